@@ -1,0 +1,159 @@
+"""Read the settings: defaults, then config.yaml, then RECALLD_* variables."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from recalld.config.document import Document
+from recalld.config.settings import Settings
+from recalld.errors import SetupError
+from recalld.paths import expanded
+
+Origin = Literal["default", "file", "environment"]
+MAPPINGS = ("projects", "labels")
+_PREFIX = "RECALLD_"
+_NESTING = "__"
+_MOST_FAULTS = 20
+_PLAIN_PROBLEMS = {
+    **dict.fromkeys(("model_type", "dict_type"), "needs indented `key: value` lines below it"),
+    "tuple_type": "must be a list, such as [a, b]",
+    "string_type": "must be text; put it in quotes",
+    "int_parsing": "must be a whole number, in plain digits",
+    "float_parsing": "must be a number, such as 0.5 or 60",
+    "bool_parsing": "must be true or false",
+}
+
+
+class _Variables(BaseSettings, Settings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter=_NESTING, env_ignore_empty=True)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    settings: Settings
+    file: Path
+    from_file: Mapping[str, Any]
+    from_environment: Mapping[str, Any]
+
+    def origin(self, key: Sequence[Any]) -> Origin:
+        if _depth(self.from_environment, key) == len(key):
+            return "environment"
+        if _depth(self.from_file, key) < len(key):
+            return "default"
+        return "default" if reduce(getitem, key, self.from_file) is None else "file"
+
+    def values(self) -> Iterator[tuple[str, Any, Origin]]:
+        """Each setting's dotted key, value and origin. Secrets are masked."""
+        for name, value in self.settings.model_dump(mode="json").items():
+            if isinstance(value, dict) and not isinstance(getattr(self.settings, name), dict):
+                for inner, inner_value in value.items():
+                    yield f"{name}.{inner}", inner_value, self.origin([name, inner])
+            else:
+                yield name, value, self.origin([name])
+
+
+def load_settings(file: Path) -> Loaded:
+    document = Document.read(file)
+    from_file, from_environment = document.values(), variables()
+    try:
+        settings = Settings.model_validate(merged(from_file, from_environment))
+    except ValidationError as error:
+        faults = (_describe(fault, document, from_file, from_environment) for fault in error.errors()[:_MOST_FAULTS])
+        raise SetupError("\n".join(faults)) from None
+    _refuse_second_spellings(document, from_file)
+    return Loaded(settings, file, from_file, from_environment)
+
+
+def variables() -> Mapping[str, Any]:
+    try:
+        return EnvSettingsSource(_Variables)()
+    except SettingsError as error:
+        raise SetupError(f"A {_PREFIX}* variable that sets a whole section must hold JSON: {error}") from None
+
+
+def plain_name(section: str, name: object) -> str:
+    """What a key under `projects` or `labels` stands for: `Shop` is `shop`, and `~/api` is a full path."""
+    with suppress(RuntimeError):  # `~nobody` has no home.
+        return str(name).strip().lower() if section == "projects" else str(expanded(str(name)))
+    return str(name)
+
+
+def _refuse_second_spellings(document: Document, from_file: Mapping[str, Any]) -> None:
+    """The later entry would quietly replace the earlier, which may be the one that switches a project off."""
+    for section in MAPPINGS:
+        seen: dict[str, object] = {}
+        for name in from_file.get(section) or ():
+            if (first := seen.setdefault(plain_name(section, name), name)) != name:
+                place = document.at(_line(from_file, [section, name]))
+                raise SetupError(f"{place}: {section}.{name}: the same as `{first}` above; keep one of them")
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    whole = dict(base)
+    for key, value in over.items():
+        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
+            whole[key] = merged(base[key], value)
+        elif value is not None or key not in base:
+            whole[key] = value
+    return whole
+
+
+def _depth(values: Any, key: Sequence[object]) -> int:
+    """How many leading parts of the key are present."""
+    for depth, part in enumerate(key):
+        if not isinstance(values, Mapping) or part not in values:
+            return depth
+        values = values[part]
+    return len(key)
+
+
+def key_of(fault: ErrorDetails) -> str:
+    key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+    # Without a space after its colon, a key runs on into its value.
+    return re.sub("[:：=].*", "", key) if fault["type"] == "extra_forbidden" else key
+
+
+def problem_of(fault: ErrorDetails) -> str:
+    if fault["type"] == "extra_forbidden":
+        return _no_such_setting(key_of(fault))
+    return _PLAIN_PROBLEMS.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+
+
+def _no_such_setting(key: str) -> str:
+    known = [name for name, _value, _origin in Loaded(Settings(), Path(), {}, {}).values()]
+    known += [name.partition(".")[0] for name in known]
+    misplaced = [name for name in known if name.endswith(f".{key}")]
+    if not (near := misplaced or get_close_matches(key.lower()[:100], known, 1, 0.8)):
+        return "no such setting"
+    section, _, name = near[0].rpartition(".")
+    return f"no such setting; did you mean `{name}`{f', indented under `{section}:`' if section else ''}?"
+
+
+def _describe(fault: ErrorDetails, document: Document, from_file: Any, from_environment: Any) -> str:
+    key, named, problem = [part for part in fault["loc"] if part != "[key]"], key_of(fault), problem_of(fault)
+    if not key:  # Several settings disagree, and the message names them.
+        return f"{document.file}: {problem}"
+    if _depth(from_environment, key) >= _depth(from_file, key):
+        return f"{_PREFIX}{_NESTING.join(map(str, key)).upper()}: {named}: {problem}"
+    line = _line(from_file, key)
+    if fault["loc"][-2:] == ("None", "[key]"):
+        return f"{document.at(line)}: {key[0]}: `~` or `null` as a key needs quotes"
+    is_lump = fault["type"] in ("model_type", "dict_type") and isinstance(fault["input"], str)
+    return document.slip(document.lines_from(line, 2 if is_lump else 1)) or f"{document.at(line)}: {named}: {problem}"
+
+
+def _line(from_file: Any, key: Sequence[object]) -> int:
+    """That of the key's deepest part that is in the file."""
+    *outer, last = key[: _depth(from_file, key)]
+    places = reduce(getitem, outer, from_file).lc
+    return int((places.data or {}).get(last, [places.line])[0])

@@ -1,0 +1,86 @@
+"""Put changed settings in force while the daemon runs."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import structlog
+
+from recalld.config.editing import change_settings
+from recalld.config.loading import Loaded, load_settings
+from recalld.config.settings import READ_AT_START, LiveSettings, Settings
+from recalld.errors import Invalid, SetupError
+from recalld.health import Finding
+
+log = structlog.get_logger()
+
+
+class Reloader:
+    def __init__(self, loaded: Loaded) -> None:
+        self.loaded = loaded
+        """The last reading that was valid."""
+        self.live = LiveSettings(loaded.settings)
+        self.after_change: list[Callable[[], None]] = []
+        self._fault: str | None = None
+        self._busy = asyncio.Lock()
+        self._asked = asyncio.Event()
+
+    @property
+    def awaiting_restart(self) -> list[str]:
+        return _differences(self.live.now, self.loaded.settings)
+
+    async def reload(self, changes: Mapping[str, object] | None = None) -> list[str]:
+        """Save the changes, if any, and read the file. Gives the keys whose new values are now in force."""
+        async with self._busy:
+            if changes:
+                await asyncio.to_thread(change_settings, self.loaded.file, changes)
+            try:
+                self.loaded = await asyncio.to_thread(load_settings, self.loaded.file)
+            except SetupError as error:
+                self._fault = str(error)
+                log.warning("settings_invalid")
+                raise Invalid(f"{error}\nThe earlier settings stay in force.", code="invalid_settings") from None
+            self._fault, before = None, self.live.now
+            kept = {name: value for name, value in before if name in READ_AT_START}
+            self.live.now = self.loaded.settings.model_copy(update=kept)
+            for react in self.after_change:
+                react()
+            applied = _differences(before, self.live.now)
+            log.info("settings_reloaded", applied=len(applied), awaiting_restart=len(self.awaiting_restart))
+            return applied
+
+    def ask(self) -> None:
+        """For a signal's handler."""
+        self._asked.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._asked.wait()
+            self._asked.clear()
+            with suppress(Invalid):  # Status tells of it.
+                await self.reload()
+
+    async def findings(self) -> list[Finding]:
+        found = []
+        if self._fault:
+            remedy = "The earlier settings stay in force. Correct the file, then run `recalld config reload`."
+            found.append(Finding("invalid_settings", self._fault, remedy))
+        if keys := self.awaiting_restart:
+            message = f"These settings have changed, but are read only at the start: {', '.join(keys)}."
+            found.append(Finding("restart_needed", message, "Restart recalld.", problem=False))
+        return found
+
+
+def _differences(old: Settings, new: Settings) -> list[str]:
+    before, after = (dict(_flat(settings)) for settings in (old, new))
+    return [key for key in before | after if before.get(key) != after.get(key)]
+
+
+def _flat(settings: Settings) -> Iterator[tuple[str, object]]:
+    def walk(prefix: str, values: Mapping[Any, Any]) -> Iterator[tuple[str, object]]:
+        for name, value in values.items():
+            yield from walk(f"{prefix}{name}.", value) if isinstance(value, dict) else [(f"{prefix}{name}", value)]
+
+    yield from walk("", settings.model_dump(exclude={"projects"}))
+    yield from walk("", settings.model_dump(include={"projects"}, exclude_unset=True))

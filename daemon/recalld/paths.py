@@ -1,0 +1,9 @@
+"""Paths as people type them."""
+
+import os
+from pathlib import Path
+
+
+def expanded(path: str | Path) -> Path:
+    """`Path.expanduser` raises RuntimeError at `~code`, a slip for `~/code`. This leaves it as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
