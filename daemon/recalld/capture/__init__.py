@@ -1,0 +1,1 @@
+"""From a published event to a retained turn: bus, journal, turns and outbox."""

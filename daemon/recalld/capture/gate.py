@@ -1,0 +1,55 @@
+"""What keeps text out whatever the switches say: a pause, an ignored folder or a tombstone."""
+
+from datetime import datetime
+from functools import cached_property
+
+from recalld.client.exclusions import IGNORE, Exclusions
+from recalld.errors import Forbidden, StorageError
+from recalld.health import Finding
+from recalld.store.database import Database
+
+_REFUSALS = {
+    "paused": "Capture is paused, so nothing was kept. `recalld resume` ends the pause.",
+    "ignored": "This folder is on the ignore list, so nothing was kept. `recalld ignore list` shows it.",
+}
+
+
+class Gate:
+    """Make one for each transaction or request. It reads files on first use, so every method can block."""
+
+    def __init__(self, db: Database) -> None:
+        self._home = db.file.parent
+        self.tombstones = db.tombstones
+
+    @cached_property
+    def exclusions(self) -> Exclusions:
+        try:
+            return Exclusions(self._home)
+        except OSError as error:
+            message = f"{error.filename} cannot be read: {error.strerror}. Nothing is captured until it can."
+            raise StorageError(message) from None
+
+    def excludes(self, folder: str | None, said: float, spooled: float | None) -> str | None:
+        """`spooled` is when the event was written to the spool. A pause that began later does not touch it."""
+        paused = self.exclusions.paused_at(spooled) if spooled else self.exclusions.paused_since is not None
+        if paused or self.exclusions.paused_at(said):
+            return "paused"
+        return "ignored" if self.exclusions.ignores(folder) else None
+
+    def require_open(self, folder: str | None) -> None:
+        if reason := self.exclusions.reason(folder):
+            raise Forbidden(_REFUSALS[reason], code=reason)
+
+    def findings(self) -> list[Finding]:
+        try:
+            paused, faulty = self.exclusions.paused_since, self.exclusions.faulty_lines
+        except StorageError as error:
+            return [Finding("exclusions_unreadable", str(error), "Mend its permissions, or remove it.")]
+        found = []
+        if paused is not None:
+            message = f"Capture has been paused since {datetime.fromtimestamp(paused):%Y-%m-%d %H:%M}."
+            found.append(Finding("paused", message, "Run `recalld resume`.", problem=False))
+        if faulty:
+            message = f"A line of {self._home / IGNORE} is no folder, and so ignores nothing: {faulty[0]!r}."
+            found.append(Finding("ignore_list", message, "Start each line with / or ~, and save the file as UTF-8."))
+        return found

@@ -1,0 +1,150 @@
+"""The one way in for events. `append` returns only after the commit, and callers that wait share one."""
+
+import asyncio
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import structlog
+
+from recalld.capture import refusals
+from recalld.capture.events import Event
+from recalld.capture.gate import Gate
+from recalld.capture.outbox import Outbox
+from recalld.capture.refusals import Refusal
+from recalld.capture.turns import Assembler, Tally, kept_text
+from recalld.config.settings import LiveSettings, Settings
+from recalld.errors import StorageError
+from recalld.health import Finding
+from recalld.memory.projects import Projects
+from recalld.memory.records import Project
+from recalld.memory.sessions import Sessions
+from recalld.search.priority import Priority
+from recalld.store.database import Connection, Database, persistently
+
+log = structlog.get_logger()
+
+GROUP_EVENTS = 500
+_IDLE_CHECK_SECONDS = 5
+_QUICKLY_REDACTED_CHARS = 20_000
+
+
+@dataclass(frozen=True)
+class _Delivery:
+    items: Sequence[tuple[Event | Refusal, Project | None]]
+    spooled: float | None
+    redacted: Mapping[str, str]
+    committed: asyncio.Future[Tally]
+
+
+class Journal:
+    def __init__(
+        self,
+        db: Database,
+        settings: LiveSettings,
+        projects: Projects,
+        sessions: Sessions,
+        outbox: Outbox,
+        priority: Priority,
+    ) -> None:
+        self._db = db
+        self._settings = settings
+        self._projects = projects
+        self._sessions = sessions
+        self._outbox = outbox
+        self._priority = priority
+        self._waiting: deque[_Delivery] = deque()
+        self._arrived = asyncio.Event()
+
+    async def append(self, items: Sequence[Event | Refusal], spooled: float | None = None) -> Tally:
+        """Commit all of the items, in order, or raise StorageError having committed none."""
+        placed = [
+            (item, await self._projects.resolve(item.cwd, item.project) if isinstance(item, Event) else None)
+            for item in items
+        ]
+        size = sum(len(item.text or "") if isinstance(item, Event) else len(item.payload) for item in items)
+        redacted = await asyncio.to_thread(_redact_ahead, items) if size > _QUICKLY_REDACTED_CHARS else {}
+        delivery = _Delivery(placed, spooled, redacted, asyncio.get_running_loop().create_future())
+        self._waiting.append(delivery)
+        self._arrived.set()
+        return await delivery.committed
+
+    async def run(self) -> None:
+        while True:
+            await self._arrived.wait()
+            self._arrived.clear()
+            while self._waiting:
+                with self._priority.foreground():
+                    await self._commit(self._next_group())
+
+    async def watch_idleness(self) -> None:
+        """Retain the part batches of quiet sessions, and the turns that will never end."""
+        while True:
+            await asyncio.sleep(min(self._settings.now.retain.idle_seconds / 2, _IDLE_CHECK_SECONDS))
+            await persistently(self._release_idle)
+
+    async def release_ended(self) -> None:
+        """Queue every ended turn, however small its batch."""
+        await self._db.write(lambda db: Assembler(db, self._settings.now).release_ended())
+        self._outbox.wake()
+
+    async def findings(self) -> list[Finding]:
+        return [*await self._db.read(refusals.findings), *await asyncio.to_thread(Gate(self._db).findings)]
+
+    async def _release_idle(self) -> None:
+        if await self._db.read(lambda db: Assembler(db, self._settings.now).idle_sessions()):
+            await self._db.write(lambda db: Assembler(db, self._settings.now).release_idle())
+            self._outbox.wake()
+
+    def _next_group(self) -> list[_Delivery]:
+        group: list[_Delivery] = []
+        size = 0
+        while self._waiting and size < GROUP_EVENTS:
+            group.append(self._waiting.popleft())
+            size += len(group[-1].items)
+        return group
+
+    async def _commit(self, group: list[_Delivery]) -> None:
+        try:
+            tallies = await self._db.write(_record, self._settings.now, Gate(self._db), group)
+        except StorageError as error:
+            log.warning("journal_unavailable")
+            for delivery in group:
+                if not delivery.committed.done():
+                    delivery.committed.set_exception(error)
+            return
+        for delivery, tally in zip(group, tallies, strict=True):
+            for session, text in tally.said:
+                self._sessions.heard(session, text)
+            if not delivery.committed.done():
+                delivery.committed.set_result(tally)
+        self._outbox.wake()
+
+
+def _redact_ahead(items: Sequence[Event | Refusal]) -> dict[str, str]:
+    """The kept form of each text. In the transaction, a long one would hold up every other write."""
+    redacted = {}
+    for item in items:
+        if isinstance(item, Refusal):
+            _cached = item.text
+        elif item.text and not item.synthetic:
+            redacted[item.text] = kept_text(item.text)
+    return redacted
+
+
+def _record(db: Connection, settings: Settings, gate: Gate, group: list[_Delivery]) -> list[Tally]:
+    redacted = {text: kept for delivery in group for text, kept in delivery.redacted.items()}
+    assembler = Assembler(db, settings, gate=gate, redacted=redacted)
+    tallies = [Tally() for _ in group]
+    refused = 0
+    for delivery, tally in zip(group, tallies, strict=True):
+        for item, project in delivery.items:
+            if isinstance(item, Event):
+                assembler.accept(item, project, tally, delivery.spooled)
+            else:
+                refusals.set_aside(db, item, gate, delivery.spooled)
+                refused += 1
+    if refused:
+        refusals.trim(db)
+        log.warning("payloads_set_aside", count=refused)
+    return tallies

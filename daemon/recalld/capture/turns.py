@@ -1,0 +1,286 @@
+"""Assemble events into turns. It all happens in the journal's transaction, so a restart loses no state."""
+
+import hashlib
+import json
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache, partial
+from sqlite3 import Row
+
+from recalld.capture import outbox
+from recalld.capture.events import Event
+from recalld.capture.gate import Gate
+from recalld.client import redact
+from recalld.config.settings import Settings, Switches
+from recalld.memory import projects
+from recalld.memory.block import without_blocks
+from recalld.memory.fields import now
+from recalld.memory.records import Project
+from recalld.store import counters
+from recalld.store.database import Connection
+from recalld.store.tombstones import Said
+
+ABORTED = "aborted"
+UNENDED = "unended"
+UNENDED_AFTER_SECONDS = 12 * 3600
+
+
+@dataclass
+class Tally:
+    accepted: int = 0
+    duplicates: int = 0
+    skipped: int = 0
+    """Those of the accepted events that a switch or a rule kept out of memory."""
+    said: list[tuple[str, str]] = field(default_factory=list)
+    """The session and the kept text of each message."""
+
+
+def kept_text(text: str) -> str:
+    return redact(without_blocks(text)).strip()
+
+
+def message_digest(role: str, text: str) -> bytes:
+    """Recognises a message that comes again under another id. `text` is the kept text."""
+    return hashlib.blake2b(f"{role}\n{' '.join(text.split())}".encode(), digest_size=16).digest()
+
+
+class Assembler:
+    def __init__(
+        self,
+        db: Connection,
+        settings: Settings,
+        clock: Callable[[], float] = time.time,
+        gate: Gate | None = None,
+        redacted: Mapping[str, str] | None = None,
+    ) -> None:
+        """Without a gate, no pause, ignored folder or tombstone applies. `redacted` has kept texts made ahead."""
+        self._redacted = redacted or {}
+        self._gate = gate
+        self._db = db
+        self._settings = settings
+        self._now = clock()
+        # A run of events mostly repeats one session and project, and the transaction keeps them from changing.
+        self._current = cache(partial(projects.current, db))
+        self._project = cache(partial(projects.by_id, db))
+        self._touched: dict[tuple[str, str], tuple[dict[str, object], Row]] = {}
+
+    def accept(self, event: Event, named: Project | None, tally: Tally, spooled: float | None = None) -> None:
+        """`named` is what the event's own `cwd` or `project` stands for. `spooled` is the time of its spool file."""
+        if spooled and not event.time:
+            event = event.model_copy(update={"time": datetime.fromtimestamp(spooled).astimezone()})
+        named = named and self._current(named)
+        if self._is_repeat(event):
+            tally.duplicates += 1
+            return
+        tally.accepted += 1
+        session = self._touch_session(event, named)
+        project = named or self._project(session["project"])
+        said = event.time.timestamp() if event.time else self._now
+        skipped = self._gate.excludes(event.cwd or session["folder"], said, spooled) if self._gate else None
+        skipped = skipped or _excluded_by(self._settings.switches(project.label), session)
+        if not skipped:
+            if event.id is not None:
+                self._db.execute("INSERT INTO seen_events VALUES (?, ?)", (session["id"], event.id))
+            skipped = self._apply(event, session, tally)
+        elif event.type == "turn/end" and (turn := self._find_turn(session, event.turn)):
+            self._end(turn, event.reason or "completed")  # It began before the switch was turned.
+        if skipped:
+            tally.skipped += 1
+            counters.add(self._db, f"skipped.{skipped}")
+
+    def idle_sessions(self) -> list[Row]:
+        """Sessions whose waiting turns are due. Either way round, since the clock may have been set back."""
+        return self._db.execute(
+            "SELECT session, abs(:now - last_event) >= :unended AS abandoned FROM turns INDEXED BY waiting_turns "
+            "JOIN sessions ON sessions.id = session WHERE state != 'closed' "
+            "AND abs(:now - last_event) >= iif(state = 'open', :unended, :idle) GROUP BY session",
+            {"now": self._now, "unended": UNENDED_AFTER_SECONDS, "idle": self._settings.retain.idle_seconds},
+        ).fetchall()
+
+    def release_idle(self) -> None:
+        for session, abandoned in self.idle_sessions():
+            if abandoned:
+                self._abandon(session)
+            self._release(session)
+
+    def release_ended(self) -> None:
+        waiting = "SELECT DISTINCT session FROM turns WHERE state != 'closed' AND state = 'ended'"
+        for (session,) in self._db.execute(waiting).fetchall():
+            self._release(session)
+
+    def _is_repeat(self, event: Event) -> bool:
+        seen = "SELECT 1 FROM sessions JOIN seen_events ON session = id WHERE name = ? AND harness = ? AND event = ?"
+        return bool(self._db.execute(seen, (event.session, event.harness or "", event.id)).fetchone())
+
+    def _touch_session(self, event: Event, named: Project | None) -> Row:
+        key = (event.harness or "", event.session)
+        values: dict[str, object] = {
+            "name": event.session,
+            "harness": event.harness or "",
+            "parent": event.parent,
+            "project": named.id if named else None,
+            "folder": event.cwd,
+            "now": self._now,
+        }
+        if (touched := self._touched.get(key)) and touched[0] == values:
+            return touched[1]
+        self._db.execute("INSERT OR REPLACE INTO harnesses VALUES (:harness, :now)", values)
+        rows = self._db.execute(
+            "UPDATE sessions SET last_event = :now, parent = coalesce(:parent, parent), "
+            "project = coalesce(:project, project), folder = coalesce(:folder, folder) "
+            "WHERE name = :name AND harness = :harness RETURNING *",
+            values,
+        ).fetchall()
+        if not rows:
+            project = named or projects.of_own_session(self._db, event.harness or "", event.session)
+            rows = self._db.execute(
+                "INSERT INTO sessions (harness, name, parent, project, folder, last_event) "
+                "VALUES (:harness, :name, :parent, :project, :folder, :now) RETURNING *",
+                values | {"project": project.id},
+            ).fetchall()
+        session: Row = rows[0]
+        self._touched[key] = values, session
+        return session
+
+    def _apply(self, event: Event, session: Row, tally: Tally) -> str | None:
+        """Gives the reason if the event was skipped."""
+        match event.type:
+            case "message":
+                return self._add_message(event, session, tally)
+            case "turn/start":
+                turn = self._find_turn(session, event.turn) if event.turn else None
+                if self._abandon(session["id"], before=(turn or self._open(session, event.turn))["id"]):
+                    self._release_if_full(session["id"])
+            case "turn/end":
+                turn = self._find_turn(session, event.turn)
+                if turn or event.turn:
+                    self._end(turn or self._open(session, event.turn), event.reason or "completed")
+            case "session/end":
+                self._abandon(session["id"])
+                self._release(session["id"])
+        return None
+
+    def _add_message(self, event: Event, session: Row, tally: Tally) -> str | None:
+        if event.synthetic:
+            return "synthetic"
+        said = event.text or ""
+        if not (text := self._redacted[said] if said in self._redacted else kept_text(said)):
+            return "empty"
+        digest = message_digest(event.role or "", text)
+        if self._is_forgotten(event, session, text, digest):
+            return "forgotten"
+        turn = self._find_turn(session, event.turn) or self._open(session, event.turn)
+        leads = event.role == "user" and turn["state"] != "open" and not turn["prompted"]
+        self._db.execute("INSERT INTO heard VALUES (?, ?, ?)", (session["id"], digest, turn["id"]))
+        if turn["outcome"] == ABORTED:
+            return ABORTED
+        if event.role == "user" and not turn["prompted"]:
+            self._db.execute("UPDATE turns SET prompted = 1 WHERE id = ?", (turn["id"],))
+        self._db.execute(
+            "INSERT INTO journal (turn, project, event, role, speaker, text, time, leads) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                turn["id"],
+                session["project"],
+                event.id,
+                event.role,
+                event.name and redact(event.name),
+                text,
+                (event.time or now()).isoformat(),
+                leads,
+            ),
+        )
+        tally.said.append((event.session, text))
+        if turn["state"] == "closed":
+            outbox.queue_turns(self._db, [turn])
+        return None
+
+    def _is_forgotten(self, event: Event, session: Row, text: str, digest: bytes) -> bool:
+        if not (self._gate and (tombstones := self._gate.tombstones).all):
+            return False
+        label = self._project(session["project"]).label
+        if tombstones.bars(Said(text, event.time or now(), label, event.session, event.id, session["parent"])):
+            return True
+        # The same words in the same turn, or with nothing to tell them from the first, are a resend.
+        resent = self._db.execute(
+            "SELECT 1 FROM heard JOIN turns ON turns.id = turn WHERE heard.session = ? AND digest = ? "
+            "AND (key = ? OR ?)",
+            (session["id"], digest, event.turn, not (event.id or event.time or event.turn)),
+        ).fetchone()
+        return bool(resent) and any(tombstone.recognises(text) for tombstone in tombstones.all)
+
+    def _find_turn(self, session: Row, key: str | None) -> Row | None:
+        turn: Row | None = self._db.execute(
+            "SELECT * FROM turns WHERE session = ?1 AND key = ?2"
+            if key
+            else "SELECT * FROM turns INDEXED BY waiting_turns "
+            "WHERE session = ?1 AND state != 'closed' AND state = 'open' AND ?2 IS NULL ORDER BY id DESC",
+            (session["id"], key),
+        ).fetchone()
+        return turn
+
+    def _open(self, session: Row, key: str | None) -> Row:
+        turn: Row = self._db.execute(
+            "INSERT INTO turns (uid, session, key, project, state) VALUES (?, ?, ?, ?, 'open') RETURNING *",
+            (uuid.uuid4().hex, session["id"], key, session["project"]),
+        ).fetchall()[0]
+        return turn
+
+    def _end(self, turn: Row, reason: str) -> None:
+        if turn["outcome"] == ABORTED:
+            return
+        if reason == ABORTED:
+            self._discard(turn)
+            return
+        self._db.execute(
+            "UPDATE turns SET outcome = ?, state = iif(state = 'open', 'ended', state) WHERE id = ?",
+            (redact(reason), turn["id"]),
+        )
+        self._release_if_full(turn["session"])
+
+    def _discard(self, turn: Row) -> None:
+        dropped = self._db.execute("DELETE FROM journal WHERE turn = ?", (turn["id"],)).rowcount
+        counters.add(self._db, f"skipped.{ABORTED}", dropped)
+        for project, document in json.loads(turn["documents"]):
+            outbox.queue_withdrawal(self._db, project, document)
+        self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (ABORTED, turn["id"]))
+
+    def _abandon(self, session: int, before: int = 2**62) -> int:
+        return self._db.execute(
+            "UPDATE turns INDEXED BY waiting_turns SET state = 'ended', outcome = ? "
+            "WHERE session = ? AND state != 'closed' AND state = 'open' AND id < ?",
+            (UNENDED, session, before),
+        ).rowcount
+
+    def _ended(self, session: int) -> list[Row]:
+        return self._db.execute(
+            "SELECT * FROM turns INDEXED BY waiting_turns "
+            "WHERE session = ? AND state != 'closed' AND state = 'ended' ORDER BY id",
+            (session,),
+        ).fetchall()
+
+    def _release_if_full(self, session: int) -> None:
+        if len(ended := self._ended(session)) >= self._settings.retain.every_n_turns:
+            outbox.queue_turns(self._db, ended)
+
+    def _release(self, session: int) -> None:
+        outbox.queue_turns(self._db, self._ended(session))
+
+
+def _excluded_by(switches: Switches, session: Row) -> str | None:
+    if not switches.enabled:
+        return "disabled"
+    if not switches.write_enabled:
+        return "write_disabled"
+    if not switches.auto_retain:
+        return "auto_retain_off"
+    return "subagent" if session["parent"] and not switches.include_subagents else None
+
+
+def waiting(db: Connection) -> dict[str, int]:
+    """How many turns are open, and how many have ended and wait for their batch."""
+    rows = db.execute("SELECT state, count(*) FROM turns WHERE state != 'closed' GROUP BY state")
+    return {"open": 0, "ended": 0} | {row[0]: row[1] for row in rows}

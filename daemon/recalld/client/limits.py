@@ -1,0 +1,19 @@
+"""The limits that the daemon enforces and that publishers keep to."""
+
+MIB = 1024 * 1024
+EVENT_BYTES = 4 * MIB
+REQUEST_BYTES = 16 * MIB
+REQUEST_EVENTS = 1000
+REQUEST_DEPTH = 32
+REQUEST_VALUES = 500_000
+QUERY_CHARS = 800
+# JSON can spell a character in twelve bytes, and the event's other fields need room too.
+MESSAGE_CHARS = 300_000
+
+
+def shorten(text: str, limit: int, mark: str = " … ") -> str:
+    """Cut the middle out of a text that is longer than the limit, since both ends tend to matter."""
+    if len(text) <= limit:
+        return text
+    tail = (limit - len(mark)) // 2
+    return text[: limit - len(mark) - tail] + mark + text[len(text) - tail :]

@@ -1,0 +1,37 @@
+"""Where recalld keeps things."""
+
+import os
+
+API_SOCKET = "api.sock"
+BUS_SOCKET = "bus.sock"
+SPOOL = "spool"
+NOTES = "notes"
+
+
+def home() -> str:
+    return _chosen_home() or _xdg("XDG_DATA_HOME", "~/.local/share")
+
+
+def config_file() -> str:
+    return os.path.join(_chosen_home() or _xdg("XDG_CONFIG_HOME", "~/.config"), "config.yaml")
+
+
+def model_cache() -> str:
+    return os.path.join(_xdg("XDG_CACHE_HOME", "~/.cache"), "models")
+
+
+def make_home(path: str) -> None:
+    """Create the home if need be, and close it to other users."""
+    os.makedirs(path, mode=0o700, exist_ok=True)
+    if os.stat(path).st_mode & 0o077:
+        os.chmod(path, 0o700)
+
+
+def _chosen_home() -> str | None:
+    chosen = os.environ.get("RECALLD_HOME")
+    return os.path.abspath(os.path.expanduser(chosen)) if chosen else None
+
+
+def _xdg(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "recalld")
