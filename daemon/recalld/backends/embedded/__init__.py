@@ -1,0 +1,1 @@
+"""The default back end: SQLite as the record, with derived indexes beside it."""

@@ -1,0 +1,170 @@
+"""Read and add rows of `memories` in bulk. They keep their ids and states."""
+
+import json
+import uuid
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
+from sqlite3 import Row
+
+from recalld.backends.embedded import record, repeats
+from recalld.backends.embedded.forms import rules_among
+from recalld.memory.archive import Added, Bundle, Fact, Observation
+from recalld.memory.records import Document, Message, Project
+from recalld.memory.summaries import Pages, Recipe
+from recalld.search.passages import passages
+from recalld.store.database import Connection, Database
+
+_ROWS_AT_ONCE = 1000
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_LABEL = "(SELECT label FROM projects WHERE projects.id = memories.project) AS label"
+# In `replaced_by`, until the fact that the row repeats has arrived.
+_AWAITED = 0
+
+
+class EmbeddedArchive:
+    def __init__(self, db: Database, pages: Pages, changed: Callable[[], None]) -> None:
+        self._db = db
+        self._pages = pages
+        self._changed = changed
+
+    async def tiers(self) -> list[Project]:
+        select = "SELECT id, label FROM projects ORDER BY id"
+        return await self._db.read(lambda db: [Project(*row) for row in db.execute(select)])
+
+    async def bundles(self) -> AsyncIterator[list[Bundle]]:
+        after = 0
+        while rows := await self._db.read(_whole_documents, after):
+            after = rows[-1]["id"]
+            yield [_bundle(list(group)) for _key, group in groupby(rows, itemgetter("project", "document"))]
+
+    async def observations(self) -> AsyncIterator[list[Observation]]:
+        yield await self._db.read(_observations)
+
+    async def add(self, bundles: Sequence[Bundle], added: Added) -> None:
+        await self._db.write(_add, bundles, added)
+        self._changed()
+
+    async def add_observations(self, observations: Sequence[Observation]) -> int:
+        taken = await self._db.write(lambda db: sum(_add_observation(db, one) for one in observations))
+        self._changed()
+        return taken
+
+    async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
+        made = await self._pages.create(tier, recipe, folder)
+        rename = "UPDATE summaries SET uid = ? WHERE project = ? AND kind = 'page' AND uid = ?"
+        await self._db.write(lambda db: db.execute(rename, (page, tier.id, made)).rowcount)
+        return page
+
+
+def _whole_documents(db: Connection, after: int) -> list[Row]:
+    rows: list[Row] = []
+    for row in db.execute(
+        f"SELECT *, {_LABEL}, (SELECT uid FROM memories AS other WHERE other.id = memories.replaced_by) AS repeats "
+        "FROM memories WHERE id > ? AND type != 'observation' ORDER BY id",
+        (after,),
+    ):
+        if len(rows) >= _ROWS_AT_ONCE and row["document"] != rows[-1]["document"]:
+            break
+        rows.append(row)
+    return rows
+
+
+def _bundle(rows: Sequence[Row]) -> Bundle:
+    same = ("text", "type", "state", "role", "speaker", "event", "passage", "repeats")
+    facts = [
+        Fact(id=row["uid"], time=datetime.fromisoformat(row["time"]), **{name: row[name] for name in same})
+        for row in rows
+    ]
+    first = rows[0]
+    project = Project(first["project"], first["label"])
+    return Bundle(first["document"], project, facts, first["harness"], first["session"], first["turn"])
+
+
+def _observations(db: Connection) -> list[Observation]:
+    rows = db.execute(
+        f"SELECT project, {_LABEL}, text, time, kind, (SELECT json_group_array(cited.uid) FROM evidence "
+        "JOIN memories AS cited ON cited.id = fact WHERE observation = memories.id) FROM memories "
+        "LEFT JOIN observations ON memory = id WHERE project IN (SELECT id FROM projects) AND state = 'active' "
+        "AND type = 'observation' ORDER BY project, rank, id"
+    )
+    return [
+        Observation(Project(project, label), text, datetime.fromisoformat(time), json.loads(sources), kind)
+        for project, label, text, time, kind, sources in rows
+    ]
+
+
+def _add(db: Connection, bundles: Sequence[Bundle], added: Added) -> None:
+    rows = []
+    for bundle in bundles:
+        if not _is_here(db, bundle):
+            rows += _insert(db, bundle)
+            added(db, bundle, {})
+    folded = "SELECT 1 FROM memories WHERE project = ? AND fingerprint = ? AND +state = 'repeat'"
+    groups = {(row["project"], row["fingerprint"]): row for row in rows}
+    repeats.regroup(db, [row for group, row in groups.items() if db.execute(folded, group).fetchone()])
+
+
+def _is_here(db: Connection, bundle: Bundle) -> bool:
+    """A document that has been through another back end comes back with its own id, but its facts have new ones."""
+    query = (
+        "SELECT 1 FROM memories INDEXED BY memories_by_document WHERE document = ? AND project = ? "
+        f"UNION ALL SELECT 1 FROM memories WHERE uid {_AMONG}"
+    )
+    ids = json.dumps([fact.id for fact in bundle.facts])
+    return bool(db.execute(query, (bundle.document, bundle.project.id, ids)).fetchone())
+
+
+def _insert(db: Connection, bundle: Bundle) -> list[Row]:
+    """It is stored as any document is, under a name from which no id in use derives, and then given its own."""
+    draft = uuid.uuid4().hex
+    messages = tuple(Message(f.text, f.type, f.time, f.role, f.speaker, f.event) for f in bundle.facts)
+    documents = [Document(draft, bundle.project, messages, bundle.harness, bundle.session, bundle.turn)]
+    record.insert(db, documents, rules_among(record.passages_of(documents)))
+    rows = db.execute("SELECT id, project, fingerprint FROM memories WHERE document = ? ORDER BY id", (draft,))
+    stored: list[Row] = rows.fetchall()
+    pieces = [(fact, piece) for fact in bundle.facts for piece in range(len(passages(fact.text)))]
+    for row, (fact, piece) in zip(stored, pieces, strict=True):
+        db.execute(
+            "UPDATE memories SET uid = iif(?1 IN (SELECT uid FROM memories), uid, ?1), document = ?2, state = ?3, "
+            "passage = ?4 WHERE id = ?5",
+            (f"{fact.id}+{piece}" if piece else fact.id, bundle.document, fact.state, fact.passage + piece, row["id"]),
+        )
+        if fact.state not in ("active", "repeat"):
+            _link_repeats(db, row, fact)
+    return stored
+
+
+def _link_repeats(db: Connection, row: Row, fact: Fact) -> None:
+    """So that those that were retired together are restored together."""
+    if fact.repeats:
+        link = "UPDATE memories SET replaced_by = coalesce((SELECT id FROM memories WHERE uid = ?), ?) WHERE id = ?"
+        db.execute(link, (fact.repeats, _AWAITED, row["id"]))
+    else:
+        db.execute(
+            "UPDATE memories INDEXED BY memories_by_fingerprint SET replaced_by = ? "
+            "WHERE project = ? AND fingerprint = ? AND state = ? AND replaced_by = ?",
+            (row["id"], row["project"], row["fingerprint"], fact.state, _AWAITED),
+        )
+
+
+def _add_observation(db: Connection, observation: Observation) -> bool:
+    tier = observation.project
+    # A fact that was too long for one row is `id`, `id+1` and so on.
+    pieces = "SELECT id FROM memories WHERE (uid = ?1 OR uid > ?1 || '+' AND uid < ?1 || ',') AND +project = ?2 "
+    held = pieces + "AND +state IN ('active', 'repeat') AND +type != 'observation'"
+    cited = [[row["id"] for row in db.execute(held, (source, tier.id))] for source in observation.sources]
+    if (
+        not (cited and all(cited))
+        or db.execute("SELECT 1 FROM consolidations WHERE project = ?", (tier.id,)).fetchone()
+    ):
+        return False
+    facts = [fact for rows in cited for fact in rows]
+    (newest,) = db.execute("SELECT max(id) FROM memories").fetchone()
+    if (memory := record.put_observation(db, tier, observation.text, facts)) <= newest:
+        return False
+    db.executemany("INSERT OR IGNORE INTO evidence VALUES (?, ?)", [(memory, fact) for fact in facts])
+    if observation.topic:
+        db.execute("INSERT INTO observations VALUES (?1, ?2, ?1)", (memory, observation.topic))
+    return True

@@ -1,0 +1,160 @@
+"""The embedded back end: SQLite as the record, and indexes derived from it."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+
+from recalld.backends.embedded import record
+from recalld.backends.embedded.archive import EmbeddedArchive
+from recalld.backends.embedded.consolidation import Consolidator
+from recalld.backends.embedded.erasure import EmbeddedErasure
+from recalld.backends.embedded.facts import EmbeddedFacts
+from recalld.backends.embedded.forms import rules_among
+from recalld.backends.embedded.indexing import KeywordLane, VectorLane
+from recalld.backends.embedded.recall import QUERIES_AT_ONCE, Finder
+from recalld.backends.embedded.summaries import EmbeddedModels, EmbeddedPages
+from recalld.backends.embedded.vector_file import VectorFile, VectorsDamaged
+from recalld.backends.embedded.writing import Writer
+from recalld.config.settings import LiveSettings
+from recalld.errors import RecalldError
+from recalld.health import Finding
+from recalld.memory.llm import Llm
+from recalld.memory.records import Document, Match, Memory, Project, Query
+from recalld.memory.summaries import Reflection, Strategy
+from recalld.memory.work import NoRemoteWork
+from recalld.search.encoder import Reranker
+from recalld.search.keywords import IndexDamaged, KeywordIndex
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+
+log = structlog.get_logger()
+
+INDEX_FOLDER = "index"
+_SETTLING_SECONDS = 3
+
+
+class EmbeddedBackend:
+    name = "embedded"
+    context_deadline_ms = 1500
+
+    def __init__(self, home: Path, db: Database, semantic: Semantic, settings: LiveSettings) -> None:
+        """Blocks while it opens the indexes."""
+        self._db = db
+        self._semantic = semantic
+        folder, store = home / INDEX_FOLDER, db.read_here(record.identity)
+        keywords = KeywordIndex(folder / "keywords", store)
+        vectors = VectorFile(folder / "vectors.db", f"{store}/{semantic.model.identity}")
+        self._keyword_lane = KeywordLane(db, semantic, keywords)
+        self._vector_lane = VectorLane(db, semantic, vectors)
+        self._query_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query")
+        self.finder = Finder(db, keywords, vectors, semantic)
+        self._llm = Llm(db, settings)
+        self._consolidator = Consolidator(db, settings, semantic.priority, self._llm)
+        self._writer = Writer(db, self._recall_settled, self._llm)
+        self.facts = EmbeddedFacts(db, self._changed)
+        self.models = EmbeddedModels(db, self._writer)
+        self.pages = EmbeddedPages(db, self._writer)
+        self.archive = EmbeddedArchive(db, self.pages, self._changed)
+        self.erasure = EmbeddedErasure(self._keyword_lane, self._vector_lane)
+        self.work = NoRemoteWork()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as lanes:
+            lanes.create_task(self._keyword_lane.run(), name="keyword-index")
+            lanes.create_task(self._vector_lane.run(), name="vector-index")
+            await self._warm_up()
+
+    async def retain(self, documents: Sequence[Document]) -> None:
+        rules = await asyncio.to_thread(rules_among, record.passages_of(documents), self._semantic.priority.give_way)
+        await self._db.write(record.insert, documents, rules)
+        self._changed()
+
+    async def withdraw(self, project: Project, document: str) -> None:
+        await self._db.write(record.withdraw, project, document)
+        self._changed()
+
+    async def settle(self, *, fully: bool = True) -> None:
+        revision = await self._db.read(record.latest_revision)
+        await self._keyword_lane.reach(revision)
+        if fully and await self._semantic.settled():
+            await self._vector_lane.reach(revision)
+
+    async def recall(self, query: Query) -> list[Match]:
+        reranker = await self._semantic.reranker() if query.budget == "high" else None
+        try:
+            return await self._find(query, reranker)
+        except VectorsDamaged:
+            self._vector_lane.rebuild()
+            return await self._find(replace(query, budget="low"), None)
+        except IndexDamaged:
+            self._keyword_lane.rebuild()
+            raise
+
+    async def reflect(self, query: Query) -> Reflection:
+        return await self._writer.reflect(query)
+
+    async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
+        return set()
+
+    async def memories_of(self, project: Project, document: str) -> list[Memory]:
+        return await self._db.read(record.of_document, project, document)
+
+    async def delete(self, project: Project, ids: Sequence[str]) -> int:
+        removed = await self._db.write(record.delete, project, ids)
+        self._changed()
+        return removed
+
+    async def delete_project(self, project: Project) -> int:
+        removed = await self._db.write(record.delete_project, project)
+        self._changed()
+        return removed
+
+    async def consolidate(self, tier: Project) -> None:
+        await self._consolidator.consolidate(tier)
+        self._changed()
+
+    async def strategy(self, tier: Project) -> Strategy:
+        return Strategy(*self._consolidator.strategy(tier))
+
+    async def count(self) -> int:
+        return await self._db.read(record.count)
+
+    async def findings(self) -> list[Finding]:
+        return [found for part in (self._keyword_lane, self._vector_lane, self._llm) for found in await part.findings()]
+
+    async def close(self) -> None:
+        for close in (
+            self._query_threads.shutdown,
+            self.finder.close,
+            self._keyword_lane.close,
+            self._vector_lane.close,
+        ):
+            await asyncio.to_thread(close)
+
+    async def _warm_up(self) -> None:
+        """A large project takes seconds to load, which is better spent beside the encoder than in a first prompt."""
+        with contextlib.suppress(RecalldError):  # A query meets the same fault, and deals with it.
+            if (project := await self._db.read(record.latest_project)) is not None:
+                loading = self._query_threads.submit(self.finder.shelves.current, project, self._semantic.enabled)
+                shelf = await asyncio.wrap_future(loading)
+                log.info("project_loaded", facts=shelf.fact_count, vectors=shelf.vector_count)
+
+    async def _recall_settled(self, query: Query) -> list[Match]:
+        """What is written from it will be kept, so the indexes get a moment to catch up."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_SETTLING_SECONDS):
+                await self.settle()
+        return await self.recall(query)
+
+    async def _find(self, query: Query, reranker: Reranker | None) -> list[Match]:
+        with self._semantic.priority.foreground():
+            return await asyncio.wrap_future(self._query_threads.submit(self.finder.find, query, reranker))
+
+    def _changed(self) -> None:
+        self._keyword_lane.wake()
+        self._vector_lane.wake()

@@ -1,0 +1,162 @@
+"""List and curate the rows of `memories`. Triggers remove whatever was derived from a fact that changes."""
+
+import json
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import datetime
+from sqlite3 import Row
+
+from recalld.backends.embedded import record
+from recalld.memory.facts import Listing, Record, Retirement, Selection
+from recalld.memory.records import Project, Source
+from recalld.store.database import Connection, Database
+
+_BATCH = 2000
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_COLUMNS = """memories.*, (SELECT label FROM projects WHERE projects.id = memories.project) AS label,
+    iif(type = 'observation', (SELECT json_group_array(cited.uid) FROM evidence
+        JOIN memories AS cited ON cited.id = fact WHERE observation = memories.id), NULL) AS sources,
+    form IN ('reply', 'filler') OR EXISTS (SELECT 1 FROM memories AS reply
+        WHERE reply.previous = memories.id AND reply.form = 'reply' AND reply.state = 'active') AS half_of_exchange"""
+_FACT = "SELECT id, state, project, fingerprint FROM memories WHERE uid = ? AND +project = ? AND type != 'observation'"
+
+
+class EmbeddedFacts:
+    prunes_unasked = True
+
+    def __init__(self, db: Database, changed: Callable[[], None]) -> None:
+        self._db = db
+        self._changed = changed
+
+    async def get(self, tier: Project, ids: Sequence[str]) -> list[Record]:
+        return await self._db.read(_select, f"uid {_AMONG} AND +project = ?", [json.dumps(list(ids)), tier.id])
+
+    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> Listing:
+        return await self._db.read(_listing, selection, limit, offset)
+
+    async def scan(self, selection: Selection) -> AsyncIterator[list[Record]]:
+        ids = await self._db.read(_ids, selection)
+        for start in range(0, len(ids), _BATCH):
+            yield await self._db.read(_select, f"id {_AMONG}", [json.dumps(ids[start : start + _BATCH])])
+
+    async def conversation(self, record: Record, around: int) -> list[Record]:
+        return await self._db.read(_conversation, record, around)
+
+    async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
+        await self._db.write(_retire, tier, ids, state)
+        self._changed()
+
+    async def restore(self, tier: Project, ids: Sequence[str]) -> None:
+        await self._db.write(_restore, tier, ids)
+        self._changed()
+
+    async def correct(self, tier: Project, fact: str, text: str) -> None:
+        await self._db.write(_correct, tier, fact, text)
+        self._changed()
+
+
+def _select(db: Connection, condition: str, values: Sequence[object]) -> list[Record]:
+    return [_record(row) for row in db.execute(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", values)]
+
+
+def _record(row: Row) -> Record:
+    return Record(
+        id=row["uid"],
+        project=Project(row["project"], row["label"]),
+        text=row["text"],
+        type=row["type"],
+        state=row["state"],
+        time=datetime.fromisoformat(row["time"]),
+        source=Source(session=row["session"], event=row["event"]),
+        document=row["document"],
+        role=row["role"],
+        speaker=row["speaker"],
+        harness=row["harness"],
+        sources=tuple(json.loads(row["sources"])) if row["sources"] else (),
+        half_of_exchange=bool(row["half_of_exchange"]),
+    )
+
+
+def _where(selection: Selection) -> tuple[str, list[object]]:
+    conditions: dict[str, object] = {
+        "project = ?": selection.tier.id if selection.tier else None,
+        f"state {_AMONG}": json.dumps(selection.states),
+        f"type {_AMONG}": json.dumps(selection.types),
+        "epoch >= ?": selection.since and selection.since.timestamp(),
+        "epoch < ?": selection.before and selection.before.timestamp(),
+    } | _holding(selection.containing)
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    everywhere = [] if selection.tier else ["project IN (SELECT id FROM projects)"]  # Lets the index serve.
+    return " AND ".join([*everywhere, *given]), list(given.values())
+
+
+def _holding(text: str) -> dict[str, object]:
+    """LIKE is four times as quick as GLOB, but knows the cases of ASCII alone."""
+    if all(character.isascii() or character.lower() == character.upper() for character in text):
+        return {"text LIKE ? ESCAPE '\\'": "%" + re.sub(r"[\\%_]", r"\\\g<0>", text) + "%"} if text else {}
+    return {"text GLOB ?": f"*{''.join(map(_either_case, text))}*"}
+
+
+def _either_case(character: str) -> str:
+    cases = {case for case in (character, character.lower(), character.upper()) if len(case) == 1}
+    return f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character
+
+
+def _ids(db: Connection, selection: Selection) -> list[int]:
+    condition, values = _where(selection)
+    return [row[0] for row in db.execute(f"SELECT id FROM memories WHERE {condition} ORDER BY id", values)]
+
+
+def _listing(db: Connection, selection: Selection, limit: int, offset: int) -> Listing:
+    condition, values = _where(selection)
+    (total,) = db.execute(f"SELECT count(*) FROM memories WHERE {condition}", values).fetchone()
+    if not (limit and total):
+        return Listing(total, [])
+    order = "ORDER BY epoch DESC, id DESC"
+    page = f"id IN (SELECT id FROM memories WHERE {condition} {order} LIMIT ? OFFSET ?) {order}"
+    return Listing(total, _select(db, page, [*values, limit, offset]))
+
+
+def _conversation(db: Connection, middle: Record, around: int) -> list[Record]:
+    own = db.execute("SELECT id, epoch FROM memories WHERE uid = ?", (middle.id,)).fetchone()
+    if not (own and middle.source.session):
+        return [middle]
+    side = (
+        "id IN (SELECT id FROM memories INDEXED BY memories_by_session WHERE session = ? AND project = ? "
+        "AND harness IS ? AND (epoch, id) {0} (?, ?) ORDER BY epoch {1}, id {1} LIMIT ?) ORDER BY epoch, id"
+    )
+    values = [middle.source.session, middle.project.id, middle.harness, own["epoch"], own["id"], around]
+    return [*_select(db, side.format("<", "DESC"), values), middle, *_select(db, side.format(">", "ASC"), values)]
+
+
+def _retire(db: Connection, tier: Project, uids: Sequence[str], state: Retirement) -> None:
+    for uid in uids:
+        if (fact := db.execute(_FACT, (uid, tier.id)).fetchone()) and fact["state"] != "aborted":
+            db.execute("UPDATE memories SET state = ?, replaced_by = NULL WHERE id = ?", (state, fact["id"]))
+            if state != "pruned":  # The keeper of a pruned fact can be an exact repeat of it.
+                _retire_repeats(db, fact, state)
+
+
+def _retire_repeats(db: Connection, fact: Row, state: Retirement) -> None:
+    """They would say it again. Each points at the fact, so that it can come back with it."""
+    db.execute(
+        "UPDATE memories INDEXED BY memories_by_fingerprint SET state = ?1, replaced_by = ?2 "
+        "WHERE project = ?3 AND fingerprint = ?4 AND state IN ('active', 'repeat') AND id != ?2",
+        (state, fact["id"], fact["project"], fact["fingerprint"]),
+    )
+
+
+def _restore(db: Connection, tier: Project, uids: Sequence[str]) -> None:
+    for uid in uids:
+        if (fact := db.execute(_FACT, (uid, tier.id)).fetchone()) and fact["state"] not in ("active", "aborted"):
+            db.execute("UPDATE memories SET state = 'active', replaced_by = NULL WHERE id = ?", (fact["id"],))
+            db.execute(
+                "UPDATE memories SET state = 'repeat' WHERE replaced_by = ? AND state = ? AND fingerprint = ?",
+                (fact["id"], fact["state"], fact["fingerprint"]),
+            )
+
+
+def _correct(db: Connection, tier: Project, uid: str, text: str) -> None:
+    if fact := db.execute(_FACT, (uid, tier.id)).fetchone():
+        _retire_repeats(db, fact, "superseded")
+        record.rewrite(db, fact["id"], text)

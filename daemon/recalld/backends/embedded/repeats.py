@@ -1,0 +1,54 @@
+"""Exact repeats within one project's tier show as the newest. The others stay, in the state `repeat`."""
+
+from collections.abc import Iterable
+from sqlite3 import Row
+
+from recalld.store import counters
+from recalld.store.database import Connection
+
+_MARK = "marks.repeats"
+_REVISIONS_AT_ONCE = 1000
+
+
+def waiting(db: Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM revisions WHERE number > ?", (counters.value(db, _MARK),)).fetchone())
+
+
+def fold_some(db: Connection) -> bool:
+    """Look at the next few changed memories. True if more remain."""
+    mark = counters.value(db, _MARK)
+    rows = db.execute(
+        "SELECT number, memories.project, fingerprint, state FROM revisions "
+        "LEFT JOIN memories ON id = memory WHERE number > ? ORDER BY number LIMIT ?",
+        (mark, _REVISIONS_AT_ONCE),
+    ).fetchall()
+    regroup(db, [row for row in rows if row["state"] == "active"])
+    counters.add(db, _MARK, rows[-1]["number"] - mark if rows else 0)
+    return len(rows) == _REVISIONS_AT_ONCE
+
+
+def regroup(db: Connection, members: Iterable[Row]) -> None:
+    """Leave the newest of each member's group active. Call it too when a group loses a member."""
+    for group in {(row["project"], row["fingerprint"]) for row in members}:
+        rows = db.execute(
+            "SELECT id, state, replaced_by FROM memories WHERE project = ? AND fingerprint = ? "
+            "AND state IN ('active', 'repeat') ORDER BY epoch DESC, id DESC",
+            group,
+        ).fetchall()
+        newest_by_reply: dict[bytes | None, int] = {}
+        for row in rows:
+            # A short reply is found through its question, which therefore stays unless it got that reply again.
+            newest_by_reply.setdefault(None, row["id"])
+            newest = newest_by_reply.setdefault(_reply_to(db, row) if len(rows) > 1 else None, row["id"])
+            wanted = ("active", None) if newest == row["id"] else ("repeat", newest)
+            if (row["state"], row["replaced_by"]) != wanted:
+                db.execute("UPDATE memories SET state = ?, replaced_by = ? WHERE id = ?", (*wanted, row["id"]))
+
+
+def _reply_to(db: Connection, row: Row) -> bytes | None:
+    found = db.execute(
+        "SELECT fingerprint FROM memories INDEXED BY replies WHERE previous = ? AND form = 'reply' "
+        "AND state IN ('active', 'repeat')",
+        (row["id"],),
+    ).fetchone()
+    return found[0] if found else None

@@ -1,0 +1,192 @@
+"""Mental models and pages: a recipe, and lines that each know which facts they came from."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from sqlite3 import Row
+
+from recalld.backends.embedded import record
+from recalld.backends.embedded.writing import Cited, Writer, Writing, content_of
+from recalld.errors import RecalldError
+from recalld.memory.records import Project, Source
+from recalld.memory.summaries import Content, Line, Recipe, Summary
+from recalld.search.terms import index_terms, query_terms
+from recalld.store.database import Connection, Database
+
+_ONE = "project = ? AND kind = ? AND uid = ?"
+_ENOUGH_OF_THE_QUERY = 0.3
+Key = tuple[int, str, str]
+
+
+class _Summaries:
+    kind: str
+
+    def __init__(self, db: Database, writer: Writer) -> None:
+        self._db = db
+        self._writer = writer
+
+    async def all(self, tier: Project) -> list[Summary]:
+        return await self._db.read(_load, tier, self.kind, None)
+
+    async def get(self, tier: Project, summary: str) -> Summary | None:
+        return next(iter(await self._db.read(_load, tier, self.kind, summary)), None)
+
+    async def revise(self, tier: Project, summary: str, recipe: Recipe) -> None:
+        await self._db.write(_revise, (tier.id, self.kind, summary), recipe)
+
+    async def refresh(self, tier: Project, summary: str) -> None:
+        key = (tier.id, self.kind, summary)
+        revision = await self._db.read(record.tier_revision, tier)
+        if row := await self._db.read(_row, key):
+            writing = await self._writer.write(tier, _recipe(row), unless_from=row["basis"])
+            await self._db.write(_save, key, _recipe(row), writing, revision)
+
+    async def delete(self, tier: Project, summary: str) -> None:
+        await self._db.write(_delete, (tier.id, self.kind, summary))
+
+
+class EmbeddedModels(_Summaries):
+    kind = "model"
+
+    async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
+        key = (tier.id, self.kind, model)
+        return not await self._db.read(_row, key) and await self._db.write(_insert, key, recipe, "")
+
+    async def preview(self, tier: Project, model: str) -> Content:
+        summary = await self.get(tier, model)
+        writing = await self._writer.write(tier, summary.recipe) if summary else None
+        return content_of([cited.line for cited in writing.lines]) if writing else Content()
+
+    async def clear(self, tier: Project, model: str) -> None:
+        await self._db.write(_clear, (tier.id, self.kind, model))
+
+    async def in_force(self, tier: Project) -> list[Summary]:
+        return await self.all(tier)
+
+
+class EmbeddedPages(_Summaries):
+    kind = "page"
+
+    async def create(self, tier: Project, recipe: Recipe, folder: str) -> str:
+        page = f"page-{uuid.uuid4().hex[:12]}"
+        await self._db.write(_insert, (tier.id, self.kind, page), recipe, folder)
+        return page
+
+    async def search(self, tier: Project, query: str, limit: int) -> list[Summary]:
+        return (await asyncio.to_thread(_best, await self.all(tier), query))[:limit]
+
+
+def _best(pages: Sequence[Summary], query: str) -> list[Summary]:
+    wanted = query_terms(query)
+
+    def share(text: str) -> float:
+        return sum(wanted.get(term, 0) for term in set(index_terms(text))) / (sum(wanted.values()) or 1)
+
+    scored = []
+    for page in pages:
+        body = " ".join([page.folder, page.recipe.source_query, *(line.text for line in page.content.lines)])
+        if (found := share(f"{page.recipe.name} {body}")) >= _ENOUGH_OF_THE_QUERY:
+            scored.append((found + share(page.recipe.name), page))
+    return [page for _score, page in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def _row(db: Connection, key: Key) -> Row | None:
+    row: Row | None = db.execute(f"SELECT * FROM summaries WHERE {_ONE}", key).fetchone()
+    return row
+
+
+def _recipe(row: Row) -> Recipe:
+    return Recipe(row["name"], row["source_query"], row["max_tokens"])
+
+
+def _load(db: Connection, tier: Project, kind: str, uid: str | None) -> list[Summary]:
+    revision = record.tier_revision(db, tier)
+    query = "SELECT * FROM summaries WHERE project = ? AND kind = ? AND uid = coalesce(?, uid) ORDER BY id"
+    return [
+        Summary(
+            row["uid"],
+            _recipe(row),
+            content_of(_lines(db, row["id"])),
+            is_stale=row["revision"] != revision,
+            refreshed=datetime.fromtimestamp(row["refreshed"]).astimezone() if row["refreshed"] else None,
+            folder=row["folder"],
+        )
+        for row in db.execute(query, (tier.id, kind, uid)).fetchall()
+    ]
+
+
+def _lines(db: Connection, summary: int) -> list[Line]:
+    rows = db.execute("SELECT text, time, source FROM summary_lines WHERE summary = ? ORDER BY id", (summary,))
+    return [
+        Line(text, datetime.fromisoformat(said), Source.model_validate_json(source) if source else None)
+        for text, said, source in rows
+    ]
+
+
+def _insert(db: Connection, key: Key, recipe: Recipe, folder: str) -> bool:
+    _refuse_taken_name(db, key, recipe.name, folder)
+    return bool(
+        db.execute(
+            "INSERT OR IGNORE INTO summaries (project, kind, uid, folder, name, source_query, max_tokens) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (*key, folder, recipe.name, recipe.source_query, recipe.max_tokens),
+        ).rowcount
+    )
+
+
+def _revise(db: Connection, key: Key, recipe: Recipe) -> None:
+    if (row := _row(db, key)) and _recipe(row) != recipe:
+        _refuse_taken_name(db, key, recipe.name, row["folder"])
+        db.execute(
+            "UPDATE summaries SET name = ?, source_query = ?, max_tokens = ?, revision = NULL WHERE id = ?",
+            (recipe.name, recipe.source_query, recipe.max_tokens, row["id"]),
+        )
+
+
+def _refuse_taken_name(db: Connection, key: Key, name: str, folder: str) -> None:
+    others = db.execute("SELECT folder, name FROM summaries WHERE project = ? AND kind = ? AND uid != ?", key)
+    if key[1] == "page" and (folder.casefold(), name.casefold()) in {(f.casefold(), n.casefold()) for f, n in others}:
+        raise RecalldError(
+            f"That folder has a page called {name!r}. Choose another name.", code="name_taken", status=409
+        )
+
+
+def _save(db: Connection, key: Key, recipe: Recipe, writing: Writing | None, revision: int) -> None:
+    if not (row := _row(db, key)) or _recipe(row) != recipe:
+        return
+    if writing is not None:
+        _clear(db, key)
+        saved = [_add_line(db, key[0], row["id"], cited) for cited in writing.lines]
+        db.execute("UPDATE summaries SET basis = ? WHERE id = ?", (writing.basis if all(saved) else None, row["id"]))
+    db.execute("UPDATE summaries SET revision = ?, refreshed = ? WHERE id = ?", (revision, time.time(), row["id"]))
+
+
+def _add_line(db: Connection, project: int, summary: int, cited: Cited) -> bool:
+    """Not if one of its facts was retired or corrected while the line was being written."""
+    unchanged = "SELECT id FROM memories WHERE uid = ? AND +project = ? AND +state = 'active' AND text = ?"
+    facts = [db.execute(unchanged, (fact.id, project, fact.text)).fetchone() for fact in cited.facts]
+    if not all(facts):
+        return False
+    line = cited.line
+    added = db.execute(
+        "INSERT INTO summary_lines (summary, text, time, source) VALUES (?, ?, ?, ?)",
+        (
+            summary,
+            line.text,
+            (line.time or cited.facts[0].time).isoformat(),
+            line.source and line.source.model_dump_json(),
+        ),
+    )
+    db.executemany("INSERT OR IGNORE INTO line_evidence VALUES (?, ?)", [(added.lastrowid, fact[0]) for fact in facts])
+    return True
+
+
+def _clear(db: Connection, key: Key) -> None:
+    db.execute(f"DELETE FROM summary_lines WHERE summary IN (SELECT id FROM summaries WHERE {_ONE})", key)
+    db.execute(f"UPDATE summaries SET revision = NULL, basis = NULL WHERE {_ONE}", key)
+
+
+def _delete(db: Connection, key: Key) -> None:
+    db.execute(f"DELETE FROM summaries WHERE {_ONE}", key)

@@ -1,0 +1,133 @@
+"""Write the content of a model, a page or a reflection: quotations, or an LLM's statements that cite them."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+from recalld.backends.embedded import observations, record
+from recalld.backends.embedded.forms import asks
+from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.memory.block import inert
+from recalld.memory.fields import now
+from recalld.memory.llm import BYTES_PER_TOKEN, Llm, Statement
+from recalld.memory.records import Match, Memory, Project, Query
+from recalld.memory.summaries import BUILT_IN_MODELS, Content, Line, Recipe, Reflection
+from recalld.search.passages import sentences
+from recalld.search.terms import index_terms
+from recalld.store.database import Connection, Database
+
+# Someone asked for this, so the bar is lower than for an injection.
+_BEARS_ON_IT = 0.4
+_MATCHES = 40
+_QUOTE_CHARS = 320
+_REFLECTION_TOKENS = 500
+_DIGEST_LABEL = "A digest of quoted evidence, newest first. No LLM wrote it."
+_RULES = ("convention", "pitfall", "preference")
+# While a built-in model keeps its question, it lists the tier's observations of these kinds.
+_KINDS = {
+    BUILT_IN_MODELS["global"]["user-preferences"].source_query: (*_RULES, "decision"),
+    BUILT_IN_MODELS["project"]["project-conventions"].source_query: _RULES,
+    BUILT_IN_MODELS["project"]["project-decisions"].source_query: ("decision",),
+}
+
+
+@dataclass(frozen=True)
+class Cited:
+    line: Line
+    facts: tuple[Memory, ...]
+
+
+@dataclass(frozen=True)
+class Writing:
+    lines: Sequence[Cited]
+    basis: str | None = None
+    """Where an LLM was asked, a hash of what it was given."""
+
+
+class Writer:
+    def __init__(self, db: Database, recall: Callable[[Query], Awaitable[list[Match]]], llm: Llm) -> None:
+        self._db = db
+        self._recall = recall
+        self._llm = llm
+
+    async def write(self, tier: Project, recipe: Recipe, unless_from: str | None = None) -> Writing | None:
+        """From the tier's own memories alone. None if the LLM would be given what `unless_from` is the hash of."""
+        if kinds := _KINDS.get(recipe.source_query):
+            return Writing(_within(await self._db.read(_observed, tier, kinds), recipe.max_tokens))
+        query = Query(shorten(recipe.source_query, QUERY_CHARS), tier, now(), scope="project_only", limit=_MATCHES)
+        quoted = [_quoted(match, query.text) for match in await self._matches(query) if not match.earlier]
+        evidence = _within(quoted, recipe.max_tokens * 2)
+        given = [self._llm.model, recipe.source_query, recipe.max_tokens, sorted(c.line.text for c in evidence)]
+        if (basis := record.digest(given).hex()) == unless_from:
+            return None
+        statements = await self._reword(f"Answer this: {recipe.source_query}", evidence, recipe.max_tokens)
+        lines = [_stated(statement, evidence) for statement in statements or ()] or quoted
+        return Writing(_within(lines, recipe.max_tokens), None if statements is None else basis)
+
+    async def reflect(self, query: Query) -> Reflection:
+        matches = await self._matches(query)
+        evidence = _within([_quoted(match, query.text) for match in matches], _REFLECTION_TOKENS)
+        if not evidence:
+            return Reflection("", [], generated=False)
+        if statements := await self._reword(f"Answer this question: {query.text}", evidence, _REFLECTION_TOKENS):
+            cited = sorted({place for statement in statements for place in statement.cites})
+            answer = "\n".join(statement.text for statement in statements)
+            return Reflection(answer, [evidence[place].facts[0] for place in cited], generated=True)
+        outdated = {match.memory.id for match in matches if match.earlier}
+        evidence.sort(key=lambda cited: cited.facts[0].time, reverse=True)
+        lines = [
+            replace(c.line, text=f'"{c.line.text}"' + (" (since replaced)" if c.facts[0].id in outdated else ""))
+            for c in evidence
+        ]
+        return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in evidence], generated=False)
+
+    async def _matches(self, query: Query) -> list[Match]:
+        """A bare question fits a like question best of all, and is no evidence."""
+        bearing = (match for match in await self._recall(query) if match.relevance >= _BEARS_ON_IT)
+        return [match for match in bearing if not all(map(asks, sentences(match.memory.text)))]
+
+    async def _reword(self, task: str, evidence: Sequence[Cited], max_tokens: int) -> list[Statement] | None:
+        return await self._llm.reword(task, [(c.facts[0].time.date(), c.line.text) for c in evidence], max_tokens)
+
+
+def content_of(lines: Sequence[Line]) -> Content:
+    dated = (f"- {f'[{line.time.date()}] ' if line.time else ''}{inert(line.text)}" for line in lines)
+    return Content("\n".join(dated), lines)
+
+
+def _observed(db: Connection, tier: Project, kinds: Sequence[str]) -> list[Cited]:
+    lines = []
+    for observation, rows in observations.ranked(db, tier, kinds):
+        facts = tuple(map(record.memory_of, rows))
+        quoted = next((fact.source for fact in facts if observation["text"] in fact.text), None)
+        lines.append(Cited(Line(observation["text"], facts[0].time, quoted), facts))
+    return lines
+
+
+def _quoted(match: Match, question: str) -> Cited:
+    """Of a long memory, the sentences that have most in common with the question."""
+    text = match.memory.text
+    if len(text) > _QUOTE_CHARS:
+        wanted, parts = set(index_terms(question)), sentences(text)
+        room = _QUOTE_CHARS
+        kept: list[int] = []
+        for at in sorted(range(len(parts)), key=lambda at: -len(wanted.intersection(index_terms(parts[at])))):
+            if len(parts[at]) <= room or not kept:
+                kept.append(at)
+                room -= len(parts[at])
+        text = "".join(f"{' ' if at - 1 in kept else ' … '}{parts[at]}" for at in sorted(kept)).lstrip(" …")
+    return Cited(Line(text, match.memory.time, match.memory.source), (match.memory,))
+
+
+def _stated(statement: Statement, evidence: Sequence[Cited]) -> Cited:
+    facts = tuple(fact for place in statement.cites for fact in evidence[place].facts)
+    return Cited(Line(statement.text, max(fact.time for fact in facts)), facts)
+
+
+def _within(lines: Sequence[Cited], max_tokens: int) -> list[Cited]:
+    kept: dict[str, Cited] = {}
+    room = max_tokens * BYTES_PER_TOKEN
+    for cited in lines:
+        if (size := len(cited.line.text.encode())) <= room and cited.line.text not in kept:
+            kept[cited.line.text] = cited
+            room -= size
+    return list(kept.values())

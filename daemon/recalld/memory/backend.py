@@ -1,0 +1,80 @@
+"""What the rest of the daemon asks of a store of memories. No caller knows which one it has."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from recalld.health import Finding
+from recalld.memory.archive import Archive
+from recalld.memory.erasure import Erasure
+from recalld.memory.facts import Facts
+from recalld.memory.records import Document, Match, Memory, Project, Query
+from recalld.memory.summaries import Models, Pages, Reflection, Strategy
+from recalld.memory.work import RemoteWork
+
+
+class Backend(Protocol):
+    """Every write is idempotent, since the outbox repeats one whose outcome it did not get to record."""
+
+    name: str
+    context_deadline_ms: int
+
+    @property
+    def facts(self) -> Facts: ...
+
+    @property
+    def models(self) -> Models: ...
+
+    @property
+    def pages(self) -> Pages: ...
+
+    @property
+    def work(self) -> RemoteWork: ...
+
+    @property
+    def archive(self) -> Archive: ...
+
+    @property
+    def erasure(self) -> Erasure: ...
+
+    async def run(self) -> None:
+        """Do the back end's background work until cancelled."""
+
+    async def retain(self, documents: Sequence[Document]) -> None:
+        """Return once the documents are durable."""
+
+    async def withdraw(self, project: Project, document: str) -> None:
+        """Stop recalling a document whose turn was aborted after it had been retained."""
+
+    async def settle(self, *, fully: bool = True) -> None:
+        """Return once earlier writes can be recalled: by every means, or else at least by keywords."""
+
+    async def recall(self, query: Query) -> list[Match]:
+        """The best matches first."""
+
+    async def reflect(self, query: Query) -> Reflection:
+        """Answer a question from the memories in the query's scope."""
+
+    async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
+        """Those that another client has already put on a shared server."""
+
+    async def memories_of(self, project: Project, document: str) -> list[Memory]:
+        """What a retained document became."""
+
+    async def delete(self, project: Project, ids: Sequence[str]) -> int:
+        """Remove memories for good. Gives the number removed."""
+
+    async def delete_project(self, project: Project) -> int:
+        """Remove all of a project's memories for good. Gives the number removed."""
+
+    async def consolidate(self, tier: Project) -> None:
+        """Distil the tier's new facts into observations, and return when that is done. No fact is deleted."""
+
+    async def strategy(self, tier: Project) -> Strategy:
+        """The mission and cap that apply to the tier."""
+
+    async def count(self) -> int:
+        """The number of memories that can be recalled."""
+
+    async def findings(self) -> list[Finding]: ...
+
+    async def close(self) -> None: ...

@@ -1,0 +1,48 @@
+"""What erasing, and moving a project, ask of a back end beyond the rows in the daemon's own database."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from recalld.memory.facts import Record
+from recalld.memory.records import Project
+
+
+@dataclass(frozen=True)
+class Sought:
+    """A document is meant if any one of these fits it."""
+
+    holds: Callable[[str], bool] | None = None
+    records: Sequence[Record] = ()
+    sessions: Sequence[str] = ()
+    project: Project | None = None
+
+
+@dataclass(frozen=True)
+class RemoteDocument:
+    bank: str
+    id: str
+    memories: Sequence[Record]
+    """All of them go with it."""
+    summary: str | None = None
+    """Its name, if it is a model or a page."""
+
+
+class Erasure(Protocol):
+    """Every change can be repeated."""
+
+    turn: asyncio.Lock
+    """While it is held, the back end copies no memory of its own accord."""
+
+    async def find(self, sought: Sought) -> list[RemoteDocument]:
+        """What is held outside the home."""
+
+    async def remove(self, documents: Sequence[tuple[str, str]]) -> None:
+        """Delete documents by bank and id, with what was derived from them."""
+
+    async def scrub(self) -> None:
+        """Leave nothing of deleted memories in the indexes and caches."""
+
+    async def move(self, source: Project, target: Project) -> None:
+        """File under the target whatever is known by the source's label rather than by its id."""

@@ -1,0 +1,79 @@
+"""Memories as they are stored, for listing and curating them."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal, Protocol
+
+from recalld.memory.records import MemoryType, Project, Role, Source
+
+Retirement = Literal["retracted", "superseded", "pruned"]
+State = Literal["active", "repeat", "aborted", Retirement]
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    id: str
+    project: Project
+    text: str
+    type: MemoryType
+    state: State
+    time: datetime
+    source: Source
+    document: str | None = None
+    role: Role | None = None
+    speaker: str | None = None
+    harness: str | None = None
+    sources: tuple[str, ...] = ()
+    """For an observation: the ids of the facts that it came from."""
+    half_of_exchange: bool = False
+    """It is a short reply such as "yes, the second one", or the question without which that means little."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Every condition must hold."""
+
+    tier: Project | None
+    """One project's own memories, or with GLOBAL the global tier's. None: every tier."""
+    types: tuple[MemoryType, ...] = ("world", "experience", "observation")
+    states: tuple[State, ...] = ("active",)
+    containing: str = ""
+    """Literal text, in either case."""
+    since: datetime | None = None
+    before: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    total: int
+    records: list[Record]
+
+
+class Facts(Protocol):
+    """An id outside the given tier is treated as unknown. Guards and history are the caller's business."""
+
+    @property
+    def prunes_unasked(self) -> bool:
+        """False where the nightly run may only report near-duplicates, as on a store that others share."""
+
+    async def get(self, tier: Project, ids: Sequence[str]) -> list[Record]:
+        """Those that exist, in any state and of any type."""
+
+    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> Listing:
+        """Newest first. A limit of 0 only counts."""
+
+    def scan(self, selection: Selection) -> AsyncIterator[list[Record]]:
+        """All of them, a batch at a time, in no promised order."""
+
+    async def conversation(self, record: Record, around: int) -> list[Record]:
+        """The record with up to `around` neighbours on each side, in the order in which they were said."""
+
+    async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
+        """Stop recalling facts, reversibly. On return no observation, model or page repeats them."""
+
+    async def restore(self, tier: Project, ids: Sequence[str]) -> None:
+        """Recall retired facts again, under the same ids."""
+
+    async def correct(self, tier: Project, fact: str, text: str) -> None:
+        """Replace an active fact's text. On return no observation, model or page repeats the old one."""

@@ -1,0 +1,41 @@
+"""Read the transcripts that omp writes, and that a Hindsight server without an LLM keeps as they are."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from typing import cast
+
+from pydantic import TypeAdapter
+
+from recalld.memory.fields import Time
+from recalld.memory.records import Role
+
+_OPENING = r"\[role: (user|assistant)\]\r?\n(?:\[timestamp: ([^\]\n]{0,64})\]\r?\n)?"
+# Nothing is escaped, so a message can quote the marks. An opening counts only at the start or after a closing.
+_JOINT = re.compile(rf"(?:\A\s*|^\[(?:user|assistant):end\]\s*\n){_OPENING}", re.MULTILINE)
+_LAST_CLOSING = re.compile(r"^\[(?:user|assistant):end\]\Z", re.MULTILINE)
+_TIME: TypeAdapter[datetime] = TypeAdapter(Time)
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+    role: Role | None = None
+    """None for text before the first opening: all of it, if it is no transcript."""
+    time: datetime | None = None
+
+
+def split(transcript: str) -> list[Said]:
+    lead, *framed = _JOINT.split(_LAST_CLOSING.sub("", transcript.strip()))
+    messages = [
+        Said(text.strip(), cast(Role, role), _time_of(time))
+        for role, time, text in zip(framed[::3], framed[1::3], framed[2::3], strict=True)
+    ]
+    return [said for said in (Said(lead.strip()), *messages) if said.text]
+
+
+def _time_of(text: str | None) -> datetime | None:
+    with contextlib.suppress(ValueError):
+        return _TIME.validate_python(text)
+    return None

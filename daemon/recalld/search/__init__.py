@@ -1,0 +1,1 @@
+"""Terms, encoders, indexes and ranking."""

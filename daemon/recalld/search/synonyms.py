@@ -1,0 +1,122 @@
+"""The user's groups of words that mean the same. The file is read again whenever it changes."""
+
+import asyncio
+import re
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from recalld import typed_json
+from recalld.health import Finding
+from recalld.search.terms import query_terms
+
+SYNONYMS_FILE = "synonyms.json"
+WEIGHT = 0.5
+
+_MOST_BYTES = 1024 * 1024
+_MOST_VARIANTS = 64
+_COMMA = re.compile("[,，、]")
+_SHAPE = '{"groups": [["deploy", "ship"], ["部署", "上线"]]}'
+
+
+def parsed(text: str) -> dict[str, Any]:
+    """A file's content, with sound `groups`, or else a ValueError. dsh-memory-beta also allows the bare list."""
+    content = typed_json.loads(text) if text.strip() else []
+    table = content if isinstance(content, dict) else {"groups": content}
+    if not isinstance(table.get("groups"), list):
+        raise ValueError("it has no list called `groups`")
+    for number, group in enumerate(table["groups"], 1):
+        if not (isinstance(group, list) and all(isinstance(phrase, str) for phrase in group)):
+            raise ValueError(f"group {number} is not a list of quoted words")
+        if len(group) == 1 and _COMMA.search(group[0]):  # It would do nothing, and no one would know why.
+            raise ValueError(f"group {number} has its words in one pair of quotes, and each needs its own")
+    return table
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A phrase that may stand for one in the query."""
+
+    asked: str
+    phrase: str
+
+
+@dataclass(frozen=True)
+class _Member:
+    phrase: str
+    terms: frozenset[str]
+    group: list[str]
+
+
+@dataclass(frozen=True)
+class _Reading:
+    stamp: tuple[int, ...] | None = None
+    by_term: dict[str, list[_Member]] = field(default_factory=dict)
+    """Each phrase, filed under one of its terms."""
+    error: str | None = None
+
+
+class Synonyms:
+    """Any thread may use it. A call blocks for one `stat`, and for a read if the file has changed."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._reading = _Reading()
+
+    def extra_terms(self, query: str) -> dict[str, float]:
+        """Terms to search for besides `query_terms(query)`, each at half the weight that it would have there."""
+        own = query_terms(query)
+        extra: dict[str, float] = {}
+        for variant in self.variants(query):
+            for term, weight in query_terms(variant.phrase).items():
+                if term not in own:
+                    extra[term] = max(weight * WEIGHT, extra.get(term, 0))
+        return extra
+
+    def variants(self, query: str) -> list[Variant]:
+        """A phrase is in the query when all of its terms are, so case and word endings do not matter."""
+        by_term = self._current().by_term
+        own = query_terms(query) if by_term else {}
+        asked = [member for term in own for member in by_term.get(term, ()) if member.terms <= own.keys()]
+        found = (Variant(one.phrase, other) for one in asked for other in one.group if other != one.phrase)
+        return list(dict.fromkeys(islice(found, _MOST_VARIANTS)))
+
+    def error(self) -> str | None:
+        """Why the file is being ignored, if it is."""
+        return self._current().error
+
+    async def findings(self) -> list[Finding]:
+        error = await asyncio.to_thread(self.error)
+        return [Finding("synonyms_broken", error, f"Correct it. It should look like {_SHAPE}.")] if error else []
+
+    def _current(self) -> _Reading:
+        try:
+            status = self._file.stat()
+            stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            if stamp != self._reading.stamp:
+                self._reading = self._read(stamp, status.st_size)
+        except FileNotFoundError:
+            self._reading = _Reading()
+        except OSError as error:
+            self._reading = self._ignored(None, error.strerror)
+        return self._reading
+
+    def _read(self, stamp: tuple[int, ...], size: int) -> _Reading:
+        if size > _MOST_BYTES:
+            return self._ignored(stamp, "it is larger than 1 MB")
+        try:
+            groups = parsed(self._file.read_text("utf-8-sig"))["groups"]
+        except UnicodeDecodeError:
+            return self._ignored(stamp, "it is not UTF-8")
+        except ValueError as error:
+            return self._ignored(stamp, str(error))
+        reading = _Reading(stamp)
+        for group in groups:
+            for phrase in group:
+                if terms := query_terms(phrase):
+                    reading.by_term.setdefault(next(iter(terms)), []).append(_Member(phrase, frozenset(terms), group))
+        return reading
+
+    def _ignored(self, stamp: tuple[int, ...] | None, cause: str | None) -> _Reading:
+        return _Reading(stamp, error=f"{self._file} is ignored: {cause}.")

@@ -1,0 +1,54 @@
+"""Meaning as int8 vectors: one for a whole text, which is scanned, and one for each of its sentences."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numkong
+import numpy as np
+from numpy.typing import NDArray
+
+from recalld.search.encoder import DIMENSIONS, Encoder, Floats
+from recalld.search.passages import sentences
+
+Quantised = NDArray[np.int8]
+
+# Components of a unit vector of this width seldom pass 1/3.
+_SCALE = 381
+_MOST_SENTENCES = 12
+
+
+@dataclass(frozen=True)
+class Embedding:
+    whole: bytes
+    sentences: bytes
+    """Empty for a text that was not taken apart."""
+
+
+def quantise(vectors: Floats) -> Quantised:
+    return np.maximum(np.minimum(np.rint(vectors * _SCALE), 127), -127).astype(np.int8)
+
+
+def restore(vectors: Quantised) -> Floats:
+    return np.multiply(vectors, np.float32(1 / _SCALE), dtype=np.float32)
+
+
+def unpack(stored: bytes) -> Quantised:
+    return np.frombuffer(stored, np.int8).reshape(-1, DIMENSIONS)
+
+
+def cosines(query: Floats, vectors: Quantised) -> Floats:
+    if not len(vectors):
+        return np.zeros(0, np.float32)
+    products = numkong.cdist(quantise(query.reshape(1, -1)), vectors, metric="dot", out_dtype="float32")
+    return np.asarray(products, np.float32).ravel() / np.float32(_SCALE**2)
+
+
+def embed(encoder: Encoder, texts: Sequence[tuple[str, str, bool]], between: Callable[[], None]) -> list[Embedding]:
+    """Each text comes with a prefix for all of its parts, and says whether its sentences are worth embedding."""
+    groups = []
+    for prefix, text, by_sentence in texts:
+        parts = sentences(text) if by_sentence else []
+        groups.append([prefix + part for part in [text, *(parts if 1 < len(parts) <= _MOST_SENTENCES else [])]])
+    vectors = quantise(encoder.encode([part for group in groups for part in group], between))
+    pieces = np.split(vectors, np.cumsum([len(group) for group in groups]))[:-1]
+    return [Embedding(piece[0].tobytes(), piece[1:].tobytes()) for piece in pieces]
