@@ -1,0 +1,23 @@
+"""Open the back end that the settings name."""
+
+import asyncio
+from pathlib import Path
+
+from recalld.backends.embedded.backend import EmbeddedBackend
+from recalld.backends.hindsight.backend import HindsightBackend
+from recalld.config.settings import LiveSettings
+from recalld.memory.backend import Backend
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+
+# Hooks look for this file in the home, and allow a prompt more time while it is there.
+_REMOTE_MARKER = "remote"
+
+
+async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> Backend:
+    marker = home / _REMOTE_MARKER
+    if settings.now.backend == "hindsight":
+        await asyncio.to_thread(marker.touch)
+        return HindsightBackend(db, settings, semantic)
+    await asyncio.to_thread(marker.unlink, missing_ok=True)
+    return await asyncio.to_thread(EmbeddedBackend, home, db, semantic, settings)

@@ -1,0 +1,128 @@
+"""The Hindsight back end: its parts, behind the protocol."""
+
+import asyncio
+from collections.abc import Sequence
+
+from cachetools import TTLCache
+
+from recalld.backends.hindsight import consolidation, ledger
+from recalld.backends.hindsight.archive import ServerArchive
+from recalld.backends.hindsight.banks import Banks, Place
+from recalld.backends.hindsight.client import Client
+from recalld.backends.hindsight.documents import memory_of, session_of
+from recalld.backends.hindsight.erasure import ServerErasure
+from recalld.backends.hindsight.facts import ServerFacts
+from recalld.backends.hindsight.mirror import Mirror
+from recalld.backends.hindsight.models import ServerModels
+from recalld.backends.hindsight.pages import ServerPages
+from recalld.backends.hindsight.prompts import DEADLINE_MS, PromptGuard
+from recalld.backends.hindsight.reads import Reader
+from recalld.backends.hindsight.relabelling import Relabeller
+from recalld.backends.hindsight.summaries import Generated
+from recalld.backends.hindsight.survey import Survey
+from recalld.backends.hindsight.work import ServerWork
+from recalld.backends.hindsight.writes import Writer
+from recalld.config.settings import LiveSettings
+from recalld.health import Finding
+from recalld.memory.records import Document, Match, Memory, Project, Query
+from recalld.memory.summaries import Reflection, Strategy
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+
+_HELD_SECONDS = 60
+
+
+class HindsightBackend:
+    name = "hindsight"
+    context_deadline_ms = DEADLINE_MS
+
+    def __init__(self, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
+        self._db = db
+        self._settings = settings
+        self._client = client = Client(settings)
+        self._banks = banks = Banks(db, client, settings)
+        self._guard = guard = PromptGuard(client, settings)
+        self._generated = generated = Generated(db, client)
+        self._mirror = Mirror(client, banks)
+        self.facts = ServerFacts(db, client, banks, generated, self._mirror)
+        self.models = ServerModels(client, banks, generated, guard)
+        self.pages = ServerPages(client, banks, generated)
+        self.work = ServerWork(db, client, banks, settings)
+        self.archive = ServerArchive(db, client, banks, self.facts, self)
+        mover = Relabeller(client, banks, self.models, self.pages)
+        self.erasure = ServerErasure(db, client, banks, self.facts, generated, mover, self._mirror.turn)
+        self._writer = Writer(db, client, banks)
+        self._reader = Reader(db, client, banks, self.facts, semantic, guard)
+        self._survey = Survey(client, banks, self.models)
+        self._held: TTLCache[Place, set[str]] = TTLCache(64, _HELD_SECONDS)
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as group:
+            group.create_task(self._survey.run(), name="hindsight-survey")
+            group.create_task(self._mirror.run(), name="hindsight-mirror")
+            group.create_task(self._guard.run(), name="hindsight-prompts")
+
+    async def retain(self, documents: Sequence[Document]) -> None:
+        await self._writer.retain(documents)
+        for project in {document.project for document in documents}:
+            self._mirror.written(await self._banks.to_read(project))
+
+    async def withdraw(self, project: Project, document: str) -> None:
+        place = await self._banks.to_read(project)
+        await self._writer.come_to_rest(place.bank, document)
+        rows = await self.facts.of_document(place, document)
+        await self.facts.invalidate(place, rows, "aborted", "its turn was interrupted")
+
+    async def settle(self, *, fully: bool = True) -> None:
+        """A write has been indexed by the time that `retain` returns. Only its copies can lag."""
+        if fully:
+            await self._mirror.settle()
+
+    async def recall(self, query: Query) -> list[Match]:
+        return await self._reader.recall(query)
+
+    async def reflect(self, query: Query) -> Reflection:
+        return await self._reader.reflect(query)
+
+    async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
+        place = await self._banks.to_read(project)
+        if (held := self._held.get(place)) is None:
+            rows = self._client.rows(place.route("documents"), page=500, **place.filter)
+            named = {row["id"]: session_of(row) async for row in rows}
+            own = await self._db.read(ledger.carriers, place.bank, list(named))
+            held = {session for one, session in named.items() if one not in own}
+            self._held[place] = held
+        return held.intersection(sessions)
+
+    async def memories_of(self, project: Project, document: str) -> list[Memory]:
+        place = await self._banks.to_read(project)
+        rows = await self.facts.of_document(place, document)
+        return [memory for row in rows if (memory := memory_of(row, place)).text]
+
+    async def delete(self, project: Project, ids: Sequence[str]) -> int:
+        return await self.erasure.delete(project, ids)
+
+    async def delete_project(self, project: Project) -> int:
+        return await self.erasure.delete_project(project)
+
+    async def consolidate(self, tier: Project) -> None:
+        place = await self._banks.to_read(tier)
+        if self._client.settings.apply_missions:
+            await consolidation.apply_missions(self._client, place, self._settings.now.consolidation)
+        if await self._client.has_llm():
+            await consolidation.consolidate(self._client, place)
+            self._generated.changed()
+
+    async def strategy(self, tier: Project) -> Strategy:
+        return await consolidation.strategy(self._client, await self._banks.to_read(tier))
+
+    async def count(self) -> int:
+        """As of the last `findings`, which status asks for first, or of the last half minute."""
+        return self._survey.memories
+
+    async def findings(self) -> list[Finding]:
+        found = [*await self._survey.findings(), *await self._banks.findings()]
+        return [*found, *self._guard.findings(), *self._mirror.findings, *self.work.findings]
+
+    async def close(self) -> None:
+        await self._client.close()

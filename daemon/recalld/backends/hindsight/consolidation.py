@@ -1,0 +1,52 @@
+"""Have the server distil observations, and tell it how if the user asks for that."""
+
+from fnmatch import fnmatchcase
+
+from recalld.backends.hindsight import operations
+from recalld.backends.hindsight.banks import PROJECT_TAG, Place
+from recalld.backends.hindsight.client import Client, Json
+from recalld.config.upkeep import Consolidation
+from recalld.errors import NotFound
+from recalld.memory.summaries import Strategy
+
+_MISSION, _CAP, _STRATEGIES = "observations_mission", "max_observations_per_scope", "consolidation_strategies"
+_EVERY_PROJECT = f"{PROJECT_TAG}*"
+
+
+async def consolidate(client: Client, place: Place) -> None:
+    try:
+        body = {"observation_scopes": [place.tags]} if place.tags else {}
+        queued = await client.call("POST", place.route("consolidate"), body)
+    except NotFound:  # Nothing has been written to the bank.
+        return
+    await operations.follow(client, place.bank, queued["operation_id"])
+
+
+async def strategy(client: Client, place: Place) -> Strategy:
+    config = (await client.find(place.route("config"))).get("config", {})
+    tags = [*place.tags, *client.settings.tags] if place.tier == "project" else []
+    claiming = (one for one in config.get(_STRATEGIES) or [] if any(_claims(scope, tags) for scope in one["scopes"]))
+    own: Json = next(claiming, {})
+    mission, cap = (config.get(key) if own.get(key) is None else own[key] for key in (_MISSION, _CAP))
+    return Strategy(mission or "", None if cap is None or cap < 0 else cap)
+
+
+async def apply_missions(client: Client, place: Place, ours: Consolidation) -> None:
+    """The bank's strategies for single projects stay, and go first."""
+    if not (config := (await client.find(place.route("config"))).get("config")):
+        return
+    updates: Json = {_MISSION: ours.project_mission, _CAP: ours.project_cap}
+    if place.tier == "global":
+        updates = {_MISSION: ours.global_mission, _CAP: ours.global_cap}
+    elif place.part == "tagged":
+        strategies = config.get(_STRATEGIES) or []
+        kept = [one for one in strategies if [scope["tags"] for scope in one["scopes"]] != [[_EVERY_PROJECT]]]
+        updates = {_STRATEGIES: [*kept, {"scopes": [{"tags": [_EVERY_PROJECT], "tags_match": "all"}]} | updates]}
+    if any(config.get(key) != value for key, value in updates.items()):
+        await client.call("PATCH", place.route("config"), {"updates": updates})
+
+
+def _claims(scope: Json, tags: list[str]) -> bool:
+    found = all(any(fnmatchcase(tag, pattern) for tag in tags) for pattern in scope["tags"])
+    no_others = all(any(fnmatchcase(tag, pattern) for pattern in scope["tags"]) for tag in tags)
+    return bool(tags) and found and (no_others or scope.get("tags_match") != "exact")

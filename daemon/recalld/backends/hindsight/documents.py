@@ -1,0 +1,85 @@
+"""Write a document as the server takes it, and read the server's rows as memories."""
+
+import re
+from datetime import UTC, datetime, timedelta, timezone
+
+from recalld.backends.hindsight.banks import Place
+from recalld.backends.hindsight.client import Json
+from recalld.config.hindsight import Hindsight
+from recalld.memory.records import Document, Memory, Message, Source
+from recalld.memory.summaries import PAGE_LINK
+
+_ROLE = re.compile(r"^\[role: (\w+)\]$\n?", re.MULTILINE)
+_FRAMING = re.compile(r"^\[(?:timestamp: [^\]\n]*|user:end|assistant:end)\]$\n*", re.MULTILINE)
+_OFFSET = re.compile(r"-?\d{1,5}")
+# omp names a document after its session, with the time in milliseconds after it in `last-turn` mode.
+_EPOCH_SUFFIX = re.compile(r"-\d{13}$")
+_MARKER = re.compile(rf"Initiative ({PAGE_LINK.pattern})")
+
+
+def item_of(document: Document, place: Place, settings: Hindsight) -> Json:
+    first = document.messages[0]
+    metadata = {
+        "session_id": document.session,
+        "event": first.event if len(document.messages) == 1 else None,
+        # The server keeps the time in UTC alone.
+        "utc_offset": str(int((first.time.utcoffset() or timedelta()).total_seconds())),
+    }
+    return {
+        "document_id": document.id,
+        "content": "\n\n".join(map(_written, document.messages)),
+        "timestamp": first.time.isoformat(),
+        "context": (first.role is None and marker_context(first.text)) or settings.retain_context,
+        "metadata": {name: value for name, value in metadata.items() if value},
+        "tags": [*place.tags, *settings.tags] if document.project.tier == "project" else [],
+    }
+
+
+def marker_context(text: str) -> str | None:
+    """The server's LLM may reword an initiative's marker, but not its context. dsh-hindsight-memory writes the same."""
+    return f"initiative marker for {marker[1]}" if (marker := _MARKER.match(text)) else None
+
+
+def memory_of(row: Json, place: Place, score: float = 0) -> Memory:
+    metadata = row.get("metadata") or {}
+    return Memory(
+        id=row["id"],
+        text=readable(row["text"]),
+        type=row.get("fact_type") or row["type"],
+        tier=place.tier,
+        time=_said_at(row, metadata.get("utc_offset", "")),
+        score=score,
+        source=Source(session=metadata.get("session_id"), event=metadata.get("event")),
+    )
+
+
+def session_of(document: Json) -> str:
+    return str((document.get("document_metadata") or {}).get("session_id") or _EPOCH_SUFFIX.sub("", document["id"]))
+
+
+def readable(text: str) -> str:
+    """A server may store transcripts verbatim, cut into chunks. Some of those hold nothing but framing."""
+    before, *pieces = _ROLE.split(_FRAMING.sub("", text))
+    said = [(role, words.strip()) for role, words in zip(pieces[::2], pieces[1::2], strict=True) if words.strip()]
+    if not before.strip() and [role for role, _words in said] == ["user"]:
+        return said[0][1]
+    return "\n".join([before.strip(), *(f"{role}: {words}" for role, words in said)]).strip()
+
+
+def time_of(value: str | None) -> datetime | None:
+    return datetime.fromisoformat(value).astimezone() if value else None
+
+
+def _written(message: Message) -> str:
+    """In the framing of omp's transcripts, so that the server reads both alike."""
+    if message.role is None:
+        return message.text
+    text = f"{message.speaker}: {message.text}" if message.speaker else message.text
+    role = "user" if message.type == "world" else "assistant"
+    return f"[role: {role}]\n[timestamp: {message.time.isoformat()}]\n{text}\n[{role}:end]"
+
+
+def _said_at(row: Json, offset: str) -> datetime:
+    time = time_of(row.get("mentioned_at") or row.get("occurred_start") or row.get("updated_at"))
+    known = _OFFSET.fullmatch(offset) and abs(int(offset)) < 86400
+    return (time or datetime.now(UTC)).astimezone(timezone(timedelta(seconds=int(offset))) if known else None)

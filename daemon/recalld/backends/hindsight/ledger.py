@@ -1,0 +1,51 @@
+"""The local record of which documents went to which bank, and in which of the server's operations."""
+
+import json
+from collections.abc import Sequence
+
+from recalld.memory.records import Document
+from recalld.store.database import Connection
+
+_LISTED = "document IN (SELECT value FROM json_each(?))"
+
+
+def carriers(db: Connection, bank: str, documents: Sequence[str]) -> dict[str, str | None]:
+    """For each document that was ever sent: its operation, or None if it is stored."""
+    select = f"SELECT document, operation FROM hindsight_documents WHERE bank = ? AND {_LISTED}"
+    return dict(db.execute(select, (bank, json.dumps(documents))))
+
+
+def assign(db: Connection, bank: str, documents: Sequence[Document], operation: str) -> None:
+    db.executemany(
+        "INSERT INTO hindsight_documents (bank, document, project, session, operation) VALUES (?, ?, ?, ?, ?) "
+        "ON CONFLICT DO UPDATE SET operation = excluded.operation",
+        [(bank, document.id, document.project.id, document.session, operation) for document in documents],
+    )
+
+
+def mark_stored(db: Connection, operation: str) -> None:
+    db.execute("UPDATE hindsight_documents SET operation = NULL WHERE operation = ?", (operation,))
+
+
+def carried_by(db: Connection, operation: str) -> list[str]:
+    rows = db.execute("SELECT document FROM hindsight_documents WHERE operation = ?", (operation,))
+    return [document for (document,) in rows]
+
+
+def of_project(db: Connection, bank: str, project: int) -> list[str]:
+    rows = db.execute("SELECT document FROM hindsight_documents WHERE bank = ? AND project = ?", (bank, project))
+    return [document for (document,) in rows]
+
+
+def of_session(db: Connection, bank: str, session: str) -> list[str]:
+    select = "SELECT document FROM hindsight_documents WHERE bank = ? AND session = ? ORDER BY id"
+    return [document for (document,) in db.execute(select, (bank, session))]
+
+
+def sessions(db: Connection, documents: Sequence[str]) -> dict[str, str | None]:
+    select = f"SELECT document, session FROM hindsight_documents WHERE {_LISTED}"
+    return dict(db.execute(select, (json.dumps(documents),)))
+
+
+def drop(db: Connection, bank: str, documents: Sequence[str]) -> None:
+    db.execute(f"DELETE FROM hindsight_documents WHERE bank = ? AND {_LISTED}", (bank, json.dumps(documents)))

@@ -1,0 +1,103 @@
+"""Copy global facts into the projects' banks, since in `per-project` omp reads no other."""
+
+import asyncio
+import contextlib
+
+from recalld.backends.hindsight import operations
+from recalld.backends.hindsight.banks import MIRROR_TAG, Banks, Place, short_hash
+from recalld.backends.hindsight.client import BANKS, Client, Json, Unavailable, replies_of_any_shape
+from recalld.errors import RecalldError
+from recalld.health import Finding
+from recalld.memory.records import FACT_TYPES
+
+_ROUND_SECONDS = 900
+_RETRY_SECONDS = 30
+
+
+class Mirror:
+    """Each round compares the banks themselves, so nothing need be remembered across a crash or an outage."""
+
+    def __init__(self, client: Client, banks: Banks) -> None:
+        self._client = client
+        self._banks = banks
+        self._woken = asyncio.Event()
+        self.turn = asyncio.Lock()
+        self._behind = True
+        self._served: set[str] = set()
+        self.findings: list[Finding] = []
+
+    @property
+    def wanted(self) -> bool:
+        return self._client.settings.mirror_global and self._client.settings.scoping == "per-project"
+
+    def wake(self) -> None:
+        self._behind = True
+        self._woken.set()
+
+    def written(self, place: Place) -> None:
+        if place.tier == "global" or place.bank not in self._served:
+            self.wake()
+
+    async def run(self) -> None:
+        while True:
+            self._woken.clear()
+            try:
+                await self.settle()
+                self.findings = []
+            except Unavailable:
+                pass
+            except RecalldError as error:
+                message = f"Global facts could not be copied into the projects' banks. {error}"
+                self.findings = [Finding("hindsight_mirror_failed", message, "recalld keeps trying.")]
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), _RETRY_SECONDS if self._behind else _ROUND_SECONDS)
+            self._behind |= not self._woken.is_set()
+
+    async def settle(self) -> None:
+        async with self.turn:
+            if not self._behind or not self.wanted:
+                return
+            self._behind = False
+            try:
+                with replies_of_any_shape():
+                    await self._round()
+            except BaseException:
+                self._behind = True
+                raise
+
+    async def _round(self) -> None:
+        base = self._banks.labelled("")
+        path = base.route("memories", "list")
+        facts = [row for kind in FACT_TYPES async for row in self._client.rows(path, type=kind, **base.filter)]
+        copies = {copy["document_id"]: copy for copy in map(_copy, filter(base.holds, facts))}
+        existing = {row["bank_id"] async for row in self._client.rows(BANKS, "banks", q=base.bank)}
+        for place in await self._banks.known():
+            if place != base and place.bank in existing:
+                await self._match(place, copies)
+                self._served.add(place.bank)
+
+    async def _match(self, place: Place, copies: dict[str, Json]) -> None:
+        rows = self._client.rows(place.route("documents"), tags=MIRROR_TAG, tags_match="any_strict")
+        present = {row["id"] async for row in rows if not place.holds(row) and row["id"].startswith("global-")}
+        for document in present - copies.keys():
+            await self._client.remove(place.route("documents", document))
+        if missing := [copy for document, copy in copies.items() if document not in present]:
+            queued = await self._client.call("POST", place.route("memories"), {"items": missing, "async": True})
+            await operations.follow(self._client, place.bank, queued["operation_id"])
+            # It holds the texts, which would outlast a fact that is forgotten while it is being copied.
+            if done := await operations.look_up(self._client, place.bank, queued["operation_id"]):
+                await operations.remove(self._client, place.bank, done)
+
+
+def prefix_of_copies(fact: str) -> str:
+    return f"global-{fact}-"
+
+
+def _copy(fact: Json) -> Json:
+    return {
+        "document_id": prefix_of_copies(fact["id"]) + short_hash(fact["text"]),
+        "content": fact["text"],
+        "timestamp": fact["mentioned_at"],
+        "context": fact["context"],
+        "tags": [MIRROR_TAG],
+    }

@@ -1,0 +1,160 @@
+"""Mental models, under the ids that omp gives them."""
+
+import re
+from collections.abc import Sequence
+
+from recalld.backends.hindsight.banks import PROJECT_TAG, Banks, Place, short_hash
+from recalld.backends.hindsight.client import Client, Conflict, Json
+from recalld.backends.hindsight.prompts import PromptGuard
+from recalld.backends.hindsight.summaries import Generated, content_of, fields_of, summary_of
+from recalld.errors import Invalid, NotFound, TryLater
+from recalld.health import Finding
+from recalld.memory.records import Project
+from recalld.memory.summaries import BUILT_IN_MODELS, Content, Recipe, Summary
+
+
+class ServerModels:
+    def __init__(self, client: Client, banks: Banks, generated: Generated, guard: PromptGuard) -> None:
+        self._client = client
+        self._banks = banks
+        self._generated = generated
+        self._guard = guard
+
+    async def all(self, tier: Project) -> list[Summary]:
+        place = await self._banks.to_read(tier)
+        own = self._own(place, await self._generated.of_bank(place.bank))
+        return [summary_of(row, model, row["name"]) for model, row in own.items()]
+
+    async def get(self, tier: Project, summary: str) -> Summary | None:
+        return next((found for found in await self.all(tier) if found.id == summary), None)
+
+    async def in_force(self, tier: Project) -> list[Summary]:
+        place = await self._banks.to_read(tier)
+        if place.tier != tier.tier:  # Without isolation, the global tier has them all.
+            return []
+        rows = await self._generated.for_prompt(place.bank, self._guard)
+        leaking = _leaking(place, rows)
+        return [summary_of(row, id_, row["name"]) for id_, row in self._own(place, rows).items() if row not in leaking]
+
+    async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
+        built_in = model in BUILT_IN_MODELS[tier.tier]
+        if built_in and not await self._gets_built_ins(tier):
+            return False
+        await self._client.require_llm()
+        place = await self._banks.to_write(tier)
+        try:
+            return await self._ensure(place, model, recipe, built_in)
+        except Conflict:  # Another client made one meanwhile, for this project or for one with the same slug.
+            return await self._ensure(place, model, recipe, built_in)
+        finally:
+            self._generated.changed()
+
+    async def revise(self, tier: Project, summary: str, recipe: Recipe) -> None:
+        place, model = await self._locate(tier, summary)
+        await self._client.call("PATCH", place.route("mental-models", model), fields_of(recipe))
+        await self._generated.mark_stale(place.bank, model)
+
+    async def refresh(self, tier: Project, summary: str) -> None:
+        place, model = await self._locate(tier, summary)
+        await self._generated.refresh(place.bank, model)
+
+    async def preview(self, tier: Project, model: str) -> Content:
+        place, model = await self._locate(tier, model)
+        reply = await self._client.call("POST", place.route("mental-models", model, "dry-run-refresh"), slow=True)
+        return content_of(reply["preview_content"])
+
+    async def clear(self, tier: Project, model: str) -> None:
+        place, model = await self._locate(tier, model)
+        await self._generated.clear(place.bank, model)
+
+    async def delete(self, tier: Project, summary: str) -> None:
+        place, model = await self._locate(tier, summary)
+        await self._client.remove(place.route("mental-models", model))
+        self._generated.changed()
+
+    async def findings(self) -> list[Finding]:
+        place = self._banks.labelled("")
+        rows = await self._generated.recently_of_bank(place.bank)
+        leaking = _leaking(place, rows)
+        return [
+            Finding(
+                "model_reads_all_projects",
+                f"The mental model {model!r} is not injected: it has no tag, but is built from every project's facts.",
+                "To have one that reads global facts alone, for omp too, run `recalld mental-models delete` on it "
+                "with `--tier global`, and then `recalld mental-models ensure`.",
+                problem=False,
+            )
+            for model, row in self._own(place, rows).items()
+            if row in leaking
+        ]
+
+    async def _gets_built_ins(self, tier: Project) -> bool:
+        """As in omp, projects have none without isolation. One whose writes are held gets them later."""
+        try:
+            return (await self._banks.to_write(tier)).tier == tier.tier and await self._client.has_llm()
+        except TryLater as error:
+            if error.code != "label_clash":
+                raise
+            return False
+
+    async def _ensure(self, place: Place, model: str, recipe: Recipe, built_in: bool) -> bool:
+        rows = await self._generated.of_bank(place.bank)
+        if model in self._own(place, rows):
+            return False
+        taken = {row["id"]: row for row in rows}
+        for server_id in (self._prefix + model + suffix for suffix in _suffixes(place)):
+            if server_id not in taken:
+                body = fields_of(recipe) | {"id": server_id, "tags": place.tags, "trigger": place.trigger}
+                await self._client.call("POST", place.route("mental-models"), body)
+                return True
+            if built_in and not any(tag.startswith(PROJECT_TAG) for tag in taken[server_id]["tags"]):
+                await self._retag(place, server_id)
+                return False
+        raise Invalid(f"Other projects have taken the id {model!r} on the server. Choose another.", code="name_taken")
+
+    async def _retag(self, place: Place, model: str) -> None:
+        """What it says now was drawn from the wrong facts."""
+        await self._generated.clear(place.bank, model)
+        body = {"tags": place.tags, "trigger": place.trigger}
+        await self._client.call("PATCH", place.route("mental-models", model), body)
+        await self._generated.queue_refresh(place.bank, model)
+
+    async def _locate(self, tier: Project, model: str) -> tuple[Place, str]:
+        place = await self._banks.to_read(tier)
+        if row := self._own(place, await self._generated.of_bank(place.bank)).get(model):
+            return place, row["id"]
+        raise NotFound(f"There is no mental model {model!r} here.")
+
+    @property
+    def _prefix(self) -> str:
+        return f"{prefix}-" if (prefix := self._client.settings.model_id_prefix) else ""
+
+    def _own(self, place: Place, rows: Sequence[Json]) -> dict[str, Json]:
+        """A tier's models by their plain ids. Like omp, this takes one with the bare id and the right tag as well."""
+        own = {}
+        for row in sorted(rows, key=lambda row: row["id"]):
+            if place.holds(row) and not row.get("is_knowledge_page") and row["id"].startswith(self._prefix):
+                usual, hashed = _suffixes(place)
+                model = row["id"].removeprefix(self._prefix)
+                own[model.removesuffix(hashed if model.endswith(hashed) else usual)] = row
+        return own
+
+
+def _suffixes(place: Place) -> tuple[str, str]:
+    """omp's, and one for when another project has that. All-Chinese labels, for one, have the same slug."""
+    slug = re.sub(r"[^A-Za-z0-9._-]+", "-", place.label).strip("-") or "project"
+    usual = f"-{slug}" if place.part == "tagged" else ""
+    return usual, f"{usual}-{short_hash(place.label)}"
+
+
+def _leaking(place: Place, rows: Sequence[Json]) -> list[Json]:
+    """The untagged models that read tagged facts, directly or through another such model."""
+    untagged = [row for row in rows if place.part == "untagged" and place.holds(row)]
+    direct = [row for row in untagged if not _reads_untagged_alone(row.get("trigger") or {})]
+    return [row for row in untagged if row in direct or (direct and not row["trigger"].get("exclude_mental_models"))]
+
+
+def _reads_untagged_alone(trigger: Json) -> bool:
+    if (groups := trigger.get("tag_groups")) is not None:
+        return any(group.get("match") == "exact" and not group.get("tags") for group in groups)
+    return trigger.get("tags_match") == "exact"

@@ -1,0 +1,113 @@
+"""Recall and reflect, within a scope and no further."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import chain, zip_longest
+
+from recalld.backends.hindsight import ledger
+from recalld.backends.hindsight.banks import Banks, Place, Reading
+from recalld.backends.hindsight.client import Client, Json, route
+from recalld.backends.hindsight.documents import memory_of
+from recalld.backends.hindsight.facts import ServerFacts
+from recalld.backends.hindsight.prompts import PromptGuard
+from recalld.backends.hindsight.relevance import judge
+from recalld.errors import NotFound
+from recalld.memory.composition import WORTH_INJECTING
+from recalld.memory.records import FACT_TYPES, Match, Memory, Query
+from recalld.memory.summaries import Reflection
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+
+_FEWEST_JUDGED = 24
+_MOST_SOURCES = 20
+_TRIAL = "What was decided about this project?"
+
+
+class Reader:
+    def __init__(
+        self, db: Database, client: Client, banks: Banks, facts: ServerFacts, semantic: Semantic, guard: PromptGuard
+    ) -> None:
+        self._db = db
+        self._client = client
+        self._banks = banks
+        self._facts = facts
+        self._semantic = semantic
+        self._guard = guard
+
+    async def recall(self, query: Query) -> list[Match]:
+        if not any(map(str.isalnum, query.text)):  # The server would refuse it.
+            return []
+        trial = partial(self._rankings, replace(query, text=_TRIAL, background=""))
+        with self._guard.asking("memories", trial) if query.for_block else nullcontext():
+            rankings = await self._rankings(query)
+        found = [memory for memory in chain(*zip_longest(*rankings)) if memory and not _in_view(memory, query)]
+        with self._semantic.priority.foreground():
+            matches = await asyncio.to_thread(judge, query, found[: max(query.limit, _FEWEST_JUDGED)], self._semantic)
+        # What bears on the query goes first. Otherwise the server's order stands, since it may have a reranker.
+        matches.sort(key=lambda match: match.relevance < WORTH_INJECTING)
+        return [_ranked(match, rank) for rank, match in enumerate(matches[: query.limit])]
+
+    async def reflect(self, query: Query) -> Reflection:
+        if not await self._client.has_llm():
+            quoted = [match.memory for match in await self.recall(query) if match.relevance >= WORTH_INJECTING]
+            return Reflection("\n".join(f"- [{one.time.date()}] {one.text}" for one in quoted), quoted, False)
+        readings = await self._banks.readings(query.project, query.scope)
+        parts = [part for part in await asyncio.gather(*(self._ask(one, query) for one in readings)) if part.sources]
+        answers = [part.answer for part in parts]
+        if len(parts) > 1:
+            answers = [f"From this project:\n{answers[0]}", f"From the global tier:\n{answers[1]}"]
+        return Reflection("\n\n".join(answers), [source for part in parts for source in part.sources], True)
+
+    async def _rankings(self, query: Query) -> list[list[Memory]]:
+        readings = await self._banks.readings(query.project, query.scope)
+        return await asyncio.gather(*(self._search(reading, query) for reading in readings))
+
+    async def _search(self, reading: Reading, query: Query) -> list[Memory]:
+        settings = self._client.settings
+        body = reading.filter | {
+            "query": f"{query.text}\n{query.background}".strip(),
+            "types": list(settings.types if query.types == FACT_TYPES else query.types),
+            "budget": settings.budget if query.budget == "mid" else query.budget,
+            "max_tokens": settings.max_tokens,
+            "query_timestamp": query.as_of.isoformat(),
+            "include": {"entities": None},  # They come by default, at the cost of a query.
+        }
+        try:
+            rows = (await self._client.call("POST", route(reading.bank, "memories", "recall"), body))["results"]
+        except NotFound:  # Nothing has been written to the bank.
+            return []
+        return await self._memories([(row, place) for row in rows if (place := reading.place_of(row))])
+
+    async def _memories(self, rows: Sequence[tuple[Json, Place]]) -> list[Memory]:
+        """Now and then a result comes without its metadata."""
+        bare = [row for row, _place in rows if not row.get("metadata") and row.get("document_id")]
+        sessions = await self._db.read(ledger.sessions, [row["document_id"] for row in bare]) if bare else {}
+        for row in bare:
+            row["metadata"] = {"session_id": sessions.get(row["document_id"])}
+        return [memory for row, place in rows if (memory := memory_of(row, place)).text]
+
+    async def _ask(self, reading: Reading, query: Query) -> Reflection:
+        body = reading.filter | {
+            "query": query.text,
+            "budget": self._client.settings.reflect_budget,
+            "include": {"facts": {}},
+            "exclude_mental_models": True,  # An untagged one may be built from other projects' facts.
+        }
+        reply = await self._client.call("POST", route(reading.bank, "reflect"), body, slow=True)
+        grounds = (reply.get("based_on") or {}).get("memories") or []
+        cited = [row["id"] for row in grounds if row.get("id")][:_MOST_SOURCES]
+        sources = [memory_of(row, place) for place in reading.places for row in await self._facts.rows(place, cited)]
+        return Reflection(reply["text"], sources, True)
+
+
+def _in_view(memory: Memory, query: Query) -> bool:
+    """The asking session said it, and has not been compacted since."""
+    session, since = query.own_session or (None, 0)
+    return bool(session) and memory.source.session == session and memory.time.timestamp() >= since
+
+
+def _ranked(match: Match, rank: int) -> Match:
+    return replace(match, memory=match.memory.model_copy(update={"score": round(1 / (rank + 1), 4)}))

@@ -1,0 +1,132 @@
+"""What mental models and pages share. On the server, a page is a mental model with a place in a tree."""
+
+import contextlib
+import re
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from cachetools import TTLCache
+
+from recalld.backends.hindsight import operations
+from recalld.backends.hindsight.client import Client, Json, route
+from recalld.backends.hindsight.documents import time_of
+from recalld.backends.hindsight.prompts import PromptGuard
+from recalld.errors import Invalid, NotFound
+from recalld.memory.summaries import Content, Line, Recipe, Summary
+from recalld.store.database import Connection, Database
+
+_FEWEST_TOKENS, _MOST_TOKENS = 256, 8192
+_CACHE_SECONDS = 15
+_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+")
+_LAYOUT = re.compile(r"#{1,6}\s.*|```.*|[-=*_|:\s]*")
+
+
+class Generated:
+    """The generated texts of the banks, under the server's own ids."""
+
+    def __init__(self, db: Database, client: Client) -> None:
+        self._db = db
+        self._client = client
+        self._recent: TTLCache[str, list[Json]] = TTLCache(256, _CACHE_SECONDS)
+        self._changes = 0
+
+    async def of_bank(self, bank: str) -> list[Json]:
+        changes = self._changes
+        rows = [row async for row in self._client.rows(route(bank, "mental-models"), detail="content")]
+        marked = await self._db.read(_marked_stale, bank)
+        for row in rows:
+            stale = row.get("is_stale") or (row["id"], row["last_refreshed_at"]) in marked
+            row["is_stale"] = stale and await self._client.has_llm()  # Else upkeep would keep asking for a refresh.
+        if changes == self._changes:
+            self._recent[bank] = rows
+        return rows
+
+    async def recently_of_bank(self, bank: str) -> list[Json]:
+        rows = self._recent.get(bank)
+        return await self.of_bank(bank) if rows is None else rows
+
+    async def for_prompt(self, bank: str, guard: PromptGuard) -> list[Json]:
+        if (rows := self._recent.get(bank)) is not None:
+            return rows
+        with guard.asking("mental models", partial(self.of_bank, bank)):
+            return await self.of_bank(bank)
+
+    def changed(self) -> None:
+        self._changes += 1
+        self._recent.clear()
+
+    async def mark_stale(self, bank: str, model: str) -> None:
+        row = await self._client.get(route(bank, "mental-models", model), detail="metadata")
+        await self._db.write(_mark_stale, bank, model, row["last_refreshed_at"])
+        self.changed()
+
+    async def clear(self, bank: str, model: str) -> None:
+        await self._client.call("POST", route(bank, "mental-models", model, "clear"))
+        await self.mark_stale(bank, model)
+
+    async def refresh(self, bank: str, model: str) -> None:
+        queued = await self._client.call("POST", route(bank, "mental-models", model, "refresh"))
+        await operations.follow(self._client, bank, queued["operation_id"])
+        await self._db.write(_unmark, bank, model)
+        self.changed()
+
+    async def citing(self, bank: str, memories: Collection[str]) -> list[str]:
+        rows = self._client.rows(route(bank, "mental-models"), detail="full")
+        return [row["id"] async for row in rows if any(memory in memories for memory in _cited(row))]
+
+    async def queue_refresh(self, bank: str, model: str) -> None:
+        with contextlib.suppress(Invalid, NotFound):  # The server has no LLM, or the model is gone.
+            await self._client.call("POST", route(bank, "mental-models", model, "refresh"))
+
+
+def fields_of(recipe: Recipe) -> Json:
+    tokens = min(max(recipe.max_tokens, _FEWEST_TOKENS), _MOST_TOKENS)
+    return {"name": recipe.name, "source_query": recipe.source_query, "max_tokens": tokens}
+
+
+def summary_of(row: Json, public_id: str, name: str, folder: str = "") -> Summary:
+    # The time of the last refresh starts out as that of the creation.
+    refreshed = row["last_refreshed_at"] if row["last_refreshed_at"] != row["created_at"] else None
+    return Summary(
+        id=public_id,
+        recipe=Recipe(name, row["source_query"], row["max_tokens"]),
+        content=content_of(row["content"]),
+        is_stale=row["is_stale"],
+        refreshed=time_of(refreshed),
+        refresh_failed=time_of(row.get("last_refresh_failed_at")),
+        folder=folder,
+    )
+
+
+def content_of(markdown: str | None) -> Content:
+    text = (markdown or "").strip()
+    return Content(text, [Line(statement) for statement in _statements(text)])
+
+
+def _statements(markdown: str) -> Iterator[str]:
+    """List items and paragraphs, each joined up if it was wrapped."""
+    statement: list[str] = []
+    for line in [*markdown.splitlines(), ""]:
+        layout = _LAYOUT.fullmatch(line.strip())
+        if statement and (layout or _MARKER.match(line) or line.startswith("|")):
+            yield " ".join(statement)
+            statement = []
+        if not layout:
+            statement.append(_MARKER.sub("", line).strip())
+
+
+def _cited(row: Json) -> Iterator[str]:
+    for memories in ((row.get("reflect_response") or {}).get("based_on") or {}).values():
+        yield from (memory["id"] for memory in memories)
+
+
+def _marked_stale(db: Connection, bank: str) -> set[tuple[str, str]]:
+    return set(map(tuple, db.execute("SELECT model, refreshed FROM hindsight_stale WHERE bank = ?", (bank,))))
+
+
+def _mark_stale(db: Connection, bank: str, model: str, refreshed: str) -> None:
+    db.execute("INSERT OR REPLACE INTO hindsight_stale VALUES (?, ?, ?)", (bank, model, refreshed))
+
+
+def _unmark(db: Connection, bank: str, model: str) -> None:
+    db.execute("DELETE FROM hindsight_stale WHERE bank = ? AND model = ?", (bank, model))

@@ -1,0 +1,136 @@
+"""The server's own background work: show it, retry it and remove it."""
+
+import contextlib
+import time
+from datetime import UTC, datetime, timedelta
+
+from recalld.backends.hindsight import ledger, operations
+from recalld.backends.hindsight.banks import Banks
+from recalld.backends.hindsight.client import Client, Conflict, Json, Unavailable, replies_of_any_shape, route
+from recalld.backends.hindsight.documents import time_of
+from recalld.config.settings import LiveSettings
+from recalld.errors import NotFound
+from recalld.health import Finding
+from recalld.memory.records import Project
+from recalld.memory.work import Work, WorkState
+from recalld.store.database import Connection, Database
+
+_STATUSES: dict[WorkState, str] = {
+    "pending": "pending",
+    "running": "processing",
+    "done": "completed",
+    "failed": "failed",
+    "cancelled": "cancelled",
+}
+_STATES = {status: state for state, status in _STATUSES.items()}
+_MOST_RETRIES = 3
+_RETRIES_PER_SWEEP = 20
+_WORTH_RETRYING = timedelta(days=7)
+
+
+class ServerWork:
+    """Operations carry no tags, so projects that share a bank see the same ones. None shows any text."""
+
+    def __init__(self, db: Database, client: Client, banks: Banks, settings: LiveSettings) -> None:
+        self._db = db
+        self._client = client
+        self._banks = banks
+        self._settings = settings
+        self.findings: list[Finding] = []
+
+    async def all(self, tier: Project, state: WorkState | None, limit: int) -> list[Work]:
+        bank = (await self._banks.to_read(tier)).bank
+        return [self._work(row) for row in await self._newest(bank, state and _STATUSES[state], limit)]
+
+    async def retry(self, tier: Project, work: str) -> bool:
+        bank = (await self._banks.to_read(tier)).bank
+        if not (found := await operations.look_up(self._client, bank, work)):
+            return False
+        if found["status"] not in ("failed", "cancelled"):
+            raise Conflict(f"Operation {work} is {_STATES[found['status']]}, not failed.", code="not_retryable")
+        await self._client.call("POST", route(bank, "operations", work, "retry"))
+        return True
+
+    async def delete(self, tier: Project, work: str) -> bool:
+        bank = (await self._banks.to_read(tier)).bank
+        if not (found := await operations.look_up(self._client, bank, work)):
+            return False
+        if found["task_type"] in operations.RETAINS and found["status"] != "completed":
+            message = f"Operation {work} may hold the only copy of some turns. Retry it instead."
+            raise Conflict(message, code="holds_unretained_turns")
+        await operations.remove(self._client, bank, found)
+        return True
+
+    async def sweep(self) -> None:
+        with contextlib.suppress(Unavailable), replies_of_any_shape():  # Status reports an outage by itself.
+            banks = {place.bank for place in await self._banks.known()}
+            self.findings = [finding for bank in sorted(banks) for finding in await self._sweep(bank)]
+
+    async def _sweep(self, bank: str) -> list[Finding]:
+        now = datetime.now(UTC)
+        failed = [row for row in await self._newest(bank, "failed", 100) if now - _changed(row) < _WORTH_RETRYING]
+        tries = await self._db.read(_tries)
+        spent = [row for row in failed if tries.get(row["id"], 0) >= _MOST_RETRIES]
+        for row in [row for row in failed if row not in spent][:_RETRIES_PER_SWEEP]:
+            await self._db.write(_count_try, row["id"])
+            if await self._safe_to_repeat(bank, row):
+                with contextlib.suppress(Conflict, NotFound):  # Someone else has seen to it.
+                    await self._client.call("POST", route(bank, "operations", row["id"], "retry"))
+        patience = timedelta(minutes=self._settings.now.upkeep.stuck_minutes)
+        stuck = [row for row in await self._newest(bank, "processing", 100) if now - _changed(row) > patience]
+        return [
+            Finding(
+                f"hindsight_operations_{state}",
+                f"{len(rows)} operation(s) in bank {bank!r} are {state} on the server.",
+                "See `recalld operations list`, and the server's log.",
+                problem=False,
+            )
+            for state, rows in (("failed", spent), ("stuck", stuck))
+            if rows
+        ]
+
+    async def _safe_to_repeat(self, bank: str, row: Json) -> bool:
+        """The outbox repeats recalld's own writes. An old transcript of omp's must not replace a newer one."""
+        if row["task_type"] not in operations.RETAINS:
+            return True
+        found = await operations.look_up(self._client, bank, row["id"], include_payload="true")
+        documents = list(operations.documents_of(found))
+        if await self._db.read(ledger.carriers, bank, documents):
+            return False
+        stored = [await self._client.find(route(bank, "documents", one)) for one in documents]
+        return all(_changed(document) <= _changed(row) for document in stored if document)
+
+    async def _newest(self, bank: str, status: str | None, limit: int) -> list[Json]:
+        """Children in place of their parents, which hide attempts and errors."""
+        path = route(bank, "operations")
+        return await self._client.first(limit, path, "operations", status=status, exclude_parents="true")
+
+    def _work(self, row: Json) -> Work:
+        return Work(
+            id=row["id"],
+            kind=row["task_type"],
+            state=_STATES[row["status"]],
+            attempts=(row.get("retry_count") or 0) + (row["status"] != "pending"),
+            created=datetime.fromisoformat(row["created_at"]).astimezone(),
+            updated=time_of(row.get("updated_at")),
+            next_attempt=time_of(row.get("next_retry_at")),
+            error=self._client.quoted(row["error_message"]) if row.get("error_message") else None,
+        )
+
+
+def _changed(row: Json) -> datetime:
+    return datetime.fromisoformat(row.get("updated_at") or row["created_at"])
+
+
+def _tries(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT operation, tries FROM hindsight_retries"))
+
+
+def _count_try(db: Connection, operation: str) -> None:
+    now = time.time()
+    db.execute("DELETE FROM hindsight_retries WHERE time < ?", (now - 2 * _WORTH_RETRYING.total_seconds(),))
+    db.execute(
+        "INSERT INTO hindsight_retries VALUES (?, 1, ?) "
+        "ON CONFLICT DO UPDATE SET tries = tries + 1, time = excluded.time",
+        (operation, now),
+    )
