@@ -1,0 +1,202 @@
+"""See an erasure through. Its tombstone is saved first, and whatever is cut short is taken up again from that."""
+
+import asyncio
+import contextlib
+import math
+import time
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+import structlog
+
+from recalld.backends.embedded.backend import EmbeddedBackend
+from recalld.capture.spool import Spool
+from recalld.erasure import leftovers, planning, sweep
+from recalld.erasure.planning import Plan, Target
+from recalld.errors import RecalldError, TryLater, cause_of
+from recalld.health import Finding
+from recalld.memory.backend import Backend
+from recalld.memory.injections import InjectionLog
+from recalld.memory.sessions import Sessions
+from recalld.notes.transfer import Found, Transfer
+from recalld.store import counters
+from recalld.store.database import Connection, Database, DatabaseDamaged
+from recalld.store.tombstones import Tombstone
+from recalld.upkeep import backups
+
+log = structlog.get_logger()
+
+_RETRY_SECONDS = 10
+
+
+class Stage(IntEnum):
+    ROWS_GONE = 1
+    FILES_EDITED = 2
+    SCRUBBED = 3
+
+
+@dataclass(frozen=True)
+class Holders:
+    """The running parts that hold text."""
+
+    backend: Backend
+    notes: Transfer
+    spool: Spool
+    sessions: Sessions
+    injections: InjectionLog
+    turns: Sequence[asyncio.Lock]
+    """The locks of background work. It waits meanwhile, or it would write back what it had read before."""
+
+
+class Eraser:
+    def __init__(self, home: Path, db: Database, holders: Holders) -> None:
+        self._home = home
+        self._db = db
+        self._holders = holders
+        self._alone = asyncio.Lock()
+        self._unfinished = asyncio.Event()
+        self._error: str | None = None
+
+    async def catch_up(self) -> None:
+        """Call before serving, so that nothing is recalled that a kill or a restore has left."""
+        if not self._db.tombstones.all:
+            return
+        await self._db.write(_sweep_unknown, self._db.tombstones.all)
+        with contextlib.suppress(RecalldError, OSError):  # `run` tries again, and reports it.
+            await self._edit_files()
+        self._unfinished.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._unfinished.wait()
+            try:
+                async with self.standstill():
+                    await self._finish()
+            except TryLater:
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def preview(self, target: Target) -> tuple[Plan, list[Found]]:
+        plan = await planning.plan(self._db, self._holders.backend, target)
+        return plan, await self._erase_notes(plan.tombstone, dry_run=True)
+
+    async def erase(self, target: Target) -> tuple[Plan, list[Found]]:
+        async with self.standstill():
+            plan, notes = await self.preview(target)
+            try:
+                await self._db.write(self._lay, plan)
+            finally:
+                self._unfinished.set()
+            await self._finish()
+        # Many clients give times in whole seconds, and what they say next must be dated after the erasure.
+        await asyncio.sleep(min(math.ceil(plan.tombstone.time) - time.time(), 1))
+        return plan, notes
+
+    async def findings(self) -> list[Finding]:
+        if self._error:
+            message = f"An erasure is not finished: {self._error}"
+            return [Finding("erasure_unfinished", message, "Mend the cause. recalld keeps trying.")]
+        return [Finding("erasing", "An erasure is under way.", "Wait.", False)] if self._unfinished.is_set() else []
+
+    @contextlib.asynccontextmanager
+    async def standstill(self) -> AsyncIterator[None]:
+        """No background work and no other erasure runs meanwhile. Events are still journalled."""
+        async with self._alone, contextlib.AsyncExitStack() as held:
+            for turn in self._holders.turns:
+                await held.enter_async_context(turn)
+            yield
+
+    def _lay(self, db: Connection, plan: Plan) -> None:
+        """In the writer's thread, so that every event is either swept here or meets the tombstone."""
+        plan.tombstone.time = time.time()
+        self._db.tombstones.save([*self._db.tombstones.all, plan.tombstone])
+        sweep.apply(db, plan.tombstone, plan.rows, plan.searched_through)
+        _reach(db, [plan.tombstone], Stage.ROWS_GONE)
+
+    async def _finish(self) -> None:
+        try:
+            try:
+                await self._clear_server()
+            finally:
+                await self._clear_home()
+        except DatabaseDamaged:
+            raise
+        except (RecalldError, OSError) as error:
+            self._error = cause_of(error)
+            log.warning("erasure_unfinished", code=getattr(error, "code", "os_error"))
+            message = f"The erasure has begun but is not finished: {self._error} recalld keeps trying."
+            raise TryLater(message, code="erasure_unfinished") from None
+        self._error = None
+        self._unfinished.clear()
+
+    async def _clear_server(self) -> None:
+        if self._holders.backend.name == EmbeddedBackend.name:  # What is owed waits until the server is in use again.
+            return
+        if documents := [document for tombstone in self._db.tombstones.all for document in tombstone.documents]:
+            await self._holders.backend.erasure.remove(documents)
+            # Until now a prompt could have been given them, and logged.
+            await self._amend([one for one in self._db.tombstones.all if one.documents], documents=[], pending=True)
+
+    async def _clear_home(self) -> None:
+        await self._db.write(_sweep_unknown, self._db.tombstones.all)
+        await self._edit_files()
+        pending = [tombstone for tombstone in self._db.tombstones.all if tombstone.pending]
+        if unscrubbed := [*pending, *await self._short_of(Stage.SCRUBBED)]:
+            await self._scrub()
+            await self._db.write(_reach, unscrubbed, Stage.SCRUBBED)
+        if pending:
+            await asyncio.to_thread(backups.replace_all, self._home)
+            await self._amend(pending, pending=False)
+
+    async def _edit_files(self) -> None:
+        for tombstone in await self._short_of(Stage.FILES_EDITED):
+            await self._erase_notes(tombstone, dry_run=False)
+            await asyncio.to_thread(leftovers.remove_spool_drafts, self._home, tombstone)
+            projects = await self._db.read(sweep.projects, tombstone)
+            if tombstone.pending and (tombstone.by_text or projects):
+                await asyncio.to_thread(leftovers.remove_workspace_indexes, self._home)
+            await self._db.write(_reach, [tombstone], Stage.FILES_EDITED)
+
+    async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[Found]:
+        notes, found = self._holders.notes, []
+        for project in await self._db.read(sweep.projects, tombstone):
+            found += await notes.erase_tier(project, dry_run=dry_run)
+        return list(dict.fromkeys([*found, *await notes.erase(tombstone.holds, dry_run=dry_run)]))
+
+    async def _scrub(self) -> None:
+        await self._holders.spool.drain()
+        await self._holders.backend.erasure.scrub()
+        if self._holders.backend.name != EmbeddedBackend.name:  # It may have been in use before.
+            await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
+        await asyncio.to_thread(leftovers.remove_sketches, self._home)
+        await self._holders.sessions.drop_texts()
+        await self._holders.injections.clear()
+        await self._db.scrub()
+
+    async def _short_of(self, stage: Stage) -> list[Tombstone]:
+        stages = await self._db.read(_stages)
+        return [tombstone for tombstone in self._db.tombstones.all if stages.get(tombstone.salt, 0) < stage]
+
+    async def _amend(self, tombstones: Sequence[Tombstone], **changes: object) -> None:
+        salts = {tombstone.salt for tombstone in tombstones}
+        amended = [one.model_copy(update=changes) if one.salt in salts else one for one in self._db.tombstones.all]
+        await asyncio.to_thread(self._db.tombstones.save, amended)
+
+
+def _stages(db: Connection) -> dict[str, int]:
+    return dict(db.execute("SELECT tombstone, stage FROM erasures"))
+
+
+def _reach(db: Connection, tombstones: Sequence[Tombstone], stage: Stage) -> None:
+    db.executemany("INSERT OR REPLACE INTO erasures VALUES (?, ?)", [(one.salt, stage) for one in tombstones])
+
+
+def _sweep_unknown(db: Connection, tombstones: Sequence[Tombstone]) -> None:
+    stages, created = _stages(db), counters.value(db, "marks.upkeep_began")
+    for tombstone in (one for one in tombstones if one.salt not in stages):
+        if created > tombstone.time and not tombstone.pending:  # A new database, beside notes that were said anew.
+            _reach(db, [tombstone], Stage.SCRUBBED)
+        else:
+            sweep.apply(db, tombstone)
+            _reach(db, [tombstone], Stage.ROWS_GONE)

@@ -1,0 +1,68 @@
+"""Files in the home that can hold a copy of forgotten text. Every call blocks."""
+
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from recalld.backends.embedded.backend import INDEX_FOLDER
+from recalld.capture import refusals
+from recalld.client import places
+from recalld.kb.workspace import INDEXES
+from recalld.notes.files import MOST_BYTES, own_files
+from recalld.search.synonyms import SYNONYMS_FILE
+from recalld.store.tombstones import Tombstone
+from recalld.upkeep.curation import SKETCH_FOLDER
+
+_ABANDONED_SECONDS = 60
+
+
+def remove_spool_drafts(home: Path, tombstone: Tombstone) -> None:
+    """A client that is killed while it spools leaves a draft, which can end in the middle of a phrase."""
+    for draft in (home / places.SPOOL).glob(".*"):
+        with suppress(FileNotFoundError):
+            text = draft.read_text(errors="replace")
+            abandoned = time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS
+            if abandoned or refusals.is_forgotten(text, tombstone):
+                draft.unlink()
+
+
+def remove_workspace_indexes(home: Path) -> None:
+    """One keeps traces of a file's earlier versions, which no search finds. It is made again when next used."""
+    remove(home / INDEXES)
+
+
+def remove_memory_indexes(home: Path) -> None:
+    """Only while the embedded back end does not have them open."""
+    for path in (home / INDEX_FOLDER).glob("*"):
+        if path != home / INDEXES:
+            remove(path)
+
+
+def remove_sketches(home: Path) -> None:
+    remove(home / SKETCH_FOLDER)
+
+
+def users_files_holding(home: Path, tombstone: Tombstone) -> list[Path]:
+    """What a person or an editor has put in the home is not recalld's to change, but it can be pointed out."""
+    notes = home / places.NOTES
+    edited = set(own_files(notes))
+    files = [*home.glob("*.yaml*"), *home.glob(f"{SYNONYMS_FILE}*"), *notes.rglob("*")]
+    return sorted(file for file in files if file not in edited and tombstone.touched([_start_of(file)]))
+
+
+def _start_of(file: Path) -> str:
+    with suppress(OSError):
+        if file.is_file():
+            with file.open(encoding="utf-8", errors="replace") as stream:
+                return stream.read(MOST_BYTES)
+    return ""
+
+
+def remove(path: Path) -> None:
+    if not path.is_dir() or path.is_symlink():
+        path.unlink(missing_ok=True)
+        return
+    while path.exists():  # An open index removes files too, and the first that is missed ends a pass.
+        with suppress(FileNotFoundError):
+            shutil.rmtree(path)

@@ -1,0 +1,176 @@
+"""Turn a request to forget into a tombstone, and list what it will take. Nothing is changed here."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from sqlite3 import Row
+
+from recalld.backends.embedded import erasure as memories
+from recalld.erasure import sweep
+from recalld.errors import NotFound
+from recalld.memory import projects
+from recalld.memory.backend import Backend
+from recalld.memory.erasure import Sought
+from recalld.memory.facts import Record
+from recalld.memory.prompts import is_acknowledgement
+from recalld.memory.records import Project, Source
+from recalld.notes import history as note_history
+from recalld.store import phrases
+from recalld.store.database import Connection, Database
+from recalld.store.phrases import Phrase
+from recalld.store.tombstones import Tombstone
+
+
+@dataclass(frozen=True)
+class Target:
+    """Exactly one is set."""
+
+    ids: Sequence[str] = ()
+    session: str | None = None
+    project: str | None = None
+    containing: str | None = None
+
+
+@dataclass
+class Plan:
+    tombstone: Tombstone = field(default_factory=Tombstone)
+    memories: list[Record] = field(default_factory=list)
+    along: list[Record] = field(default_factory=list)
+    """Memories that go only because they share a server's document with one that was meant."""
+    waiting: list[Record] = field(default_factory=list)
+    summaries: list[str] = field(default_factory=list)
+    refusals: int = 0
+    documents: int = 0
+    rows: list[int] = field(default_factory=list)
+    searched_through: int = 0
+
+
+async def plan(db: Database, backend: Backend, target: Target) -> Plan:
+    planned = Plan()
+    tombstone = planned.tombstone
+    sought = await _aim(db, backend, target, tombstone)
+    documents = await backend.erasure.find(sought)
+    tombstone.documents = [(document.bank, document.id) for document in documents]
+    planned.documents = sum(not document.summary for document in documents)
+    if target.session and not documents and not await db.read(_is_known, target.session):
+        raise NotFound(f"There is no session {target.session!r}. `recalld recall --json` shows each memory's.")
+
+    def survey(connection: Connection) -> None:
+        _survey(connection, planned, {record.project.id for record in sought.records})
+        planned.summaries += [document.summary for document in documents if document.summary]
+        for document in documents:
+            _list_remote(planned, sought, document.memories)
+
+    await db.read(survey)
+    return planned
+
+
+async def _aim(db: Database, backend: Backend, target: Target, tombstone: Tombstone) -> Sought:
+    if target.containing:
+        tombstone.phrases, tombstone.by_text = [Phrase.of(target.containing, tombstone.salt)], True
+        return Sought(holds=lambda text: bool(tombstone.touched([text])))
+    if target.session:
+        sessions = await db.read(_with_subagents, target.session)
+        for session in sessions:
+            tombstone.mark("session", session)
+        return Sought(sessions=sessions)
+    if target.project:
+        project = await db.read(projects.existing, target.project)
+        for label in (project.label, *await db.read(projects.former_labels, project)):
+            tombstone.mark("project", label)
+        return Sought(project=project)
+    records = await _with_sources(db, backend, target.ids)
+    await db.read(_aim_at_records, records, tombstone)
+    return Sought(records=records)
+
+
+async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> list[Record]:
+    """An observation would be made again from its facts, so they go with it."""
+    found: dict[str, Record] = {}
+    wanted = [*ids, *await db.read(_moved_twins, ids)]
+    for tier in await db.read(note_history.tiers):
+        if not (left := [one for one in wanted if one not in found]):
+            break
+        records = await backend.facts.get(tier, left)
+        records += await backend.facts.get(tier, [source for record in records for source in record.sources])
+        found |= {record.id: record for record in records}
+    if unknown := [one for one in ids if one not in found]:
+        raise NotFound(f"No memory has the id {unknown[0]!r}. `recalld recall` shows ids. Nothing was erased.")
+    return list(found.values())
+
+
+def _moved_twins(db: Connection, ids: Sequence[str]) -> list[str]:
+    """A fact that was moved to the global tier left a retired copy in its project."""
+    moves = db.execute("SELECT memory, replaced_by FROM history WHERE action = 'move' AND replaced_by IS NOT NULL")
+    return [twin for pair in moves if not set(pair).isdisjoint(ids) for twin in pair]
+
+
+def _aim_at_records(db: Connection, records: Sequence[Record], tombstone: Tombstone) -> None:
+    ids = [record.id for record in records]
+    for uid in (*ids, *memories.exact_repeats(db, ids)):
+        tombstone.mark("memory", uid)
+    earlier = db.execute(
+        "SELECT old_text FROM history WHERE old_text IS NOT NULL AND memory IN (SELECT value FROM json_each(?))",
+        (json.dumps(ids),),
+    )
+    texts = {*(record.text for record in records), *(text for (text,) in earlier)}
+    tombstone.phrases = [Phrase.of(text, tombstone.salt) for text in texts if phrases.is_distinctive(text)]
+    for text in texts:
+        _mark_text(tombstone, text)
+
+
+def _is_known(db: Connection, session: str) -> bool:
+    return bool(projects.of_session(db, session)) or memories.has_session(db, session)
+
+
+def _with_subagents(db: Connection, session: str) -> list[str]:
+    rows = db.execute(
+        "WITH RECURSIVE family(name) AS (VALUES (?) UNION SELECT sessions.name FROM sessions "
+        "JOIN family ON parent = family.name) SELECT name FROM family",
+        (session,),
+    )
+    return [name for (name,) in rows]
+
+
+def _survey(db: Connection, planned: Plan, tiers: set[int]) -> None:
+    tombstone = planned.tombstone
+    planned.searched_through = memories.latest_id(db)
+    planned.refusals = len(sweep.refused(db, tombstone))
+    planned.summaries = [row["name"] for row in sweep.summaries(db, tombstone)]
+    planned.waiting = [_record(row, "") for row in sweep.journalled(db, tombstone)]
+    messages = list(sweep.stored(db, tombstone, tiers))
+    planned.rows = [row["id"] for message in messages for row in message]
+    planned.memories = [_record(row, row["uid"]) for message in messages for row in message]
+    for message in messages:
+        _mark_text(tombstone, "".join(row["text"] for row in message))
+    for record in (*planned.memories, *planned.waiting):
+        _mark(tombstone, record)
+
+
+def _list_remote(planned: Plan, sought: Sought, held: Sequence[Record]) -> None:
+    ids = {record.id for record in sought.records}
+    for record in held:
+        meant = sought.holds(record.text) if sought.holds else not ids or record.id in ids
+        (planned.memories if meant else planned.along).append(record)
+        _mark(planned.tombstone, record)
+
+
+def _mark(tombstone: Tombstone, record: Record) -> None:
+    tombstone.mark("memory", record.id)
+    tombstone.mark("event", record.source.session, record.source.event)
+    _mark_text(tombstone, record.text)
+
+
+def _mark_text(tombstone: Tombstone, text: str) -> None:
+    """One session's "yes" must not bar every other's."""
+    if phrases.is_distinctive(text):
+        tombstone.mark("text", phrases.squeezed(text))
+    elif not is_acknowledgement(text):
+        tombstone.mark("short text", phrases.squeezed(text))
+
+
+def _record(row: Row, uid: str) -> Record:
+    source = Source(session=row["session"], event=row["event"])
+    project, time = Project(row["project"], row["label"]), datetime.fromisoformat(row["time"])
+    return Record(uid, project, row["text"], "world", "active", time, source)

@@ -1,0 +1,1 @@
+"""Carry a whole store out to JSON Lines, and in again."""

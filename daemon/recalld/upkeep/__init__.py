@@ -1,0 +1,1 @@
+"""Scheduled work that keeps the store in order."""

@@ -1,0 +1,75 @@
+"""Keep each tier's observations, mental models and pages up with its facts."""
+
+from recalld.config.settings import LiveSettings
+from recalld.memory.backend import Backend
+from recalld.memory.facts import Selection
+from recalld.memory.records import Project
+from recalld.memory.summaries import BUILT_IN_MODELS, Summaries
+from recalld.store.database import Connection, Database
+
+
+class Distiller:
+    def __init__(self, db: Database, settings: LiveSettings, backend: Backend) -> None:
+        self._db = db
+        self._settings = settings
+        self._backend = backend
+
+    async def tiers(self) -> list[Project]:
+        """The global tier, and every project whose memory is switched on."""
+        return [tier for tier in await self._db.read(_tiers) if self._settings.now.switches(tier.label).enabled]
+
+    def is_writable(self, tier: Project) -> bool:
+        switches = self._settings.now.switches(tier.label)
+        return switches.enabled and switches.write_enabled
+
+    async def count(self, selection: Selection) -> int:
+        return (await self._backend.facts.listing(selection, 0)).total
+
+    async def ensure_built_in(self, tier: Project, *, even_if_declined: bool = False) -> list[str]:
+        """Gives the ids of those that were created."""
+        if even_if_declined:
+            await self._db.write(_accept_all, tier)
+        declined = await self._db.read(_declined, tier)
+        return [
+            model
+            for model, recipe in BUILT_IN_MODELS[tier.tier].items()
+            if model not in declined and await self._backend.models.ensure(tier, model, recipe)
+        ]
+
+    async def delete_model(self, tier: Project, model: str) -> None:
+        if model in BUILT_IN_MODELS[tier.tier]:
+            await self._db.write(_decline, tier, model)
+        await self._backend.models.delete(tier, model)
+
+    async def distil(self, tier: Project) -> int:
+        """Consolidate, then refresh what is stale. Gives the number refreshed."""
+        if await self.count(Selection(tier)):
+            await self._backend.consolidate(tier)
+            await self.ensure_built_in(tier)
+        refreshed = await _refresh_stale(self._backend.models, tier)
+        if self._settings.now.upkeep.pages_enabled:
+            refreshed += await _refresh_stale(self._backend.pages, tier)
+        return refreshed
+
+
+async def _refresh_stale(summaries: Summaries, tier: Project) -> int:
+    stale = [summary.id for summary in await summaries.all(tier) if summary.is_stale]
+    for summary in stale:
+        await summaries.refresh(tier, summary)
+    return len(stale)
+
+
+def _tiers(db: Connection) -> list[Project]:
+    return [Project(*row) for row in db.execute("SELECT id, label FROM projects ORDER BY id")]
+
+
+def _declined(db: Connection, tier: Project) -> set[str]:
+    return {row[0] for row in db.execute("SELECT model FROM declined_models WHERE project = ?", (tier.id,))}
+
+
+def _decline(db: Connection, tier: Project, model: str) -> None:
+    db.execute("INSERT OR IGNORE INTO declined_models VALUES (?, ?)", (tier.id, model))
+
+
+def _accept_all(db: Connection, tier: Project) -> None:
+    db.execute("DELETE FROM declined_models WHERE project = ?", (tier.id,))

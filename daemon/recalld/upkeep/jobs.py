@@ -1,0 +1,172 @@
+"""The jobs that keep the store tidy, and the lane that runs the long ones."""
+
+import asyncio
+import contextlib
+import json
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from datetime import date
+from functools import partial
+
+import structlog
+
+from recalld.config.settings import LiveSettings
+from recalld.errors import RecalldError, TryLater
+from recalld.health import Finding
+from recalld.memory import projects, sessions
+from recalld.memory.backend import Backend
+from recalld.memory.records import Project
+from recalld.memory.work import Work
+from recalld.search.priority import Priority
+from recalld.store import counters, operations
+from recalld.store.database import Connection, Database
+from recalld.store.operations import Operation
+from recalld.store.worker import Worker
+from recalld.upkeep import ledger, nightly, schedule
+from recalld.upkeep.audit import Auditor
+from recalld.upkeep.curation import Curator
+from recalld.upkeep.distilling import Distiller
+from recalld.upkeep.schedule import Job, Schedule, every
+
+log = structlog.get_logger()
+
+CONSOLIDATE = "consolidate"
+REFRESH = "refresh"
+NIGHTLY = "nightly"
+_SWEEP_MINUTES = 5
+_TICK_SECONDS = 30
+_LOOK_SECONDS = 0.05
+
+
+class Upkeep(Worker):
+    def __init__(
+        self,
+        db: Database,
+        settings: LiveSettings,
+        backend: Backend,
+        priority: Priority,
+        audit_notes: nightly.NotesAudit,
+    ) -> None:
+        work = {CONSOLIDATE: self._consolidate, REFRESH: self._refresh, NIGHTLY: self._nightly}
+        super().__init__("upkeep", db, settings, {kind: partial(self._cancellably, do) for kind, do in work.items()})
+        self._backend = backend
+        self._running: dict[str, asyncio.Future[None]] = {}
+        self.ledger = ledger.Ledger(db, backend.work)
+        self.curator = Curator(db, settings, backend.facts, priority)
+        self.distiller = Distiller(db, settings, backend)
+        self.auditor = Auditor(settings, backend, self.curator, self.ledger)
+        self.nightly = nightly.Nightly(db, backend.facts, self.curator, self.distiller, self.auditor, audit_notes)
+        began = db.read_here(counters.value, "marks.upkeep_began")
+        jobs = [
+            Job("sweep", every(lambda: min(_SWEEP_MINUTES, settings.now.upkeep.stuck_minutes)), self._sweep),
+            Job(
+                CONSOLIDATE,
+                every(lambda: settings.now.upkeep.consolidate_minutes),
+                lambda db: operations.add_unless_waiting(db, CONSOLIDATE),
+            ),
+            Job(
+                NIGHTLY,
+                lambda last, now: nightly.is_due(settings.now.upkeep.nightly_at, last, began, now),
+                lambda db: _queue_nightly(db, if_due=True),
+            ),
+        ]
+        shortest = min(settings.now.upkeep.stuck_minutes, settings.now.upkeep.consolidate_minutes) * 60
+        self.schedule = Schedule(db, jobs, min(_TICK_SECONDS, shortest), self.wake)
+
+    async def queue(self, kind: str, tier: Project, payload: Mapping[str, str] | None = None) -> int:
+        operation = await self._db.write(_queue_once, kind, tier.id, payload or {})
+        self.wake()
+        return operation
+
+    async def outcome(self, operation: int, patience: float | None) -> Work:
+        """The operation once it is done, or as it stands when patience ends. An attempt that fails raises."""
+        self.wake()
+        ends = time.monotonic() + (patience or float("inf"))
+        while work := await self._db.read(ledger.by_id, operation):
+            if work.error and work.attempts and work.state != "running":
+                raise TryLater(f"{work.error} It will be tried again.", code="operation_failed", operation=work.id)
+            if work.state == "done" or time.monotonic() > ends:
+                return work
+            await asyncio.sleep(_LOOK_SECONDS)
+        raise RecalldError("The operation was deleted before it was done.", code="cancelled", status=409)
+
+    async def run_nightly(self, *, if_due: bool) -> nightly.Run | None:
+        """None if it was not due."""
+        if (operation := await self._db.write(_queue_nightly, if_due)) is None:
+            return None
+        return await self._db.read(nightly.run_of, (await self.outcome(operation, None)).id)
+
+    def cancel(self, work: str) -> None:
+        if running := self._running.get(work):
+            running.cancel()
+
+    async def sweep_remote(self) -> None:
+        """Apart from the lane, which a long job can hold."""
+        while True:
+            try:
+                await self._backend.work.sweep()
+            except RecalldError as error:  # The back end's own findings say what is wrong.
+                log.warning("sweep_failed", code=error.code)
+            await asyncio.sleep(min(_SWEEP_MINUTES, self._settings.now.upkeep.stuck_minutes) * 60)
+
+    async def findings(self) -> list[Finding]:
+        remedy = (
+            "`recalld operations list --all` shows the work. Mend the cause, then `recalld operations retry ID --all`."
+        )
+        return [Finding(found.code, found.message, remedy, found.problem) for found in await super().findings()]
+
+    def _sweep(self, db: Connection) -> None:
+        minutes = self._settings.now.upkeep.stuck_minutes
+        operations.requeue_claimed(db, minutes * 60, f"It was stuck for over {minutes:g} minutes.")
+        operations.trim(db)
+        sessions.trim(db)
+
+    async def _cancellably(self, work: Callable[[Operation], Awaitable[None]], batch: Sequence[Operation]) -> None:
+        (operation,) = batch
+        running = self._running[operation.uid] = asyncio.ensure_future(work(operation))
+        try:
+            await asyncio.wait([running])
+        finally:
+            del self._running[operation.uid]
+            running.cancel()
+        with contextlib.suppress(asyncio.CancelledError):  # Its row was deleted.
+            running.result()
+
+    async def _consolidate(self, operation: Operation) -> None:
+        if operation.project is not None:
+            await self.distiller.distil(await self._db.read(projects.by_id, operation.project))
+        else:
+            await nightly.for_each(
+                [*filter(self.distiller.is_writable, await self.distiller.tiers())], self.distiller.distil
+            )
+
+    async def _refresh(self, operation: Operation) -> None:
+        tier = await self._db.read(projects.by_id, operation.project or 0)
+        ((kind, summary),) = operation.payload.items()
+        summaries = self._backend.pages if kind == "page" else self._backend.models
+        if await summaries.get(tier, summary):
+            if kind == "model":  # The built-in ones list observations.
+                await self._backend.consolidate(tier)
+            await summaries.refresh(tier, summary)
+
+    async def _nightly(self, operation: Operation) -> None:
+        await self.nightly.run(operation.uid)
+
+
+def _queue_once(db: Connection, kind: str, project: int | None, payload: Mapping[str, str]) -> int:
+    """The same work that is waiting or has failed starts afresh instead."""
+    rows = db.execute(
+        "UPDATE operations SET state = 'pending', attempts = 0, due = ? WHERE state != 'done' AND state != 'running' "
+        "AND kind = ? AND project IS ? AND payload = ? RETURNING id",
+        (time.time(), kind, project, json.dumps(payload)),
+    ).fetchall()
+    return int(rows[0]["id"]) if rows else operations.add(db, kind, project, payload)
+
+
+def _queue_nightly(db: Connection, if_due: bool) -> int | None:
+    """The check and the record share a transaction, so the scheduler and a timer cannot both start a run."""
+    last = next((run.started for run in schedule.last_runs(db) if run.job == NIGHTLY), None)
+    if if_due and last and last.astimezone().date() == date.today():
+        return None
+    schedule.record_run(db, NIGHTLY)
+    return _queue_once(db, NIGHTLY, None, {})
