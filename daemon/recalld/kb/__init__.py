@@ -1,0 +1,1 @@
+"""Search over the files of a workspace."""

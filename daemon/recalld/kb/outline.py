@@ -1,0 +1,135 @@
+"""Find a file's blocks (paragraphs, code blocks, definitions) and the headings that they stand under."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+_MARKDOWN = {".md", ".markdown", ".mdx", ".mdc"}
+_PROSE = {*_MARKDOWN, ".rst", ".txt", ".adoc"}
+_TITLE_CHARS = 120
+
+_HASHED = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_EQUALLED = re.compile(r"(={1,6}) +(\S.*)")
+_UNDERLINE = re.compile(r"([=\-~^\"*#+])\1{2,}\s*")
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_DEFINITION = re.compile(
+    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|abstract|final|async|unsafe) )*"
+    r"(?:def|class|function\*?|func|fn|fun|interface|struct|enum|trait|impl|module|namespace|type)"
+    r" (?:\([^)]{1,80}\) )?([\w$]+(?:\.\w+)?)(?: *[(<\[{:=]| *$| (?:extends|implements|for|struct|interface) )"
+    r"|(?:export )?const ([\w$]+) = (?:async )?(?:\([^)]{0,200}\) =>|function)"
+)
+
+
+@dataclass(slots=True)
+class Block:
+    start: int
+    stop: int
+    """Indexes of lines, as in a slice."""
+    trail: tuple[str, ...]
+    code: bool = False
+    heading: bool = False
+
+
+class _Trail:
+    def __init__(self) -> None:
+        self._levels: list[int] = []
+        self.titles: tuple[str, ...] = ()
+
+    def leave(self, level: int) -> None:
+        while self._levels and self._levels[-1] >= level:
+            self._levels.pop()
+            self.titles = self.titles[:-1]
+
+    def enter(self, level: int, title: str) -> None:
+        self.leave(level)
+        self._levels.append(level)
+        self.titles = (*self.titles, title.strip()[:_TITLE_CHARS])
+
+
+def is_prose(path: str) -> bool:
+    name = PurePosixPath(path.lower())
+    return name.suffix in _PROSE or name.name in ("readme", "changelog", "license")
+
+
+def blocks(path: str, lines: Sequence[str]) -> Iterator[Block]:
+    return _Prose(PurePosixPath(path.lower()).suffix, lines).blocks() if is_prose(path) else _source_blocks(lines)
+
+
+class _Prose:
+    def __init__(self, suffix: str, lines: Sequence[str]) -> None:
+        self._lines = lines
+        self._markdown = suffix in _MARKDOWN
+        self._marked = _EQUALLED if suffix == ".adoc" else _HASHED
+        self._underlines = ["=", "-"] if self._markdown else []
+        self._trail = _Trail()
+
+    def blocks(self) -> Iterator[Block]:
+        if at := self._front_matter_end():
+            yield Block(0, at, ())
+        while at < len(self._lines):
+            if self._lines[at].strip():
+                block = self._fenced(at) or self._heading(at) or self._paragraph(at)
+                yield block
+                at = block.stop
+            else:
+                at += 1
+
+    def _front_matter_end(self) -> int:
+        lines = self._lines
+        return lines.index("---", 1) + 1 if self._markdown and lines[0] == "---" and "---" in lines[1:100] else 0
+
+    def _fence(self, at: int) -> str | None:
+        fence = _FENCE.match(self._lines[at])
+        return fence[1] if fence and (self._markdown or fence[1][0] == "`") else None
+
+    def _fenced(self, at: int) -> Block | None:
+        if not (fence := self._fence(at)):
+            return None
+        for end in range(at + 1, len(self._lines)):
+            if (line := self._lines[end].strip()).startswith(fence) and not line.strip(fence[0]):
+                return Block(at, end + 1, self._trail.titles, code=True)
+        return Block(at, len(self._lines), self._trail.titles, code=True)
+
+    def _heading(self, at: int) -> Block | None:
+        lines = self._lines
+        if marked := self._marked.match(lines[at]):
+            title = marked[2].rstrip()
+            self._trail.enter(len(marked[1]), bare if (bare := title.rstrip("#")).endswith(" ") else title)
+            return Block(at, at + 1, self._trail.titles, heading=True)
+        title_at = at + 1 if not self._markdown and _UNDERLINE.fullmatch(lines[at]) else at
+        rule = _UNDERLINE.fullmatch(lines[title_at + 1]) if title_at + 1 < len(lines) else None
+        if not rule or not lines[title_at].strip() or (self._markdown and rule[1] not in self._underlines):
+            return None
+        if (style := rule[1] * (1 + title_at - at)) not in self._underlines:
+            self._underlines.append(style)
+        self._trail.enter(self._underlines.index(style) + 1, lines[title_at])
+        return Block(at, title_at + 2, self._trail.titles, heading=True)
+
+    def _paragraph(self, at: int) -> Block:
+        lines, end = self._lines, at + 1
+        while end < len(lines) and lines[end].strip() and not self._marked.match(lines[end]) and not self._fence(end):
+            end += 1
+        return Block(at, end, self._trail.titles)
+
+
+def _source_blocks(lines: Sequence[str]) -> Iterator[Block]:
+    """Runs of lines between blank ones. Indentation says which definitions enclose them."""
+    trail, block = _Trail(), None
+    for at, line in enumerate(lines):
+        if not (code := line.lstrip()):
+            if block:
+                yield block
+            block = None
+            continue
+        indent = len(line) - len(code)
+        if code[0] not in ")]}{":
+            trail.leave(indent)
+        block = block or Block(at, at, trail.titles, code=True)
+        if definition := _DEFINITION.match(code):
+            trail.enter(indent, definition[1] or definition[2])
+            if not block.heading:  # Comments and decorators before a definition go with it.
+                block.trail, block.heading = trail.titles, True
+        block.stop = at + 1
+    if block:
+        yield block

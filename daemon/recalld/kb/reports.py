@@ -1,0 +1,96 @@
+"""What a search, an indexing run and a look at the index report."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from recalld.kb.skipping import Reason
+
+_LISTED = 50
+
+VectorState = Literal["ready", "filling", "loading", "off", "failed"]
+
+
+class _Report(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Files(_Report):
+    count: int = 0
+    paths: list[str] = Field(default_factory=list)
+    """The first 50."""
+
+    @classmethod
+    def of(cls, paths: Collection[str]) -> "Files":
+        return cls(count=len(paths), paths=sorted(paths)[:_LISTED])
+
+
+class Extent(_Report):
+    workspace: str
+    files: int
+    passages: int
+    embedded: int
+    """Passages that have their vector."""
+    vectors: VectorState
+
+
+class Cited(_Report):
+    path: str
+    start_line: int
+    end_line: int
+    heading: str
+    """The headings, or in source the definitions, that it stands under, joined by ` > `."""
+    text: str
+    score: float
+    stale: bool = False
+    """The file has changed since this was read from it."""
+    via_synonyms: list[str] = Field(default_factory=list)
+    """The synonyms that it rests on, where the query's own words would not have found it."""
+
+
+class Searched(Extent):
+    query: str
+    synonyms: list[str]
+
+
+class Answer(_Report):
+    found: bool
+    passages: list[Cited]
+    instruction: str
+    notices: list[str]
+    searched: Searched
+    reindexed: Files
+    removed: Files
+    stale: Files
+    """New, changed or removed files that the index does not reflect yet."""
+
+
+class Indexed(Extent):
+    reindexed: Files
+    removed: Files
+    newly_embedded: int
+    notices: list[str]
+
+
+class IndexedFile(_Report):
+    path: str
+    passages: int
+
+
+class SkippedFile(_Report):
+    path: str
+    """A folder ends in a slash."""
+    reason: Reason
+
+
+class Stats(Extent):
+    exists: bool
+    """Whether the workspace has an index."""
+    stale: Files
+    """What the next search would reindex or remove."""
+    indexed: list[IndexedFile]
+    skipped: list[SkippedFile]
+    skipped_by_reason: dict[Reason, int]
+    truncated: bool
+    """Whether `limit` has cut a list short."""

@@ -1,0 +1,124 @@
+"""A workspace's files, passages and vectors, in SQLite. All of it can be made again from the files."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from recalld.kb.cutting import Passage
+from recalld.kb.survey import Version
+
+STORE_FILE = "passages.db"
+# Raise this when the tables or the cutting of passages change, so that indexes are rebuilt.
+_VERSION = 1
+_SCHEMA = f"""
+    BEGIN;
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value);
+    CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL, skipped TEXT);
+    CREATE TABLE passages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL,
+        path TEXT NOT NULL, start_line INTEGER, end_line INTEGER, heading TEXT, text TEXT
+    );
+    CREATE INDEX passages_by_path ON passages (path);
+    CREATE INDEX passages_by_key ON passages (key);
+    -- Keyed by what was embedded, so a passage that has only moved keeps its vector.
+    CREATE TABLE vectors (key BLOB PRIMARY KEY, vector BLOB NOT NULL);
+    PRAGMA user_version = {_VERSION};
+    COMMIT;
+"""
+_COLUMNS = "path, start_line, end_line, heading, text"
+_AMONG = "IN (SELECT value FROM json_each(?))"
+
+
+def wording(passage: Passage) -> str:
+    """What the encoder is given."""
+    return f"{passage.heading}\n{passage.text}".lstrip()
+
+
+def key_of(passage: Passage) -> bytes:
+    return hashlib.sha256(wording(passage).encode()).digest()[:16]
+
+
+class Store:
+    """Changes count from `commit`. One that is damaged, or of another version, raises sqlite3.DatabaseError."""
+
+    def __init__(self, folder: Path, *, read_only: bool = False) -> None:
+        file = folder / STORE_FILE
+        new = not read_only and not file.exists()
+        self._db = sqlite3.connect(f"{file.as_uri()}?mode={'ro' if read_only else 'rwc'}", uri=True)
+        try:
+            if new:
+                self._db.executescript(_SCHEMA)
+            if self._db.execute("PRAGMA user_version").fetchone() != (_VERSION,):
+                raise sqlite3.DatabaseError("made by another version")
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def commit(self) -> None:
+        self._db.commit()
+
+    def facts(self) -> dict[str, str | int]:
+        return dict(self._db.execute("SELECT name, value FROM facts"))
+
+    def note(self, **facts: str | int) -> None:
+        self._db.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
+
+    def files(self) -> dict[str, Version]:
+        rows = self._db.execute("SELECT path, stamp, digest, skipped FROM files")
+        return {path: Version(tuple(json.loads(stamp)) or None, *rest) for path, stamp, *rest in rows}
+
+    def record(self, versions: Mapping[str, Version | None]) -> None:
+        for path, version in versions.items():
+            if version:
+                row = (path, json.dumps(version.stamp or ()), version.digest, version.skipped)
+                self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?)", row)
+            else:
+                self._db.execute("DELETE FROM files WHERE path = ?", (path,))
+
+    def remove_passages(self, path: str) -> list[int]:
+        ids = [id for (id,) in self._db.execute("SELECT id FROM passages WHERE path = ?", (path,))]
+        self._db.execute("DELETE FROM passages WHERE path = ?", (path,))
+        return ids
+
+    def add_passage(self, passage: Passage) -> int:
+        row = (key_of(passage), passage.path, passage.start_line, passage.end_line, passage.heading, passage.text)
+        return self._db.execute(f"INSERT INTO passages (key, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+
+    def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
+        rows = self._db.execute(f"SELECT id, {_COLUMNS} FROM passages WHERE id {_AMONG}", (json.dumps(ids),))
+        return {id: Passage(*rest) for id, *rest in rows}
+
+    def neighbours(self, passage: int, reach: int) -> list[int]:
+        """It, and those up to `reach` places from it in its file. A file's passages are numbered in a row."""
+        rows = self._db.execute(
+            "SELECT near.id FROM passages AS own JOIN passages AS near USING (path)"
+            " WHERE own.id = :id AND near.id BETWEEN :id - :reach AND :id + :reach",
+            {"id": passage, "reach": reach},
+        )
+        return [id for (id,) in rows]
+
+    def embedded(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM passages JOIN vectors USING (key)").fetchone()[0])
+
+    def passage_counts(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT path, count(*) FROM passages GROUP BY path"))
+
+    def vectors(self, after: int = 0) -> Iterator[tuple[int, bytes | None]]:
+        """Each later passage, with its vector if it has one."""
+        return self._db.execute("SELECT id, vector FROM passages LEFT JOIN vectors USING (key) WHERE id > ?", (after,))
+
+    def add_vectors(self, vectors: Iterable[tuple[bytes, bytes]]) -> dict[int, bytes]:
+        """Takes keys with their vectors. Gives the vectors by the ids of all the passages that they serve."""
+        served: dict[int, bytes] = {}
+        for key, vector in vectors:
+            self._db.execute("REPLACE INTO vectors VALUES (?, ?)", (key, vector))
+            served |= {id: vector for (id,) in self._db.execute("SELECT id FROM passages WHERE key = ?", (key,))}
+        return served
+
+    def drop_vectors(self, *, used_too: bool) -> None:
+        self._db.execute("DELETE FROM vectors WHERE ? OR key NOT IN (SELECT key FROM passages)", (used_too,))

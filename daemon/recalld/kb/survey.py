@@ -1,0 +1,81 @@
+"""Compare a workspace with its index: by the files' stamps first, then by their content. Nothing is written."""
+
+import hashlib
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from recalld.kb.skipping import Reason
+from recalld.kb.walk import FILE_BYTES, Listing, Stamp, read_bytes
+
+_SECOND = 10**9
+_CLOCK_TICK = _SECOND // 50
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    stamp: Stamp | None
+    """None if the file was so new that another edit could leave the same stamp."""
+    digest: bytes
+    skipped: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    version: Version
+    text: str = ""
+
+
+@dataclass
+class Survey:
+    skipped: dict[str, Reason]
+    changed: dict[str, Reading] = field(default_factory=dict)
+    """Files to index, new ones included."""
+    removed: list[str] = field(default_factory=list)
+    """Indexed files that are gone, or are skipped now."""
+    restamped: dict[str, Version | None] = field(default_factory=dict)
+    """What else is to be recorded, or with None forgotten."""
+
+
+def survey(root: Path, listing: Listing, known: Mapping[str, Version], waiting: Mapping[str, Reading]) -> Survey:
+    """`waiting` holds files that were read earlier, and are not indexed yet."""
+    found = Survey(listing.skipped)
+    for path, stamp in listing.files.items():
+        version = before = known.get(path)
+        if version is None or version.stamp != stamp:
+            reading = waiting.get(path)
+            if reading is None or reading.version.stamp != stamp:
+                reading = _read(f"{root}/{path}", stamp)
+            version = reading.version
+            if not version.skipped and (before is None or before.digest != version.digest):
+                found.changed[path] = reading
+            elif version != before:
+                found.restamped[path] = version
+        if version.skipped:
+            found.skipped[path] = version.skipped
+    found.restamped |= dict.fromkeys(known.keys() - listing.files.keys())
+    found.removed = [
+        path
+        for path, version in found.restamped.items()
+        if (version is None or version.skipped) and path in known and not known[path].skipped
+    ]
+    return found
+
+
+def _read(file: str, stamp: Stamp) -> Reading:
+    changed_at = stamp[2]
+    tick = _CLOCK_TICK if changed_at % _CLOCK_TICK else 2 * _SECOND  # Some file systems keep coarse times.
+    settled = None if abs(time.time_ns() - changed_at) < tick else stamp
+    try:
+        content = read_bytes(file)
+        if b"\0" in content and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
+            return Reading(Version(settled, b"", "binary"))
+        if len(content) > FILE_BYTES:
+            return Reading(Version(None, b"", "too_large"))
+        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        return Reading(Version(settled, b"", "not_utf8"))
+    except OSError:
+        return Reading(Version(None, b"", "unreadable"))
+    return Reading(Version(settled, hashlib.sha256(content).digest()), text)

@@ -1,0 +1,257 @@
+"""One workspace. All work on its index is done by its own thread, so a slow one holds up nothing else."""
+
+import asyncio
+import errno
+import hashlib
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import structlog
+
+from recalld.client import places
+from recalld.errors import TryLater, cause_of
+from recalld.kb import index as index_files
+from recalld.kb import notices, ranking
+from recalld.kb.backlog import likeliest_first
+from recalld.kb.cutting import Passage
+from recalld.kb.index import Index
+from recalld.kb.reports import Answer, Extent, Files, IndexedFile, Searched, SkippedFile, Stats, VectorState
+from recalld.kb.store import Store, wording
+from recalld.kb.survey import Reading, survey
+from recalld.kb.walk import Walker
+from recalld.search.encoder import Encoder
+from recalld.search.keywords import IndexDamaged
+from recalld.search.semantic import Semantic
+from recalld.search.synonyms import Synonyms
+from recalld.search.terms import query_terms
+from recalld.search.vectors import quantise
+
+log = structlog.get_logger()
+T = TypeVar("T")
+
+INDEXES = "index/workspaces"
+_SEARCH_SECONDS = 1.8
+_SLICE_SECONDS = 0.25
+_EMBEDDED_BY_A_SEARCH = 4
+_EMBEDDING_BATCH = 32
+
+
+def index_folder(home: Path, root: Path) -> Path:
+    return home.absolute() / INDEXES / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+
+
+class Workspace:
+    def __init__(self, root: Path, home: Path, semantic: Semantic, synonyms: Synonyms) -> None:
+        self.root = root
+        self.folder = index_folder(home, root)
+        self.used = time.monotonic()
+        self.users = 0
+        self.embedded = 0
+        """How many texts have gone through the encoder."""
+        self._semantic = semantic
+        self._synonyms = synonyms
+        self._walker = Walker(root, [home, home / places.NOTES])
+        self._thread = ThreadPoolExecutor(1, "workspace")
+        self._index: Index | None = None
+        self._waiting: dict[str, Reading] = {}
+        self._embedding = asyncio.Lock()
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether files are waiting for their keywords."""
+        return bool(self._waiting)
+
+    @property
+    def is_built(self) -> bool:
+        return bool(self._index and self._index.built)
+
+    @property
+    def has_work(self) -> bool:
+        index = self._index
+        return bool(self._waiting or (index and index.unembedded and self._semantic.encoder))
+
+    async def search(self, query: str, limit: int, reindex: bool) -> Answer:
+        return await self._with_index(lambda index: self._search(index, query, limit, reindex))
+
+    async def refresh(self, rebuild: bool) -> tuple[list[str], list[str]]:
+        """Names the files to index and those removed. `advance` does the indexing."""
+        if rebuild:
+            await self._in_thread(self._discard)
+
+        def look(index: Index) -> tuple[list[str], list[str]]:
+            removed = self._take_changes(index)
+            return list(self._waiting), removed
+
+        return await self._with_index(look)
+
+    async def advance(self) -> None:
+        """Do a little of the outstanding work, keywords first."""
+        if self._waiting or not (encoder := self._semantic.encoder):
+            await self._with_index(self._index_a_slice)
+            return
+        async with self._embedding:
+            passages = await self._with_index(lambda index: index.to_embed(_EMBEDDING_BATCH))
+            texts = [wording(passage) for passage in passages]
+            vectors = await asyncio.to_thread(encoder.encode, texts, self._semantic.priority.give_way)
+            await self._with_index(lambda index: index.add_vectors(passages, quantise(vectors)))
+            self.embedded += len(passages)
+
+    async def extent(self) -> Extent:
+        return await self._with_index(self._extent)
+
+    async def stats(self, limit: int) -> Stats:
+        return await self._in_thread(lambda: self._stats(limit))
+
+    async def close(self) -> None:
+        await self._in_thread(self._close_index)
+        self._thread.shutdown(wait=False)
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    async def _with_index(self, work: Callable[[Index], T]) -> T:
+        return await self._in_thread(lambda: self._mending(work))
+
+    def _mending(self, work: Callable[[Index], T]) -> T:
+        """An index that fails is made again from the files, once."""
+        for last_try in (False, True):
+            try:
+                return work(self._opened())
+            except (sqlite3.DatabaseError, IndexDamaged, OSError) as error:
+                log.warning("workspace_index_failed", cause=cause_of(error))
+                self._close_index()
+                if last_try or _is_disk_full(error):
+                    cause = cause_of(error.__cause__ or error)
+                    break
+                index_files.delete(self.folder / "keywords" if isinstance(error, IndexDamaged) else self.folder)
+        raise TryLater(f"The index in {self.folder} cannot be written: {cause}.", code="workspace_index_failed")
+
+    def _opened(self) -> Index:
+        if self._index and not self._index.is_on_disk():
+            self._close_index()
+        self._index = self._index or Index(self.folder, self.root, self._semantic.model.identity)
+        return self._index
+
+    def _close_index(self) -> None:
+        index, self._index, self._waiting = self._index, None, {}
+        if index:
+            index.close()
+
+    def _discard(self) -> None:
+        self._close_index()
+        index_files.delete(self.folder)
+
+    def _take_changes(self, index: Index) -> list[str]:
+        """Leaves the changed files waiting, and returns the removed ones."""
+        with self._semantic.priority.foreground():
+            found = survey(self.root, self._walker.walk(), index.files, self._waiting)
+        if found.restamped:
+            index.update((), found.removed, found.restamped)
+        self._waiting = found.changed
+        self._index_until(index, (), 0)
+        return found.removed
+
+    def _index_a_slice(self, index: Index) -> None:
+        self._index_until(index, list(self._waiting), time.monotonic() + _SLICE_SECONDS, background=True)
+
+    def _index_until(self, index: Index, paths: Sequence[str], deadline: float, background: bool = False) -> list[str]:
+        def readings() -> Iterator[tuple[str, Reading]]:
+            for path in paths:
+                yield path, self._waiting[path]
+                if background:
+                    self._semantic.priority.give_way()
+                if time.monotonic() > deadline:
+                    return
+
+        done = index.update(readings(), (), {}) if paths else []
+        for path in done:
+            del self._waiting[path]
+        if not self._waiting:
+            index.mark_complete()
+        return done
+
+    def _search(self, index: Index, text: str, limit: int, reindex: bool) -> Answer:
+        variants = self._synonyms.variants(text)
+        reindexed, removed, stale = self._catch_up(index, text, reindex)
+        with self._semantic.priority.foreground():
+            encoder = self._semantic.encoder
+            if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
+                _embed(index, encoder, index.to_embed(_EMBEDDED_BY_A_SEARCH))
+            vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
+            question = ranking.Question(text, variants, vector, self._semantic.model.identity)
+            passages = ranking.best_passages(index, question, limit)
+        for passage in passages:
+            passage.stale = passage.path in stale
+        synonyms = list(dict.fromkeys(variant.phrase for variant in variants))
+        searched = Searched(**dict(self._extent(index)), query=text, synonyms=synonyms)
+        return Answer(
+            found=bool(passages),
+            passages=passages,
+            instruction=notices.FOUND if passages else notices.NOT_FOUND,
+            notices=[
+                *notices.of_staleness(len(stale), bool(self._waiting)),
+                *notices.of_vectors(searched),
+                *notices.of_synonyms(passages, self._synonyms.error()),
+            ],
+            searched=searched,
+            reindexed=Files.of(reindexed),
+            removed=Files.of(removed),
+            stale=Files.of(stale),
+        )
+
+    def _catch_up(self, index: Index, query: str, reindex: bool) -> tuple[list[str], list[str], set[str]]:
+        """The files reindexed, those removed, and those still stale."""
+        deadline = time.monotonic() + (0 if self._waiting else _SEARCH_SECONDS)  # Only one search waits long.
+        if index.built and not reindex and not self._waiting:
+            found = survey(self.root, self._walker.walk(), index.files, {})
+            return [], [], {*found.changed, *found.removed}
+        removed = self._take_changes(index)
+        terms = self._synonyms.extra_terms(query) | query_terms(query)
+        order = likeliest_first(self._waiting, terms) if self._waiting else []
+        deadline = max(deadline, time.monotonic() + _SEARCH_SECONDS / 5)  # Enough for the likeliest files.
+        return self._index_until(index, order, deadline), removed, set(self._waiting)
+
+    def _extent(self, index: Index) -> Extent:
+        files = sum(not version.skipped for version in index.files.values())
+        return self._extent_of(files, index.size, index.size - len(index.unembedded))
+
+    def _extent_of(self, files: int, passages: int, embedded: int) -> Extent:
+        state: VectorState = self._semantic.state
+        if state == "ready" and (embedded < passages or self._waiting):
+            state = "filling"
+        return Extent(workspace=str(self.root), files=files, passages=passages, embedded=embedded, vectors=state)
+
+    def _stats(self, limit: int) -> Stats:
+        known, counts, embedded, exists = {}, {}, 0, False
+        with suppress(sqlite3.DatabaseError), closing(Store(self.folder, read_only=True)) as store:
+            current = store.facts().get("model") == self._semantic.model.identity
+            known, counts, embedded, exists = store.files(), store.passage_counts(), store.embedded() * current, True
+        found = survey(self.root, self._walker.walk(), known, self._waiting)
+        indexed = sorted(path for path, version in known.items() if not version.skipped)
+        return Stats(
+            **dict(self._extent_of(len(indexed), sum(counts.values()), embedded)),
+            exists=exists,
+            stale=Files.of([*found.changed, *found.removed]),
+            indexed=[IndexedFile(path=path, passages=counts.get(path, 0)) for path in indexed[:limit]],
+            skipped=[SkippedFile(path=path, reason=reason) for path, reason in sorted(found.skipped.items())[:limit]],
+            skipped_by_reason=Counter(found.skipped.values()),
+            truncated=max(len(indexed), len(found.skipped)) > limit,
+        )
+
+
+def _is_disk_full(error: Exception) -> bool:
+    """The index is sound then, and could not be made again."""
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOSPC
+    return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+
+
+def _embed(index: Index, encoder: Encoder, passages: Sequence[Passage]) -> None:
+    index.add_vectors(passages, quantise(encoder.encode([wording(passage) for passage in passages])))

@@ -1,0 +1,1 @@
+"""Markdown notes that people can edit."""

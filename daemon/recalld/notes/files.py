@@ -1,0 +1,144 @@
+"""Where notes files are, and how they are read and replaced. Every call blocks."""
+
+import hashlib
+import os
+import shutil
+import stat
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+import regex
+from cachetools import LRUCache
+
+from recalld.durable import sync
+from recalld.errors import Invalid, StorageError, TooLarge
+from recalld.notes.format import Document, parse
+
+MOST_BYTES = 1024 * 1024
+MOST_ENTRIES = 2000
+TEAM_FILES = (".recalld/project.md", ".dsh-memory/project.md")
+
+_DRAFTS = ".writing-"
+# A plain name has no double hyphen, so it never equals a hashed one.
+_PLAIN = regex.compile(r"(?!.*--)\w(?:[\w .+-]{0,48}\w)?")
+
+
+class BadFile(Invalid):
+    code = "notes_unreadable"
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path} cannot be read: {cause}. It was left as it is.")
+
+
+def file_of(folder: Path, label: str) -> Path:
+    """The label alone names the file, so notes are found again even with a new database."""
+    if not label:
+        return folder / "user.md"
+    if not _PLAIN.fullmatch(label):
+        readable = "-".join(regex.findall(r"\w+", label))[:40].rstrip("-") or "project"
+        label = f"{readable}--{hashlib.sha256(label.encode()).hexdigest()[:12]}"
+    return folder / "projects" / f"{label}.md"
+
+
+def own_files(folder: Path) -> list[Path]:
+    """Hidden files are editors' locks and the like."""
+    return [*folder.glob("user.md"), *sorted(folder.glob("projects/[!.]*.md"))]
+
+
+def team_files(cwd: Path) -> list[tuple[Path, Path]]:
+    """Each file, with its workspace: from this folder up to the top of its checkout."""
+    folders = [cwd, *cwd.parents]
+    top = next((at for at, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
+    candidates = [folder / name for folder in folders[: top + 1] for name in TEAM_FILES]
+    return [(path, folders[top]) for path in candidates if os.path.lexists(path)]
+
+
+def read_text(path: Path) -> str | None:
+    """None if there is no such file. A byte order mark stays in the text."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise BadFile(path, "it is not a regular file")
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise BadFile(path, error.strerror or str(error)) from None
+    if len(data) > MOST_BYTES:
+        raise BadFile(path, "it is larger than 1 MiB")
+    if b"\0" in data:
+        raise BadFile(path, "it holds NUL bytes, as UTF-16 does; save it as UTF-8 text")
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadFile(path, f"line {line} is not UTF-8; save the file as UTF-8") from None
+
+
+def parse_file(path: Path, text: str) -> Document:
+    document = parse(text)
+    if len(document.entries) > MOST_ENTRIES:
+        raise BadFile(path, f"it has more than {MOST_ENTRIES:,} entries")
+    return document
+
+
+def replace(path: Path, expected: str | None, text: str) -> bool:
+    """Replace the file in one step. False, with nothing written, if it no longer holds what was expected."""
+    if len(text.encode()) > MOST_BYTES or len(parse(text).entries) > MOST_ENTRIES:
+        raise TooLarge(f"{path} would pass 1 MiB or {MOST_ENTRIES:,} entries. Remove some notes first.")
+    target = Path(os.path.realpath(path))  # A link into someone's dotfiles stays a link.
+    try:
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=target.parent) as scratch:
+            draft = Path(scratch, "draft")
+            draft.write_bytes(text.encode())
+            draft.chmod(stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600)
+            sync(draft)
+            if read_text(path) != expected:
+                return False
+            draft.replace(target)
+        sync(target.parent)
+    except OSError as error:
+        raise StorageError(f"{path} cannot be written: {error.strerror}. Mend that and try again.") from None
+    return True
+
+
+def remove_drafts(folder: Path) -> None:
+    for scratch in list(folder.rglob(f"{_DRAFTS}*")):
+        shutil.rmtree(scratch)
+
+
+@dataclass(frozen=True)
+class Reading:
+    path: Path
+    document: Document
+    """With an error, the last version that could be read."""
+    error: BadFile | None = None
+
+
+class Reader:
+    """Reads a file every time, since its size and time can miss an edit, but parses it only when it has changed."""
+
+    def __init__(self) -> None:
+        self._parsed: LRUCache[Path, Document] = LRUCache(4 * MOST_BYTES, lambda document: len(document.text) + 500)
+        self._lock = threading.Lock()
+
+    def read(self, path: Path, within: Path | None = None) -> Reading:
+        with self._lock:
+            document = self._parsed.get(path) or parse("")
+        try:
+            if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
+                raise BadFile(path, "it is a link that leads out of the workspace")
+            if (text := read_text(path) or "") != document.text:
+                document = parse_file(path, text)
+                with self._lock:
+                    self._parsed[path] = document
+        except BadFile as error:
+            return Reading(path, document, error)
+        return Reading(path, document)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._parsed.clear()

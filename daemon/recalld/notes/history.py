@@ -1,0 +1,91 @@
+"""What the database knows about notes: their earlier text, and who really wrote them."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel
+
+from recalld.memory.fields import now
+from recalld.memory.records import Project
+from recalld.notes.format import Author, Note, identity
+from recalld.store.database import Connection
+
+Change = Literal["replaced", "forgotten"]
+
+
+class Version(BaseModel):
+    """Text that a note once had."""
+
+    key: str
+    text: str
+    author: Author
+    date: str | None
+    change: Change
+    time: str
+    """When it stopped holding."""
+
+
+def ended(note: Note, change: Change) -> Version:
+    note = note.masked
+    time = now().isoformat()
+    return Version(key=note.key, text=note.text, author=note.author, date=note.date, change=change, time=time)
+
+
+def add(db: Connection, tier: Project, versions: Iterable[Version]) -> list[int]:
+    """The rows that were new."""
+    insert = (
+        "INSERT OR IGNORE INTO note_history (project, key, text, author, date, change, time) "
+        "VALUES (:project, :key, :text, :author, :date, :change, :time) RETURNING id"
+    )
+    return [row[0] for version in versions for row in db.execute(insert, {"project": tier.id, **dict(version)})]
+
+
+def remove(db: Connection, rows: Iterable[int]) -> None:
+    db.executemany("DELETE FROM note_history WHERE id = ?", [(row,) for row in rows])
+
+
+def versions(db: Connection, tier: Project, key: str | None = None) -> dict[int, Version]:
+    """By row, the newest first."""
+    rows = db.execute("SELECT * FROM note_history WHERE project = ? ORDER BY julianday(time) DESC, id DESC", (tier.id,))
+    return {row["id"]: Version(**row) for row in rows if key is None or identity(row["key"]) == identity(key)}
+
+
+def record_author(db: Connection, tier: Project, note: Note) -> None:
+    row = (tier.id, _digest(note.identity), _digest(note.text))
+    db.execute("INSERT OR REPLACE INTO model_notes VALUES (?, ?, ?)", row)
+
+
+def is_a_persons(db: Connection, tier: Project, note: Note) -> bool:
+    """People who correct a model's note seldom change its stamp."""
+    select = "SELECT 1 FROM model_notes WHERE project = ? AND key_digest = ? AND text_digest != ?"
+    corrected = db.execute(select, (tier.id, _digest(note.identity), _digest(note.text))).fetchone()
+    return note.author == "human" or bool(corrected)
+
+
+def was_imported(db: Connection, tier: Project, text: str) -> bool:
+    select = "SELECT 1 FROM note_imports WHERE project = ? AND digest = ?"
+    return bool(db.execute(select, (tier.id, _digest(text))).fetchone())
+
+
+def record_import(db: Connection, tier: Project, text: str) -> None:
+    db.execute("INSERT OR IGNORE INTO note_imports VALUES (?, ?)", (tier.id, _digest(text)))
+
+
+def move(db: Connection, source: Project, target: Project) -> None:
+    if source.id != target.id:
+        for table in ("note_history", "model_notes", "note_imports"):
+            db.execute(f"UPDATE OR IGNORE {table} SET project = ? WHERE project = ?", (target.id, source.id))
+            db.execute(f"DELETE FROM {table} WHERE project = ?", (source.id,))
+
+
+def tiers(db: Connection) -> list[Project]:
+    return [Project(*row) for row in db.execute("SELECT id, label FROM projects ORDER BY id")]
+
+
+def known_folders(db: Connection) -> list[str]:
+    return [row[0] for row in db.execute("SELECT path FROM folders UNION SELECT place FROM checkouts")]
+
+
+def _digest(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

@@ -1,0 +1,123 @@
+"""The notes of the user and of each project. The files are the record, and are read at every use."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cachetools import LRUCache, TTLCache
+
+from recalld.client import places
+from recalld.config.settings import LiveSettings
+from recalld.health import Finding
+from recalld.memory.records import GLOBAL, Project
+from recalld.memory.standing import Standing
+from recalld.notes import audit, files, history, selection
+from recalld.notes.editor import Editor
+from recalld.notes.files import Reading
+from recalld.notes.format import Note
+from recalld.notes.relevance import Bearing, Relevance
+from recalld.notes.selection import Origin, Placed
+from recalld.notes.transfer import Transfer
+from recalld.search.semantic import Semantic
+from recalld.search.synonyms import SYNONYMS_FILE, Synonyms
+from recalld.store.database import Database
+
+_PATIENCE_SECONDS = 2
+_AUDIT_PATIENCE_SECONDS = 45
+
+
+@dataclass
+class View:
+    notes: list[Placed] = field(default_factory=list)
+    unsure: list[Placed] = field(default_factory=list)
+    """What a file held before it became unreadable."""
+    faults: list[Finding] = field(default_factory=list)
+
+
+class Notebook:
+    """`editor` changes single notes; `transfer` exports, restores, moves and erases them."""
+
+    def __init__(self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
+        self._folder = home / places.NOTES
+        self._db = db
+        self._settings = settings
+        self._reader = files.Reader()
+        self._relevance = Relevance(semantic, Synonyms(home / SYNONYMS_FILE))
+        self._last_cwd: LRUCache[int, str] = LRUCache(1024)
+        self._workspaces: TTLCache[str, None] = TTLCache(32, ttl=24 * 3600)
+        self.editor = Editor(self._folder, db)
+        self.transfer = Transfer(self._folder, db, self.editor, self._drop_caches)
+
+    async def view(self, tiers: Sequence[Project], cwd: str | None) -> View:
+        """The notes of these tiers and, given a folder, of its repository."""
+        if cwd:
+            self._workspaces[cwd] = None
+        return await asyncio.to_thread(self._view, tiers, cwd)
+
+    async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
+        limits = self._settings.now.notes
+        if not limits.enabled:
+            return Standing()
+        if cwd:  # A later prompt that leaves its folder out must not withdraw the repository's notes.
+            self._last_cwd[project.id] = cwd
+        view = await self.view([project, GLOBAL], self._last_cwd.get(project.id))
+        scores = [0.0] * len(view.notes)
+        if not selection.all_fit(view.notes, limits):
+            bearings = await self._relevance.bearings(prompt, [placed.note for placed in view.notes], patience=0)
+            scores = [bearing.score for bearing in bearings]
+        chosen = await asyncio.to_thread(selection.select, view.notes, scores, limits)
+        return Standing(chosen.lines, [*chosen.over_budget, *(placed.shown() for placed in view.unsure)], chosen.remark)
+
+    async def search(self, query: str, notes: Sequence[Placed]) -> list[tuple[Placed, Bearing]]:
+        """Those that bear on the query, best first."""
+        bearings = await self._relevance.bearings(query, [placed.note for placed in notes], _PATIENCE_SECONDS)
+        hits = [hit for hit in zip(notes, bearings, strict=True) if hit[1].score]
+        return sorted(hits, key=lambda hit: (-hit[1].score, hit[0].rank))
+
+    async def repeats_of(self, note: Note, notes: Sequence[Placed]) -> list[Placed]:
+        others = {placed.note: placed for placed in notes if placed.note.identity != note.identity}
+        return [others[other] for other in await self._relevance.repeats_of(note, list(others), _PATIENCE_SECONDS)]
+
+    async def audit(self, tier: Project) -> list[Finding]:
+        """Repeated and old entries in one tier's file. It changes nothing."""
+        if not self._settings.now.notes.enabled:
+            return []
+        view, path = await self.view([tier], None), self.editor.file_of(tier)
+        notes = [placed.note for placed in view.notes]
+        pairs = await self._relevance.pairs(notes, _AUDIT_PATIENCE_SECONDS)
+        old = audit.old(path, notes, self._settings.now.upkeep.stale_days)
+        return [*view.faults, *(audit.repeated(path, *pair) for pair in pairs), *old]
+
+    async def findings(self) -> list[Finding]:
+        if not self._settings.now.notes.enabled:
+            return []
+        return await asyncio.to_thread(self._findings, await self._db.read(history.tiers), list(self._workspaces))
+
+    def _findings(self, tiers: Sequence[Project], workspaces: Sequence[str]) -> list[Finding]:
+        known = set(map(self.editor.file_of, tiers))
+        found: list[Finding] = []
+        for path in files.own_files(self._folder):
+            found += audit.faults(self._reader.read(path)) if path in known else [audit.stray(path)]
+        for cwd in workspaces:
+            found += (fault for _, reading in self._readings([], cwd) for fault in audit.faults(reading, own=False))
+        return list(dict.fromkeys(found))
+
+    def _view(self, tiers: Sequence[Project], cwd: str | None) -> View:
+        view = View()
+        for origin, reading in self._readings(tiers, cwd):
+            entries = reading.document.current.values()
+            notes = view.unsure if reading.error else view.notes
+            notes += (Placed(entry.note.masked, origin, reading.path, entry.line, entry.under) for entry in entries)
+            view.faults += audit.faults(reading, own=origin != "repository")
+        return view
+
+    def _readings(self, tiers: Sequence[Project], cwd: str | None) -> Iterator[tuple[Origin, Reading]]:
+        for tier in dict.fromkeys(tiers):
+            yield tier.tier, self._reader.read(self.editor.file_of(tier))
+        for path, workspace in files.team_files(Path(cwd)) if cwd else ():
+            yield "repository", self._reader.read(path, within=workspace)
+
+    def _drop_caches(self) -> None:
+        self._reader.clear()
+        self._relevance.clear()

@@ -1,0 +1,206 @@
+"""Notes in bulk: export, import, a project's new label, and erasure. These work whatever the switches say."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from itertools import groupby
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from recalld.client.redaction import redact
+from recalld.memory import projects
+from recalld.memory.records import GLOBAL, Project
+from recalld.notes import files, history
+from recalld.notes.editor import Edit, Editor
+from recalld.notes.format import Document, Note, as_read, identity, parse
+from recalld.notes.history import Version
+from recalld.store.database import Database
+from recalld.store.tombstones import Said
+
+
+class SavedNotes(BaseModel):
+    """One tier's notes, as an export carries them."""
+
+    notes: list[Note] = []
+    prose: str = ""
+    """What the file holds besides entries."""
+    history: list[Version] = []
+
+
+@dataclass
+class Merged:
+    added: int = 0
+    conflicts: list[str] = field(default_factory=list)
+    """Keys that the tier already had with other text. Its own text stays, and the other goes into the history."""
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    text: str
+    in_history: bool = False
+
+
+class Transfer:
+    def __init__(self, folder: Path, db: Database, editor: Editor, drop_caches: Callable[[], None]) -> None:
+        self._folder = folder
+        self._db = db
+        self._editor = editor
+        self._drop_caches = drop_caches
+
+    async def export(self) -> AsyncIterator[tuple[Project, SavedNotes]]:
+        """Every tier that has anything. Raises BadFile rather than leave a file out."""
+        for path, tier in (await self._tiers()).items():
+            document = await asyncio.to_thread(_read, path)
+            past = list((await self._db.read(history.versions, tier)).values()) if tier else []
+            saved = await asyncio.to_thread(_saved, document, past)
+            if saved != SavedNotes():
+                yield tier or await self._db.write(projects.ensure_label, path.stem.lower(), False), saved
+
+    async def restore(self, tier: Project, saved: SavedNotes) -> Merged:
+        """Add what the tier lacks. A note that was replaced or forgotten here stays so, and a repeat adds nothing."""
+        notes = await asyncio.to_thread(lambda: [read for note in saved.notes if (read := as_read(note.masked))])
+        prose = await asyncio.to_thread(redact, saved.prose.replace("\0", ""))
+        past = await asyncio.to_thread(lambda: [_masked(version) for version in saved.history])
+        notes, prose, past = await asyncio.to_thread(self._unforgotten, tier, notes, prose, past)
+
+        async def plan(document: Document) -> Edit[Merged]:
+            own_past = (await self._db.read(history.versions, tier)).values()
+            gone = {(identity(version.key), version.text) for version in own_past}
+            wanted = [note for note in notes if (note.identity, note.text) not in gone and "\0" not in note.wording]
+            return await asyncio.to_thread(_merge, document, wanted, prose, past)
+
+        return await self._editor.change(tier, plan)
+
+    async def adopt(self, tier: Project, source: Path) -> Merged:
+        """Bring in a notes file: whole if the tier has none, else by merging."""
+        document = await asyncio.to_thread(_read, source)
+        path = self._editor.file_of(tier)
+        exists = await asyncio.to_thread(path.exists)
+        if exists and await self._db.read(history.was_imported, tier, document.text):
+            return Merged()
+        parts = document.notes, document.prose(), list[Version]()
+        whole = not exists and await asyncio.to_thread(self._unforgotten, tier, *parts) == parts
+        if whole and await asyncio.to_thread(lambda: files.replace(path, None, redact(document.text))):
+            merged = Merged(len(document.notes))
+        else:
+            merged = await self.restore(tier, SavedNotes(notes=document.notes, prose=document.prose()))
+        await self._db.write(history.record_import, tier, document.text)
+        return merged
+
+    async def move(self, source: Project, target: Project) -> Merged:
+        """Call when a project is renamed, or before it is merged into another. It can be repeated."""
+        old, new = self._editor.file_of(source), self._editor.file_of(target)
+        merged = Merged()
+        if old != new and await asyncio.to_thread(old.exists):
+            if await asyncio.to_thread(new.exists):
+                document = await asyncio.to_thread(_read, old)
+                merged = await self.restore(target, SavedNotes(notes=document.notes, prose=document.prose()))
+                await asyncio.to_thread(old.unlink)
+            else:
+                await asyncio.to_thread(old.rename, new)
+        await self._db.write(history.move, source, target)
+        return merged
+
+    async def erase(self, holds: Callable[[str], bool], *, only: Project | None = None, dry_run: bool) -> list[Found]:
+        """Remove, for good, each entry, other line and earlier version for which `holds` is true.
+
+        A file that cannot be read raises BadFile before anything is erased.
+        """
+        tiers = {self._editor.file_of(only): only} if only else await self._tiers()
+        if not dry_run:
+            await self.erase(holds, only=only, dry_run=True)
+            await self._editor.remove_drafts()
+
+        async def plan(document: Document) -> Edit[list[str]]:
+            edit = await asyncio.to_thread(_erased, document, holds)
+            return replace(edit, text=document.text) if dry_run else edit
+
+        found = []
+        for path, tier in tiers.items():
+            if await asyncio.to_thread(path.exists):
+                found += [Found(path, text) for text in await self._editor.change(tier or GLOBAL, plan, path)]
+            past = await self._db.read(history.versions, tier) if tier else {}
+            rows = await asyncio.to_thread(_versions_holding, past, holds)
+            found += [Found(path, past[row].text, in_history=True) for row in rows]
+            if rows and not dry_run:
+                await self._db.write(history.remove, rows)
+        self._drop_caches()
+        return found
+
+    async def erase_tier(self, tier: Project, *, dry_run: bool) -> list[Found]:
+        """Remove, for good, a project's file and its history."""
+        found = await self.erase(lambda _text: True, only=tier, dry_run=dry_run)
+        if not dry_run:
+            await asyncio.to_thread(self._editor.file_of(tier).unlink, missing_ok=True)
+        return found
+
+    def _unforgotten(
+        self, tier: Project, notes: Sequence[Note], prose: str, past: Sequence[Version]
+    ) -> tuple[list[Note], str, list[Version]]:
+        def allowed(text: str, day: str | None = None) -> bool:
+            return not self._db.tombstones.bars(Said(text, _start_of(day), tier.label))
+
+        return (
+            [note for note in notes if allowed(note.wording, note.date) and allowed(note.text, note.date)],
+            "".join(line for line in prose.splitlines(keepends=True) if not line.strip() or allowed(line)),
+            [version for version in past if allowed(f"`{version.key}` {version.text}", version.date)],
+        )
+
+    async def _tiers(self) -> dict[Path, Project | None]:
+        """None for a file that belongs to no known project."""
+        known = {self._editor.file_of(tier): tier for tier in await self._db.read(history.tiers)}
+        return {path: known.get(path) for path in (*known, *await asyncio.to_thread(files.own_files, self._folder))}
+
+
+def _read(path: Path) -> Document:
+    return files.parse_file(path, files.read_text(path) or "")
+
+
+def _start_of(day: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(day or "").astimezone()
+    except (ValueError, OverflowError):
+        return None
+
+
+def _versions_holding(past: dict[int, Version], holds: Callable[[str], bool]) -> list[int]:
+    return [row for row, version in past.items() if holds(f"`{version.key}` {version.text}") or holds(version.text)]
+
+
+def _saved(document: Document, past: list[Version]) -> SavedNotes:
+    return SavedNotes(notes=[note.masked for note in document.notes], prose=redact(document.prose()), history=past)
+
+
+def _masked(version: Version) -> Version:
+    return version.model_copy(update={"key": redact(version.key), "text": redact(version.text)})
+
+
+def _merge(document: Document, notes: Sequence[Note], prose: str, past: Sequence[Version]) -> Edit[Merged]:
+    own = document.current
+    new = [note for note in notes if note.identity not in own]
+    losers = [note for note in notes if note.identity in own and own[note.identity].note.masked.text != note.text]
+    return Edit(
+        parse(document.with_new(new)).with_prose(prose),
+        Merged(len(new), [note.key for note in losers]),
+        [*past, *(history.ended(note, "replaced") for note in losers)],
+    )
+
+
+def _erased(document: Document, holds: Callable[[str], bool]) -> Edit[list[str]]:
+    entries = [entry for entry in document.entries if holds(entry.note.wording) or holds(entry.note.text)]
+    lines = document.without(entries).splitlines(keepends=True)
+    gone = {line for line in lines if line.strip() and holds(line)}
+    found = [*(entry.note.masked.wording for entry in entries), *sorted(redact(line.strip()) for line in gone)]
+    left = [line for line in lines if line not in gone]
+    prose = {line.strip() for line in parse("".join(left)).prose().splitlines()} - {""}
+    kept = []
+    for is_prose, group in groupby(left, lambda line: line.strip() in prose):
+        paragraph = "".join(group)
+        if is_prose and holds(paragraph):  # A phrase may be wrapped over lines.
+            found.append(redact(paragraph.strip()))
+        else:
+            kept.append(paragraph)
+    return Edit("".join(kept), found)
