@@ -1,0 +1,1 @@
+"""Each user-facing operation, once: request model, reply model and handler."""

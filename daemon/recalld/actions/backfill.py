@@ -1,0 +1,150 @@
+"""Take in a batch of turns that `recalld backfill` has read from a harness's history."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Annotated, TypeVar, TypeVarTuple
+
+from pydantic import Field
+
+from recalld.actions.base import Reply, Request, action
+from recalld.actions.services import Services
+from recalld.capture import backfill
+from recalld.capture.backfill import Fate, PastTurn, Placed
+from recalld.capture.gate import Gate
+from recalld.client import limits
+from recalld.config.settings import LiveSettings, Settings
+from recalld.errors import TryLater
+from recalld.memory import projects
+from recalld.memory.fields import OptionalLabel
+from recalld.memory.projects import Projects
+from recalld.memory.records import Project
+from recalld.store import operations
+from recalld.store.database import Connection, Database
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
+_PATIENCE_SECONDS = 120
+
+
+class BackfillRequest(Request):
+    turns: Annotated[list[PastTurn], Field(max_length=limits.REQUEST_EVENTS)]
+    """With none, the call returns once the earlier batches can be recalled by keywords."""
+    project: OptionalLabel = None
+    """Take only the turns of the project with this label."""
+    dry_run: bool = False
+
+
+class Backfilled(Reply):
+    messages: dict[Fate, int]
+    """How many messages met each fate."""
+    projects: dict[str, int]
+    """The new messages by project. Those of sessions that name no folder are under ""."""
+
+
+@action("backfill", internal=True)
+async def take_history(services: Services, request: BackfillRequest) -> Backfilled:
+    """Store past turns, but for those already held. Internal to `recalld backfill`."""
+    gate = Gate(services.db)
+    await asyncio.to_thread(gate.require_open, None)
+    if not request.dry_run:
+        await _catch_up(services, settle=not request.turns)
+    fates: Counter[Fate] = Counter()
+    request = await asyncio.to_thread(_without_ignored, request, gate, fates)
+    turns = await _unheld(services, await _wanted(services, request, fates), fates)
+    await asyncio.to_thread(services.semantic.priority.give_way)
+    if request.dry_run:
+        taken = await _Rehearsal(services.db).write(_rehearse, services.settings.now, gate, turns)
+    else:
+        taken = await services.db.write(backfill.take_in, services.settings.now, gate, turns)
+        services.outbox.wake()
+    by_project: Counter[str] = Counter()
+    for past, its_fates in taken:
+        fates.update(its_fates)
+        by_project[past.project.label if past.project else ""] += its_fates["new"]
+    return Backfilled(messages=+fates, projects=+by_project)
+
+
+async def _catch_up(services: Services, settle: bool) -> None:
+    """Spooled turns must be heard before their history is, and a live turn must not queue behind years of it."""
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await services.spool.drain()
+            await services.outbox.wait_for(0, await services.db.read(operations.latest_id))
+            if settle:
+                await services.backend.settle(fully=False)
+    except TimeoutError:
+        raise TryLater(
+            f"The back end has not caught up in {_PATIENCE_SECONDS} s; `recalld status` says why. "
+            "Nothing is lost: run `recalld backfill` again to carry on.",
+            code="backfill_stalled",
+        ) from None
+
+
+def _without_ignored(request: BackfillRequest, gate: Gate, fates: Counter[Fate]) -> BackfillRequest:
+    """Before their folders are made into projects."""
+    ignored = {cwd for cwd in {turn.cwd for turn in request.turns} if gate.exclusions.ignores(cwd)}
+    fates["excluded"] += sum(len(turn.messages) for turn in request.turns if turn.cwd in ignored)
+    return request.model_copy(update={"turns": [turn for turn in request.turns if turn.cwd not in ignored]})
+
+
+async def _wanted(services: Services, request: BackfillRequest, fates: Counter[Fate]) -> list[Placed]:
+    """Merely looking at a folder must not make a project of it, which would use up its label."""
+    foreseen = _foreseen_projects(services.db, services.settings)
+
+    def wanted(project: Project | None) -> bool:
+        return request.project is None or (project is not None and project.label == request.project)
+
+    found: dict[str | None, Project | None] = {}
+    for cwd in dict.fromkeys(turn.cwd for turn in request.turns):
+        project = await foreseen.resolve(cwd, None) if request.dry_run or request.project else None
+        if wanted(project) and not request.dry_run:
+            project = await services.projects.resolve(cwd, None)
+        if wanted(project):
+            found[cwd] = project
+    fates["other_projects"] += sum(len(turn.messages) for turn in request.turns if turn.cwd not in found)
+    return await asyncio.to_thread(
+        lambda: [backfill.placed(turn, found[turn.cwd]) for turn in request.turns if turn.cwd in found]
+    )
+
+
+@lru_cache(maxsize=1)
+def _foreseen_projects(db: Database, settings: LiveSettings) -> Projects:
+    """Kept from batch to batch, since identifying a repository runs git."""
+    return Projects(_Rehearsal(db), settings)
+
+
+async def _unheld(services: Services, turns: Sequence[Placed], fates: Counter[Fate]) -> list[Placed]:
+    held = set()
+    for project, sessions in (await services.db.read(backfill.unheard_sessions, turns)).items():
+        held |= {(project, session) for session in await services.backend.held_sessions(project, sessions)}
+    fates["held"] += sum(len(each.candidates) for each in turns if (each.project, each.turn.session) in held)
+    return [each for each in turns if (each.project, each.turn.session) not in held]
+
+
+def _rehearse(
+    db: Connection, settings: Settings, gate: Gate, turns: Sequence[Placed]
+) -> list[tuple[Placed, Counter[Fate]]]:
+    """A project that was only foreseen has to exist for the length of the rehearsal."""
+    turns = [
+        replace(each, project=each.project and projects.ensure_label(db, each.project.label, True)) for each in turns
+    ]
+    return backfill.take_in(db, settings, gate, turns)
+
+
+class _Rehearsal(Database):
+    """The same database, but every write is undone once it has given its result."""
+
+    def __init__(self, real: Database) -> None:
+        vars(self).update(vars(real))
+
+    async def write(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
+        def undone(db: Connection) -> T:
+            result = work(db, *arguments)
+            db.rollback()
+            return result
+
+        return await super().write(undone)

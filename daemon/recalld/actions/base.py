@@ -1,0 +1,75 @@
+"""What an action is. Routes, tools and schemas are all derived from these declarations."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar, get_type_hints
+
+from pydantic import BaseModel, ConfigDict
+
+from recalld.actions.services import Services
+from recalld.config.settings import Settings
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    ok: bool = True
+
+    def delivered(self) -> None:
+        """Called once the reply has reached its caller."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """Marks an action as one that a model may call."""
+
+    name: str
+    description: str
+    arguments: tuple[str, ...]
+    """The fields of the request that the model may set. The harness supplies `cwd`."""
+    read_only: bool = False
+    destructive: bool = False
+    offered: Callable[[Settings], bool] | None = None
+    """For a tool that a setting can remove."""
+
+
+@dataclass(frozen=True)
+class Action:
+    name: str
+    """Its route is /v1/<name>."""
+    request: type[BaseModel]
+    reply: type[Reply]
+    run: Callable[[Services, Any], Awaitable[Reply]]
+    method: Literal["GET", "POST"]
+    status: int
+    tool: Tool | None
+    internal: bool
+    """For recalld's own commands and pages, and free to change."""
+
+
+Handler = TypeVar("Handler", bound=Callable[[Services, Any], Awaitable[Reply]])
+DECLARED: dict[str, Action] = {}
+
+
+def action(
+    name: str,
+    *,
+    method: Literal["GET", "POST"] = "POST",
+    status: int = 200,
+    tool: Tool | None = None,
+    internal: bool = False,
+) -> Callable[[Handler], Handler]:
+    """Declare `async def handler(services, request)`. Its annotations name the request and reply models."""
+
+    def declare(handler: Handler) -> Handler:
+        _services, request, reply = get_type_hints(handler).values()
+        if name in DECLARED:
+            raise ValueError(f"Two actions are called {name}.")
+        DECLARED[name] = Action(name, request, reply, handler, method, status, tool, internal)
+        return handler
+
+    return declare

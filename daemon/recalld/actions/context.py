@@ -1,0 +1,99 @@
+"""The block to inject for a prompt."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+from pydantic import BaseModel, Field, PrivateAttr
+
+from recalld.actions.base import Reply, action
+from recalld.actions.services import Services
+from recalld.actions.where import Where
+from recalld.memory import projects, sessions
+from recalld.memory.context import Prompt
+from recalld.memory.fields import OptionalName, Time, now
+from recalld.memory.injections import Answer
+from recalld.memory.records import GLOBAL, Memory, Project, Source
+
+
+class ContextRequest(Where):
+    prompt: str
+    session: OptionalName = None
+    """Without one, the prompt is tried out and nothing counts as given."""
+    parent: OptionalName = None
+    """A subagent's parent session."""
+    max_bytes: Annotated[int, Field(ge=0)] | None = None
+    deadline_ms: Annotated[int, Field(ge=0)] | None = None
+    reset: bool = False
+    """The session's history was compacted, so everything may be given again."""
+    as_of: Time | None = None
+
+
+class StandingItem(BaseModel):
+    text: str
+    source: Source | None = Field(default=None, exclude_if=lambda source: source is None)
+
+
+class Block(Reply):
+    text: str = ""
+    memories: list[Memory] = Field(default_factory=list)
+    standing: list[StandingItem] = Field(default_factory=list)
+    notice: str | None = Field(default=None, exclude_if=lambda notice: notice is None)
+    """A line for the person, not for the model. It comes once a session, after an hour of ill health."""
+    _on_delivery: list[Callable[[], None]] = PrivateAttr(default_factory=list)
+
+    def delivered(self) -> None:
+        for record in self._on_delivery:
+            record()
+
+
+@action("context")
+async def context(services: Services, request: ContextRequest) -> Block:
+    """What a prompt should be told, or nothing."""
+    asked = now()
+    deadline = services.advisor.deadline(request.deadline_ms)
+    if request.reset and request.session:
+        services.sessions.reset(request.session)
+    try:
+        async with asyncio.timeout_at(deadline):
+            project = await _project_to_advise(services, request)
+    except TimeoutError:
+        services.advisor.outcomes["missed_deadline"] += 1
+        return Block()
+    if project is None:
+        return Block()
+    prompt = Prompt(request.prompt, project, request.as_of or asked, request.session, request.max_bytes, request.cwd)
+    advice = await services.advisor.advise(prompt, deadline)
+    composition = advice.composition
+    block = Block(
+        text=composition.text,
+        memories=[match.memory for match in composition.matches],
+        standing=[StandingItem(text=line.text, source=line.source) for line in composition.standing],
+    )
+    if request.session:
+        block._on_delivery.append(partial(services.advisor.delivered, request.session, composition))
+        switches = services.settings.now.switches(project.label)
+        wording = request.prompt if switches.auto_retain and switches.write_enabled else None
+        answer = Answer(asked, request.session, project, request.cwd, wording, (now() - asked).total_seconds(), advice)
+        block._on_delivery.append(partial(services.injections.add, answer))
+        if notice := services.watch.notice(request.session):
+            block.notice = notice
+            block._on_delivery.append(partial(services.watch.warned, request.session))
+    return block
+
+
+async def _project_to_advise(services: Services, request: ContextRequest) -> Project | None:
+    """None if a switch says to stay silent."""
+    project = await services.projects.resolve(request.cwd, request.project)
+    if project is None and request.session:
+        project = await services.db.read(projects.of_session, request.session)
+    project = project or GLOBAL
+    switches = services.settings.now.switches(project.label)
+    if not (switches.enabled and switches.auto_recall):
+        return None
+    if not switches.include_subagents and (
+        request.parent or await services.db.read(sessions.is_subagent, request.session)
+    ):
+        return None
+    return project

@@ -1,0 +1,114 @@
+"""Erase for good. It is never a tool: only a person decides this."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, StrictBool, model_validator
+
+from recalld.actions.base import Reply, Request, action
+from recalld.actions.services import Services
+from recalld.erasure.leftovers import users_files_holding
+from recalld.erasure.planning import Target
+from recalld.errors import TryLater
+from recalld.memory.facts import Record
+from recalld.memory.fields import Name, OptionalLabel, OptionalName
+from recalld.store.phrases import LONGEST_CHARS
+
+_PATIENCE_SECONDS = 10
+
+
+class ForgetRequest(Request):
+    ids: Annotated[list[Name], Field(max_length=100)] = []  # noqa: RUF012
+    """Memories, with their exact repeats and whatever quotes them in the same tier."""
+    session: OptionalName = None
+    """A session, with its subagents."""
+    project: OptionalLabel = None
+    """A project's memories, notes, models and pages."""
+    containing: Annotated[str, Field(max_length=LONGEST_CHARS)] | None = None
+    """Whatever holds this text, in every project and in either case."""
+    confirm: StrictBool = False
+    """Without it nothing is erased, and the reply is a preview."""
+    limit: Annotated[int, Field(ge=0, le=10_000)] = 20
+    """The most items to give of each kind."""
+
+    @model_validator(mode="after")
+    def _names_one_target(self) -> Self:
+        if self.containing is not None and not self.containing.strip():
+            raise ValueError("`containing` is blank")
+        if sum(map(bool, (self.ids, self.session, self.project, self.containing))) != 1:
+            raise ValueError("give exactly one of `ids`, `session`, `project` and `containing`")
+        return self
+
+
+class Item(BaseModel):
+    text: str
+    place: str
+    """A project's label (nothing for the global tier), or a notes file."""
+    id: str | None = None
+    time: datetime | None = None
+
+
+class Items(BaseModel):
+    count: int
+    items: list[Item]
+
+
+class Forgotten(Reply):
+    erased: bool
+    """False for a preview."""
+    memories: Items
+    along: Items
+    """On Hindsight: other memories of the same documents, which go too."""
+    waiting: Items
+    """Messages that had not reached the back end."""
+    notes: Items
+    """Entries, other lines and earlier versions."""
+    summaries: list[str]
+    """Models and pages that are deleted whole."""
+    refusals: int
+    documents: int
+    """Those on a Hindsight server."""
+    left_in: list[str]
+    """Your own files in the home that hold the text. They are not changed."""
+
+
+@action("forget")
+async def forget(services: Services, request: ForgetRequest) -> Forgotten:
+    """Show what an erasure would take or, with `confirm`, erase it everywhere, whatever the switches say."""
+    target = Target(request.ids, request.session, request.project, request.containing)
+    await catch_up(services)
+    # A caller that hangs up must not stop it half way.
+    plan, notes = await asyncio.shield((services.eraser.erase if request.confirm else services.eraser.preview)(target))
+    if request.confirm:
+        with contextlib.suppress(TimeoutError, TryLater):
+            await asyncio.wait_for(services.backend.settle(fully=False), _PATIENCE_SECONDS)
+    left_in = await asyncio.to_thread(users_files_holding, services.home, plan.tombstone)
+    shown = [Item(text=note.text, place=str(note.path)) for note in notes[: request.limit]]
+    return Forgotten(
+        erased=request.confirm,
+        memories=_items(plan.memories, request.limit),
+        along=_items(plan.along, request.limit),
+        waiting=_items(plan.waiting, request.limit),
+        notes=Items(count=len(notes), items=shown),
+        summaries=plan.summaries,
+        refusals=plan.refusals,
+        documents=plan.documents,
+        left_in=[str(file) for file in left_in],
+    )
+
+
+async def catch_up(services: Services) -> None:
+    """Let ended turns reach the back end first, if it will take them."""
+    with contextlib.suppress(TimeoutError, TryLater):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await services.spool.drain()
+            await services.journal.release_ended()
+            await services.outbox.drain()
+
+
+def _items(records: Sequence[Record], limit: int) -> Items:
+    items = [Item(text=one.text, place=one.project.label, id=one.id or None, time=one.time) for one in records[:limit]]
+    return Items(count=len(records), items=items)

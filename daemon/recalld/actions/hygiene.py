@@ -1,0 +1,158 @@
+"""Inspect and tidy one tier."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from recalld.actions.base import Reply, Tool, action
+from recalld.actions.curation import Curated, CurationRequest, curate
+from recalld.actions.guards import PATIENCE_SECONDS, Limit
+from recalld.actions.services import Services
+from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
+from recalld.config.upkeep import Similarity
+from recalld.errors import Invalid
+from recalld.health import Finding
+from recalld.memory.facts import Selection
+from recalld.memory.records import GLOBAL, Project, Tier
+from recalld.memory.work import Work
+from recalld.upkeep.audit import Audit, Item, item_of
+from recalld.upkeep.duplicates import Group
+from recalld.upkeep.jobs import CONSOLIDATE
+
+
+class HygieneRequest(CurationRequest):
+    action: Literal[
+        "preview",
+        "prune",
+        "consolidate",
+        "scopes",
+        "strategies-preview",
+        "audit",
+        "retract",
+        "restore",
+        "correct",
+        "supersede",
+    ]
+    dry_run: bool | None = None
+    """`prune` only reports unless this is false."""
+    threshold: Similarity | None = None
+    """The overlap of terms from which two facts are duplicates. The default is a setting, normally 0.9."""
+    limit: Limit = 10
+    """The most items in each list."""
+
+
+class Duplicate(Item):
+    similarity: float
+
+
+class DuplicateGroup(BaseModel):
+    keep: Item
+    duplicates: list[Duplicate]
+
+
+class Duplicates(Reply):
+    dry_run: bool
+    group_count: int
+    duplicate_count: int
+    pruned: int
+    groups: list[DuplicateGroup]
+
+
+class Consolidated(Reply):
+    operation: Work
+    """Unless its state is `done`, it goes on in the background."""
+    observations: int
+
+
+class TierScope(BaseModel):
+    tier: Tier
+    observations: int
+    mission: str
+    cap: int | None
+
+
+class Scopes(Reply):
+    scopes: list[TierScope]
+
+
+class Audited(Audit, Reply):
+    notes: list[Finding]
+
+
+@action(
+    "hygiene",
+    tool=Tool(
+        "memory_hygiene",
+        "Maintain long-term memory. Reading: `preview` (near-duplicates), `audit`, `scopes` (observations per tier), "
+        "`strategies-preview`. Tidying: `prune` (reversible), `consolidate`. One fact, by `id`: `retract`, `restore`, "
+        "`correct` (its text was wrong) and `supersede` (it has since changed); these need `confirm`.",
+        ("action", "tier", "id", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
+        destructive=True,
+    ),
+)
+async def hygiene(
+    services: Services, request: HygieneRequest
+) -> Duplicates | Consolidated | Scopes | Audited | Curated:
+    """Find and retire duplicates, consolidate, audit, or put right one fact."""
+    match request.action:
+        case "preview" | "prune":
+            return await _prune(services, request)
+        case "scopes" | "strategies-preview":
+            tiers = dict.fromkeys((await project_to_read(services, request), GLOBAL))
+            return Scopes(scopes=[await _scope(services, tier) for tier in tiers])
+        case "audit":
+            return await _audit(services, request)
+    if request.dry_run:
+        raise Invalid(f"`{request.action}` has no dry run. Nothing was changed.")
+    if request.action == "consolidate":
+        return await _consolidate(services, await tier_to_write(services, request, request.tier))
+    return await curate(services, request, request.action)
+
+
+async def _prune(services: Services, request: HygieneRequest) -> Duplicates:
+    dry_run = request.action == "preview" or request.dry_run is not False
+    tier = await (tier_to_read if dry_run else tier_to_write)(services, request, request.tier)
+    groups = await services.upkeep.curator.duplicates(tier, request.threshold)
+    if pruned := 0 if dry_run else await services.upkeep.curator.prune(tier, groups):
+        await services.backend.settle(fully=False)
+        await services.upkeep.queue(CONSOLIDATE, tier)
+    return Duplicates(
+        dry_run=dry_run,
+        group_count=len(groups),
+        duplicate_count=sum(len(group.duplicates) for group in groups),
+        pruned=pruned,
+        groups=_shown(groups, request.limit),
+    )
+
+
+def _shown(groups: Sequence[Group], limit: int) -> list[DuplicateGroup]:
+    return [
+        DuplicateGroup(
+            keep=item_of(group.keep),
+            duplicates=[
+                Duplicate(**dict(item_of(record)), similarity=round(similarity, 2))
+                for record, similarity in group.duplicates[:limit]
+            ],
+        )
+        for group in groups[:limit]
+    ]
+
+
+async def _consolidate(services: Services, tier: Project) -> Consolidated:
+    work = await services.upkeep.outcome(await services.upkeep.queue(CONSOLIDATE, tier), PATIENCE_SECONDS)
+    await services.backend.settle(fully=False)
+    return Consolidated(operation=work, observations=(await _scope(services, tier)).observations)
+
+
+async def _scope(services: Services, tier: Project) -> TierScope:
+    strategy = await services.backend.strategy(tier)
+    count = await services.upkeep.distiller.count(Selection(tier, ("observation",)))
+    return TierScope(tier=tier.tier, observations=count, mission=strategy.mission, cap=strategy.cap)
+
+
+async def _audit(services: Services, request: HygieneRequest) -> Audited:
+    tier, auditor = await tier_to_read(services, request, request.tier), services.upkeep.auditor
+    groups = await services.upkeep.curator.duplicates(tier, request.threshold)
+    audit = await auditor.audit(tier, groups, await auditor.repeated(), request.limit)
+    return Audited(**dict(audit), notes=await services.notebook.audit(tier))

@@ -1,0 +1,102 @@
+"""Search the files of a workspace."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from recalld.actions.base import Reply, Request, Tool, action
+from recalld.actions.services import Services
+from recalld.actions.where import Where, project_to_read
+from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.config.settings import Settings
+from recalld.kb.reports import Answer, Indexed, Stats
+from recalld.memory.fields import Folder
+
+
+class InWorkspace(Request):
+    cwd: Folder
+    """The workspace: an absolute folder, with all that is below it."""
+
+
+class KbSearchRequest(InWorkspace):
+    query: str
+    """What to look for, as a question, keywords or an identifier."""
+    limit: Annotated[int, Field(ge=1, le=50)] | None = None
+    """The most passages to give. The default is 6."""
+
+
+class KbIndexRequest(InWorkspace):
+    rebuild: bool = False
+    """Discard the index and make it again."""
+    wait: bool = True
+    """False: return once keywords are indexed, and let vectors fill in afterwards. Use it for a large workspace."""
+
+
+class KbStatsRequest(InWorkspace):
+    limit: Annotated[int, Field(ge=0, le=100_000)] = 100
+    """The most indexed files, and the most skipped ones, to list."""
+
+
+class KbAnswer(Answer, Reply):
+    pass
+
+
+class KbIndexed(Indexed, Reply):
+    pass
+
+
+class KbStats(Stats, Reply):
+    pass
+
+
+def _enabled(settings: Settings) -> bool:
+    return settings.kb.enabled
+
+
+@action(
+    "kb/search",
+    tool=Tool(
+        "kb_search",
+        "Search the documents and source in the workspace by keywords and meaning. Gives verbatim passages to cite "
+        "as path:line, or `found: false`: then say that nothing was found, and do not guess.",
+        ("query", "limit"),
+        read_only=True,
+        offered=_enabled,
+    ),
+)
+async def search(services: Services, request: KbSearchRequest) -> KbAnswer:
+    """Find passages in a workspace, after bringing its index up to date."""
+    await project_to_read(services, Where(cwd=request.cwd))
+    query = shorten(request.query.strip(), QUERY_CHARS)
+    return KbAnswer(**dict(await services.workspaces.search(request.cwd, query, request.limit)))
+
+
+@action(
+    "kb/index",
+    tool=Tool(
+        "kb_index",
+        "Bring the workspace's search index up to date. kb_search does so itself, unless it warns of a stale index.",
+        ("rebuild", "wait"),
+        offered=_enabled,
+    ),
+)
+async def index(services: Services, request: KbIndexRequest) -> KbIndexed:
+    """Index a workspace, and return when that is done."""
+    await project_to_read(services, Where(cwd=request.cwd))
+    return KbIndexed(**dict(await services.workspaces.index(request.cwd, rebuild=request.rebuild, wait=request.wait)))
+
+
+@action(
+    "kb/stats",
+    tool=Tool(
+        "kb_stats",
+        "List the workspace's indexed files, the skipped ones with reasons, and those that are stale. Changes nothing.",
+        ("limit",),
+        read_only=True,
+        offered=_enabled,
+    ),
+)
+async def stats(services: Services, request: KbStatsRequest) -> KbStats:
+    """Describe a workspace's index, and change nothing."""
+    await project_to_read(services, Where(cwd=request.cwd))
+    return KbStats(**dict(await services.workspaces.stats(request.cwd, request.limit)))

@@ -1,0 +1,258 @@
+"""Read, write, forget and search notes."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, StrictBool
+
+from recalld.actions.base import Reply, Tool, action
+from recalld.actions.guards import may_keep_text
+from recalld.actions.services import Services
+from recalld.actions.where import Where, project_to_read, tier_to_read, tier_to_write
+from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.config.settings import Settings
+from recalld.errors import Forbidden, Invalid, NotFound
+from recalld.health import Finding
+from recalld.memory.records import GLOBAL, Scope, Tier
+from recalld.notes import history
+from recalld.notes.editor import Outcome, new_note
+from recalld.notes.format import Author, Note, identity
+from recalld.notes.history import Version
+from recalld.notes.notebook import View
+from recalld.notes.selection import Origin, Placed
+
+_READ_CHARS = 30_000
+_WhenGiven = Field(default=None, exclude_if=lambda value: value is None)
+
+
+class ShownNote(BaseModel):
+    key: str
+    text: str
+    tier: Origin
+    """`repository` is the team's file in the workspace, which is never written."""
+    author: Author
+    date: str | None
+    under: str | None = _WhenGiven
+    """The heading or list item that it was typed under."""
+
+    @classmethod
+    def of(cls, note: Note, origin: Origin, under: str | None = None) -> "ShownNote":
+        note = note.masked
+        return cls(key=note.key, text=note.text, tier=origin, author=note.author, date=note.date, under=under)
+
+
+class FoundNote(ShownNote):
+    path: str
+    line: int
+    score: float
+    by_synonym: bool
+    """Nothing but a synonym links it to the query."""
+
+
+class NotesRequest(Where):
+    action: Literal["read", "write", "forget"]
+    tier: Tier | None = None
+    """`global` only for what holds in every project. Unset: `read` gives all tiers, and a change goes to `project`."""
+    key: str | None = None
+    """A short, stable name such as `db.port`. Writing to an existing key replaces its note. Optional for `read`."""
+    content: str | None = None
+    """For `write`: one fact, in a sentence or two that make sense alone."""
+    confirm: StrictBool = False
+    """Needed to replace or forget a person's note. Set it only when they have asked for that change."""
+    author: Author = "model"
+    max_chars: Annotated[int, Field(ge=1)] = _READ_CHARS
+    """For `read`: past this much text, notes are listed by key alone."""
+
+
+class NotesReply(Reply):
+    notes: list[ShownNote] = Field(default_factory=list)
+    """What was read or written."""
+    more: list[str] | None = _WhenGiven
+    """The keys of notes that did not fit."""
+    outcome: Outcome | None = _WhenGiven
+    removed: list[ShownNote] | None = _WhenGiven
+    """What was replaced or forgotten. The history keeps it."""
+    repeats: list[ShownNote] | None = _WhenGiven
+    """Notes under other keys that seem to say the same."""
+    warnings: list[str] = Field(default_factory=list)
+
+
+def _offered(settings: Settings) -> bool:
+    return settings.notes.enabled
+
+
+def require_notes(services: Services) -> None:
+    if not _offered(services.settings.now):
+        raise Forbidden("Notes are switched off. Set `notes.enabled: true` to use them.", code="notes_disabled")
+
+
+@action(
+    "notes",
+    tool=Tool(
+        "memory",
+        "Read, write or forget notes: short facts under stable keys, in Markdown files that the user can edit. "
+        "Notes are shown at the start of every session, so write only lasting rules, preferences and decisions. "
+        "To correct a note, write to its key.",
+        ("action", "tier", "key", "content", "confirm"),
+        destructive=True,
+        offered=_offered,
+    ),
+)
+async def notes(services: Services, request: NotesRequest) -> NotesReply:
+    """Read, write or forget notes."""
+    require_notes(services)
+    if request.action == "read":
+        return await _read(services, request)
+    if not (request.key and request.key.strip()):
+        raise Invalid(f"`{request.action}` needs a `key`, such as `db.port`.")
+    if request.action == "write":
+        return await _write(services, request, request.key)
+    tier = await tier_to_write(services, request, request.tier or "project")
+    removed = await services.notebook.editor.forget(tier, request.key, request.confirm)
+    return NotesReply(removed=[ShownNote.of(note, tier.tier) for note in removed])
+
+
+async def _read(services: Services, request: NotesRequest) -> NotesReply:
+    scopes: dict[Tier | None, Scope] = {None: "project", "project": "project_only", "global": "global"}
+    view = await _view(services, request, scopes[request.tier])
+    found, warnings = view.notes, _warnings(view)
+    if request.key:
+        wanted = identity(request.key.strip().strip("`"))
+        if not (found := [placed for placed in found if placed.note.identity == wanted]):
+            raise NotFound(" ".join(["No note has that key. Read without a key to list them.", *warnings]))
+    reply, room, more = NotesReply(warnings=warnings), request.max_chars, []
+    for placed in found:
+        if room > 0:
+            reply.notes.append(_shown(placed))
+        else:
+            more.append(placed.note.key)
+        room -= len(placed.note.wording)
+    reply.more = more or None
+    return reply
+
+
+async def _write(services: Services, request: NotesRequest, key: str) -> NotesReply:
+    tier = await tier_to_write(services, request, request.tier or "project")
+    if request.author == "model":
+        await may_keep_text(services, request)
+    note = new_note(key, request.content or "", request.author)
+    written = await services.notebook.editor.write(tier, note, request.confirm)
+    view = await _view(services, request, "project")
+    reply = NotesReply(notes=[ShownNote.of(written.note, tier.tier)], outcome=written.outcome, warnings=_warnings(view))
+    if written.previous:
+        reply.removed = [ShownNote.of(written.previous, tier.tier)]
+    if repeats := (await services.notebook.repeats_of(note, view.notes))[:3]:
+        reply.repeats = list(map(_shown, repeats))
+        keys = ", ".join(f"`{placed.note.key}` ({placed.origin})" for placed in repeats)
+        reply.warnings.append(f"This seems to repeat {keys}. If it does, keep one and forget the other.")
+    return reply
+
+
+class SearchRequest(Where):
+    query: str
+    """Words or a question, in any language."""
+    scope: Scope = "project"
+    """`project` is this project's notes and the global ones."""
+    limit: Annotated[int, Field(ge=1, le=100)] = 10
+
+
+class SearchReply(Reply):
+    notes: list[FoundNote]
+    warnings: list[str]
+
+
+@action(
+    "notes/search",
+    tool=Tool(
+        "memory_search",
+        "Search the notes of the user, this project and its repository, including those that were not shown. "
+        "For what was said in earlier conversations, use memory_recall.",
+        ("query", "scope", "limit"),
+        read_only=True,
+        offered=_offered,
+    ),
+)
+async def search(services: Services, request: SearchRequest) -> SearchReply:
+    """Search notes, best first."""
+    require_notes(services)
+    if not (query := shorten(request.query.strip(), QUERY_CHARS)):
+        raise Invalid("`query` is empty. Say what to look for.")
+    view = await _view(services, request, request.scope)
+    found = [
+        FoundNote(
+            **dict(_shown(placed)),
+            path=str(placed.path),
+            line=placed.line,
+            score=round(bearing.score, 4),
+            by_synonym=bearing.by_synonym,
+        )
+        for placed, bearing in (await services.notebook.search(query, view.notes))[: request.limit]
+    ]
+    return SearchReply(notes=found, warnings=_warnings(view))
+
+
+class TierRequest(Where):
+    tier: Tier = "project"
+
+
+class HistoryRequest(TierRequest):
+    key: str | None = None
+    limit: Annotated[int, Field(ge=1)] = 100
+
+
+class HistoryReply(Reply):
+    versions: list[Version]
+
+
+@action("notes/history")
+async def notes_history(services: Services, request: HistoryRequest) -> HistoryReply:
+    """Text that was replaced or forgotten, the latest first."""
+    require_notes(services)
+    tier = await tier_to_read(services, request, request.tier)
+    versions = await services.db.read(history.versions, tier, request.key)
+    return HistoryReply(versions=list(versions.values())[: request.limit])
+
+
+class AuditReply(Reply):
+    findings: list[Finding]
+
+
+@action("notes/audit")
+async def notes_audit(services: Services, request: TierRequest) -> AuditReply:
+    """List repeated and old notes. It changes nothing."""
+    require_notes(services)
+    return AuditReply(findings=await services.notebook.audit(await tier_to_read(services, request, request.tier)))
+
+
+class FileRequest(TierRequest):
+    create: bool = False
+
+
+class FileReply(Reply):
+    path: str
+
+
+@action("notes/file")
+async def notes_file(services: Services, request: FileRequest) -> FileReply:
+    """Where a tier's notes are."""
+    require_notes(services)
+    editor = services.notebook.editor
+    if request.create:
+        return FileReply(path=str(await editor.create(await tier_to_write(services, request, request.tier))))
+    return FileReply(path=str(editor.file_of(await tier_to_read(services, request, request.tier))))
+
+
+async def _view(services: Services, where: Where, scope: Scope) -> View:
+    if scope == "project_only":
+        return await services.notebook.view([await tier_to_read(services, where, "project")], where.cwd)
+    project = await project_to_read(services, where)
+    if scope == "global":
+        return await services.notebook.view([GLOBAL], None)
+    return await services.notebook.view([project, GLOBAL], where.cwd)
+
+
+def _shown(placed: Placed) -> ShownNote:
+    return ShownNote.of(placed.note, placed.origin, placed.under or None)
+
+
+def _warnings(view: View) -> list[str]:
+    return [fault.message for fault in view.faults]

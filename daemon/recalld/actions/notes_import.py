@@ -1,0 +1,85 @@
+"""Bring in the notes and synonyms of dsh-memory-beta. Its files are only read."""
+
+import asyncio
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from recalld.actions.base import Reply, action
+from recalld.actions.notes import require_notes
+from recalld.actions.services import Services
+from recalld.actions.where import Where, tier_to_write
+from recalld.config.section import Label
+from recalld.errors import Invalid, NotFound, RecalldError
+from recalld.memory.fields import Folder
+from recalld.memory.records import Tier
+from recalld.notes import history, legacy
+from recalld.search.synonyms import SYNONYMS_FILE
+
+_UNPLACED = (
+    "No known folder matches the hash in its name. Run `recalld notes import` in the project's folder, "
+    "or add `--place {}=LABEL`."
+)
+
+
+class ImportRequest(Where):
+    folder: Folder
+    """The plugin's folder: $DSH_HOME/memory."""
+    places: dict[str, Label] = Field(default_factory=dict)
+    """Projects' labels by file name, for files that cannot be placed otherwise."""
+
+
+class ImportedFile(BaseModel):
+    file: str
+    project: str | None
+    """None for the global tier."""
+    added: int
+    conflicts: list[str]
+    """Keys that already had other text here. That text stays, and the imported one is in the history."""
+
+
+class SkippedFile(BaseModel):
+    file: str
+    reason: str
+
+
+class Imported(Reply):
+    imported: list[ImportedFile] = Field(default_factory=list)
+    skipped: list[SkippedFile] = Field(default_factory=list)
+    synonym_groups: int = 0
+
+
+@action("notes/import")
+async def import_notes(services: Services, request: ImportRequest) -> Imported:
+    """Import the files of dsh-memory-beta. A second run adds only what is new."""
+    require_notes(services)
+    folder, reply = Path(request.folder), Imported()
+    sources = await asyncio.to_thread(legacy.sources, folder)
+    if not sources:
+        raise NotFound(f"{folder} holds no notes of dsh-memory-beta. Set DSH_HOME, or name the folder with --from.")
+    if unknown := request.places.keys() - {source.name for source in sources}:
+        raise Invalid(f"{folder}/projects has no file {min(unknown)!r}. Give the file's whole name.")
+    known = [*await services.db.read(history.known_folders), *map(str, services.settings.now.labels), request.cwd or ""]
+    for source in sources:
+        try:
+            if source.name == SYNONYMS_FILE:
+                await tier_to_write(services, Where(), "global")
+                target = services.home / SYNONYMS_FILE
+                reply.synonym_groups = await asyncio.to_thread(legacy.merge_synonyms, source, target)
+            else:
+                reply.imported.append(await _import_file(services, source, request.places.get(source.name), known))
+        except RecalldError as error:
+            reply.skipped.append(SkippedFile(file=str(source), reason=str(error)))
+    return reply
+
+
+async def _import_file(services: Services, source: Path, label: str | None, known: list[str]) -> ImportedFile:
+    wanted: Tier = "global" if source.name == legacy.USER_FILE else "project"
+    cwd = None
+    if wanted == "project" and not label:
+        cwd = await asyncio.to_thread(legacy.workspace_of, source, known, Path.home())
+        if not cwd:
+            raise NotFound(_UNPLACED.format(source.name))
+    tier = await tier_to_write(services, Where(cwd=cwd, project=label), wanted)
+    merged = await services.notebook.transfer.adopt(tier, source)
+    return ImportedFile(file=str(source), project=tier.label or None, added=merged.added, conflicts=merged.conflicts)

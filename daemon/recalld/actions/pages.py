@@ -1,0 +1,202 @@
+"""Pages: longer summaries that are read on request. An initiative is a page with a marker fact."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from recalld.actions.base import Reply, Tool, action
+from recalld.actions.curation import keep
+from recalld.actions.guards import Limit, Prose, confirmed, given, may_keep_text
+from recalld.actions.recipes import DEFAULT_TOKENS, Described, RecipeRequest, Title, described, existing, refresh
+from recalld.actions.services import Services
+from recalld.actions.where import Where, tier_to_read, tier_to_write
+from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.config.settings import Settings
+from recalld.errors import Forbidden, Invalid
+from recalld.memory.facts import Record, Selection
+from recalld.memory.records import FACT_TYPES, Project, Tier
+from recalld.memory.summaries import INITIATIVES_FOLDER, Recipe, Summary
+from recalld.upkeep.audit import EXCERPT_CHARS
+from recalld.upkeep.history import Change
+
+_MOST_MARKERS = 100
+
+
+class PagesRequest(RecipeRequest):
+    action: Literal["list", "search", "read", "create", "update", "delete"]
+    folder: Title = ""
+    """Where `create` files the page, as `Guides/Deploys`."""
+    query: str | None = None
+    """What `search` looks for."""
+    limit: Limit = 10
+
+
+class Page(Described):
+    folder: str
+    content: str
+    """In a list, only an excerpt."""
+    marker: str | None = None
+    """For an initiative, the id of the fact that links to this page."""
+
+
+class Folder(BaseModel):
+    name: str
+    folders: list["Folder"] = []
+    pages: list[Described] = []
+
+
+class Tree(Reply):
+    folders: list[Folder]
+    pages: list[Described]
+
+
+class PageList(Reply):
+    pages: list[Page]
+
+
+class PageContent(Page, Reply):
+    pass
+
+
+class InitiativeRequest(Where):
+    action: Literal["capture", "list"]
+    tier: Tier = "project"
+    name: Title | None = None
+    """A short title."""
+    content: Prose | None = None
+    """What the work is for, in a sentence or two."""
+
+
+class Initiatives(Reply):
+    initiatives: list[Page]
+
+
+def _offered(settings: Settings) -> bool:
+    return settings.upkeep.pages_enabled
+
+
+@action(
+    "pages",
+    tool=Tool(
+        "memory_pages",
+        "Pages that are generated from long-term memory and kept up to date. `list` (a tree), `search` or `read` them. "
+        "`create` takes `name` and `source_query`; `update` changes those, never the text. `delete` needs `confirm`.",
+        ("action", "tier", "id", "query", "name", "source_query", "folder", "max_tokens", "confirm"),
+        destructive=True,
+        offered=_offered,
+    ),
+)
+async def pages(services: Services, request: PagesRequest) -> Tree | PageList | PageContent | Reply:
+    """List, search, read, create, change or delete pages."""
+    tier = await _tier(services, request, request.tier, writes=request.action in ("create", "update", "delete"))
+    store = services.backend.pages
+    match request.action:
+        case "list":
+            return _tree(tier, await store.all(tier))
+        case "search":
+            found = await store.search(
+                tier, shorten(given(request.query, "query", "search"), QUERY_CHARS), request.limit
+            )
+            return PageList(pages=[await _page(services, tier, page, EXCERPT_CHARS) for page in found])
+        case "create":
+            folder = "/".join(filter(None, map(str.strip, request.folder.split("/"))))
+            page = await store.create(tier, request.new_recipe("create"), folder)
+            await refresh(services, tier, "page", page)
+            return await _read(services, tier, page)
+        case "update":
+            old = await existing(store, tier, request.id, "update")
+            if request.folder not in ("", old.folder):
+                raise Invalid("`update` cannot move a page. Create it in that folder, and delete this one.")
+            await store.revise(tier, old.id, request.revised(old.recipe))
+        case "delete":
+            confirmed(request, "delete")
+            await _delete(services, tier, await existing(store, tier, request.id, "delete"))
+            return Reply()
+    return await _read(services, tier, request.id)
+
+
+@action(
+    "initiative",
+    tool=Tool(
+        "memory_initiative",
+        "Track a piece of work that spans sessions. `capture` takes `name` and `content`, and makes a page that "
+        "gathers what memory learns about it. `list` shows the initiatives.",
+        ("action", "tier", "name", "content"),
+        offered=_offered,
+    ),
+)
+async def initiative(services: Services, request: InitiativeRequest) -> PageContent | Initiatives:
+    """Capture or list initiatives. Capturing one again completes it, or replaces its `content`."""
+    tier = await _tier(services, request, request.tier, writes=request.action == "capture")
+    known = [page for page in await services.backend.pages.all(tier) if page.folder == INITIATIVES_FOLDER]
+    if request.action == "list":
+        return Initiatives(initiatives=[await _page(services, tier, page, EXCERPT_CHARS) for page in known])
+    name = given(request.name, "name", "capture")
+    about = f"{name}: {request.content}" if request.content else name
+    await may_keep_text(services, request)
+    store = services.backend.pages
+    page = next((page.id for page in known if page.recipe.name.casefold() == name.casefold()), None)
+    page = page or await store.create(tier, Recipe(name, about, DEFAULT_TOKENS), INITIATIVES_FOLDER)
+    await _mark(services, tier, await existing(store, tier, page, "capture"), about)
+    await refresh(services, tier, "page", page)
+    return await _read(services, tier, page)
+
+
+async def _mark(services: Services, tier: Project, page: Summary, about: str) -> None:
+    """Give an initiative its marker, in place of one that described it otherwise."""
+    marker = f"Initiative [[page:{page.id}]] {about}"
+    if await services.upkeep.distiller.count(Selection(tier, FACT_TYPES, containing=marker[:EXCERPT_CHARS])):
+        return
+    outdated = await _markers(services, tier, page)
+    new = await keep(services, tier, marker)
+    for old in outdated:
+        change = Change(old.id, "supersede", "its initiative was captured again", replaced_by=new.id)
+        await services.upkeep.curator.retire(old, "superseded", change)
+    if outdated:
+        await services.backend.pages.revise(tier, page.id, replace(page.recipe, source_query=about))
+
+
+async def _tier(services: Services, where: Where, tier: Tier, *, writes: bool) -> Project:
+    if not _offered(services.settings.now):
+        raise Forbidden("Pages are switched off. Set `upkeep.pages_enabled: true` to use them.", code="pages_disabled")
+    return await (tier_to_write if writes else tier_to_read)(services, where, tier)
+
+
+def _tree(tier: Project, summaries: Sequence[Summary]) -> Tree:
+    root = Folder(name="")
+    for page in sorted(summaries, key=lambda page: (page.folder.casefold(), page.recipe.name.casefold())):
+        folder = root
+        for name in filter(None, page.folder.split("/")):
+            if not (inner := next((f for f in folder.folders if f.name.casefold() == name.casefold()), None)):
+                folder.folders.append(inner := Folder(name=name))
+            folder = inner
+        folder.pages.append(described(tier, page))
+    return Tree(folders=root.folders, pages=root.pages)
+
+
+async def _read(services: Services, tier: Project, page: str | None) -> PageContent:
+    summary = await existing(services.backend.pages, tier, page, "read")
+    return PageContent(**dict(await _page(services, tier, summary, None)))
+
+
+async def _page(services: Services, tier: Project, page: Summary, chars: int | None) -> Page:
+    content = shorten(page.content.text, chars) if chars else page.content.text
+    markers = await _markers(services, tier, page)
+    return Page(
+        **dict(described(tier, page)), folder=page.folder, content=content, marker=markers[0].id if markers else None
+    )
+
+
+async def _markers(services: Services, tier: Project, page: Summary) -> list[Record]:
+    if page.folder != INITIATIVES_FOLDER:
+        return []
+    selection = Selection(tier, ("world",), containing=f"Initiative [[page:{page.id}]]")
+    return (await services.backend.facts.listing(selection, _MOST_MARKERS)).records
+
+
+async def _delete(services: Services, tier: Project, page: Summary) -> None:
+    for marker in await _markers(services, tier, page):
+        await services.upkeep.curator.retire(marker, "retracted", Change(marker.id, "retract", "its page was deleted"))
+    await services.backend.pages.delete(tier, page.id)

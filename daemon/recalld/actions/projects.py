@@ -1,0 +1,137 @@
+"""List, rename and merge projects. None of this is a tool: a model never chooses what a project can see."""
+
+import asyncio
+import json
+from datetime import datetime
+
+from pydantic import BaseModel, StrictBool
+
+from recalld.actions.base import Reply, Request, action
+from recalld.actions.forget import catch_up
+from recalld.actions.services import Services
+from recalld.config.section import Label
+from recalld.config.settings import Switches
+from recalld.errors import Invalid, TryLater
+from recalld.memory import projects, relabelling
+from recalld.memory.facts import Selection
+from recalld.memory.records import FACT_TYPES, Project
+from recalld.store.database import Connection
+from recalld.upkeep import backups
+
+
+class Listed(BaseModel):
+    label: str
+    memories: int | None = None
+    """None while the back end cannot be reached."""
+    sessions: int
+    last_event: datetime | None
+    folders: list[str]
+    former_labels: list[str]
+
+
+class ProjectList(Reply):
+    projects: list[Listed]
+
+
+@action("projects", method="GET")
+async def list_projects(services: Services, _request: Request) -> ProjectList:
+    """The projects that this machine has worked in, the most recent first."""
+    listed = await services.db.read(_listed)
+    try:
+        for project, entry in listed.items():
+            entry.memories = (await services.backend.facts.listing(Selection(project, FACT_TYPES), 0)).total
+    except TryLater:
+        pass
+    return ProjectList(projects=list(listed.values()))
+
+
+class RenameRequest(Request):
+    project: Label
+    label: Label
+
+
+class MergeRequest(Request):
+    project: Label
+    into: Label
+    confirm: StrictBool = False
+
+
+class Moved(Reply):
+    label: str
+    conflicts: list[str]
+    """Keys of notes that both had, with other text. The target's text stays, and the other is in the history."""
+    backup: str | None = None
+    """Made just before a merge."""
+
+
+@action("projects/rename")
+async def rename_project(services: Services, request: RenameRequest) -> Moved:
+    """Give a project another label. Its folders and its old label go on leading to it."""
+    project = await services.db.read(projects.existing, request.project)
+    holder = await services.db.read(projects.by_label, request.label)
+    if holder and holder != project and holder.label == request.label:
+        message = f"A project is labelled {request.label!r} already. `recalld projects merge` makes the two one."
+        raise Invalid(message, code="label_taken", status=409)
+    return await asyncio.shield(_move(services, project, Project(project.id, request.label)))
+
+
+@action("projects/merge")
+async def merge_projects(services: Services, request: MergeRequest) -> Moved:
+    """Move a project's memories, notes, sessions and folders into another."""
+    source, target = [await services.db.read(projects.existing, label) for label in (request.project, request.into)]
+    if source == target:
+        raise Invalid(f"Both are the project {source.label!r}. Name two different ones.", code="same_project")
+    if not request.confirm:
+        message = "Only a restore undoes a merge, so it needs `confirm: true` (--yes). Nothing was changed."
+        raise Invalid(message, code="confirm_required")
+    return await asyncio.shield(_move(services, source, target))
+
+
+async def _move(services: Services, source: Project, target: Project) -> Moved:
+    """The database changes last, so a move that is cut short can be asked for again."""
+    _require_same_switches(services, source, target)
+    await catch_up(services)
+    async with services.eraser.standstill():
+        merging = source.id != target.id
+        backup = str(await asyncio.to_thread(backups.create, services.home)) if merging else None
+        await services.backend.erasure.move(source, target)
+        notes = await services.notebook.transfer.move(source, target)
+        if merging:
+            await services.db.write(relabelling.merge, source, target)
+        else:
+            await asyncio.to_thread(services.db.tombstones.follow_rename, source.label, target.label)
+            await services.db.write(relabelling.rename, source, target.label)
+        services.projects.forget_recent()
+    await services.backend.settle(fully=False)
+    return Moved(label=target.label, conflicts=notes.conflicts, backup=backup)
+
+
+def _require_same_switches(services: Services, source: Project, target: Project) -> None:
+    """Switches go by label, and one that kept a project out of memory must not lapse unseen."""
+    settings = services.settings.now
+    old, new = settings.switches(source.label), settings.switches(target.label)
+    if source.label in settings.projects and any(getattr(old, s) != getattr(new, s) for s in Switches.model_fields):
+        raise Invalid(
+            f"config.yaml has switches for {source.label!r} under `projects`. "
+            f"Give {target.label!r} the same ones, or remove them, and try again.",
+            code="switches_differ",
+        )
+
+
+def _listed(db: Connection) -> dict[Project, Listed]:
+    rows = db.execute(
+        "SELECT id, label, coalesce(sessions, 0) AS sessions, last_event, "
+        "(SELECT json_group_array(place) FROM checkouts WHERE project = id) AS places FROM projects LEFT JOIN "
+        "(SELECT project AS id, count(*) AS sessions, max(last_event) AS last_event FROM sessions GROUP BY project) "
+        "USING (id) WHERE id != 0 ORDER BY last_event DESC, label"
+    )
+    return {
+        (project := Project(row["id"], row["label"])): Listed(
+            label=project.label,
+            sessions=row["sessions"],
+            last_event=datetime.fromtimestamp(row["last_event"]).astimezone() if row["last_event"] else None,
+            folders=json.loads(row["places"]),
+            former_labels=projects.former_labels(db, project),
+        )
+        for row in rows.fetchall()
+    }

@@ -1,0 +1,62 @@
+"""Keep a fact on request."""
+
+import asyncio
+import contextlib
+
+from recalld.actions.base import Reply, Tool, action
+from recalld.actions.guards import may_keep_text
+from recalld.actions.services import Services
+from recalld.actions.where import Where, tier_to_write
+from recalld.capture import outbox
+from recalld.capture.turns import kept_text
+from recalld.client import limits
+from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
+from recalld.memory.fields import Time, now
+from recalld.memory.records import Memory, Tier
+from recalld.store.tombstones import Said
+
+_PATIENCE_SECONDS = 1.5
+
+
+class RetainRequest(Where):
+    content: str
+    """The fact, worded so that it makes sense alone in a later session."""
+    tier: Tier = "project"
+    """`global` only for what holds in every project, such as the user's own preferences."""
+    time: Time | None = None
+
+
+class Retained(Reply):
+    memories: list[Memory]
+    """Empty if the back end is still at work. The fact is safe either way."""
+
+
+@action(
+    "retain",
+    tool=Tool(
+        "memory_retain",
+        "Keep a lasting fact in long-term memory: a decision, convention, constraint, pitfall or preference. "
+        "Conversations are captured by themselves, so do not use this for progress reports.",
+        ("content", "tier"),
+    ),
+)
+async def retain(services: Services, request: RetainRequest) -> Retained:
+    """Keep a fact."""
+    project = await tier_to_write(services, request, request.tier)
+    if len(request.content.encode()) > limits.EVENT_BYTES:
+        raise TooLarge(f"`content` is larger than {limits.EVENT_BYTES // limits.MIB} MiB. Keep the gist of it.")
+    if not (text := await asyncio.to_thread(kept_text, request.content)):
+        raise Invalid("`content` is empty. Say what to keep.")
+    said = Said(text, request.time or now(), project.label)
+    await may_keep_text(services, request)
+    if await asyncio.to_thread(services.db.tombstones.bars, said):
+        raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
+    operation, document = await services.db.write(outbox.queue_fact, project, text, request.time or now())
+    memories: list[Memory] = []
+    with contextlib.suppress(TimeoutError, TryLater):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            await services.outbox.wait_for(operation, operation)
+            memories = await services.backend.memories_of(project, document)
+            await services.backend.settle(fully=False)
+            await services.backend.settle()
+    return Retained(memories=memories)

@@ -1,0 +1,59 @@
+"""The running parts of the daemon, as actions see them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from recalld.capture.journal import Journal
+from recalld.capture.outbox import Outbox
+from recalld.capture.spool import Spool
+from recalld.config.reloading import Reloader
+from recalld.config.settings import LiveSettings
+from recalld.erasure.eraser import Eraser
+from recalld.kb.workspaces import Workspaces
+from recalld.memory.backend import Backend
+from recalld.memory.context import Advisor
+from recalld.memory.injections import InjectionLog
+from recalld.memory.projects import Projects
+from recalld.memory.sessions import Sessions
+from recalld.notes.notebook import Notebook
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+from recalld.upkeep.jobs import Upkeep
+from recalld.upkeep.watch import Watch
+
+
+@dataclass(frozen=True)
+class Entrance:
+    origin: str
+    token: str
+    ticket: str
+
+
+class Dashboard(Protocol):
+    async def open(self, services: "Services", port: int | None) -> Entrance: ...
+
+    async def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Services:
+    home: Path
+    settings: LiveSettings
+    reloader: Reloader
+    dashboard: Dashboard
+    db: Database
+    semantic: Semantic
+    projects: Projects
+    sessions: Sessions
+    backend: Backend
+    advisor: Advisor
+    injections: InjectionLog
+    eraser: Eraser
+    outbox: Outbox
+    journal: Journal
+    spool: Spool
+    upkeep: Upkeep
+    watch: Watch
+    notebook: Notebook
+    workspaces: Workspaces

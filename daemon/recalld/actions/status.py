@@ -1,0 +1,99 @@
+"""How the daemon is doing, and what to do about it."""
+
+import os
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from recalld import __version__
+from recalld.actions.base import Reply, Request, action
+from recalld.actions.services import Services
+from recalld.capture import turns
+from recalld.errors import TryLater
+from recalld.health import Finding
+from recalld.memory import llm
+from recalld.search.semantic import State
+from recalld.store import counters
+from recalld.store.database import Connection
+from recalld.store.migrate import FORMAT_VERSION
+from recalld.upkeep.schedule import JobRun, last_runs
+
+
+class Stored(BaseModel):
+    messages: int
+    """Captured and imported messages. Only erasure lowers it."""
+    memories: int | None
+    """What can be recalled now. None while the back end cannot be reached."""
+
+
+class Backlog(BaseModel):
+    open_turns: int
+    ended_turns: int
+    """Those that wait for their batch."""
+    operations: int
+    spool_files: int
+
+
+class Status(Reply):
+    healthy: bool
+    findings: list[Finding]
+    semantic: State
+    stored: Stored
+    backlog: Backlog
+    skipped: dict[str, int]
+    """Events that were kept out of memory, by reason."""
+    prompts: dict[str, int]
+    """How context calls have fared since the daemon started."""
+    harnesses: dict[str, datetime]
+    """When each last sent an event."""
+    jobs: list[JobRun]
+    llm: llm.Usage
+    backend: str
+    version: str
+    format: int
+    home: str
+    pid: int
+
+
+@action("status", method="GET")
+async def status(services: Services, _request: Request) -> Status:
+    """Health, counts and backlog."""
+    findings = await services.watch.findings()
+    waiting = await services.db.read(turns.waiting)
+    return Status(
+        healthy=not any(finding.problem for finding in findings),
+        findings=findings,
+        semantic=services.semantic.state,
+        stored=Stored(
+            messages=await services.db.read(counters.value, counters.STORED_MESSAGES),
+            memories=await _count(services),
+        ),
+        backlog=Backlog(
+            open_turns=waiting["open"],
+            ended_turns=waiting["ended"],
+            operations=(await services.outbox.backlog()).count,
+            spool_files=len(await services.spool.waiting()),
+        ),
+        skipped=await services.db.read(counters.group, "skipped"),
+        prompts=services.advisor.outcomes,
+        harnesses=await services.db.read(_last_events),
+        jobs=await services.db.read(last_runs),
+        llm=await services.db.read(llm.usage),
+        backend=services.backend.name,
+        version=__version__,
+        format=FORMAT_VERSION,
+        home=str(services.home),
+        pid=os.getpid(),
+    )
+
+
+async def _count(services: Services) -> int | None:
+    try:
+        return await services.backend.count()
+    except TryLater:
+        return None
+
+
+def _last_events(db: Connection) -> dict[str, datetime]:
+    rows = db.execute("SELECT name, last_event FROM harnesses ORDER BY last_event DESC LIMIT 50")
+    return {name or "unnamed": datetime.fromtimestamp(time).astimezone() for name, time in rows}

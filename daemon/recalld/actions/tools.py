@@ -1,0 +1,112 @@
+"""The actions that a model may call, as every harness offers and runs them."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from recalld.actions.base import Action, Reply, Request, Tool, action
+from recalld.actions.catalogue import all_actions
+from recalld.actions.services import Services
+from recalld.capture.payload import validated
+from recalld.client.limits import shorten
+from recalld.config.settings import Settings
+from recalld.errors import Invalid, NotFound
+from recalld.memory.fields import Name, OptionalFolder
+
+Schema = dict[str, Any]
+
+_NULL = {"type": "null"}
+_QUOTED_CHARS = 200
+_actions = cache(all_actions)  # Finding them reads a folder, and harnesses list the tools as a sign of life.
+
+
+class Listing(BaseModel):
+    name: str
+    description: str
+    input_schema: Schema
+    read_only: bool
+    destructive: bool
+
+
+def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
+    """By name. Without settings, every tool that some setting allows."""
+    return {
+        tool.name: (tool, declared)
+        for declared in _actions()
+        if (tool := declared.tool) and (settings is None or tool.offered is None or tool.offered(settings))
+    }
+
+
+def listings(settings: Settings | None) -> list[Listing]:
+    return [
+        Listing(
+            name=name,
+            description=tool.description,
+            input_schema=_input_schema(declared.request, tool.arguments),
+            read_only=tool.read_only,
+            destructive=tool.destructive,
+        )
+        for name, (tool, declared) in sorted(tools_on_offer(settings).items())
+    ]
+
+
+@cache
+def _input_schema(request: type[BaseModel], arguments: tuple[str, ...]) -> Schema:
+    whole = request.model_json_schema()
+    return {
+        "type": "object",
+        "properties": {name: _plain(whole["properties"][name], whole.get("$defs", {})) for name in arguments},
+        "required": [name for name in whole.get("required", ()) if name in arguments],
+        "additionalProperties": False,
+    }
+
+
+def _plain(original: Schema, definitions: dict[str, Schema]) -> Schema:
+    """Without references, titles or nulls: model vendors differ on those, and each costs tokens in every request."""
+    schema = {key: value for key, value in original.items() if key != "title" and value is not None}
+    if reference := schema.pop("$ref", None):
+        return _plain(definitions[reference.rpartition("/")[2]], definitions) | schema
+    if choices := [_plain(choice, definitions) for choice in schema.pop("anyOf", ()) if choice != _NULL]:
+        return (choices[0] if len(choices) == 1 else {"anyOf": choices}) | schema
+    for key in ("items", "additionalProperties"):
+        if isinstance(schema.get(key), dict):
+            schema[key] = _plain(schema[key], definitions)
+    if "properties" in schema:
+        schema["properties"] = {name: _plain(part, definitions) for name, part in schema["properties"].items()}
+    return schema
+
+
+class Tools(Reply):
+    tools: list[Listing]
+
+
+@action("tools", method="GET")
+async def list_tools(services: Services, _request: Request) -> Tools:
+    """The tools on offer under the settings in force."""
+    return Tools(tools=listings(services.settings.now))
+
+
+class ToolCall(Request):
+    name: Name
+    arguments: dict[str, Any] = Field(default_factory=dict)
+    """As the model gave them. A null counts as absent."""
+    cwd: OptionalFolder = None
+    """The harness's own folder, which names the project."""
+
+
+@action("tools/call")
+async def call_tool(services: Services, call: ToolCall) -> Reply:
+    """Run a tool for a model. The reply is that of the tool's action."""
+    offered = tools_on_offer(services.settings.now)
+    if call.name not in offered:
+        message = f"No tool called {shorten(call.name, _QUOTED_CHARS)} is on offer. There are: {', '.join(offered)}."
+        raise NotFound(message, code="unknown_tool")
+    tool, declared = offered[call.name]
+    given = {name: value for name, value in call.arguments.items() if value is not None}
+    # To ignore one would mislead: the model would believe that its `dry_run` or `project` had been heeded.
+    if unknown := ", ".join(name for name in given if name not in tool.arguments):
+        takes = ", ".join(tool.arguments) or "no arguments"
+        message = f"{tool.name} does not take {shorten(unknown, _QUOTED_CHARS)}. It takes {takes}."
+        raise Invalid(message, code="unknown_argument")
+    return await declared.run(services, validated(declared.request, given | {"cwd": call.cwd}, "The call"))

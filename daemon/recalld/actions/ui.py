@@ -1,0 +1,54 @@
+"""Open and close the dashboard's port."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlencode
+
+from pydantic import Field
+
+from recalld.actions.base import Reply, Request, action
+from recalld.actions.services import Services
+from recalld.actions.where import Where
+from recalld.store.database import Connection
+
+
+class OpenRequest(Where):
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """Unset: the one that is open, or else any free one."""
+
+
+class Opened(Reply):
+    url: str
+    """It holds the token, and works until the dashboard is closed or the daemon stops."""
+    single_use_url: str
+    """For starting a browser, since other users can read a program's arguments."""
+
+
+@action("ui/open", internal=True)
+async def open_dashboard(services: Services, request: OpenRequest) -> Opened:
+    """Serve the dashboard on 127.0.0.1, and give its address."""
+    entrance = await services.dashboard.open(services, request.port)
+    label = request.project or (request.cwd and await services.db.read(_label_around, Path(request.cwd)))
+    chosen = {"project": label} if label else {}
+    return Opened(
+        url=f"{entrance.origin}/#{urlencode(chosen | {'token': entrance.token})}",
+        single_use_url=f"{entrance.origin}/#{urlencode(chosen | {'ticket': entrance.ticket})}",
+    )
+
+
+@action("ui/close", internal=True)
+async def close_dashboard(services: Services, _request: Request) -> Reply:
+    """Close the dashboard's port, and void its token."""
+    await services.dashboard.close()
+    return Reply()
+
+
+def _label_around(db: Connection, folder: Path) -> str | None:
+    """Looking at the dashboard from some folder must not make a project of it."""
+    row = db.execute(
+        "SELECT label FROM (SELECT path, project FROM folders UNION SELECT place, project FROM checkouts) "
+        "JOIN projects ON id = project WHERE path IN (SELECT value FROM json_each(?)) ORDER BY length(path) DESC",
+        (json.dumps([str(path) for path in (folder, *folder.parents)]),),
+    ).fetchone()
+    return row[0] if row else None

@@ -1,0 +1,40 @@
+"""Which project a request is about, and whether its switches allow the request."""
+
+from recalld.actions.base import Request
+from recalld.actions.services import Services
+from recalld.errors import Forbidden, Invalid
+from recalld.memory.fields import OptionalFolder, OptionalLabel
+from recalld.memory.records import GLOBAL, Project, Tier
+
+
+class Where(Request):
+    cwd: OptionalFolder = None
+    """An absolute folder in the project."""
+    project: OptionalLabel = None
+    """The project's label. It overrides `cwd`."""
+
+
+async def project_to_read(services: Services, where: Where) -> Project:
+    """The caller's project. A caller that names none sees the global tier alone."""
+    project = await services.projects.resolve(where.cwd, where.project) or GLOBAL
+    if not services.settings.now.switches(project.label).enabled:
+        raise Forbidden("Memory is switched off here. Set `enabled: true` to use it.", code="disabled")
+    return project
+
+
+async def tier_to_read(services: Services, where: Where, tier: Tier) -> Project:
+    return _tier_of(await project_to_read(services, where), tier)
+
+
+async def tier_to_write(services: Services, where: Where, tier: Tier) -> Project:
+    """The caller's own switches decide, for a write to the global tier too."""
+    project = await project_to_read(services, where)
+    if not services.settings.now.switches(project.label).write_enabled:
+        raise Forbidden("Memory is read-only here. Set `write_enabled: true` to change it.", code="write_disabled")
+    return _tier_of(project, tier)
+
+
+def _tier_of(project: Project, tier: Tier) -> Project:
+    if tier == "project" and project == GLOBAL:
+        raise Invalid("Name the project with `cwd` or `project`, or ask for the global tier.", code="project_required")
+    return project if tier == "project" else GLOBAL

@@ -1,0 +1,50 @@
+"""Take sole possession of a home, and open its sockets."""
+
+import fcntl
+import os
+import socket
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from recalld.client import places
+from recalld.errors import SetupError
+
+_LOCK_FILE = "daemon.lock"
+_LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
+
+
+@contextmanager
+def possessed(home: Path) -> Iterator[None]:
+    """Binding a socket would silently take it from a running daemon, so a lock comes first."""
+    if len(os.fsencode(home / places.API_SOCKET)) > _LONGEST_SOCKET_PATH:
+        raise SetupError(
+            f"{home} is too long a path for a Unix socket (at most {_LONGEST_SOCKET_PATH} bytes with "
+            f"/{places.API_SOCKET}). Set RECALLD_HOME to a shorter one."
+        )
+    try:
+        places.make_home(str(home))
+        lock = (home / _LOCK_FILE).open("a")
+    except OSError as error:
+        raise SetupError(f"{home} cannot be used as the home: {error.strerror}.") from None
+    with lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = f"recalld is already running in {home}. See `recalld status`, or stop it first."
+            raise SetupError(message, code="already_running") from None
+        yield
+
+
+@contextmanager
+def listening(path: Path) -> Iterator[socket.socket]:
+    path.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(str(path))
+        path.chmod(0o600)
+        listener.listen(1024)
+        try:
+            yield listener
+        finally:
+            path.unlink(missing_ok=True)

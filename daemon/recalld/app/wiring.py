@@ -1,0 +1,129 @@
+"""Build the daemon's parts and connect them."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from recalld.actions.services import Services
+from recalld.app.soundness import back_up_before_migration, refuse_lost_database
+from recalld.backends.choice import open_backend
+from recalld.capture.broker import Subscriber
+from recalld.capture.journal import Journal
+from recalld.capture.outbox import Outbox
+from recalld.capture.spool import Spool
+from recalld.config.reloading import Reloader
+from recalld.erasure.eraser import Eraser, Holders
+from recalld.health import Reporter
+from recalld.kb.workspaces import Workspaces
+from recalld.memory.context import Advisor
+from recalld.memory.injections import InjectionLog
+from recalld.memory.projects import Projects
+from recalld.memory.sessions import Sessions
+from recalld.notes.notebook import Notebook
+from recalld.search.semantic import Semantic
+from recalld.serve.compat.listener import Listener
+from recalld.serve.dashboard.listener import DashboardListener
+from recalld.store import operations
+from recalld.store.database import DATABASE_FILE, Database
+from recalld.upkeep.jobs import Upkeep
+from recalld.upkeep.standing import StandingModels
+from recalld.upkeep.watch import Watch
+
+# By name, the work that goes on for as long as the daemon runs.
+Tasks = dict[str, Callable[[], Coroutine[Any, Any, None]]]
+
+
+@asynccontextmanager
+async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Services, Tasks]]:
+    settings = reloader.live
+    async with AsyncExitStack() as closing:
+        db = Database(home / DATABASE_FILE)
+        closing.callback(db.close)
+        await asyncio.to_thread(refuse_lost_database, home)
+        await asyncio.to_thread(back_up_before_migration, home)
+        await db.open()
+        await db.write(operations.requeue_claimed, 0, "The daemon stopped in the middle of it.")
+        semantic = Semantic(settings.now.semantic)
+        backend = await open_backend(home, db, settings, semantic)
+        closing.push_async_callback(backend.close)
+        projects, sessions = Projects(db, settings), Sessions(db)
+        outbox = Outbox(db, settings, backend)
+        journal = Journal(db, settings, projects, sessions, outbox, semantic.priority)
+        spool = Spool(home, journal)
+        notebook = Notebook(home, db, settings, semantic)
+        upkeep = Upkeep(db, settings, backend, semantic.priority, notebook.audit)
+        workspaces = Workspaces(home, settings, semantic)
+        closing.push_async_callback(workspaces.close)
+        advisor = Advisor(
+            settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
+        )
+        injections = InjectionLog(home, db)
+        turns = (upkeep.turn, outbox.turn, backend.erasure.turn)
+        eraser = Eraser(home, db, Holders(backend, notebook.transfer, spool, sessions, injections, turns))
+        await eraser.catch_up()
+        reloader.after_change += [projects.forget_recent, outbox.wake]
+        listener, dashboard = Listener(settings), DashboardListener()
+        closing.push_async_callback(dashboard.close)
+        reporters: list[Reporter] = [
+            db,
+            journal,
+            outbox,
+            spool,
+            upkeep,
+            semantic,
+            backend,
+            projects,
+            notebook,
+            workspaces,
+            eraser,
+            reloader,
+            listener,
+        ]
+        tasks: Tasks = {
+            "journal": journal.run,
+            "idle-turns": journal.watch_idleness,
+            "spool": spool.run,
+            "outbox": outbox.run,
+            "backend": backend.run,
+            "models": semantic.run,
+            "sessions": sessions.run,
+            "injections": injections.run,
+            "workspaces": workspaces.run,
+            "erasure": eraser.run,
+            "upkeep": upkeep.run,
+            "remote-sweep": upkeep.sweep_remote,
+            "reload": reloader.run,
+            "schedule": upkeep.schedule.run,
+        }
+        if settings.now.broker.url:
+            subscriber = Subscriber(settings.now.broker, journal)
+            reporters.append(subscriber)
+            tasks["broker"] = subscriber.run
+        watch = Watch(db, reporters)
+        tasks["watch"] = watch.run
+        services = Services(
+            home=home,
+            settings=settings,
+            reloader=reloader,
+            dashboard=dashboard,
+            db=db,
+            semantic=semantic,
+            projects=projects,
+            sessions=sessions,
+            backend=backend,
+            advisor=advisor,
+            injections=injections,
+            eraser=eraser,
+            outbox=outbox,
+            journal=journal,
+            spool=spool,
+            upkeep=upkeep,
+            watch=watch,
+            notebook=notebook,
+            workspaces=workspaces,
+        )
+        tasks["compat"] = partial(listener.run, services)
+        yield services, tasks

@@ -1,0 +1,149 @@
+"""Give memory the conversations that took place before it was connected."""
+
+import sys
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from recalld.cli import output
+from recalld.cli.options import Json, call
+from recalld.errors import Invalid
+
+if TYPE_CHECKING:
+    from recalld.harnesses.history.records import Damage
+
+app = typer.Typer()
+
+_BATCH_SECONDS = 600
+_LISTED = 20
+_LEFT_OUT = {
+    "known": "already stored",
+    "held": "in sessions that the server already holds",
+    "aborted": "in aborted turns",
+    "running": "in turns that may still be running; a later run takes them",
+    "excluded": "kept out by your settings",
+    "other_projects": "in other projects",
+    "other_times": "outside the dates",
+}
+
+
+class HarnessName(StrEnum):
+    DSH = "dsh"
+    CLAUDE_CODE = "claude-code"
+    CODEX = "codex"
+    HERMES = "hermes"
+
+
+@dataclass
+class _Run:
+    since: datetime | None
+    until: datetime | None
+    request: dict[str, Any]
+    damage: "Damage"
+    harnesses: dict[str, dict[str, Any]] = field(default_factory=dict)
+    messages: Counter[str] = field(default_factory=Counter)
+    projects: Counter[str] = field(default_factory=Counter)
+
+    def read(self, name: str) -> None:
+        from rich.console import Console
+        from rich.progress import track
+
+        from recalld.harnesses.history.reading import HARNESSES, batches, turns_of
+
+        sources = HARNESSES[name].sources(self.damage)
+        summary = self.harnesses[name] = {"home": str(HARNESSES[name].home()), "sessions": len(sources), "new": 0}
+        hidden = not (sources and sys.stderr.isatty())
+        tracked = track(sources, name, console=Console(stderr=True), transient=True, disable=hidden)
+        turns = (turn for source in tracked for turn in turns_of(source, self.damage))
+        for batch in batches(
+            name, (turn for turn in turns if self._in_time(turn.messages[0].time, len(turn.messages)))
+        ):
+            reply = self.send(batch)
+            self.messages.update(reply["messages"])
+            self.projects.update(reply["projects"])
+            summary["new"] += reply["messages"].get("new", 0)
+
+    def send(self, batch: list[dict[str, Any]]) -> dict[str, Any]:
+        return call("backfill", self.request | {"turns": batch}, _BATCH_SECONDS)
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "ok": not self.damage.unreadable,
+            "dry_run": self.request["dry_run"],
+            "messages": {fate: self.messages[fate] for fate in ("new", *_LEFT_OUT)},
+            "harnesses": self.harnesses,
+            "projects": dict(self.projects.most_common()),
+            "damaged_lines": {str(file): count for file, count in self.damage.lines.items()},
+            "unreadable": {str(file): cause for file, cause in self.damage.unreadable.items()},
+        }
+
+    def _in_time(self, began: datetime, messages: int) -> bool:
+        if not (wanted := (self.since or began) <= began <= (self.until or began)):
+            self.messages["other_times"] += messages
+        return wanted
+
+
+@app.command()
+def backfill(
+    harnesses: Annotated[list[HarnessName] | None, typer.Argument(help="All of them, if none is named.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count what would be stored, and store nothing.")] = False,
+    since: Annotated[str | None, typer.Option(help="Only turns from this date or time on.")] = None,
+    until: Annotated[str | None, typer.Option(help="Only turns up to this date or time, inclusive.")] = None,
+    project: Annotated[str | None, typer.Option(help="Only the project with this label.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Remember the history that your harnesses already have. Running it again stores nothing twice."""
+    from recalld.harnesses.history.records import Damage
+
+    request = {"project": project, "dry_run": dry_run}
+    run = _Run(_moment("--since", since, time.min), _moment("--until", until, time.max), request, Damage())
+    if run.since and run.until and run.since > run.until:
+        raise Invalid("--since is later than --until, so no turn could match.")
+    try:
+        run.send([])  # Fails at once if the daemon is down.
+        for name in dict.fromkeys(harnesses or HarnessName):
+            run.read(name.value)
+        run.send([])
+    except KeyboardInterrupt:
+        print("Stopped. Run it again to carry on; nothing is stored twice.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    (output.as_json if as_json else _show)(run.report())
+    if run.damage.unreadable:
+        raise typer.Exit(1)
+
+
+def _moment(option: str, text: str | None, time_of_day: time) -> datetime | None:
+    if text is None:
+        return None
+    with suppress(ValueError, OverflowError):
+        return datetime.combine(date.fromisoformat(text), time_of_day).astimezone()
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(text).astimezone()
+    raise Invalid(f"{option} takes a date such as 2026-03-01 or a time such as 2026-03-01T09:30, not {text!r}.")
+
+
+def _show(report: dict[str, Any]) -> None:
+    rows = [(name, found["sessions"], found["new"], found["home"]) for name, found in report["harnesses"].items()]
+    output.table(("Harness", "Sessions", "New messages", "Read from"), rows)
+    if projects := list(report["projects"].items()):
+        output.say("")
+        rows_by_project = [(label or "(no folder)", new) for label, new in projects[:_LISTED]]
+        if rest := projects[_LISTED:]:
+            rows_by_project.append((f"({len(rest)} more)", sum(new for _, new in rest)))
+        output.table(("Project", "New messages"), rows_by_project)
+    messages = report["messages"]
+    output.say(f"\n{'Would store' if report['dry_run'] else 'Stored'} {messages['new']} message(s).")
+    for fate, meaning in _LEFT_OUT.items():
+        if messages[fate]:
+            output.say(f"Left out {messages[fate]} {meaning}.")
+    if damaged := report["damaged_lines"]:
+        output.say(f"Skipped {sum(damaged.values())} damaged line(s) in {len(damaged)} file(s):", "yellow")
+        for file, count in list(damaged.items())[:_LISTED]:
+            output.say(f"  {count} in {file}")
+    for file, cause in report["unreadable"].items():
+        output.say(f"Could not read {file}: {cause}.", "red")

@@ -1,0 +1,90 @@
+"""Show and change the settings."""
+
+import json
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recalld.cli import output
+from recalld.cli.options import Json, call
+from recalld.client import Unavailable, places
+from recalld.errors import Unreadable
+
+app = typer.Typer()
+config = typer.Typer()
+app.add_typer(config, name="config")
+
+Key = Annotated[str, typer.Argument(help="Such as context.max_matches, or projects.LABEL.enabled.")]
+_EFFECTS = {
+    "applied": "Now in force",
+    "needs_restart": "In force from recalld's next start",
+    "overridden": "Overridden by a variable in the daemon's environment",
+}
+
+
+@config.callback(invoke_without_command=True)
+def show(context: typer.Context, as_json: Json = False) -> None:
+    """Show each setting and where its value comes from."""
+    from recalld.config.loading import load_settings
+
+    if context.invoked_subcommand:
+        return
+    loaded = load_settings(Path(places.config_file()))
+    if as_json:
+        origins = {key: origin for key, _value, origin in loaded.values()}
+        values = loaded.settings.model_dump(mode="json")
+        output.as_json({"ok": True, "file": str(loaded.file), "settings": values, "origins": origins})
+        return
+    output.say(f"File: {loaded.file}")
+    rows = [(key, json.dumps(value, ensure_ascii=False), origin) for key, value, origin in loaded.values()]
+    output.table(("Setting", "Value", "From"), rows)
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})  # A value may start with a dash.
+def set_setting(
+    key: Key,
+    value: Annotated[str, typer.Argument(help="Commas separate a list. - reads standard input, as for a secret.")],
+    as_json: Json = False,
+) -> None:
+    """Change a setting in config.yaml, and put it in force."""
+    try:
+        text = sys.stdin.buffer.read().decode("utf-8-sig").strip() if value == "-" else value
+    except UnicodeDecodeError:
+        raise Unreadable("Standard input is not UTF-8 text.") from None
+    _change(key, text, as_json)
+
+
+@config.command()
+def reset(key: Key, as_json: Json = False) -> None:
+    """Give a setting its default again."""
+    _change(key, None, as_json)
+
+
+@config.command()
+def reload(as_json: Json = False) -> None:
+    """Have the daemon read config.yaml again."""
+    _report(call("settings/reload", {}), "Reloaded.", as_json)
+
+
+def _change(key: str, value: str | None, as_json: bool) -> None:
+    try:
+        _report(call("settings/change", {"changes": {key: value}}), "Saved.", as_json)
+    except Unavailable:
+        from recalld.config.editing import change_settings
+
+        change_settings(Path(places.config_file()), {key: value})
+        reply = {"ok": True, "applied": [], "needs_restart": [key], "overridden": []}
+        _report(reply, "Saved. The daemon did not answer.", as_json)
+
+
+def _report(reply: Mapping[str, Any], done: str, as_json: bool) -> None:
+    if as_json:
+        output.as_json(reply)
+        return
+    output.say(done)
+    for name, heading in _EFFECTS.items():
+        if reply[name]:
+            output.say(f"{heading}: {', '.join(reply[name])}")

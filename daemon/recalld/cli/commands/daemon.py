@@ -1,0 +1,51 @@
+"""Run the daemon, and install its models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recalld.cli import output
+from recalld.client import places
+from recalld.paths import expanded
+
+app = typer.Typer()
+models = typer.Typer(help="The models that search runs.", no_args_is_help=True)
+app.add_typer(models, name="model")
+
+
+@app.command()
+def run() -> None:
+    """Run the daemon in the foreground."""
+    from recalld.app import lifetime
+
+    lifetime.run()
+
+
+@models.command("install")
+def install_model(
+    source: Annotated[
+        Path | None, typer.Option("--from", help="A folder with the model's files, instead of a download.")
+    ] = None,
+    reranker: Annotated[bool, typer.Option("--reranker", help="The model of the `high` budget instead.")] = False,
+) -> None:
+    """Install the encoder now. Otherwise the daemon does so at its first start."""
+    import asyncio
+
+    from rich.progress import DownloadColumn, Progress
+
+    from recalld.config.loading import load_settings
+    from recalld.search import cache
+    from recalld.search.models import ENCODERS, RERANKER
+
+    model = RERANKER if reranker else ENCODERS[load_settings(Path(places.config_file())).settings.semantic.model]
+    with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as progress:
+        bar = progress.add_task(model.repository, total=None)
+        folder = asyncio.run(
+            cache.install(
+                model,
+                lambda name, done, size: progress.update(bar, description=name, completed=done, total=size),
+                source and expanded(source).resolve(),
+            )
+        )
+    output.say(f"{model.repository} is installed in {folder}")

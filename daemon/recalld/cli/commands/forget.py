@@ -1,0 +1,90 @@
+"""Erase what was kept."""
+
+import sys
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from recalld.cli import output
+from recalld.cli.maintenance import LONG_SECONDS, Limit
+from recalld.cli.options import Json, call
+from recalld.client import limits
+from recalld.errors import Invalid
+
+app = typer.Typer()
+
+_KINDS = {
+    "memories": "Memories",
+    "along": "Other memories in the same documents, which go too",
+    "waiting": "Messages that are not retained yet",
+    "notes": "Notes and their earlier versions",
+}
+
+
+@app.command()
+def forget(
+    ids: Annotated[list[str] | None, typer.Argument(help="Memories' ids.", show_default=False)] = None,
+    session: Annotated[str | None, typer.Option(help="A whole session.")] = None,
+    project: Annotated[str | None, typer.Option(help="A whole project, by its label.")] = None,
+    containing: Annotated[str | None, typer.Option(help="Whatever holds this text. - reads standard input.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
+    limit: Limit = 20,
+    as_json: Json = False,
+) -> None:
+    """Erase for good, from backups too. It shows what would go, and asks."""
+    if sum(map(bool, (ids, session, project, containing))) != 1:
+        raise Invalid("Name one thing to forget: memories' ids, --session, --project or --containing.")
+    text = _standard_input() if containing == "-" else containing
+    request = {"ids": ids or [], "session": session, "project": project, "containing": text, "limit": limit}
+    if dry_run or not yes:
+        preview = call("forget", request, LONG_SECONDS)
+        if dry_run or not as_json:
+            (output.as_json if as_json else _show)(preview)
+        if dry_run:
+            return
+        if as_json or not sys.stdin.isatty():
+            raise Invalid("Nothing was erased. Add --yes to erase, or --dry-run to look.", code="confirm_required")
+        typer.confirm("This cannot be undone. Erase?", abort=True)
+    reply = call("forget", request | {"confirm": True}, LONG_SECONDS)
+    if as_json:
+        output.as_json(reply)
+        return
+    for kind, heading in _KINDS.items():
+        if reply[kind]["count"] or kind == "memories":
+            output.say(f"{heading}: {reply[kind]['count']} erased.")
+    _show_rest(reply)
+    output.say("The backups were replaced by a new one.")
+
+
+def _standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid("Standard input is not UTF-8 text. Nothing was erased.") from None
+
+
+def _show(preview: Mapping[str, Any]) -> None:
+    for kind, heading in _KINDS.items():
+        count, items = preview[kind]["count"], preview[kind]["items"]
+        if count or kind == "memories":
+            output.say(f"{heading}: {count}", "bold")
+        for item in items:
+            text = limits.shorten(" ".join(item["text"].split()), 200)
+            output.say(f"  {item['place'] or '(global)'}  {(item['time'] or '')[:10]}  {text}")
+        if count > len(items):
+            output.say(f"  and {count - len(items)} more; raise --limit to see them", "dim")
+    _show_rest(preview)
+    output.say("Every backup would be replaced by a new one, whatever matches: an old one may hold what is gone here.")
+
+
+def _show_rest(reply: Mapping[str, Any]) -> None:
+    if reply["summaries"]:
+        output.say(f"Models and pages: {', '.join(reply['summaries'])}", "bold")
+    if reply["refusals"]:
+        output.say(f"Payloads that were set aside: {reply['refusals']}", "bold")
+    if reply["documents"]:
+        output.say(f"Documents on the Hindsight server: {reply['documents']}", "bold")
+    for file in reply["left_in"]:
+        output.say(f"{file} holds it too. That file is yours, so edit or remove it, then forget again.", "yellow")

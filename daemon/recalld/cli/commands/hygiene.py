@@ -1,0 +1,185 @@
+"""Inspect and tidy memory."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+import typer
+
+from recalld.cli import output
+from recalld.cli.maintenance import LONG_SECONDS, Confirm, Limit, ask, show
+from recalld.cli.options import Cwd, Json, ProjectLabel, Tier, call, where
+
+app = typer.Typer()
+hygiene = typer.Typer(no_args_is_help=True, help="Inspect and tidy memory, and put right single facts.")
+app.add_typer(hygiene, name="hygiene")
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `recalld recall` shows it.")]
+Reason = Annotated[str | None, typer.Option(help="Why. It is kept in the fact's history.")]
+Threshold = Annotated[float | None, typer.Option(help="The overlap of terms that makes a duplicate.")]
+Reply = Mapping[str, Any]
+
+
+@hygiene.command()
+def prune(
+    dry_run: Annotated[bool, typer.Option("--dry-run/--apply", help="Report only, or retire the duplicates.")] = True,
+    threshold: Threshold = None,
+    limit: Limit = 10,
+    tier: Tier = Tier.PROJECT,
+    project: ProjectLabel = None,
+    cwd: Cwd = None,
+    as_json: Json = False,
+) -> None:
+    """Retire near-duplicates, keeping the newest of each group. It can be undone."""
+    fields = {"dry_run": dry_run, "threshold": threshold, "limit": limit, "tier": tier}
+    show(ask("hygiene", "prune", where(project, cwd), **fields), as_json, _duplicates)
+
+
+@hygiene.command("preview", help="List groups of near-duplicates.")
+@hygiene.command("audit", help="List stale, superseded and duplicate facts, and other things that deserve a look.")
+def inspect(
+    context: typer.Context,
+    threshold: Threshold = None,
+    limit: Limit = 10,
+    tier: Tier = Tier.PROJECT,
+    project: ProjectLabel = None,
+    cwd: Cwd = None,
+    as_json: Json = False,
+) -> None:
+    reply = ask("hygiene", context.info_name, where(project, cwd), threshold=threshold, limit=limit, tier=tier)
+    show(reply, as_json, _audit if context.info_name == "audit" else _duplicates)
+
+
+@hygiene.command()
+def consolidate(
+    tier: Tier = Tier.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False
+) -> None:
+    """Distil new facts into observations, and refresh the mental models and pages."""
+    show(ask("hygiene", "consolidate", where(project, cwd), tier=tier), as_json, _consolidated)
+
+
+@hygiene.command("scopes", help="Count the observations of each tier.")
+@hygiene.command("strategies-preview", help="Show the mission and cap of each tier.")
+def scopes(context: typer.Context, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False) -> None:
+    show(ask("hygiene", context.info_name, where(project, cwd)), as_json, _scopes)
+
+
+@hygiene.command("retract", help="Stop recalling a fact. It can be restored.")
+@hygiene.command("restore", help="Recall a retracted, superseded or pruned fact again.")
+@hygiene.command("move", help="Move a project's fact to the global tier.")
+@hygiene.command("history", help="Show a memory's state, and what was done to it.")
+def curate(
+    context: typer.Context,
+    memory: Id,
+    reason: Reason = None,
+    confirm: Confirm = False,
+    tier: Tier = Tier.PROJECT,
+    project: ProjectLabel = None,
+    cwd: Cwd = None,
+    as_json: Json = False,
+) -> None:
+    route = f"memories/{context.info_name}" if context.info_name in ("move", "history") else "hygiene"
+    reply = ask(route, context.info_name, where(project, cwd), id=memory, reason=reason, confirm=confirm, tier=tier)
+    show(reply, as_json, _fact)
+
+
+@hygiene.command("correct", help="Replace the text of a fact that was wrong.")
+@hygiene.command("supersede", help="Keep a new fact, then retire the one that it replaces.")
+def rewrite(
+    context: typer.Context,
+    memory: Id,
+    content: Annotated[list[str], typer.Argument(help="The right text.")],
+    reason: Reason = None,
+    confirm: Confirm = False,
+    tier: Tier = Tier.PROJECT,
+    project: ProjectLabel = None,
+    cwd: Cwd = None,
+    as_json: Json = False,
+) -> None:
+    fields = {"id": memory, "content": " ".join(content), "reason": reason, "confirm": confirm, "tier": tier}
+    show(ask("hygiene", context.info_name, where(project, cwd), **fields), as_json, _fact)
+
+
+@hygiene.command()
+def nightly(
+    if_due: Annotated[bool, typer.Option("--if-due", help="Do nothing if it has run today.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Back up, prune, consolidate, refresh, audit and compact, for every project."""
+    reply = call("hygiene/nightly", {"if_due": if_due}, LONG_SECONDS)
+    show(reply, as_json, lambda reply: _run(reply["run"]) if reply["ran"] else output.say("It has already run today."))
+
+
+@hygiene.command()
+def runs(limit: Limit = 3, as_json: Json = False) -> None:
+    """Show the reports of the latest nightly runs."""
+    show(call("hygiene/runs", {"limit": limit}), as_json, _runs)
+
+
+@hygiene.command()
+def undo(run: int, as_json: Json = False) -> None:
+    """Bring back the facts that a nightly run pruned."""
+    reply = call("hygiene/undo", {"run": run}, LONG_SECONDS)
+    show(reply, as_json, lambda reply: output.say(f"Restored {reply['restored']} fact(s)."))
+
+
+def _duplicates(reply: Reply) -> None:
+    for group in reply["groups"]:
+        rows = [("keep", group["keep"]), *((f"{item['similarity']:.0%}", item) for item in group["duplicates"])]
+        output.table(("", "", "", ""), [(mark, item["id"], item["time"][:10], item["text"]) for mark, item in rows])
+        output.say("")
+    output.say(f"{reply['duplicate_count']} duplicate(s) in {reply['group_count']} group(s).")
+    if reply["duplicate_count"]:
+        advice = "Nothing was changed. `recalld hygiene prune --apply` retires them."
+        output.say(advice if reply["dry_run"] else f"Pruned {reply['pruned']}.")
+
+
+def _audit(reply: Reply) -> None:
+    for name, listed in reply.items():
+        if isinstance(listed, dict):
+            output.say(
+                f"{name.replace('_', ' ').capitalize()}: {listed['count']}", "bold" if listed["count"] else "dim"
+            )
+            for item in listed["items"]:
+                output.say(f"  {item['id']}  {' '.join(item['text'].split())}")
+    for finding in reply["notes"]:
+        output.say(f"Notes: {finding['message']} {finding['remedy']}")
+
+
+def _consolidated(reply: Reply) -> None:
+    going_on = "" if reply["operation"]["state"] == "done" else " so far; it goes on in the background"
+    output.say(f"{reply['observations']} observation(s){going_on}.")
+
+
+def _scopes(reply: Reply) -> None:
+    rows = [(s["tier"], s["observations"], s["cap"] or "none", s["mission"]) for s in reply["scopes"]]
+    output.table(("Tier", "Observations", "Cap", "Mission"), rows)
+
+
+def _fact(reply: Reply) -> None:
+    output.say(f"{reply['id']} is {reply['state']}: {reply['text']}")
+    for entry in reply["history"]:
+        was = f" (it said: {entry['old_text']})" if entry["old_text"] else ""
+        successor = f" (now {entry['replaced_by']})" if entry["replaced_by"] else ""
+        output.say(f"  {entry['time'][:10]}  {entry['action']}  {entry['reason']}{was}{successor}", "dim")
+
+
+def _runs(reply: Reply) -> None:
+    for run in reply["runs"]:
+        _run(run)
+    if not reply["runs"]:
+        output.say("There has been no nightly run yet.")
+
+
+def _run(run: Reply) -> None:
+    state = "undone" if run["undone"] else "done" if run["finished"] else "not finished"
+    output.say(f"Run {run['id']} of {run['started'][:16].replace('T', ' ')}: {state}", "bold")
+    output.say(f"Backup: {run['backup'] or 'none'}")
+    if rows := [
+        (
+            tier["project"] or "(global)",
+            *(tier[name] for name in ("pruned", "observations", "refreshed")),
+            ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in tier["audit"].items()),
+        )
+        for tier in run["tiers"]
+    ]:
+        output.table(("Project", "Pruned", "Observations", "Refreshed", "Audit"), rows)

@@ -1,0 +1,92 @@
+"""Search the files of a workspace."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from recalld.cli import output
+from recalld.cli.options import Json, call, where
+
+app = typer.Typer()
+kb = typer.Typer(help="Search the files of a workspace.", no_args_is_help=True)
+app.add_typer(kb, name="kb")
+
+Workspace = Annotated[Path | None, typer.Option("--cwd", help="The workspace, instead of this folder.")]
+_INDEXING_SECONDS = 6 * 3600
+
+
+@kb.command()
+def search(
+    query: list[str],
+    limit: Annotated[int | None, typer.Option(help="The most passages to show.")] = None,
+    cwd: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Find passages, and say where they are."""
+    reply = call("kb/search", {"query": " ".join(query), "limit": limit} | where(None, cwd))
+    if as_json:
+        output.as_json(reply)
+        return
+    for passage in reply["passages"]:
+        place = f"{passage['path']}:{passage['start_line']}-{passage['end_line']}"
+        output.say("  ".join(filter(None, [place, passage["heading"], "(stale)" * passage["stale"]])), "bold")
+        output.say(f"{passage['text']}\n")
+    if not reply["found"]:
+        output.say(f"Nothing found in {reply['searched']['files']} file(s) under {reply['searched']['workspace']}.")
+    _say_changes(reply)
+
+
+@kb.command()
+def index(
+    rebuild: Annotated[bool, typer.Option("--rebuild", help="Discard the index first.")] = False,
+    wait: Annotated[bool, typer.Option(help="Wait for the vectors too.")] = True,
+    cwd: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """Bring the index up to date."""
+    reply = call("kb/index", {"rebuild": rebuild, "wait": wait} | where(None, cwd), _INDEXING_SECONDS)
+    if as_json:
+        output.as_json(reply)
+        return
+    _say_extent(reply)
+    _say_changes(reply)
+
+
+@kb.command()
+def stats(
+    limit: Annotated[int, typer.Option(help="The most files in each list.")] = 100,
+    cwd: Workspace = None,
+    as_json: Json = False,
+) -> None:
+    """List the indexed, skipped and stale files. Changes nothing."""
+    reply = call("kb/stats", {"limit": limit} | where(None, cwd))
+    if as_json:
+        output.as_json(reply)
+        return
+    if reply["exists"]:
+        _say_extent(reply)
+    else:
+        output.say(f"{reply['workspace']} has no index yet.")
+    if reply["indexed"]:
+        output.table(["Indexed", "Passages"], [(file["path"], file["passages"]) for file in reply["indexed"]])
+    if reply["skipped"]:
+        output.table(["Skipped", "Reason"], [(file["path"], file["reason"]) for file in reply["skipped"]])
+    if reply["truncated"]:
+        output.say("There are more. Raise --limit to see them.", "dim")
+    _say_changes(reply)
+
+
+def _say_extent(reply: dict[str, Any]) -> None:
+    counts = f"{reply['files']} file(s), {reply['passages']} passage(s), {reply['embedded']} with vectors"
+    output.say(f"{reply['workspace']}: {counts}.")
+
+
+def _say_changes(reply: dict[str, Any]) -> None:
+    for kind in ("reindexed", "removed", "stale"):
+        if (files := reply.get(kind)) and files["count"]:
+            shown = files["paths"][:10]
+            more = f" and {files['count'] - len(shown)} more" if files["count"] > len(shown) else ""
+            output.say(f"{kind.capitalize()}: {', '.join(shown)}{more}", "dim")
+    for notice in reply.get("notices", []):
+        output.say(notice, "yellow")

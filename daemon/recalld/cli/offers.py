@@ -1,0 +1,67 @@
+"""What `recalld setup` offers on this machine. Each offer is a command that can also be run by itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from recalld.cli import output
+from recalld.cli.commands.hindsight import adoptable
+from recalld.cli.commands.notes import old_notes_folder
+from recalld.client import places
+from recalld.config.loading import load_settings
+from recalld.config.settings import Settings
+from recalld.errors import SetupError
+from recalld.harnesses.install.target import Harness, Service
+from recalld.harnesses.install.targets import all_targets
+from recalld.search import cache
+from recalld.search.models import ENCODERS
+
+
+@dataclass(frozen=True)
+class Offer:
+    question: str
+    command: tuple[str, ...]
+    usual: bool = True
+    """The answer that Enter and --yes give."""
+    needs_daemon: bool = False
+
+
+def offers() -> Iterator[Offer]:
+    """Settings are read as late as they can be, since an earlier offer may change them."""
+    if _settings().backend == "embedded" and (client := _hindsight_client()):
+        yield Offer(f"Keep memories on the Hindsight server of {client}?", ("hindsight", "adopt"), usual=False)
+    semantic = _settings().semantic
+    if semantic.enabled and not cache.is_whole(model := ENCODERS[semantic.model]):
+        yield Offer(f"Download the search model, {model.repository}?", ("model", "install"))
+    present = [target for target in all_targets() if target.present()]
+    for service in (target for target in present if isinstance(target, Service)):
+        yield Offer(f"Run recalld as a {service.name} service?", ("install", service.name))
+        if service.name == "systemd":
+            yield Offer("Add a systemd timer for the nightly upkeep?", ("install", "systemd", "--timer"), usual=False)
+    harnesses = [target for target in present if isinstance(target, Harness)]
+    for harness in harnesses:
+        instead = f", in place of {other}" if (other := _displaced_in(harness)) else ""
+        yield Offer(f"Give {harness.name} memory{instead}?", ("install", harness.name), usual=not other)
+    if (old_notes := old_notes_folder()).is_dir():
+        yield Offer(f"Import the notes in {old_notes}?", ("notes", "import"), needs_daemon=True)
+    if harnesses:
+        yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)
+
+
+def _settings() -> Settings:
+    return load_settings(Path(places.config_file())).settings
+
+
+def _displaced_in(harness: Harness) -> str | None:
+    try:
+        return harness.displaces()
+    except SetupError:  # Installing names the broken file and changes nothing, and the later steps still run.
+        return None
+
+
+def _hindsight_client() -> str | None:
+    try:
+        return " and ".join(dict.fromkeys(found.client for found in adoptable())) or None
+    except SetupError as error:  # Another program's broken file should not keep recalld from being set up.
+        output.failure(error)
+        return None

@@ -1,0 +1,46 @@
+"""Print for people and for programs. Stored text is never markup, and cannot drive the terminal."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from recalld.client import ClientError, Refused
+from recalld.errors import RecalldError
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def plain(value: object, style: str = "") -> Text:
+    return Text(_CONTROL.sub("", str(value)), style)
+
+
+def say(text: object, style: str = "") -> None:
+    console.print(plain(text, style))
+
+
+def as_json(data: object) -> None:
+    print(json.dumps(data, ensure_ascii=False))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    grid = Table(box=None, pad_edge=False, show_header=any(headings))
+    for heading in headings:
+        grid.add_column(heading, overflow="fold", no_wrap=heading == "Id")  # An id must be copied whole.
+    for row in rows:
+        grid.add_row(*map(plain, row))
+    console.print(grid, soft_wrap=False)
+
+
+def failure(error: ClientError | RecalldError) -> None:
+    print(f"recalld: {plain(error).plain}", file=sys.stderr)
+    if "--json" in sys.argv:
+        as_json(
+            error.reply if isinstance(error, Refused) else {"ok": False, "error": error.code, "message": str(error)}
+        )

@@ -1,0 +1,1 @@
+"""Answer as a Hindsight server does, so that omp and its like can use this memory."""

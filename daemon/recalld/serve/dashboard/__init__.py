@@ -1,0 +1,1 @@
+"""The dashboard: a page in `static`, and the port that serves it."""

@@ -1,0 +1,28 @@
+// Numbers and times, in the reader's language.
+
+import { h } from "./dom.js";
+import { language, t } from "./i18n.js";
+
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+const RECENT_SECONDS = 7 * 86400;
+const relative = new Intl.RelativeTimeFormat(language);
+
+export const number = new Intl.NumberFormat(language).format;
+
+/** How long ago, or the date if that was over a week. */
+export function when(moment) {
+  const date = new Date(moment);
+  return h("time", { datetime: moment, title: date.toLocaleString(language) }, wording(date));
+}
+
+function wording(date) {
+  const seconds = (date - Date.now()) / 1000;
+  if (Math.abs(seconds) > RECENT_SECONDS) return date.toLocaleDateString(language, { dateStyle: "medium" });
+  const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
+  return unit ? relative.format(Math.trunc(seconds / size), unit) : t("just now");
+}
+
+/** One of the daemon's own messages, in which backticks mark code. */
+export function prose(text) {
+  return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+}

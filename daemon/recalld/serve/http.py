@@ -1,0 +1,171 @@
+"""Serve the actions as JSON over HTTP."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Callable, Iterable
+from functools import partial
+from typing import TypeVar
+
+import structlog
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler
+from pydantic import BaseModel
+
+from recalld.actions.base import Action
+from recalld.actions.catalogue import all_actions
+from recalld.actions.events import Events
+from recalld.actions.services import Services
+from recalld.capture.events import events_of
+from recalld.capture.payload import in_turn, read_json, validated
+from recalld.capture.refusals import Refusal
+from recalld.client import limits
+from recalld.errors import Invalid, RecalldError, StorageError, TooLarge, Unreadable
+from recalld.serve import openapi
+from recalld.serve.admission import Admission
+from recalld.serve.metrics import Metrics
+
+log = structlog.get_logger()
+
+T = TypeVar("T")
+
+_BODY_SECONDS = 10
+_REPLY_SECONDS = 30
+_IDLE_SECONDS = 300
+_SHUTDOWN_SECONDS = 1
+_LARGE_BYTES = 128 * 1024
+_ADMISSION = web.AppKey("admission", Admission)
+_TOO_LARGE = f"A request holds at most {limits.REQUEST_BYTES // limits.MIB} MiB. Send several smaller ones."
+
+
+def api(services: Services) -> web.Application:
+    """What api.sock serves."""
+    app, metrics = application(services, all_actions()), Metrics(services)
+    app.middlewares.append(metrics.timing)
+    app.router.add_get("/metrics", metrics.serve)
+    app.router.add_get("/openapi.json", _describe)
+    return app
+
+
+def application(services: Services, actions: Iterable[Action]) -> web.Application:
+    app = web.Application(middlewares=[_errors_as_json], client_max_size=limits.REQUEST_BYTES)
+    for action in actions:
+        app.router.add_route(action.method, f"/v1/{action.name}", partial(_perform, services, action))
+    return app
+
+
+@contextlib.asynccontextmanager
+async def serving(app: web.Application, listener: socket.socket) -> AsyncIterator[None]:
+    app[_ADMISSION] = admission = Admission()
+    app.middlewares.append(admission.tracking)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        shutdown_timeout=_SHUTDOWN_SECONDS,
+        keepalive_timeout=_IDLE_SECONDS,
+        auto_decompress=False,
+        read_bufsize=_LARGE_BYTES // 2,
+    )
+    await runner.setup()
+    try:
+        assert runner.server
+        arrival = partial(admission.protocol, runner.server)
+        with contextlib.closing(await asyncio.get_running_loop().create_server(arrival, sock=listener, backlog=1024)):
+            yield
+    finally:
+        await runner.cleanup()
+
+
+async def _describe(_request: web.Request) -> web.Response:
+    return web.json_response(text=await asyncio.to_thread(openapi.document))
+
+
+async def _perform(services: Services, action: Action, request: web.Request) -> web.StreamResponse:
+    reply = await action.run(services, await _read(services, action, request))
+    response = web.json_response(text=reply.model_dump_json(), status=action.status)
+    with contextlib.suppress(ConnectionError):
+        await response.prepare(request)
+        reachable = request.transport
+        try:
+            async with asyncio.timeout(_REPLY_SECONDS):
+                await response.write_eof()
+        except TimeoutError:  # The caller has stopped reading.
+            if reachable:
+                reachable.abort()
+        if reachable and not reachable.is_closing():
+            reply.delivered()
+    return response
+
+
+async def _read(services: Services, action: Action, request: web.Request) -> BaseModel:
+    if action.method == "GET":
+        return validated(action.request, dict(request.query))
+    body = b""
+
+    def parse(whole: bytes) -> BaseModel:
+        nonlocal body
+        return _parse(action, body := whole)
+
+    try:
+        return await read_body(request, parse)
+    except (Unreadable, TooLarge, Invalid) as error:
+        if action.request is Events:  # Adapters do not wait for an answer, so status must tell.
+            with contextlib.suppress(StorageError):
+                await services.journal.append([Refusal("http", str(error), body)])
+        raise
+
+
+async def read_body(request: web.Request, parse: Callable[[bytes], T]) -> T:
+    """Within the limits of size and time."""
+    if request.headers.get("Content-Encoding", "identity").lower() != "identity":
+        message = "A compressed body is not taken. Send plain JSON, without Content-Encoding."
+        raise Unreadable(message, code="unsupported_encoding", status=415)
+    if (request.content_length or 0) > limits.REQUEST_BYTES:
+        raise TooLarge(_TOO_LARGE)
+    body, is_prompt = bytearray(), request.path == "/v1/context"  # A prompt queues behind nothing else.
+    try:
+        if not await _fill(body, request, _LARGE_BYTES):
+            return parse(bytes(body))
+        await request.app[_ADMISSION].make_room_for(request, is_prompt=is_prompt)
+        if await _fill(body, request, limits.REQUEST_BYTES):
+            raise TooLarge(_TOO_LARGE)
+    except (TimeoutError, ConnectionError, web.RequestPayloadError, HttpProcessingError):
+        message = "The request's body did not arrive whole. Send it again."
+        raise RecalldError(message, code="incomplete", status=408) from None
+    whole = bytes(body)
+    del body
+    return await (asyncio.to_thread(parse, whole) if is_prompt else in_turn(parse, whole))
+
+
+async def _fill(body: bytearray, request: web.Request, size: int) -> bool:
+    """Read to the body's end, or give True as soon as it is longer than `size`."""
+    async with asyncio.timeout(_BODY_SECONDS):
+        while len(body) <= size and (chunk := await request.content.readany()):
+            body += chunk
+    return len(body) > size
+
+
+def _parse(action: Action, body: bytes) -> BaseModel:
+    value = read_json(body or b"{}")
+    if action.request is Events:
+        return Events.model_construct(events_of(value, len(body)))
+    return validated(action.request, value)
+
+
+@web.middleware
+async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except RecalldError as error:
+        failure = error
+    except web.HTTPClientError as error:
+        remedy = (
+            f"Use {allowed}." if (allowed := error.headers.get("Allow")) else "/openapi.json on api.sock lists them."
+        )
+        message = f"There is no route {request.method} {request.path[:100]}. {remedy}"
+        failure = RecalldError(message, code=error.reason.lower().replace(" ", "_"), status=error.status)
+    except Exception as error:  # A fault in one request must not take the others down.
+        log.error("request_failed", route=request.path, exc_info=error)
+        failure = RecalldError(f"recalld failed with {type(error).__name__}. Its log has the details.")
+    return web.json_response(failure.reply(), status=failure.status)
