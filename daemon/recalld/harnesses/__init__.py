@@ -1,0 +1,1 @@
+"""Adapters for harnesses, their installers, and readers of their history."""

@@ -1,0 +1,92 @@
+// What joins a prompt: the daemon's block for the model, and word of lasting trouble for the person.
+
+import { randomUUID } from "node:crypto";
+
+import { isPrompt, isSubagent, origin, textOf } from "./events.mjs";
+import { shorten } from "./text.mjs";
+import { warn } from "./warn.mjs";
+
+const SOURCE = "recalld";
+const COMPACTED = "compaction/summary";
+// The daemon keeps its own, shorter deadline unless its back end is a remote server.
+const DAEMON_DEADLINE_MS = 8500;
+const WAIT = { timeoutMs: 9000, silenceMs: 1800 };
+const LASTING_MS = 3_600_000;
+
+export class Advisor {
+  #daemon;
+  #spool;
+  #publisher;
+  #executable;
+  #states = new WeakMap();
+
+  constructor(daemon, spool, publisher, executable) {
+    this.#daemon = daemon;
+    this.#spool = spool;
+    this.#publisher = publisher;
+    this.#executable = executable;
+  }
+
+  observe(session, event) {
+    if (event.type === COMPACTED) this.#stateOf(session).reset = true;
+  }
+
+  /** The messages to add to a turn's first step. A turn that nobody prompted gets none. */
+  async advise(session, messages, signal) {
+    const prompts = messages.filter(isPrompt);
+    if (!prompts.length) return [];
+    const { header } = session;
+    const state = this.#stateOf(session);
+    // The person may have said something a moment ago, in a session that is still open.
+    if (!state.begun && !isSubagent(header)) await this.#publisher.flush(signal);
+    state.begun = true;
+    // After a subagent's task, dsh appends a block of its own about reporting back.
+    const blocks = prompts.flatMap(({ content }) => (isSubagent(header) ? content.slice(0, 1) : content));
+    const body = {
+      ...origin(header),
+      prompt: shorten(textOf(blocks)),
+      reset: state.reset,
+      deadline_ms: DAEMON_DEADLINE_MS,
+    };
+    const reply = await this.#daemon.call("context", body, { ...WAIT, signal });
+    if (reply.ok) state.reset = false;
+    const additions = reply.text ? [snapshot(reply.text)] : [];
+    const notice = state.warned || isSubagent(header) ? null : await this.#troubleIn(reply);
+    if (!notice) return additions;
+    state.warned = true;
+    warn(notice);
+    // The web profile hides a plugin's messages, so there the model is the only way to the person.
+    return [...additions, message(`Tell the user, in one line: ${notice}`, { form: "notice", summary: notice })];
+  }
+
+  async #troubleIn(reply) {
+    if (!["daemon_down", "timeout"].includes(reply.error)) return reply.notice;
+    if ((await this.#spool.ageMs()) < LASTING_MS) return null;
+    return `recalld has been down for over an hour; turns are kept for it. Run \`${this.#executable} doctor\`.`;
+  }
+
+  #stateOf(session) {
+    if (!this.#states.has(session)) this.#states.set(session, stateAfter(session.snapshotEvents?.() ?? []));
+    return this.#states.get(session);
+  }
+}
+
+/** A resumed session may have been compacted, or warned, by an earlier process. */
+function stateAfter(history) {
+  const state = { begun: false, reset: false, warned: false };
+  for (const { type, data } of history) {
+    if (type === COMPACTED) state.reset = true;
+    if (type !== "user/message" || data.source?.kind !== SOURCE) continue;
+    if (data.source.form === "notice") state.warned = true;
+    else state.reset = false;
+  }
+  return state;
+}
+
+function snapshot(text) {
+  return message(text, { form: "snapshot", sections: [{ name: SOURCE, text }] });
+}
+
+function message(text, source) {
+  return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source: { kind: SOURCE, ...source } };
+}

@@ -1,0 +1,103 @@
+"""The memory provider for Hermes Agent. It runs in Hermes's Python, so it uses the standard library alone."""
+
+import json
+import uuid
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from recalld.client import Client, tool_calls
+from recalld.harnesses.hook_session import Session, prompt_seconds
+from recalld.harnesses.hook_text import human_text
+
+_TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
+_PREFETCH_SECONDS = 7.5  # Hermes gives up after 8.
+_LISTING_SECONDS = 0.5
+
+
+class Provider:
+    """The methods of Hermes's MemoryProvider. Hermes logs an exception in one, and carries on."""
+
+    name = "recalld"
+
+    def __init__(self, home: str, working_folder: Callable[[], Path]) -> None:
+        self._client = Client(home)
+        self._working_folder = working_folder
+        self._shipped = json.loads(_TOOLS_FILE.read_bytes())
+        self._session = ""
+        self._cwd: str | None = None
+        self._speaker: str | None = None
+        self._warn: Callable[[str], None] | None = None
+        self._has_person = True
+        self._has_turns = False
+
+    def is_available(self) -> bool:
+        """Even while the daemon is down, since turns are then spooled."""
+        return True
+
+    def initialize(self, session_id: str, **about: Any) -> None:
+        self._session = session_id
+        self._cwd = str(self._working_folder().absolute())
+        self._speaker = about.get("user_name")
+        self._warn = about.get("warning_callback")
+        self._has_person = about.get("agent_context", "primary") == "primary" and about.get("platform") != "cron"
+
+    def system_prompt_block(self) -> str:
+        return str(self._shipped["instructions"])
+
+    def on_turn_start(self, turn_number: int, message: str, **_about: Any) -> None:
+        """The folder is read here, since later calls come on threads that may not see the session's own."""
+        self._cwd = str(self._working_folder().absolute())
+
+    def prefetch(self, query: str, *, session_id: str = "") -> str:
+        seconds = min(prompt_seconds(self._client.home), _PREFETCH_SECONDS)
+        advice = self._named(session_id).advice(human_text(query), seconds)
+        if advice.notice and self._warn:
+            self._warn(advice.notice)
+        return advice.text
+
+    def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "", **_about: Any) -> None:
+        if not self._has_person:
+            return
+        typed = human_text(user_content)
+        prompt = {"role": "user", "text": typed, "synthetic": not typed, "name": self._speaker}
+        events: list[dict[str, Any]] = [
+            {"type": "turn/start", "id": "start"},
+            {"type": "message", "id": "user"} | prompt,
+            {"type": "message", "id": "assistant", "role": "assistant", "text": assistant_content},
+            {"type": "turn/end", "id": "completed"},
+        ]
+        self._has_turns = True
+        self._named(session_id).publish(events, turn=uuid.uuid4().hex)
+
+    def on_session_switch(self, new_session_id: str, **why: Any) -> None:
+        if new_session_id != self._session:
+            self.shutdown()
+            self._session = new_session_id
+        if why.get("reason") == "compression" or why.get("rewound") or why.get("reset"):
+            self._named().compacted()
+
+    def shutdown(self) -> None:
+        """Unlike `on_session_end`, this comes after the last turn has been handed over."""
+        if self._has_turns:
+            self._has_turns = False
+            self._named().publish([{"type": "session/end"}])
+
+    def get_tool_schemas(self) -> list[dict[str, Any]]:
+        return [
+            {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
+            for tool in self._tools
+        ]
+
+    def handle_tool_call(self, tool_name: str, args: dict[str, Any], **_about: Any) -> str:
+        return json.dumps(tool_calls.call_tool(self._client, tool_name, args, self._cwd), ensure_ascii=False)
+
+    @cached_property
+    def _tools(self) -> list[dict[str, Any]]:
+        """Settled once, so that the prompt cache holds."""
+        reply = tool_calls.list_tools(self._client, _LISTING_SECONDS)
+        return list(reply["tools"]) if reply["ok"] else [tool for tool in self._shipped["tools"] if tool["by_default"]]
+
+    def _named(self, session: str = "") -> Session:
+        return Session(self._client, "hermes", session or self._session, self._cwd)

@@ -1,0 +1,108 @@
+"""Find each harness's history, and turn it into batches for the daemon."""
+
+import hashlib
+import os
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from pathlib import Path
+from typing import Any
+
+from recalld.capture.backfill import RUNNING
+from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
+from recalld.client import _prepared
+from recalld.harnesses.history import claude_code, codex, dsh, hermes
+from recalld.harnesses.history.records import Damage, Message, Source, Turn, UnreadableHistory
+from recalld.paths import expanded
+
+# A batch is one transaction, for which a live event may have to wait.
+BATCH_MESSAGES = 200
+BATCH_CHARS = 200_000
+_PATH_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Harness:
+    variable: str
+    default_home: str
+    find: Callable[[Path, Damage], list[Source]]
+
+    def home(self) -> Path:
+        return expanded(os.environ.get(self.variable) or self.default_home)
+
+    def sources(self, damage: Damage) -> list[Source]:
+        try:
+            return self.find(self.home(), damage)
+        except (OSError, UnreadableHistory) as error:
+            damage.unreadable[self.home()] = str(error)
+            return []
+
+
+HARNESSES = {
+    "dsh": Harness("DSH_HOME", "~/.dsh", dsh.sources),
+    "claude-code": Harness("CLAUDE_CONFIG_DIR", "~/.claude", claude_code.sources),
+    "codex": Harness("CODEX_HOME", "~/.codex", codex.sources),
+    "hermes": Harness("HERMES_HOME", "~/.hermes", hermes.sources),
+}
+
+
+def turns_of(source: Source, damage: Damage) -> Iterator[Turn]:
+    """The turns that hold something, each with an outcome and with ids for its messages."""
+    occurrences: Counter[str] = Counter()
+    for turn, following in pairwise(chain(_until_unreadable(source, damage), [None])):
+        if turn and turn.messages:
+            recent = abs(time.time() - turn.messages[-1].time.timestamp()) < UNENDED_AFTER_SECONDS
+            turn.outcome = turn.outcome or (RUNNING if recent and following is None else UNENDED)
+            turn.messages = [message if message.id else _named(message, occurrences) for message in turn.messages]
+            yield turn
+
+
+def _until_unreadable(source: Source, damage: Damage) -> Iterator[Turn]:
+    try:
+        yield from source.turns()
+    except OSError as error:
+        damage.unreadable[source.file] = error.strerror or str(error)
+    except UnreadableHistory as error:
+        damage.unreadable[source.file] = str(error)
+
+
+def _named(message: Message, occurrences: Counter[str]) -> Message:
+    """By wording and occurrence, which last when a harness rewrites its history."""
+    wording = hashlib.blake2b(f"{message.role}\n{message.text}".encode(errors="replace"), digest_size=8).hexdigest()
+    occurrences[wording] += 1
+    return replace(message, id=f"{wording}.{occurrences[wording]}")
+
+
+def batches(harness: str, turns: Iterable[Turn]) -> Iterator[list[dict[str, Any]]]:
+    """A batch ends between turns, unless one turn is several times the size of a batch."""
+    batch: list[dict[str, Any]] = []
+    fullness = 0.0
+    for turn in turns:
+        batch.append(_heading(harness, turn))
+        for message in turn.messages:
+            if fullness >= 4:
+                yield batch
+                batch, fullness = [_heading(harness, turn)], 0
+            batch[-1]["messages"].append(sent := _prepared(vars(message) | {"time": message.time.isoformat()}))
+            fullness += max(1 / BATCH_MESSAGES, len(sent["text"]) / BATCH_CHARS)
+        if fullness >= 1:
+            yield batch
+            batch, fullness = [], 0
+    if batch:
+        yield batch
+
+
+def _heading(harness: str, turn: Turn) -> dict[str, Any]:
+    """A folder of another system, such as C:\\work, names no project here."""
+    usable = turn.cwd and turn.cwd.startswith("/") and "\0" not in turn.cwd and len(turn.cwd) < _PATH_BYTES
+    return {
+        "harness": harness,
+        "session": turn.session,
+        "key": turn.messages[0].id,
+        "cwd": turn.cwd if usable else None,
+        "parent": turn.parent,
+        "outcome": turn.outcome,
+        "messages": [],
+    }

@@ -1,0 +1,137 @@
+"""`recalld-hook HARNESS [--home FOLDER]`: one hook call of Claude Code or Codex.
+
+It runs before every prompt, so it imports little. Whatever happens it exits with 0 by its deadline: another
+status could block the prompt.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+import zlib
+
+from recalld.client import Client
+from recalld.harnesses.hook_session import Advice, Session, prompt_seconds
+from recalld.harnesses.hook_text import human_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+HARNESSES = ("claude-code", "codex")
+_USAGE = f"Usage: recalld-hook {{{','.join(HARNESSES)}}} [--home FOLDER], with a hook's JSON on standard input."
+_SECONDS = 2.0
+# What is kept back from a deadline: for Python's own start, and before that for printing what is ready.
+_START_SECONDS = 0.25
+_FINISH_SECONDS = 0.1
+# Claude Code takes 10,000 characters whole, and Codex 2,500 tokens of four bytes.
+_BLOCK_BYTES = 9_800
+_HUMAN_SOURCES = (None, "user", "sdk")
+
+
+def main() -> NoReturn:
+    started = time.monotonic()
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    _exit_by(started + _SECONDS)
+    try:
+        if output := _run(sys.argv[1:], started):
+            print(json.dumps(output), flush=True)
+    except Exception as error:
+        _complain(error)
+    finally:
+        os._exit(0)
+
+
+def _exit_by(deadline: float) -> None:
+    signal.setitimer(signal.ITIMER_REAL, max(deadline - _START_SECONDS - time.monotonic(), 0.001))
+
+
+def _complain(error: Exception) -> None:
+    print(f"recalld-hook: {error}", file=sys.stderr, flush=True)
+
+
+def _run(arguments: list[str], started: float) -> dict[str, Any]:
+    match arguments:
+        case [harness] if harness in HARNESSES:
+            client = Client()
+        case [harness, "--home", home] if harness in HARNESSES:
+            client = Client(home)
+        case _:
+            raise ValueError(_USAGE)
+    call = json.loads(sys.stdin.buffer.read().decode("utf-8-sig", "replace"))
+    if not (isinstance(call, dict) and call.get("session_id") and call.get("hook_event_name")):
+        raise ValueError("The input is not a hook's JSON: it needs `session_id` and `hook_event_name`.")
+    session = _session_of(client, harness, call)
+    prompt = _typed(call) if call["hook_event_name"] == "UserPromptSubmit" else ""
+    deadline = started + (prompt_seconds(client.home) if prompt else _SECONDS)
+    _exit_by(deadline)
+    try:
+        session.publish(_events(call, prompt), turn=call.get("turn_id") or call.get("prompt_id"))
+    except Exception as error:  # The prompt can still have its context.
+        _complain(error)
+    return _output(call["hook_event_name"], _advice(session, call, prompt, deadline))
+
+
+def _session_of(client: Client, harness: str, call: dict[str, Any]) -> Session:
+    cwd = call.get("cwd")
+    # Claude Code's `cwd` follows the model's `cd`, which should not move a conversation to another project.
+    launched_in = os.environ.get("CLAUDE_PROJECT_DIR") if harness == "claude-code" else None
+    if cwd and launched_in and cwd.startswith(os.path.join(launched_in, "")):
+        cwd = launched_in
+    if subagent := call.get("agent_id"):
+        return Session(client, harness, subagent, cwd, parent=call["session_id"])
+    return Session(client, harness, call["session_id"], cwd)
+
+
+def _typed(call: dict[str, Any]) -> str:
+    return human_text(call.get("prompt") or "") if call.get("source") in _HUMAN_SOURCES else ""
+
+
+def _events(call: dict[str, Any], prompt: str) -> list[dict[str, Any]]:
+    answer = call.get("last_assistant_message")
+    answered = [*([_message("assistant", answer)] if answer else []), _end("completed")]
+    match call["hook_event_name"]:
+        case "UserPromptSubmit":
+            return [{"type": "turn/start", "id": "start"}, _message("user", prompt) | {"synthetic": not prompt}]
+        case "Stop":
+            return answered
+        # Claude Code's own background agents, such as the one that suggests prompts, have no type.
+        case "SubagentStop" if call.get("agent_id") and call.get("agent_type"):
+            return [*answered, {"type": "session/end"}]
+        case "StopFailure":
+            return [_end("error")]
+        case "Interrupt":
+            return [_end("aborted")]
+        case "SessionEnd":
+            return [{"type": "session/end"}]
+    return []
+
+
+def _message(role: str, text: str) -> dict[str, Any]:
+    """The text is part of the id, since a turn can be steered by more prompts, or prolonged by another hook."""
+    checksum = zlib.crc32(text.encode(errors="replace"))
+    return {"type": "message", "id": f"{role}.{checksum:08x}", "role": role, "text": text}
+
+
+def _end(reason: str) -> dict[str, Any]:
+    return {"type": "turn/end", "id": reason, "reason": reason}
+
+
+def _advice(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> Advice:
+    if call["hook_event_name"] == "SessionStart" and call.get("source") == "compact":
+        session.compacted()  # The turn may go on for long, and should have its notes back now.
+    elif not prompt:
+        return Advice()
+    return session.advice(prompt, deadline - _START_SECONDS - _FINISH_SECONDS - time.monotonic(), _BLOCK_BYTES)
+
+
+def _output(event: str, advice: Advice) -> dict[str, Any]:
+    output: dict[str, Any] = {}
+    if advice.text:
+        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": advice.text}
+    if advice.notice:
+        output["systemMessage"] = advice.notice
+    return output

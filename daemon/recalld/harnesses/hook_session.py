@@ -1,0 +1,106 @@
+"""A harness's session, as the hook and the Hermes provider see it. It uses the standard library alone."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+import zlib
+
+from recalld.client import Client, ClientError, places, spool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MARKS = "marks"
+_MARK_SECONDS = 30 * 86400
+_PUBLISH_SECONDS = 0.5
+_FLUSH_SECONDS = 0.3
+_PATIENCE_SECONDS = 3600
+_DOWN = "recalld has been down for over an hour. Your turns are kept for its return. Run `recalld doctor`."
+
+
+def prompt_seconds(home: str) -> float:
+    """The daemon keeps this file while its back end is a server, which is slower."""
+    return 9.0 if os.path.exists(os.path.join(home, "remote")) else 2.0
+
+
+class Advice:
+    """`text` is for the model, and `notice` for the person."""
+
+    def __init__(self, text: str = "", notice: str | None = None) -> None:
+        self.text = text
+        self.notice = notice
+
+
+class Session:
+    """Each hook call is a new process, so what must outlast one is a mark: an empty file in the home."""
+
+    def __init__(self, client: Client, harness: str, name: str, cwd: str | None, parent: str | None = None) -> None:
+        self.client = client
+        self.harness = harness
+        self.name = name
+        self.cwd = cwd
+        self.parent = parent
+
+    def publish(self, events: list[dict[str, Any]], turn: str | None = None) -> None:
+        """An event's `id` need only be unique within its turn. Without a turn, each gets a random one."""
+        common = {"harness": self.harness, "session": self.name, "cwd": self.cwd, "parent": self.parent, "turn": turn}
+        self.client.publish(
+            (common | event | {"id": f"{turn}.{event['id']}" if turn and "id" in event else None} for event in events),
+            timeout=_PUBLISH_SECONDS,
+        )
+
+    def compacted(self) -> None:
+        """The model has lost what it was given. The daemon hears so with the next call that reaches it."""
+        self._set("compacted")
+
+    def advice(self, prompt: str, seconds: float, max_bytes: int | None = None) -> Advice:
+        deadline = time.monotonic() + seconds
+        self._begin()
+        seconds = deadline - time.monotonic()
+        reset = os.path.exists(self._mark("compacted"))
+        reply = self.client.context(
+            prompt, self.name, timeout=seconds, cwd=self.cwd, parent=self.parent, max_bytes=max_bytes, reset=reset
+        )
+        if reply.get("error"):
+            return Advice(notice=self._outage_notice())
+        if reset:
+            _remove(self._mark("compacted"))
+        return Advice(reply["text"], reply.get("notice"))
+
+    def _begin(self) -> None:
+        """The person may have said something a moment ago, in a session that is still open."""
+        if not (self.parent or os.path.exists(self._mark("begun"))):
+            with contextlib.suppress(ClientError, OSError):  # The work goes on after this brief wait.
+                self._set("begun")
+                self.client.call("flush", {"timeout": _FLUSH_SECONDS}, timeout=_FLUSH_SECONDS)
+
+    def _outage_notice(self) -> str | None:
+        with contextlib.suppress(OSError):  # The daemon may be back, and draining the spool.
+            waiting = spool.waiting(self.client.home)
+            lasting = waiting and time.time() - os.path.getmtime(waiting[0]) >= _PATIENCE_SECONDS
+            if lasting and not self.parent and not os.path.exists(self._mark("warned")):
+                self._set("warned")
+                return _DOWN
+        return None
+
+    def _mark(self, kind: str) -> str:
+        checksum = zlib.crc32(str(self.name).encode(errors="replace"))
+        return os.path.join(self.client.home, _MARKS, f"{self.harness}-{checksum:08x}.{kind}")
+
+    def _set(self, kind: str) -> None:
+        folder = os.path.join(self.client.home, _MARKS)
+        places.make_home(self.client.home)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        for mark in os.scandir(folder):
+            with contextlib.suppress(FileNotFoundError):
+                if time.time() - mark.stat().st_mtime > _MARK_SECONDS:
+                    os.unlink(mark)
+        open(self._mark(kind), "w").close()
+
+
+def _remove(file: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(file)

@@ -1,0 +1,98 @@
+"""Edit JSON settings, and the hooks that Claude Code and Codex both keep in them."""
+
+import json
+import re
+import shlex
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from recalld import typed_json
+from recalld.client import places
+from recalld.harnesses.install.edits import Edit
+from recalld.harnesses.install.target import program
+
+Settings = dict[str, Any]
+T = TypeVar("T", Settings, list[Any])
+
+# In seconds. The hook keeps to shorter deadlines of its own, and Codex allows no more than 3 at a session's end.
+_TIMEOUTS = {"UserPromptSubmit": 12, "SessionEnd": 3, "Interrupt": 3}
+_USUAL_TIMEOUT = 5
+
+
+def json_edit(path: Path, add: Callable[[Settings], None], remove: Callable[[Settings], None]) -> Edit:
+    return Edit(path, partial(_changed, add), partial(_changed, remove))
+
+
+def parsed(text: str) -> Settings:
+    settings = typed_json.loads(text) if text.strip() else {}
+    if not isinstance(settings, dict):
+        raise ValueError("it does not hold a JSON object")
+    return settings
+
+
+def part(parent: Mapping[str, Any], key: str, empty: T) -> T:
+    """The object or list under a key, or else `empty`."""
+    value = empty if parent.get(key) is None else parent[key]
+    if not isinstance(value, type(empty)):
+        raise ValueError(f"`{key}` is not {'a list' if isinstance(empty, list) else 'a mapping'}")
+    return value
+
+
+def hooks_edit(path: Path, harness: str, events: tuple[str, ...]) -> Edit:
+    return json_edit(path, partial(_add_hooks, harness, events), _remove_hooks)
+
+
+def own_hooks(settings: Settings) -> list[tuple[str, int, int]]:
+    """The event, group and place of each of recalld's hooks."""
+    hooks = part(settings, "hooks", {})
+    return [
+        (event, number, place)
+        for event in hooks
+        for number, group in enumerate(part(hooks, event, []))
+        if isinstance(group, dict)
+        for place, handler in enumerate(part(group, "hooks", []))
+        if isinstance(handler, dict) and _runs_the_hook(str(handler.get("command")))
+    ]
+
+
+def _changed(change: Callable[[Settings], None], text: str) -> str:
+    change(settings := parsed(text))
+    if settings == parsed(text):
+        return text
+    indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
+    return json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+
+
+def _runs_the_hook(command: str) -> bool:
+    try:
+        return any(Path(word).name == "recalld-hook" for word in shlex.split(command)[:1])
+    except ValueError:
+        return False
+
+
+def _add_hooks(harness: str, events: tuple[str, ...], settings: Settings) -> None:
+    """A hook that is there keeps its place, by which Codex trusts it, and whatever the user set on it."""
+    command = shlex.join([program("recalld-hook"), harness, "--home", places.home()])
+    there = own_hooks(settings)
+    hooks = settings["hooks"] = part(settings, "hooks", {})
+    for event, group, place in there:
+        hooks[event][group]["hooks"][place]["command"] = command
+    for event in events:
+        if all(event != hooked for hooked, _, _ in there):
+            handler = {"type": "command", "command": command, "timeout": _TIMEOUTS.get(event, _USUAL_TIMEOUT)}
+            matcher = {"matcher": "compact"} if event == "SessionStart" else {}
+            hooks[event] = [*part(hooks, event, []), matcher | {"hooks": [handler]}]
+
+
+def _remove_hooks(settings: Settings) -> None:
+    for event, group, place in reversed(own_hooks(settings)):
+        groups = settings["hooks"][event]
+        del groups[group]["hooks"][place]
+        if not groups[group]["hooks"]:
+            del groups[group]
+        if not groups:
+            del settings["hooks"][event]
+        if not settings["hooks"]:
+            del settings["hooks"]

@@ -1,0 +1,91 @@
+"""Install or uninstall a target, and say what was done."""
+
+import difflib
+import shlex
+import subprocess
+from collections.abc import Iterator
+
+from recalld.client import redact
+from recalld.errors import SetupError, cause_of
+from recalld.harnesses.install import edits
+from recalld.harnesses.install.edits import Change
+from recalld.harnesses.install.target import Command, Service, Target
+
+_COMMAND_SECONDS = 330  # A little more than the unit may take to start.
+
+
+def install(target: Target, *, dry_run: bool = False) -> Iterator[str]:
+    yield from target.prepare(dry_run=dry_run)
+    changes = edits.adding(target.edits())
+    if other := target.displaces():
+        yield f"recalld takes the place of {other}, until it is uninstalled."
+    yield from _change(changes, dry_run)
+    if not dry_run:
+        target.finish()
+    if not changes:
+        yield f"{target.name} is installed already."
+    if isinstance(target, Service):
+        yield from _manage(target, target.start(changed=bool(changes)), dry_run)
+    elif not target.present():
+        yield f"{target.name} was not found on this machine."
+    if changes and target.afterwards and not dry_run:
+        yield target.afterwards
+    for concern in target.concerns():
+        yield f"{concern.message} {concern.remedy}"
+
+
+def uninstall(target: Target, *, dry_run: bool = False) -> Iterator[str]:
+    if not (changes := edits.removing(target.edits())):
+        yield f"{target.name} is not installed."
+        return
+    if isinstance(target, Service) and succeeds(target.probe()):
+        yield from _manage(target, target.stop(), dry_run)
+    yield from _change(changes, dry_run)
+    if not dry_run:
+        target.tidy()
+        yield "Your memories are untouched."
+
+
+def is_installed(target: Target) -> bool:
+    return bool(edits.removing(target.edits()))
+
+
+def succeeds(command: Command) -> bool:
+    return _failure(command) is None
+
+
+def _failure(command: Command) -> str | None:
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_COMMAND_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return cause_of(error)
+    return (done.stderr.strip() or f"status {done.returncode}") if done.returncode else None
+
+
+def _change(changes: list[Change], dry_run: bool) -> Iterator[str]:
+    for change in changes:
+        if dry_run:
+            yield f"Would {'remove' if change.new is None else 'write'} {change.path}"
+            yield from _difference(change)
+        else:
+            backup = edits.apply(change)
+            done = "Removed" if change.new is None else "Wrote"
+            yield f"{done} {change.path}" + (f" (backup: {backup.name})" if backup else "")
+
+
+def _difference(change: Change) -> Iterator[str]:
+    """Masked, since a line with the user's key changes too when it gains a comma or is laid out anew."""
+    old, new = (redact((content or b"").decode()).splitlines() for content in (change.old, change.new))
+    yield from (f"  {line}" for line in list(difflib.unified_diff(old, new, n=0))[2:] if not line.startswith("@@"))
+
+
+def _manage(service: Service, commands: list[Command], dry_run: bool) -> Iterator[str]:
+    if not dry_run and not succeeds(service.probe()):
+        yield f"recalld was not started. {service.unreachable} Then run `recalld install {service.name}` again."
+        return
+    for command in commands:
+        if not dry_run and (failure := _failure(command)):
+            raise SetupError(f"`{shlex.join(command)}` failed: {failure}\nSee {service.log}.")
+        yield f"{'Would run' if dry_run else 'Ran'} {shlex.join(command)}"

@@ -1,0 +1,117 @@
+"""What a target of `recalld install` is, and the paths that it records."""
+
+import os
+import shutil
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from recalld.client import places
+from recalld.errors import SetupError
+from recalld.harnesses.install.edits import Edit
+from recalld.health import Finding
+from recalld.paths import expanded
+
+Command = Sequence[str]
+
+
+class Target:
+    name: str
+    afterwards = ""
+    """What the user should know or do after installing."""
+
+    def present(self) -> bool:
+        """Whether this machine has the program."""
+        raise NotImplementedError
+
+    def edits(self) -> list[Edit]:
+        raise NotImplementedError
+
+    def prepare(self, *, dry_run: bool) -> Iterator[str]:
+        """Runs before the edits are worked out, and says what it did."""
+        return iter(())
+
+    def finish(self) -> None:
+        """Runs once the files are installed."""
+
+    def concerns(self) -> list[Finding]:
+        """Whatever in the program's own settings keeps the installation from working well."""
+        return []
+
+    def displaces(self) -> str | None:
+        """What installing would switch off."""
+        return None
+
+    def tidy(self) -> None:
+        """Runs once the files are uninstalled."""
+
+
+class Harness(Target):
+    program: str
+    folder_variable: str
+    default_folder: str
+
+    @property
+    def folder(self) -> Path:
+        return expanded(os.environ.get(self.folder_variable) or self.default_folder).absolute()
+
+    def present(self) -> bool:
+        return self.folder.is_dir() or shutil.which(self.program) is not None
+
+
+class Service(Target):
+    unreachable: str
+    """What to do if the service manager does not answer."""
+    restart: str
+    """The command that restarts the daemon."""
+    log: str
+    """Where to read the daemon's log."""
+
+    def probe(self) -> Command:
+        """Succeeds if the user's service manager is running."""
+        raise NotImplementedError
+
+    def is_running(self) -> bool:
+        raise NotImplementedError
+
+    def start(self, *, changed: bool) -> list[Command]:
+        raise NotImplementedError
+
+    def stop(self) -> list[Command]:
+        raise NotImplementedError
+
+    def concerns(self) -> list[Finding]:
+        names = sorted(name for name in os.environ if name.startswith("RECALLD_") and name != "RECALLD_HOME")
+        message = f"The service does not see this shell's {', '.join(names)}."
+        remedy = f"Put those settings in {places.config_file()}."
+        return [Finding("shell_settings", message, remedy, problem=False)] if names else []
+
+
+def program(name: str) -> str:
+    """One of this installation's commands, by absolute path: harnesses and services have a PATH of their own."""
+    folders = (Path(sys.argv[0]).resolve().parent, Path(sysconfig.get_path("scripts")))
+    if found := shutil.which(name, path=os.pathsep.join(map(str, folders))):
+        return found
+    raise SetupError(f"The `{name}` command is not in {folders[-1]}. Install recalld again.")
+
+
+def home_variables() -> dict[str, str]:
+    """An environment that leads to this home and its settings. RECALLD_HOME moves both, so it suits only its user."""
+    if os.environ.get("RECALLD_HOME"):
+        return {"RECALLD_HOME": places.home()}
+    return {
+        "XDG_DATA_HOME": str(Path(places.home()).parent),
+        "XDG_CONFIG_HOME": str(Path(places.config_file()).parents[1]),
+    }
+
+
+def service_variables() -> dict[str, str]:
+    mirror = {"HF_ENDPOINT": endpoint} if (endpoint := os.environ.get("HF_ENDPOINT")) else {}
+    return home_variables() | {"XDG_CACHE_HOME": str(Path(places.model_cache()).parents[1])} | mirror
+
+
+def mcp_server(earlier_variables: dict[str, str]) -> dict[str, object]:
+    places_named = ("RECALLD_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+    users_own = {name: value for name, value in earlier_variables.items() if name not in places_named}
+    return {"command": program("recalld"), "args": ["mcp"], "env": users_own | home_variables()}
