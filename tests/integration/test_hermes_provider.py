@@ -1,0 +1,42 @@
+import json
+import os
+import time
+
+from recalld.client import spool
+from recalld.harnesses.hermes import Provider
+from tests.support.patience import patient
+
+FACT = "my staging server is called atlas"
+QUESTION = "what is my staging server called?"
+
+
+def provider(daemon, session, **about):
+    made = Provider(str(daemon.home), lambda: daemon.root / "shop")
+    made.initialize(session, **about)
+    return made
+
+
+def test_memories_are_given_once_until_compression_or_a_new_session(make_daemon):
+    daemon = patient(make_daemon())
+    provider(daemon, "cron", platform="cron").sync_turn("check the staging server", "It is up.")
+    provider(daemon, "first").sync_turn(FACT, "Noted.")
+    daemon.flush()
+    assert daemon.stored() == 2
+    second = provider(daemon, "second")
+    assert [FACT in second.prefetch(QUESTION) for _ in range(2)] == [True, False]
+    second.on_session_switch("second", reason="compression")
+    assert FACT in second.prefetch(QUESTION)
+    second.on_session_switch("third")
+    assert FACT in second.prefetch(QUESTION)
+    assert json.loads(second.handle_tool_call("memory_recall", {"project": "other"}))["error"] == "unknown_argument"
+
+
+def test_without_a_daemon_tools_are_offered_and_the_person_is_warned_once(make_daemon):
+    down, warnings = make_daemon(), []
+    made = provider(down, "s", warning_callback=warnings.append)
+    assert "memory_recall" in [tool["name"] for tool in made.get_tool_schemas()]
+    assert json.loads(made.handle_tool_call("memory_status", {}))["error"] == "daemon_down"
+    made.sync_turn(FACT, "Noted.")
+    os.utime(spool.waiting(str(down.home))[0], (time.time() - 4000,) * 2)
+    assert [made.prefetch(QUESTION) for _ in range(2)] == ["", ""]
+    assert len(warnings) == 1 and "recalld doctor" in warnings[0]

@@ -1,0 +1,108 @@
+"""A mock model on loopback that streams Anthropic Messages, OpenAI Responses and chat completions."""
+
+import json
+import threading
+import uuid
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class Model(ThreadingHTTPServer):
+    """Says `answer`. With `call` set it first calls that tool, and with `stalled` set it says nothing."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self.answer = "Understood."
+        self.call = None
+        self.stalled = False
+        self.closing = threading.Event()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def heard(self):
+        """Everything that was sent since the last look, as one text."""
+        requests, self.requests = self.requests, []
+        return json.dumps(requests, ensure_ascii=False)
+
+    def reply_to(self, request):
+        self.requests.append(request)
+        if self.stalled:
+            self.closing.wait()
+        if self.call and request.get("tools"):
+            call, self.call = self.call, None
+            return call
+        return self.answer
+
+
+class Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not (protocol := PROTOCOLS.get(self.path.partition("?")[0])) or not request.get("stream"):
+            return self.send_error(404)
+        events = protocol(self.server.reply_to(request), uuid.uuid4().hex)
+        with suppress(ConnectionError):
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
+            self.end_headers()
+            for event in events:
+                name = f"event: {event['type']}\n" if "type" in event else ""
+                self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        return None
+
+
+def messages(reply, uid):
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    message = {"id": uid, "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage}
+    if isinstance(reply, str):
+        block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
+    else:
+        block = {"type": "tool_use", "id": f"toolu_{uid}", "name": f"mcp__recalld__{reply[0]}", "input": {}}
+        delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}, "tool_use"
+    return [
+        {"type": "message_start", "message": message},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+        {"type": "message_stop"},
+    ]
+
+
+def responses(reply, uid):
+    if isinstance(reply, str):
+        item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
+    else:
+        item = {"type": "function_call", "call_id": uid, "namespace": "mcp__recalld", "name": reply[0]}
+        item["arguments"] = json.dumps(reply[1])
+    usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
+    return [
+        {"type": "response.created", "response": {"id": uid}},
+        {"type": "response.output_item.done", "item": item | {"id": f"item_{uid}"}},
+        {"type": "response.completed", "response": {"id": uid, "usage": usage}},
+    ]
+
+
+def completions(reply, uid):
+    if isinstance(reply, str):
+        delta, stop = {"role": "assistant", "content": reply}, "stop"
+    else:
+        function = {"name": reply[0], "arguments": json.dumps(reply[1])}
+        call = {"index": 0, "id": uid, "type": "function", "function": function}
+        delta, stop = {"role": "assistant", "tool_calls": [call]}, "tool_calls"
+    chunk = {"id": uid, "object": "chat.completion.chunk", "created": 0, "model": "mock"}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": delta}]},
+        chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]},
+    ]
+
+
+PROTOCOLS = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": completions}

@@ -1,0 +1,134 @@
+"""The real harnesses, in a temporary home, with a clean environment, and with the mock as their only network."""
+
+import itertools
+import json
+import os
+import signal
+import subprocess
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+PEERS = Path(__file__).parents[3] / ".peers" / "harnesses"
+
+
+class Program:
+    def __init__(self, daemon, model):
+        self.daemon, self.model = daemon, model
+        self.user = Path(daemon.env["HOME"])
+        # No RECALLD_HOME, and no recalld on the PATH: what `install` recorded must be enough.
+        path = [folder for folder in os.environ["PATH"].split(os.pathsep) if not Path(folder, "recalld").exists()]
+        self.env = {"HOME": str(self.user), "PATH": os.pathsep.join(path), "LANG": "C.UTF-8"}
+        self.env |= {"HTTP_PROXY": model.url, "HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
+        self.configure()
+        installed = daemon.cli("install", self.name)
+        assert installed.returncode == 0, installed.stderr
+
+    def folder(self, project):
+        (folder := self.daemon.root / project).mkdir(exist_ok=True)
+        return folder
+
+    def write(self, name, text):
+        (self.user / name).parent.mkdir(exist_ok=True)
+        (self.user / name).write_text(text)
+
+    @contextmanager
+    def running(self, command, project="shop", **popen):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True} | popen
+        with subprocess.Popen(command, env=self.env, cwd=self.folder(project), process_group=0, **pipes) as process:
+            try:
+                yield process
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+
+    def ask(self, prompt, project="shop", *options):
+        """One headless run. Gives what it printed."""
+        with self.running(self.command(prompt, *options), project, stderr=subprocess.STDOUT) as process:
+            printed, _ = process.communicate(timeout=120)
+        assert process.returncode == 0, printed
+        return printed
+
+
+class ClaudeCode(Program):
+    name = "claude-code"
+
+    def configure(self):
+        self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_API_KEY": "mock"}
+        switches = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
+        self.env |= dict.fromkeys(switches, "1")
+        self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = "60000"  # Else a prompt goes without a slow server's tools.
+        self.write(".claude/settings.json", json.dumps({"permissions": {"allow": ["mcp__recalld"]}}))
+
+    def command(self, prompt, *options):
+        claude = PEERS / "npm/node_modules/.bin/claude"
+        return [claude, "--print", prompt, "--output-format", "stream-json", "--verbose", *options]
+
+    def compact_and_ask(self, prompt):
+        self.ask("/compact", "shop", "--continue")
+        self.model.heard()
+        self.ask(prompt, "shop", "--continue")
+
+
+class Codex(Program):
+    name = "codex"
+    program = PEERS / "npm/node_modules/.bin/codex"
+
+    def configure(self):
+        self.write(
+            ".codex/config.toml",
+            'model = "mock"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false\n'
+            "[analytics]\nenabled = false\n[feedback]\nenabled = false\n"
+            "[features]\napps = false\nplugins = false\ndaemon_auto_start = false\ndaemon_updates = false\n"
+            f'[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"\nwire_api = "responses"\n',
+        )
+
+    def command(self, prompt, *options):
+        return [self.program, "exec", "--skip-git-repo-check", *options, prompt]
+
+    @contextmanager
+    def app_server(self):
+        """What Codex's own front ends talk to. Gives a function that makes one request, and may await an event."""
+        numbers = itertools.count()
+        with self.running([self.program, "app-server"]) as process:
+
+            def request(method, until=None, **parameters):
+                number, result = next(numbers), None
+                print(
+                    json.dumps({"id": number, "method": method, "params": parameters}), file=process.stdin, flush=True
+                )
+                for message in map(json.loads, process.stdout):
+                    event, status = message.get("method"), message.get("params", {}).get("status")
+                    if message.get("id") == number and "method" not in message:
+                        assert "result" in message, message
+                        result = message["result"]
+                    if result is not None and until in (None, event, f"{event}:{status}"):
+                        return result
+                raise AssertionError(f"Codex left during {method}")
+
+            request("initialize", clientInfo={"name": "test", "version": "0"})
+            yield request
+
+    def trust(self):
+        """Record what /hooks does when the user trusts them."""
+        with self.app_server() as request:
+            (listed,) = request("hooks/list", cwds=[str(self.folder("shop"))])["data"]
+        assert not listed["warnings"] and not listed["errors"]
+        with (self.user / ".codex/config.toml").open("a") as config:
+            for hook in listed["hooks"]:
+                config.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
+        return self
+
+
+class Hermes(Program):
+    name = "hermes"
+
+    def configure(self):
+        self.env |= {"HERMES_DISABLE_LAZY_INSTALLS": "1", "TIRITH_ENABLED": "false"}
+        self.write(
+            ".hermes/config.yaml",
+            f"model:\n  provider: custom\n  default: mock\n  base_url: {self.model.url}/v1\n  api_key: mock\n"
+            "  context_length: 200000\n",
+        )
+
+    def command(self, prompt, *options):
+        return [PEERS / "hermes/bin/hermes", *options, "--oneshot", prompt]

@@ -1,0 +1,114 @@
+"""recalld in an environment of its own, which holds its declared dependencies and nothing else."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from recalld.harnesses.install.targets import all_targets
+from tests.support.daemon import Daemon
+
+TOP = Path(__file__).parents[3]
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, recalld
+for module in pkgutil.walk_packages(recalld.__path__, "recalld."):
+    if module.name not in ("recalld.__main__", "recalld.harnesses.hermes"):  # Hermes alone imports the second.
+        importlib.import_module(module.name)
+print(recalld.__path__[0])
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def files_in(folder):
+    found = (file for file in folder.rglob("*") if file.is_file() and "__pycache__" not in file.parts)
+    return {file.relative_to(folder).as_posix() for file in found}
+
+
+def wheel(folder):
+    """Built from the source archive, so that is whole too."""
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder / "dist", TOP)
+    return next((folder / "dist").glob("*.whl"))
+
+
+def git_url(folder):
+    """Of the files as they are now, committed or not."""
+    run("git", "init", "--bare", repository := folder / "recalld.git")
+    git = [
+        "git",
+        f"--git-dir={repository}",
+        f"--work-tree={TOP}",
+        "-c",
+        "user.name=t",
+        "-c",
+        "user.email=t@example.com",
+    ]
+    run(*git, "add", "--all", cwd=TOP)
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "--message=All")
+    return f"git+file://{repository}"
+
+
+@pytest.fixture(scope="module")
+def environment():
+    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as folder:
+        run(sys.executable, "-m", "venv", "--without-pip", folder)
+        yield Path(folder).resolve()
+
+
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def programs(request, environment):
+    install = ["uv", "pip", "install", "--native-tls", "--python", environment / "bin/python"]
+    run(*install, "--reinstall-package", "recalld", request.param(environment), cwd=environment)
+    return environment / "bin"
+
+
+@pytest.fixture
+def user(programs, root):
+    """How to run a program: in an empty home, with no service manager on the PATH."""
+    variables = Daemon(root, semantic=True).env | {"PATH": str(programs)}
+    return {"env": variables, "cwd": root}
+
+
+def test_every_file_ships_and_every_module_imports(programs, user):
+    package = Path(run(programs / "python", "-c", IMPORT_EVERYTHING, **user).strip())
+    assert package.is_relative_to(programs.parent)
+    units = {f"units/{name}" for name in files_in(TOP / "systemd")}
+    assert files_in(package) == files_in(TOP / "daemon/recalld") | units
+
+
+def test_the_main_job_runs(programs, user, root):
+    told = run(programs / "python", shutil.copy(TOP / "examples/demo.py", root), **user)
+    _published, english, chinese, unrelated = told.split("A new session asks")
+    assert "atlas" in english and "青鸟机房" in chinese and "nothing is injected" in unrelated
+    assert "atlas" not in chinese and "Postgres" not in english
+
+
+def test_every_installer_points_at_this_installation(programs, user, root):
+    for target in all_targets():
+        run(programs / "recalld", "install", target.name, *["--timer"] * (target.name == "systemd"), **user)
+    written = "".join((root / "user" / name).read_text() for name in files_in(root / "user"))
+    named = {Path(path) for path in re.findall(rf"{programs.parent}[\w./-]*", written)}
+    assert {"recalld", "recalld-hook", "plugin.mjs"} <= {path.name for path in named}
+    assert all(path.exists() for path in named)
+    # The model cache is named on purpose, and may lie beside the checkout or inside it.
+    in_checkout = re.findall(rf"{re.escape(str(TOP))}(?![\w.-])[\w./-]*", written)
+    assert set(in_checkout) <= {user["env"]["XDG_CACHE_HOME"]}
+
+    plugin = next(path for path in named if path.name == "plugin.mjs")
+    run("node", "--input-type=module", "--eval", f"await import({json.dumps(str(plugin))})", cwd=root)
+    units = sorted((root / "user/.config/systemd/user").glob("recalld*"))
+    manager = {"PATH": os.environ["PATH"], "HOME": str(root / "user"), "XDG_RUNTIME_DIR": str(root)}
+    run("systemd-analyze", "--user", "verify", "--recursive-errors=no", *units, env=manager)
+    prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(root), "prompt": "A zebra?"}
+    run(programs / "recalld-hook", "claude-code", input=json.dumps(prompt), **user)
+    assert any("A zebra?" in file.read_text() for file in (root / "home/spool").iterdir())

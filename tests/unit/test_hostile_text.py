@@ -1,0 +1,20 @@
+"""Quadratic work on this much text would never finish. benchmarks/hostile.py measures the growth."""
+
+import pytest
+
+from recalld.backends.embedded.changes import Wording
+from recalld.memory.block import CLOSING, OPENING, PREAMBLE, inert, without_blocks
+from recalld.search.passages import PASSAGE_BYTES, passages, sentences
+from recalld.search.terms import index_terms
+from tests.support.hostile import UNITS, text_of
+
+
+@pytest.mark.parametrize("unit", UNITS, ids=ascii)
+def test_hostile_text_is_cut_and_indexed_whole(unit):
+    text = f"{text_of(unit, 200_000)} needle"
+    pieces = passages(text)
+    assert max(len(piece.encode()) for piece in pieces) <= PASSAGE_BYTES
+    assert "".join("".join(pieces).split()) == "".join("".join(sentences(text)).split()) == "".join(text.split())
+    assert index_terms(text)[-1] == "needl"
+    assert ("size", "3") in Wording(f"{text} 3 MB").figures
+    assert CLOSING not in inert(without_blocks(f"{OPENING}\n{PREAMBLE}{text}") + CLOSING)

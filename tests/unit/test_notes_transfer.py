@@ -1,0 +1,165 @@
+import pytest
+
+from recalld.config.settings import LiveSettings, Settings
+from recalld.errors import StorageError, TryLater
+from recalld.memory import projects
+from recalld.memory.records import GLOBAL, Project
+from recalld.notes import files, history
+from recalld.notes.editor import Edit, new_note
+from recalld.notes.format import Note
+from recalld.notes.notebook import Notebook
+from recalld.notes.transfer import SavedNotes
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+
+
+class Home:
+    def __init__(self, folder):
+        folder.mkdir()
+        self.db = Database(folder / "recalld.db")
+        settings = Settings(semantic={"enabled": False})
+        self.notebook = Notebook(folder, self.db, LiveSettings(settings), Semantic(settings.semantic))
+        self.editor, self.transfer = self.notebook.editor, self.notebook.transfer
+
+    async def project(self, label):
+        return await self.db.write(projects.ensure_label, label, True)
+
+    async def write(self, tier, key, text):
+        await self.editor.write(tier, new_note(key, text, "model"), confirm=True)
+
+    async def notes(self, tier):
+        return {placed.note.key: placed.note.text for placed in (await self.notebook.view([tier], None)).notes}
+
+    async def past(self, tier):
+        return [version.text for version in (await self.db.read(history.versions, tier)).values()]
+
+    async def exported(self):
+        return {tier.label: saved.model_dump_json() async for tier, saved in self.transfer.export()}
+
+
+@pytest.fixture
+async def homes(tmp_path):
+    made = [Home(tmp_path / name) for name in "ab"]
+    for home in made:
+        await home.db.open()
+    yield made
+    for home in made:
+        home.db.close()
+
+
+@pytest.fixture
+def home(homes):
+    return homes[0]
+
+
+def append(path, text):
+    with path.open("a") as file:
+        file.write(text)
+
+
+async def test_an_edit_saved_during_a_write_is_kept(home):
+    path, plans = await home.editor.create(GLOBAL), []
+
+    async def plan(document):
+        plans.append(document)
+        if len(plans) == 1:
+            append(path, "- `hand` typed meanwhile\n")
+        return Edit(document.with_note(Note("k", "v")), None, [history.ended(Note("k", "old"), "replaced")])
+
+    await home.editor.change(GLOBAL, plan)
+    assert await home.notes(GLOBAL) == {"hand": "typed meanwhile", "k": "v"}
+    assert await home.past(GLOBAL) == ["old"]
+    assert list(path.parent.iterdir()) == [path]
+
+
+async def test_a_file_that_keeps_changing_is_not_written(home):
+    path = await home.editor.create(GLOBAL)
+
+    async def plan(document):
+        append(path, "more\n")
+        return Edit(document.with_note(Note("k", "v")), None)
+
+    with pytest.raises(TryLater):
+        await home.editor.change(GLOBAL, plan)
+    assert await home.notes(GLOBAL) == {}
+
+
+async def test_a_full_disk_changes_neither_the_file_nor_the_history(home, monkeypatch):
+    def full(_descriptor):
+        raise OSError(28, "No space left on device")
+
+    await home.write(GLOBAL, "k", "old")
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(StorageError, match="No space"):
+        await home.write(GLOBAL, "k", "new")
+    assert (await home.notes(GLOBAL), await home.past(GLOBAL)) == ({"k": "old"}, [])
+
+
+async def test_an_export_can_be_restored_any_number_of_times(homes):
+    source, target = homes
+    shop = await source.project("商店 v2")
+    for tier, text in ((GLOBAL, "mine"), (shop, "old"), (shop, "new")):
+        await source.write(tier, "k", text)
+    append(source.editor.file_of(shop), "- no key\n\n<!-- user-notes -->\nmy diary\n- not an entry\n")
+    source.editor.file_of(shop).with_name("unseen.md").write_text("- `a` b\n")
+    exported = await source.exported()
+    assert set(exported) == {"", "商店 v2", "unseen"}
+    for _ in range(2):
+        for label, saved in exported.items():
+            await target.transfer.restore(await target.project(label), SavedNotes.model_validate_json(saved))
+        assert await target.exported() == exported
+
+
+async def test_restoring_neither_overwrites_nor_revives(home):
+    await home.write(GLOBAL, "gone", "stale")
+    await home.editor.forget(GLOBAL, "gone", confirm=False)
+    await home.write(GLOBAL, "k", "mine")
+    saved = SavedNotes(notes=[Note("gone", "stale"), Note("k", "theirs")])
+    assert (await home.transfer.restore(GLOBAL, saved)).conflicts == ["k"]
+    assert (await home.transfer.restore(GLOBAL, saved)).conflicts == []
+    assert (await home.notes(GLOBAL), await home.past(GLOBAL)) == ({"k": "mine"}, ["theirs", "stale"])
+
+
+async def test_notes_follow_a_renamed_or_merged_project(home):
+    old, other = await home.project("old"), await home.project("other")
+    for tier, key, text in ((old, "a", "first"), (old, "a", "second"), (other, "b", "third")):
+        await home.write(tier, key, text)
+    renamed = Project(old.id, "new/name")
+    await home.transfer.move(old, renamed)
+    assert (await home.notes(old), await home.notes(renamed)) == ({}, {"a": "second"})
+    await home.transfer.move(renamed, other)
+    assert (await home.notes(other), await home.past(other)) == ({"b": "third", "a": "second"}, ["first"])
+    assert not home.editor.file_of(renamed).exists()
+
+
+async def test_erasure_reaches_entries_prose_history_and_stray_files(home):
+    shop = await home.project("shop")
+    for key, text in (("a", "red fox one"), ("a", "harmless"), ("b", "red fox two")):
+        await home.write(shop, key, text)
+    path = home.editor.file_of(shop)
+    append(path, "- a wrapped red\n  fox\n<!-- user-notes -->\nred fox three\nstays\n")
+    path.with_name("stray.md").write_text("- red fox four\n")
+    (crashed := path.with_name(".writing-x")).mkdir()
+    (crashed / "draft").write_text("red fox")
+    before = path.read_text()
+
+    def holds(text):
+        return "red fox" in text
+
+    assert len(await home.transfer.erase(holds, dry_run=True)) == 5
+    assert path.read_text() == before
+    assert len(await home.transfer.erase(holds, dry_run=False)) == 5
+    assert path.read_text().endswith("src=model -->\n<!-- user-notes -->\nstays\n")
+    assert (await home.notes(shop), await home.past(shop)) == ({"a": "harmless"}, [])
+    assert path.with_name("stray.md").read_text() == ""
+    assert not crashed.exists()
+
+
+async def test_export_and_erasure_stop_at_a_file_that_they_cannot_read(home):
+    await home.write(GLOBAL, "k", "red fox")
+    (await home.editor.create(await home.project("shop"))).write_bytes("- 红狐".encode("gbk"))
+    with pytest.raises(files.BadFile):
+        await home.exported()
+    with pytest.raises(files.BadFile):
+        await home.transfer.erase(lambda text: "fox" in text, dry_run=False)
+    assert await home.notes(GLOBAL) == {"k": "red fox"}
