@@ -1,0 +1,57 @@
+"""Read labelled conversations: the sets in data/, or LoCoMo's `locomo10.json`."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+
+
+def haystacks_in(file):
+    data = json.loads(file.read_bytes())
+    return data["haystacks"] if isinstance(data, dict) else [_from_locomo(sample) for sample in data]
+
+
+def events_of(haystack):
+    for session in haystack["sessions"]:
+        start, messages = datetime.fromisoformat(session["time"]), session["messages"]
+        for at in range(0, len(messages), 2):
+            common = {
+                "session": f"{haystack['id']}/{session['id']}",
+                "turn": at,
+                "project": haystack["id"],
+                "time": (start + timedelta(seconds=at)).isoformat(),
+            }
+            yield from (common | {"type": "message"} | message for message in messages[at : at + 2])
+            yield common | {"type": "turn/end", "id": f"end-{at}"}
+
+
+def day_after(haystack):
+    return max(datetime.fromisoformat(session["time"]) for session in haystack["sessions"]) + timedelta(days=1)
+
+
+def _from_locomo(sample):
+    talk = sample["conversation"]
+    sessions = [
+        {
+            "id": name,
+            "time": datetime.strptime(talk[f"{name}_date_time"], "%I:%M %p on %d %B, %Y")
+            .replace(tzinfo=UTC)
+            .isoformat(),
+            "messages": [_locomo_message(line, talk["speaker_a"]) for line in lines],
+        }
+        for name, lines in talk.items()
+        if re.fullmatch(r"session_\d+", name)
+    ]
+    known = {message["id"] for session in sessions for message in session["messages"]}
+    questions = [
+        {"query": qa["question"], "kind": f"category-{qa['category']}", "evidence": evidence}
+        for qa in sample["qa"]
+        # Category 5 has no answer in the conversation.
+        if qa["category"] != 5 and (evidence := sorted(known & set(re.findall(r"D\d+:\d+", " ".join(qa["evidence"])))))
+    ]
+    return {"id": sample["sample_id"], "sessions": sessions, "questions": questions}
+
+
+def _locomo_message(line, first_speaker):
+    photo = f" [photo: {line['blip_caption']}]" if line.get("blip_caption") else ""
+    role = "user" if line["speaker"] == first_speaker else "assistant"
+    return {"id": line["dia_id"], "role": role, "name": line["speaker"], "text": line["text"] + photo}

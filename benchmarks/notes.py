@@ -1,0 +1,49 @@
+"""How much notes add to a prompt's wait, beside a project that has none. Run: python -m benchmarks.notes"""
+
+import json
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.daemon import Daemon
+
+PROMPTS = 50
+SIZES = (0, 30, 200, 2000)
+
+
+def sentences() -> list[str]:
+    data = json.loads((Path(__file__).parent / "data/coding-tuning.json").read_text())
+    sessions = [session for haystack in data["haystacks"] for session in haystack["sessions"]]
+    return [" ".join(message["text"].split())[:70] for session in sessions for message in session["messages"]]
+
+
+def measure(daemon: Daemon, size: int, texts: list[str]) -> str:
+    project = f"p{size}"
+    file = Path(daemon.call("notes/file", project=project, create=True)["path"])
+    file.write_text("".join(f"- `k{n}` {texts[n % len(texts)]} ({n})\n" for n in range(size)))
+
+    def wait(prompt: str) -> float:
+        began = time.perf_counter()
+        daemon.context(prompt, project=project)
+        return (time.perf_counter() - began) * 1000
+
+    first = wait(texts[0])
+    daemon.call("notes/audit", project=project)  # It waits for the vectors.
+    waits = sorted(map(wait, texts[:PROMPTS]))
+    return f"{size:>5} notes: first {first:.0f} ms, median {statistics.median(waits):.1f} ms, worst {waits[-1]:.1f} ms"
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as folder:
+        daemon = Daemon(folder, semantic=True)
+        try:
+            daemon.start()
+            for size in SIZES:
+                print(measure(daemon, size, sentences()), flush=True)
+        finally:
+            daemon.kill()
+
+
+if __name__ == "__main__":
+    main()
