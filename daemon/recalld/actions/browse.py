@@ -161,9 +161,7 @@ async def inventory(services: Services, request: Where) -> Inventory:
 
 
 async def _counts(services: Services, project: Project | None) -> dict[str, dict[MemoryType, int]] | None:
-    async def by_type(tier: Project | None) -> dict[MemoryType, int]:
-        return {kind: await services.upkeep.distiller.count(Selection(tier, (kind,))) for kind in get_args(MemoryType)}
-
+    by_type = services.upkeep.distiller.count_by_type
     named: dict[str, dict[MemoryType, int]]
     try:
         named = {tier.tier: await by_type(tier) for tier in (project, GLOBAL) if tier}

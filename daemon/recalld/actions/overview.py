@@ -1,12 +1,9 @@
 """What a model may know about the state of memory: nothing of other projects."""
 
-from typing import get_args
-
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.errors import TryLater
-from recalld.memory.facts import Selection
 from recalld.memory.records import GLOBAL, MemoryType, Project, Tier
 from recalld.search.semantic import State
 from recalld.upkeep import ledger
@@ -56,11 +53,7 @@ async def overview(services: Services, request: Where) -> Overview:
 
 
 async def _counts(services: Services, project: Project) -> dict[Tier, dict[MemoryType, int]] | None:
-    count = services.upkeep.distiller.count
     try:
-        return {
-            tier.tier: {kind: await count(Selection(tier, (kind,))) for kind in get_args(MemoryType)}
-            for tier in (project, GLOBAL)
-        }
+        return {tier.tier: await services.upkeep.distiller.count_by_type(tier) for tier in (project, GLOBAL)}
     except TryLater:
         return None

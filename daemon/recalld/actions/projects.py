@@ -39,7 +39,7 @@ async def list_projects(services: Services, _request: Request) -> ProjectList:
     listed = await services.db.read(_listed)
     try:
         for project, entry in listed.items():
-            entry.memories = (await services.backend.facts.listing(Selection(project, FACT_TYPES), 0)).total
+            entry.memories = await services.upkeep.distiller.count(Selection(project, FACT_TYPES))
     except TryLater:
         pass
     return ProjectList(projects=list(listed.values()))

@@ -10,9 +10,8 @@ from recalld.actions.where import Where, project_to_read
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.memory.explanation import Explained
 from recalld.memory.fields import Time, now
+from recalld.memory.llm import BYTES_PER_TOKEN
 from recalld.memory.records import FACT_TYPES, Budget, Match, Memory, MemoryType, Query, Scope
-
-_BYTES_PER_TOKEN = 4
 
 
 class RecallRequest(Where):
@@ -66,7 +65,7 @@ async def recall(services: Services, request: RecallRequest) -> Recalled:
 
 
 def _within(matches: list[Match], max_tokens: int) -> list[Match]:
-    kept, room = [], max_tokens * _BYTES_PER_TOKEN
+    kept, room = [], max_tokens * BYTES_PER_TOKEN
     for match in matches:
         if (size := len(match.memory.text.encode())) <= room:
             kept.append(match)

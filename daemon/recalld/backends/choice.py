@@ -5,17 +5,15 @@ from pathlib import Path
 
 from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.backends.hindsight.backend import HindsightBackend
+from recalld.client import places
 from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 
-# Hooks look for this file in the home, and allow a prompt more time while it is there.
-_REMOTE_MARKER = "remote"
-
 
 async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> Backend:
-    marker = home / _REMOTE_MARKER
+    marker = home / places.REMOTE_MARKER
     if settings.now.backend == "hindsight":
         await asyncio.to_thread(marker.touch)
         return HindsightBackend(db, settings, semantic)

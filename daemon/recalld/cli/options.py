@@ -1,6 +1,7 @@
 """Options that many commands share, and the call that most of them make."""
 
 import os
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.client import Client
-from recalld.errors import Invalid
+from recalld.errors import Invalid, Unreadable
 from recalld.paths import expanded
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -34,6 +35,13 @@ def where(project: str | None, cwd: Path | None) -> dict[str, Any]:
         return {"cwd": os.path.realpath(expanded(cwd or Path()))}
     except FileNotFoundError:
         raise Invalid("This folder has been removed. Name the project with --project or --cwd.") from None
+
+
+def standard_input() -> str:
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Unreadable("Standard input is not UTF-8 text.") from None
 
 
 def call(action: str, body: object = None, timeout: float = 60) -> dict[str, Any]:

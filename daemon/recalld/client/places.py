@@ -6,6 +6,8 @@ API_SOCKET = "api.sock"
 BUS_SOCKET = "bus.sock"
 SPOOL = "spool"
 NOTES = "notes"
+# Hooks allow a prompt more time while this file is in the home.
+REMOTE_MARKER = "remote"
 
 
 def home() -> str:

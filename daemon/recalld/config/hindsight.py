@@ -11,6 +11,8 @@ BackendName = Literal["embedded", "hindsight"]
 Scoping = Literal["global", "per-project", "per-project-tagged"]
 Effort = Literal["low", "mid", "high"]
 
+PROJECT_TAG = "project:"
+
 
 def _fits_in_a_route(name: str) -> str:
     if "/" in name or not name.isprintable() or name in (".", ".."):
@@ -19,7 +21,7 @@ def _fits_in_a_route(name: str) -> str:
 
 
 def _names_no_project(tag: str) -> str:
-    if tag.startswith("project:"):
+    if tag.startswith(PROJECT_TAG):
         raise ValueError("must not start with `project:`, which would show one project's memories to another")
     return tag
 

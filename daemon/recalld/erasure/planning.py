@@ -15,7 +15,6 @@ from recalld.memory.erasure import Sought
 from recalld.memory.facts import Record
 from recalld.memory.prompts import is_acknowledgement
 from recalld.memory.records import Project, Source
-from recalld.notes import history as note_history
 from recalld.store import phrases
 from recalld.store.database import Connection, Database
 from recalld.store.phrases import Phrase
@@ -89,7 +88,7 @@ async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> l
     """An observation would be made again from its facts, so they go with it."""
     found: dict[str, Record] = {}
     wanted = [*ids, *await db.read(_moved_twins, ids)]
-    for tier in await db.read(note_history.tiers):
+    for tier in await db.read(projects.tiers):
         if not (left := [one for one in wanted if one not in found]):
             break
         records = await backend.facts.get(tier, left)

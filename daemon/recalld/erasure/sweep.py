@@ -7,8 +7,8 @@ from sqlite3 import Row
 from recalld.backends.embedded import erasure as memories
 from recalld.backends.embedded import record
 from recalld.capture import refusals
+from recalld.memory.projects import tiers as all_tiers
 from recalld.memory.records import Project
-from recalld.notes import history as note_history
 from recalld.store.database import Connection
 from recalld.store.tombstones import Tombstone
 
@@ -72,7 +72,7 @@ def summaries(db: Connection, tombstone: Tombstone) -> list[Row]:
 
 
 def projects(db: Connection, tombstone: Tombstone) -> list[Project]:
-    return [tier for tier in note_history.tiers(db) if tombstone.has("project", tier.label)]
+    return [tier for tier in all_tiers(db) if tombstone.has("project", tier.label)]
 
 
 def apply(db: Connection, tombstone: Tombstone, found: Collection[int] = (), searched_through: int = 0) -> None:

@@ -23,7 +23,7 @@ _DOWN = "recalld has been down for over an hour. Your turns are kept for its ret
 
 def prompt_seconds(home: str) -> float:
     """The daemon keeps this file while its back end is a server, which is slower."""
-    return 9.0 if os.path.exists(os.path.join(home, "remote")) else 2.0
+    return 9.0 if os.path.exists(os.path.join(home, places.REMOTE_MARKER)) else 2.0
 
 
 class Advice:

@@ -74,6 +74,11 @@ class Projects:
         return next((labels[p] for path in spellings for p in (path, *path.parents) if p in labels), None)
 
 
+def tiers(db: Connection) -> list[Project]:
+    """The global one first."""
+    return [Project(*row) for row in db.execute("SELECT id, label FROM projects ORDER BY id")]
+
+
 def by_id(db: Connection, project: int) -> Project:
     return Project(*db.execute("SELECT id, label FROM projects WHERE id = ?", (project,)).fetchone())
 
@@ -105,7 +110,7 @@ def ensure_label(db: Connection, label: str, claimed: bool) -> Project:
 
 def of_own_session(db: Connection, harness: str, session: str) -> Project:
     """For a session that never says where it works."""
-    return ensure_label(db, f"session-{_short_hash(f'{harness}/{session}', 16)}", True)
+    return ensure_label(db, f"session-{short_hash(f'{harness}/{session}', 16)}", True)
 
 
 def of_session(db: Connection, session: str) -> Project | None:
@@ -189,7 +194,7 @@ def _new_project(db: Connection, found: Checkout, root_commit: str | None) -> Pr
 
 def _distinct_label(found: Checkout, root_commit: str | None) -> str:
     name = Path(found.place).parent.name.lower() if found.name == _BARE else found.name
-    return f"{name}-{_short_hash(found.origin or root_commit or found.place, 8)}"
+    return f"{name}-{short_hash(found.origin or root_commit or found.place)}"
 
 
 def _relabelled(db: Connection) -> list[tuple[str, str, str]]:
@@ -199,5 +204,5 @@ def _relabelled(db: Connection) -> list[tuple[str, str, str]]:
     ).fetchall()
 
 
-def _short_hash(text: str, digits: int) -> str:
+def short_hash(text: str, digits: int = 8) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:digits]

@@ -85,6 +85,11 @@ BUILT_IN_MODELS = {
 }
 
 
+def slug(label: str) -> str:
+    """A label as omp puts it in a model's id. All without a Latin letter or a digit come out alike."""
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", label).strip("-") or "project"
+
+
 class Summaries(Protocol):
     """Each belongs to one tier. Given an id that the tier lacks, `get` gives None; callers ask that first."""
 

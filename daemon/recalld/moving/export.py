@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from dataclasses import asdict
 
 from recalld import __version__
+from recalld.backends.embedded import record
 from recalld.capture.outbox import Outbox
 from recalld.client import limits
 from recalld.memory.archive import Bundle
@@ -29,13 +30,9 @@ from recalld.upkeep import history
 _CHARS_IN_A_LINE = limits.MIB
 
 
-def store_identity(db: Connection) -> str:
-    return str(db.execute("SELECT store FROM identity").fetchone()[0])
-
-
 async def lines(db: Database, backend: Backend, outbox: Outbox, notes: Transfer) -> AsyncIterator[Sequence[Line]]:
     """Whatever a line refers to comes before it."""
-    store = await db.read(store_identity)
+    store = await db.read(record.identity)
     yield [Header(version=VERSION, recalld=__version__, time=now(), store=store, backend=backend.name)]
     yield await db.read(identities.saved)
     async for tier, saved in notes.export():

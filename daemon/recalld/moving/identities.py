@@ -1,6 +1,5 @@
 """Carry what tells one project from another, so that each finds its memories again and no namesake does."""
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Sequence
@@ -74,7 +73,7 @@ def _by_label(db: Connection, label: str, project: SavedProject, recognisable: b
     holder, wanted = projects.by_label(db, label), project.wanted_label
     if holder and recognisable and project.checkouts and _checkouts(db, holder.id):  # Both are known, and differ.
         first = project.checkouts[0]
-        mark = hashlib.sha256((first.origin or first.root_commit or first.place).encode()).hexdigest()[:8]
+        mark = projects.short_hash(first.origin or first.root_commit or first.place)
         label, wanted = f"{label[:246]}-{mark}", label
     db.execute("INSERT OR IGNORE INTO projects (label, claimed, wanted_label) VALUES (?, 0, ?)", (label, wanted))
     return projects.ensure_label(db, label, False)

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from recalld.backends.embedded import record
 from recalld.client import redact
 from recalld.config.settings import Settings
 from recalld.errors import TryLater
@@ -20,7 +21,6 @@ from recalld.memory.records import GLOBAL, Project
 from recalld.memory.summaries import BUILT_IN_MODELS, Recipe
 from recalld.moving import identities, sessions
 from recalld.moving.cleaning import Cleaner
-from recalld.moving.export import store_identity
 from recalld.moving.lines import (
     Change,
     Content,
@@ -65,7 +65,7 @@ class Importer:
 
     async def take(self, header: Header, lines: Sequence[Content]) -> None:
         # A home that changes its back end has counted its messages already.
-        counted = header.store == await self._db.read(store_identity) and header.backend != self._backend.name
+        counted = header.store == await self._db.read(record.identity) and header.backend != self._backend.name
         handlers: dict[type, Any] = {
             SavedProject: self._add_projects,
             SavedNotebook: self._add_notes,

@@ -79,10 +79,6 @@ def move(db: Connection, source: Project, target: Project) -> None:
             db.execute(f"DELETE FROM {table} WHERE project = ?", (source.id,))
 
 
-def tiers(db: Connection) -> list[Project]:
-    return [Project(*row) for row in db.execute("SELECT id, label FROM projects ORDER BY id")]
-
-
 def known_folders(db: Connection) -> list[str]:
     return [row[0] for row in db.execute("SELECT path FROM folders UNION SELECT place FROM checkouts")]
 

@@ -10,9 +10,10 @@ from cachetools import LRUCache, TTLCache
 from recalld.client import places
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
+from recalld.memory import projects
 from recalld.memory.records import GLOBAL, Project
 from recalld.memory.standing import Standing
-from recalld.notes import audit, files, history, selection
+from recalld.notes import audit, files, selection
 from recalld.notes.editor import Editor
 from recalld.notes.files import Reading
 from recalld.notes.format import Note
@@ -92,7 +93,7 @@ class Notebook:
     async def findings(self) -> list[Finding]:
         if not self._settings.now.notes.enabled:
             return []
-        return await asyncio.to_thread(self._findings, await self._db.read(history.tiers), list(self._workspaces))
+        return await asyncio.to_thread(self._findings, await self._db.read(projects.tiers), list(self._workspaces))
 
     def _findings(self, tiers: Sequence[Project], workspaces: Sequence[str]) -> list[Finding]:
         known = set(map(self.editor.file_of, tiers))

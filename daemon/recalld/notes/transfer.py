@@ -151,7 +151,7 @@ class Transfer:
 
     async def _tiers(self) -> dict[Path, Project | None]:
         """None for a file that belongs to no known project."""
-        known = {self._editor.file_of(tier): tier for tier in await self._db.read(history.tiers)}
+        known = {self._editor.file_of(tier): tier for tier in await self._db.read(projects.tiers)}
         return {path: known.get(path) for path in (*known, *await asyncio.to_thread(files.own_files, self._folder))}
 
 

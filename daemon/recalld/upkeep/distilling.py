@@ -1,9 +1,12 @@
 """Keep each tier's observations, mental models and pages up with its facts."""
 
+from typing import get_args
+
 from recalld.config.settings import LiveSettings
+from recalld.memory import projects
 from recalld.memory.backend import Backend
 from recalld.memory.facts import Selection
-from recalld.memory.records import Project
+from recalld.memory.records import MemoryType, Project
 from recalld.memory.summaries import BUILT_IN_MODELS, Summaries
 from recalld.store.database import Connection, Database
 
@@ -16,7 +19,7 @@ class Distiller:
 
     async def tiers(self) -> list[Project]:
         """The global tier, and every project whose memory is switched on."""
-        return [tier for tier in await self._db.read(_tiers) if self._settings.now.switches(tier.label).enabled]
+        return [tier for tier in await self._db.read(projects.tiers) if self._settings.now.switches(tier.label).enabled]
 
     def is_writable(self, tier: Project) -> bool:
         switches = self._settings.now.switches(tier.label)
@@ -24,6 +27,9 @@ class Distiller:
 
     async def count(self, selection: Selection) -> int:
         return (await self._backend.facts.listing(selection, 0)).total
+
+    async def count_by_type(self, tier: Project | None) -> dict[MemoryType, int]:
+        return {kind: await self.count(Selection(tier, (kind,))) for kind in get_args(MemoryType)}
 
     async def ensure_built_in(self, tier: Project, *, even_if_declined: bool = False) -> list[str]:
         """Gives the ids of those that were created."""
@@ -57,10 +63,6 @@ async def _refresh_stale(summaries: Summaries, tier: Project) -> int:
     for summary in stale:
         await summaries.refresh(tier, summary)
     return len(stale)
-
-
-def _tiers(db: Connection) -> list[Project]:
-    return [Project(*row) for row in db.execute("SELECT id, label FROM projects ORDER BY id")]
 
 
 def _declined(db: Connection, tier: Project) -> set[str]:

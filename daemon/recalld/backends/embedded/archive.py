@@ -10,6 +10,7 @@ from sqlite3 import Row
 
 from recalld.backends.embedded import record, repeats
 from recalld.backends.embedded.forms import rules_among
+from recalld.memory import projects
 from recalld.memory.archive import Added, Bundle, Fact, Observation
 from recalld.memory.records import Document, Message, Project
 from recalld.memory.summaries import Pages, Recipe
@@ -30,8 +31,7 @@ class EmbeddedArchive:
         self._changed = changed
 
     async def tiers(self) -> list[Project]:
-        select = "SELECT id, label FROM projects ORDER BY id"
-        return await self._db.read(lambda db: [Project(*row) for row in db.execute(select)])
+        return await self._db.read(projects.tiers)
 
     async def bundles(self) -> AsyncIterator[list[Bundle]]:
         after = 0

@@ -1,7 +1,6 @@
 """Where each tier lives on the server. The rules are omp's, so that the two can share banks."""
 
 import asyncio
-import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,13 +8,14 @@ from pathlib import Path
 from typing import Literal
 
 from recalld.backends.hindsight.client import BANKS, Client, Json, route
+from recalld.config.hindsight import PROJECT_TAG
 from recalld.config.settings import LiveSettings
 from recalld.errors import TryLater
 from recalld.health import Finding
+from recalld.memory.projects import short_hash, tiers
 from recalld.memory.records import GLOBAL, Project, Scope, Tier
 from recalld.store.database import Connection, Database
 
-PROJECT_TAG = "project:"
 MIRROR_TAG = "tier:global"
 _NOT_MIRRORED = {"not": {"tags": [MIRROR_TAG], "match": "any_strict"}}
 _BANK_BYTES = 192
@@ -137,7 +137,7 @@ class Banks:
 
     async def known(self) -> dict[Place, Project]:
         """The global tier, and the projects that this machine has worked in."""
-        return {await self.to_read(project): project for project in reversed(await self._db.read(_projects))}
+        return {await self.to_read(project): project for project in reversed(await self._db.read(tiers))}
 
     async def every_tier(self) -> dict[Place, Project]:
         """Those too that only other machines or omp have written to. Here they have a label, but no id."""
@@ -176,10 +176,6 @@ class Banks:
         return next((labels[path] for folder in folders for path in (folder, *folder.parents) if path in labels), None)
 
 
-def short_hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
-
-
 def _project_bank(base: str, label: str) -> str:
     """A name that the server cannot take, and so omp cannot use either, is made to fit."""
     bank = f"{base}-{label}"
@@ -207,7 +203,3 @@ def _clashes(db: Connection, project: int | None) -> list[tuple[int, str, str]]:
 
 def _has_waiting_text(db: Connection, project: int) -> bool:
     return bool(db.execute("SELECT 1 FROM journal WHERE project = ? LIMIT 1", (project,)).fetchone())
-
-
-def _projects(db: Connection) -> list[Project]:
-    return [Project(*row) for row in db.execute("SELECT id, label FROM projects ORDER BY id")]

@@ -3,8 +3,9 @@
 from fnmatch import fnmatchcase
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.banks import PROJECT_TAG, Place
+from recalld.backends.hindsight.banks import Place
 from recalld.backends.hindsight.client import Client, Json
+from recalld.config.hindsight import PROJECT_TAG
 from recalld.config.upkeep import Consolidation
 from recalld.errors import NotFound
 from recalld.memory.summaries import Strategy

@@ -4,10 +4,11 @@ import asyncio
 import contextlib
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.banks import MIRROR_TAG, Banks, Place, short_hash
+from recalld.backends.hindsight.banks import MIRROR_TAG, Banks, Place
 from recalld.backends.hindsight.client import BANKS, Client, Json, Unavailable, replies_of_any_shape
 from recalld.errors import RecalldError
 from recalld.health import Finding
+from recalld.memory.projects import short_hash
 from recalld.memory.records import FACT_TYPES
 
 _ROUND_SECONDS = 900

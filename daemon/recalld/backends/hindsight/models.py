@@ -1,16 +1,17 @@
 """Mental models, under the ids that omp gives them."""
 
-import re
 from collections.abc import Sequence
 
-from recalld.backends.hindsight.banks import PROJECT_TAG, Banks, Place, short_hash
+from recalld.backends.hindsight.banks import Banks, Place
 from recalld.backends.hindsight.client import Client, Conflict, Json
 from recalld.backends.hindsight.prompts import PromptGuard
 from recalld.backends.hindsight.summaries import Generated, content_of, fields_of, summary_of
+from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import Invalid, NotFound, TryLater
 from recalld.health import Finding
+from recalld.memory.projects import short_hash
 from recalld.memory.records import Project
-from recalld.memory.summaries import BUILT_IN_MODELS, Content, Recipe, Summary
+from recalld.memory.summaries import BUILT_IN_MODELS, Content, Recipe, Summary, slug
 
 
 class ServerModels:
@@ -142,8 +143,7 @@ class ServerModels:
 
 def _suffixes(place: Place) -> tuple[str, str]:
     """omp's, and one for when another project has that. All-Chinese labels, for one, have the same slug."""
-    slug = re.sub(r"[^A-Za-z0-9._-]+", "-", place.label).strip("-") or "project"
-    usual = f"-{slug}" if place.part == "tagged" else ""
+    usual = f"-{slug(place.label)}" if place.part == "tagged" else ""
     return usual, f"{usual}-{short_hash(place.label)}"
 
 

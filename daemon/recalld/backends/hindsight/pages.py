@@ -58,8 +58,10 @@ class ServerPages:
         return str((await self._named("POST", place.route("knowledge-base", "pages"), body))["page_id"])
 
     async def revise(self, tier: Project, summary: str, recipe: Recipe) -> None:
-        place, page = await self._locate(tier, summary)
-        others = [node for node in await self._nodes(place) if node["id"] != summary]
+        place = await self._banks.to_read(tier)
+        nodes = await self._nodes(place)
+        page = _own_page(place, nodes, summary)
+        others = [node for node in nodes if node["id"] != summary]
         body = fields_of(recipe) | {"name": _free_name(place, others, page["parent_id"], recipe.name)}
         await self._generated.mark_stale(place.bank, page["mental_model_id"])
         await self._named("PATCH", place.route("knowledge-base", "nodes", summary), body)
@@ -80,10 +82,7 @@ class ServerPages:
 
     async def _locate(self, tier: Project, page: str) -> tuple[Place, Json]:
         place = await self._banks.to_read(tier)
-        for node in await self._nodes(place):
-            if node["id"] == page and node["kind"] == "page" and place.holds(node):
-                return place, node
-        raise NotFound(f"There is no page {page!r} here.")
+        return place, _own_page(place, await self._nodes(place), page)
 
     async def _folder(self, place: Place, path: str) -> str | None:
         """The server would make a second folder of the same name, so look first."""
@@ -105,6 +104,13 @@ def _flattened(nodes: Sequence[Json], path: tuple[str, ...]) -> Iterator[Json]:
     for node in nodes:
         yield node | {"folder": "/".join(path)}
         yield from _flattened(node["children"], (*path, node["name"]))
+
+
+def _own_page(place: Place, nodes: Sequence[Json], page: str) -> Json:
+    for node in nodes:
+        if node["id"] == page and node["kind"] == "page" and place.holds(node):
+            return node
+    raise NotFound(f"There is no page {page!r} here.")
 
 
 def _called(name: str, kind: str, parent: str | None, nodes: Sequence[Json]) -> Json | None:

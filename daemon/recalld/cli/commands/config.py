@@ -1,7 +1,6 @@
 """Show and change the settings."""
 
 import json
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,9 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json, call
+from recalld.cli.options import Json, call, standard_input
 from recalld.client import Unavailable, places
-from recalld.errors import Unreadable
 
 app = typer.Typer()
 config = typer.Typer()
@@ -50,10 +48,7 @@ def set_setting(
     as_json: Json = False,
 ) -> None:
     """Change a setting in config.yaml, and put it in force."""
-    try:
-        text = sys.stdin.buffer.read().decode("utf-8-sig").strip() if value == "-" else value
-    except UnicodeDecodeError:
-        raise Unreadable("Standard input is not UTF-8 text.") from None
+    text = standard_input().strip() if value == "-" else value
     _change(key, text, as_json)
 
 

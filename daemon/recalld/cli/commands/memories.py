@@ -1,6 +1,5 @@
 """Search memory, and add to it."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from typing import Annotated, Any
@@ -8,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Cwd, Json, ProjectLabel, Scope, Tier, call, where
-from recalld.errors import Unreadable
+from recalld.cli.options import Cwd, Json, ProjectLabel, Scope, Tier, call, standard_input, where
 
 app = typer.Typer()
 _RERANKER_DOWNLOAD_SECONDS = 1800
@@ -87,10 +85,7 @@ def retain(
     as_json: Json = False,
 ) -> None:
     """Keep a fact."""
-    try:
-        text = sys.stdin.buffer.read().decode("utf-8-sig") if content == ["-"] else " ".join(content)
-    except UnicodeDecodeError:
-        raise Unreadable("Standard input is not UTF-8 text.") from None
+    text = standard_input() if content == ["-"] else " ".join(content)
     reply = call("retain", {"content": text, "tier": tier} | where(project, cwd))
     if as_json:
         output.as_json(reply)

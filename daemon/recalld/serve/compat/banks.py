@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from recalld.actions.services import Services
 from recalld.actions.where import Where
 from recalld.capture.payload import validated
+from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import Invalid
-
-PROJECT_TAG = "project:"
 
 
 @dataclass(frozen=True)

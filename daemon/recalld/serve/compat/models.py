@@ -1,7 +1,5 @@
 """Mental models, under the ids and tags by which omp knows them."""
 
-import hashlib
-import re
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -10,11 +8,12 @@ from pydantic import BaseModel, Field, StringConstraints
 from recalld.actions.guards import Prose, given
 from recalld.actions.recipes import DEFAULT_TOKENS, Title
 from recalld.actions.where import Where, project_to_read, tier_to_write
+from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import NotFound, RecalldError
 from recalld.memory import projects
 from recalld.memory.records import GLOBAL, Project
-from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Summary
-from recalld.serve.compat.banks import PROJECT_TAG, Bank
+from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Summary, slug
+from recalld.serve.compat.banks import Bank
 from recalld.serve.compat.prompt_text import contained
 from recalld.upkeep.jobs import REFRESH
 
@@ -67,10 +66,10 @@ async def create(bank: Bank, body: ModelBody) -> dict[str, Any]:
     services = bank.services
     where = bank.where(body.tags)
     tier = await tier_to_write(services, where, "project")
-    model = body.id or f"model-{_short_hash(body.name)}"
+    model = body.id or f"model-{projects.short_hash(body.name)}"
     if model in BUILT_IN_MODELS["global"] and not body.tags:
         tier = GLOBAL
-    if (seed := model.removesuffix(f"-{_slug(where.project or tier.label)}")) in BUILT_IN_MODELS[tier.tier]:
+    if (seed := model.removesuffix(f"-{slug(where.project or tier.label)}")) in BUILT_IN_MODELS[tier.tier]:
         made = [*await services.upkeep.distiller.ensure_built_in(tier)]
         model = seed
     else:
@@ -95,10 +94,10 @@ async def _offered(bank: Bank) -> dict[str, _Offered]:
     for tier in tiers:
         labels = [tier.label, *await services.db.read(projects.former_labels, tier)]
         for model in await services.backend.models.in_force(tier):
-            slugged = f"{model.id}-{_slug(tier.label)}"
+            slugged = f"{model.id}-{slug(tier.label)}"
             first = slugged if bank.is_base and model.id in BUILT_IN_MODELS["project"] else model.id
             free = (one for one in (first, slugged) if one not in offered)
-            name = next(free, f"{slugged}-{_short_hash(tier.label)}")
+            name = next(free, f"{slugged}-{projects.short_hash(tier.label)}")
             offered[name] = _Offered(name, tier, model, labels)
     return offered
 
@@ -126,12 +125,3 @@ def _shown(bank: Bank, offered: _Offered) -> dict[str, Any]:
         "is_stale": model.is_stale,
         "last_refreshed_at": model.refreshed and model.refreshed.isoformat(),
     }
-
-
-def _slug(label: str) -> str:
-    """By omp's rule, under which all labels without a Latin letter or a digit come out alike."""
-    return re.sub(r"[^A-Za-z0-9._-]+", "-", label).strip("-") or "project"
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:8]

@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 
 from recalld.actions import recall as recalling
 from recalld.actions import reflect as reflecting
+from recalld.config.hindsight import PROJECT_TAG
 from recalld.memory.records import Budget, Memory, MemoryType, Scope
-from recalld.serve.compat.banks import PROJECT_TAG, Bank
+from recalld.serve.compat.banks import Bank
 from recalld.serve.compat.prompt_text import contained
 from recalld.serve.compat.retain import Moment
 
