@@ -3,12 +3,12 @@
 import argparse
 import json
 import random
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.workload import QUERIES, cpu_seconds, messages, milliseconds, open_files, p50_p95, resident_mb
-from tests.support.daemon import Daemon, turn
+from tests.support.daemon import turn
+from tests.support.shared import shared_daemon
 
 PROJECTS = 10
 IDLE_SECONDS = 60
@@ -55,12 +55,8 @@ def main():
     parser.add_argument("--minutes", type=float, default=20)
     parser.add_argument("--pause", type=float, default=10, help="a session's mean seconds between turns")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as root:
-        daemon = Daemon(root, semantic=True).start()
-        try:
-            run(daemon, arguments.sessions, arguments.minutes, arguments.pause)
-        finally:
-            daemon.kill()
+    with shared_daemon(semantic=True) as daemon:
+        run(daemon, arguments.sessions, arguments.minutes, arguments.pause)
 
 
 if __name__ == "__main__":

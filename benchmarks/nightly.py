@@ -10,7 +10,6 @@ import json
 import random
 import sqlite3
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +19,7 @@ from itertools import islice
 from pathlib import Path
 
 from tests.support.daemon import Daemon, turn
+from tests.support.shared import shared_daemon
 
 CONVERSATIONS = Path(__file__).with_name("data") / "coding-tuning.json"
 TURNS_PER_SESSION = 10
@@ -98,21 +98,17 @@ def main() -> None:
     parser.add_argument("--projects", type=int, default=1)
     parser.add_argument("--semantic", action="store_true", help="embed the messages first, which takes long")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as folder:
-        # The hourly consolidation is put off, so that the first run has all of the work to do.
-        daemon = Daemon(folder, semantic=options.semantic, upkeep__consolidate_minutes=100_000).start()
-        try:
-            fill(daemon, options.messages, options.projects, seed=1)
-            queries = texts(seed=3)
-            figures = vars(options) | {
-                "idle_recall_ms": spread([recall_ms(daemon, queries) for _ in range(21)][1:]),
-                "bare_backup_seconds": bare_backup_seconds(daemon),
-                "first_run": nightly(daemon, queries),
-            }
-            fill(daemon, 100, options.projects, seed=2)
-            figures["after_100_more_messages"] = nightly(daemon, queries)
-        finally:
-            daemon.kill()
+    # The hourly consolidation is put off, so that the first run has all of the work to do.
+    with shared_daemon(semantic=options.semantic, upkeep__consolidate_minutes=100_000) as daemon:
+        fill(daemon, options.messages, options.projects, seed=1)
+        queries = texts(seed=3)
+        figures = vars(options) | {
+            "idle_recall_ms": spread([recall_ms(daemon, queries) for _ in range(21)][1:]),
+            "bare_backup_seconds": bare_backup_seconds(daemon),
+            "first_run": nightly(daemon, queries),
+        }
+        fill(daemon, 100, options.projects, seed=2)
+        figures["after_100_more_messages"] = nightly(daemon, queries)
     print(json.dumps(figures, indent=2))
 
 

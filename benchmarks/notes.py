@@ -2,11 +2,11 @@
 
 import json
 import statistics
-import tempfile
 import time
 from pathlib import Path
 
 from tests.support.daemon import Daemon
+from tests.support.shared import shared_daemon
 
 PROMPTS = 50
 SIZES = (0, 30, 200, 2000)
@@ -35,14 +35,9 @@ def measure(daemon: Daemon, size: int, texts: list[str]) -> str:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as folder:
-        daemon = Daemon(folder, semantic=True)
-        try:
-            daemon.start()
-            for size in SIZES:
-                print(measure(daemon, size, sentences()), flush=True)
-        finally:
-            daemon.kill()
+    with shared_daemon(semantic=True) as daemon:
+        for size in SIZES:
+            print(measure(daemon, size, sentences()), flush=True)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ import os
 import random
 import sqlite3
 import statistics
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -12,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from tests.support.daemon import Daemon
+from tests.support.shared import shared_daemon
 
 SIZES = (1000, 100_000)
 REPEATS = 3
@@ -66,13 +66,9 @@ def measure(daemon: Daemon, size: int) -> Iterator[str]:
 
 def main() -> None:
     for size in SIZES:
-        with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as folder:
-            daemon = Daemon(folder)
-            try:
-                fill(daemon.start(), size)
-                print(*measure(daemon, size), sep="\n", flush=True)
-            finally:
-                daemon.kill()
+        with shared_daemon() as daemon:
+            fill(daemon, size)
+            print(*measure(daemon, size), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,13 @@ import argparse
 import json
 import re
 import sqlite3
-import tempfile
 import time
 from itertools import islice
 from pathlib import Path
 
 from benchmarks.workload import QUERIES, messages, milliseconds, p50_p95, resident_mb
-from tests.support.daemon import Daemon, turn
+from tests.support.daemon import turn
+from tests.support.shared import shared_daemon
 
 ASKED = QUERIES[::3]
 SMALL_PROJECT = 1000
@@ -92,14 +92,10 @@ def main():
     parser.add_argument("--plot", type=Path, help="an image to write; needs matplotlib")
     arguments = parser.parse_args()
     rows = []
-    with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as root:
-        daemon = Daemon(root, semantic=not arguments.keywords_only).start()
-        try:
-            for row in measure(daemon, arguments.sizes, arguments.project_size):
-                print(json.dumps(row), flush=True)
-                rows.append(row)
-        finally:
-            daemon.kill()
+    with shared_daemon(semantic=not arguments.keywords_only) as daemon:
+        for row in measure(daemon, arguments.sizes, arguments.project_size):
+            print(json.dumps(row), flush=True)
+            rows.append(row)
     if arguments.plot:
         plot(rows, arguments.plot)
 

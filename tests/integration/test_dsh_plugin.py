@@ -11,6 +11,7 @@ import pytest
 from recalld.client import limits, spool
 from tests.support.daemon import eventually
 from tests.support.shared import shared_daemon
+from tests.support.spool import age_the_spool
 
 TESTS = Path(__file__).parents[1]
 HEADER = {"id": "s", "cwd": "/home/user/atlas"}
@@ -193,7 +194,7 @@ def test_an_hour_of_downtime_is_told_once_a_session(root):
     steps.append(prompt("A task.", HEADER | {"id": "u", "origin": "subagent", "parentSession": "s"}))
     host(root, [event(1, "turn/start", {"turn": 1})])
     assert added(host(root, steps)) == [[], [], [], []]
-    os.utime(spool.waiting(str(root))[0], (time.time() - 3700,) * 2)
+    age_the_spool(root, 3700)
     report = host(root, steps)
     assert added(report) == [["notice"], [], ["notice"], []]
     assert report["stderr"].count("down for over an hour") == 2

@@ -1,10 +1,8 @@
 import json
-import os
-import time
 
-from recalld.client import spool
 from recalld.harnesses.hermes import Provider
 from tests.support.patience import patient
+from tests.support.spool import age_the_spool
 
 FACT = "my staging server is called atlas"
 QUESTION = "what is my staging server called?"
@@ -37,6 +35,6 @@ def test_without_a_daemon_tools_are_offered_and_the_person_is_warned_once(make_d
     assert "memory_recall" in [tool["name"] for tool in made.get_tool_schemas()]
     assert json.loads(made.handle_tool_call("memory_status", {}))["error"] == "daemon_down"
     made.sync_turn(FACT, "Noted.")
-    os.utime(spool.waiting(str(down.home))[0], (time.time() - 4000,) * 2)
+    age_the_spool(down.home)
     assert [made.prefetch(QUESTION) for _ in range(2)] == ["", ""]
     assert len(warnings) == 1 and "recalld doctor" in warnings[0]

@@ -1,7 +1,5 @@
 import itertools
 import json
-import os
-import signal
 import subprocess
 import sys
 import time
@@ -13,6 +11,7 @@ import pytest
 from recalld.client import spool
 from tests.support.daemon import PROGRAMS, eventually
 from tests.support.shared import shared_daemon
+from tests.support.spool import age_the_spool
 
 FACT = "my staging server is called atlas"
 QUESTION = "what is my staging server called?"
@@ -24,15 +23,6 @@ def shared():
     with shared_daemon() as daemon:
         (daemon.home / "remote").touch()  # A loaded machine can miss the usual 2 s.
         yield daemon
-
-
-@contextmanager
-def frozen(daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        daemon.process.send_signal(signal.SIGCONT)
 
 
 @contextmanager
@@ -185,7 +175,7 @@ def test_compaction_is_remembered_until_the_daemon_hears_of_it(shared):
 
 def test_a_frozen_daemon_costs_a_prompt_nothing_but_its_context(shared):
     chat = Chat(shared)
-    with without(shared.home / "remote"), frozen(shared):
+    with without(shared.home / "remote"), shared.frozen():
         assert chat.prompt(FACT) == {}
         chat.answer("Noted, atlas.")
     assert chat.kept() == [FACT, "Noted, atlas."]
@@ -194,7 +184,7 @@ def test_a_frozen_daemon_costs_a_prompt_nothing_but_its_context(shared):
 def test_a_remote_back_end_is_waited_for_longer(shared):
     chat = Chat(shared)
     shared.tell(FACT, cwd=chat.cwd)
-    with ThreadPoolExecutor(1) as pool, frozen(shared):
+    with ThreadPoolExecutor(1) as pool, shared.frozen():
         told = pool.submit(chat.told, QUESTION)
         eventually(lambda: spool.waiting(str(shared.home)))
         time.sleep(2)
@@ -218,7 +208,7 @@ def test_an_outage_is_spooled_redacted_and_reported_once_a_session_after_an_hour
     chat, secret = Chat(down), "ghp_" + "a1" * 18
     assert chat.prompt(f"the token is {secret}") == {}
     assert down.files_holding("the token is") and not down.files_holding(secret)
-    os.utime(spool.waiting(str(down.home))[0], (time.time() - 4000,) * 2)
+    age_the_spool(down.home)
     assert list(chat.prompt("hello")) == ["systemMessage"]
     assert chat.prompt("hello") == {}
     assert "recalld doctor" in Chat(down).prompt("hello")["systemMessage"]

@@ -164,6 +164,14 @@ class Daemon:
             db.execute("BEGIN IMMEDIATE")
             yield
 
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def files_holding(self, text):
         found = []
         for file in (Path(folder, name) for folder, _, names in os.walk(self.root) for name in names):

@@ -1,7 +1,6 @@
 """What a prompt is told, and when. Which memories fit it is the ranking's business."""
 
 import json
-import signal
 
 import pytest
 
@@ -38,12 +37,8 @@ def test_a_match_is_given_once_a_session_and_again_after_a_reset(ask, own):
 
 def test_a_reply_that_reached_no_one_does_not_count_as_given(ask, shared, own):
     body = json.dumps({"prompt": PROMPT, "session": own, "project": own})
-    shared.process.send_signal(signal.SIGSTOP)
-    try:
-        with shared.connect() as connection:
-            connection.sendall(f"POST /v1/context HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
-    finally:
-        shared.process.send_signal(signal.SIGCONT)
+    with shared.frozen(), shared.connect() as connection:
+        connection.sendall(f"POST /v1/context HTTP/1.0\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
     assert ask(session=f"{own}2")["text"]
     assert FACT in ask()["text"]
 

@@ -2,17 +2,14 @@
 
 import itertools
 import json
-import os
-import signal
-import time
 
 import pytest
 
 from recalld.actions.tools import tools_on_offer
-from recalld.client import spool
 from recalld.config.settings import Settings
 from recalld.serve.tool_schemas import INSTRUCTIONS
 from tests.support.daemon import PROGRAMS, eventually
+from tests.support.spool import age_the_spool
 
 FACT = "My staging server is called borealis."
 QUESTION = "What is my staging server called?"
@@ -87,7 +84,7 @@ def test_with_the_daemon_stopped_a_turn_completes_and_is_retained_later(dsh, dae
     assert "Noted." in dsh.ask(f"{FACT} DB_PASSWORD=hunter2024").stdout
     assert json.loads(model.tool_results()[0])["error"] == "daemon_down"
     assert set(model.tools()) >= USUAL_TOOLS
-    os.utime(spool.waiting(str(daemon.home))[0], (time.time() - 3700,) * 2)
+    age_the_spool(daemon.home, 3700)
     resumed = ("--session-id", only_session(dsh))
     assert "down for over an hour" in dsh.ask(*resumed, "And now?").stderr
     assert "Tell the user, in one line: recalld has been down" in json.dumps(model.requests[-1])
@@ -99,9 +96,8 @@ def test_with_the_daemon_stopped_a_turn_completes_and_is_retained_later(dsh, dae
 
 
 def test_with_the_daemon_frozen_a_turn_completes_and_is_retained_later(dsh, daemon):
-    daemon.process.send_signal(signal.SIGSTOP)
-    assert "Noted." in dsh.ask(FACT).stdout
-    daemon.process.send_signal(signal.SIGCONT)
+    with daemon.frozen():
+        assert "Noted." in dsh.ask(FACT).stdout
     daemon.flush()
     assert daemon.texts("staging", project="atlas") == [FACT]
     assert daemon.stored() == 2

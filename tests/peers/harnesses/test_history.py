@@ -13,13 +13,6 @@ FACT = "我的服务器叫 atlas,\n  and its port is 8443."
 
 
 @pytest.fixture
-def model():
-    server = mock.Model()
-    yield server
-    server.close()
-
-
-@pytest.fixture
 def compare(daemon, make_daemon):
     return lambda: assert_backfill_matches_live(daemon, make_daemon().start())["messages"]
 

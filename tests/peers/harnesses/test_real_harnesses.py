@@ -1,15 +1,12 @@
 import json
-import os
 import signal
-import time
 
 import pytest
 
-from recalld.client import spool
-from tests.peers.harnesses.model import Model
 from tests.peers.harnesses.programs import ClaudeCode, Codex, Hermes
 from tests.support.daemon import eventually
 from tests.support.patience import patient
+from tests.support.spool import age_the_spool
 
 FACT = "my staging server is called atlas"
 QUESTION = "what is my staging server called?"
@@ -18,13 +15,6 @@ QUESTION = "what is my staging server called?"
 @pytest.fixture
 def daemon(make_daemon):
     return patient(make_daemon(context__max_matches=20, context__max_match_chars=20_000))
-
-
-@pytest.fixture
-def model():
-    model = Model()
-    yield model
-    model.close()
 
 
 @pytest.fixture
@@ -56,10 +46,6 @@ def checked(harness):
     return [c["result"] for c in harness.daemon.cli_json("doctor")["checks"] if c["name"] == harness.name]
 
 
-def age_the_spool(daemon):
-    os.utime(spool.waiting(str(daemon.home))[0], (time.time() - 4000,) * 2)
-
-
 def test_a_fact_reaches_the_next_session_and_no_other_project_and_a_tool_works(harness, daemon, model):
     model.answer = "好的，I will deploy there."
     harness.ask(FACT)
@@ -81,16 +67,15 @@ def test_a_fact_reaches_the_next_session_and_no_other_project_and_a_tool_works(h
 
 def test_a_turn_completes_while_the_daemon_is_frozen_and_is_retained_later(harness, daemon, model):
     (daemon.home / "remote").unlink()
-    daemon.process.send_signal(signal.SIGSTOP)
-    assert model.answer in harness.ask(FACT)
-    daemon.process.send_signal(signal.SIGCONT)
+    with daemon.frozen():
+        assert model.answer in harness.ask(FACT)
     assert kept(daemon) == [("user", FACT), ("assistant", model.answer)]
 
 
 def test_claude_code_tells_the_person_of_a_long_outage_once(claude, daemon, model):
     daemon.kill()
     assert "recalld doctor" not in claude.ask(FACT)
-    age_the_spool(daemon)
+    age_the_spool(daemon.home)
     assert "recalld doctor" in claude.ask(QUESTION, "shop", "--continue")
     assert "recalld doctor" not in claude.ask(QUESTION, "shop", "--continue")
     assert "recalld doctor" not in model.heard()

@@ -1,14 +1,7 @@
 import pytest
 
-from tests.peers.harnesses.model import Model
 from tests.peers.omp.program import Program
 from tests.support.daemon import eventually
-
-
-@pytest.fixture
-def model():
-    yield (mock := Model())
-    mock.close()
 
 
 @pytest.fixture
