@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.daemon import turn
 from tests.support.erasure import kept, write_notes
-from tests.support.shared import shared_daemon
+from tests.support.shared import changed, shared_daemon
 
 PORT = "The staging database listens on port 5433."
 RULE = "We always run the linter before we commit."
@@ -78,3 +78,20 @@ def test_a_merge_moves_everything_and_a_restore_undoes_it(make_daemon):
 def test_a_move_that_makes_no_sense_is_refused(shared, action, body, code):
     assert shared.refusal(f"projects/{action}", body)[1] == code
     assert kept(shared, "one") == kept(shared, "quiet") == [PORT]
+
+
+@pytest.mark.parametrize(
+    ("switch", "action", "body"),
+    [
+        ("write_enabled", "rename", {"project": "one", "label": "three"}),
+        ("write_enabled", "merge", {"project": "one", "into": "two", "confirm": True}),
+        ("projects__two__write_enabled", "merge", {"project": "one", "into": "two", "confirm": True}),
+    ],
+)
+def test_read_only_memory_is_not_moved(make_daemon, switch, action, body):
+    daemon = make_daemon().start()
+    daemon.tell(PORT, project="one")
+    daemon.tell(RULE, project="two")
+    with changed(daemon, **{switch: False}):
+        assert daemon.refusal(f"projects/{action}", body) == (403, "write_disabled")
+    assert (kept(daemon, "one"), kept(daemon, "two")) == ([PORT], [RULE])

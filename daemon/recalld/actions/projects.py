@@ -9,6 +9,7 @@ from pydantic import BaseModel, StrictBool
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.forget import catch_up
 from recalld.actions.services import Services
+from recalld.actions.where import require_writable
 from recalld.config.section import Label
 from recalld.config.settings import Switches
 from recalld.errors import Invalid, TryLater
@@ -89,6 +90,8 @@ async def merge_projects(services: Services, request: MergeRequest) -> Moved:
 
 async def _move(services: Services, source: Project, target: Project) -> Moved:
     """The database changes last, so a move that is cut short can be asked for again."""
+    require_writable(services, source)
+    require_writable(services, target)
     _require_same_switches(services, source, target)
     await catch_up(services)
     async with services.eraser.standstill():

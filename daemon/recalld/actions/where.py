@@ -29,9 +29,13 @@ async def tier_to_read(services: Services, where: Where, tier: Tier) -> Project:
 async def tier_to_write(services: Services, where: Where, tier: Tier) -> Project:
     """The caller's own switches decide, for a write to the global tier too."""
     project = await project_to_read(services, where)
+    require_writable(services, project)
+    return _tier_of(project, tier)
+
+
+def require_writable(services: Services, project: Project) -> None:
     if not services.settings.now.switches(project.label).write_enabled:
         raise Forbidden("Memory is read-only here. Set `write_enabled: true` to change it.", code="write_disabled")
-    return _tier_of(project, tier)
 
 
 def _tier_of(project: Project, tier: Tier) -> Project:
