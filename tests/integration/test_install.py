@@ -271,3 +271,10 @@ def test_a_service_that_does_not_start_is_an_error(user, root):
     manager(root, "systemctl", '[ "$2" != restart ] || { echo "Job failed" >&2; exit 1; }')
     with pytest.raises(SetupError, match=r"Job failed\s+See `journalctl"):
         install("systemd")
+
+
+def test_the_timer_fires_at_the_nightly_time_of_the_settings(user, root, monkeypatch):
+    monkeypatch.setenv("RECALLD_HOME", str(root))
+    (root / "config.yaml").write_text('upkeep: {nightly_at: "23:05"}\n')
+    list(steps.install(Systemd(timer=True)))
+    assert "\nOnCalendar=*-*-* 23:05\n" in (user.folder / ".config/systemd/user/recalld-nightly.timer").read_text()

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 
 import recalld
+from recalld.client import places
+from recalld.config.loading import load_settings
 from recalld.harnesses.install.edits import Edit, own_file
 from recalld.harnesses.install.steps import succeeds
 from recalld.harnesses.install.target import Command, Service, program, service_variables
@@ -63,9 +65,13 @@ def _folder() -> Path:
 def _filled_in(unit: str) -> str:
     package = Path(recalld.__file__).parent
     shipped = package / "units" if (package / "units").is_dir() else package.parents[1] / "systemd"  # A checkout.
+    text = (shipped / unit).read_text()
+    if unit == _TIMER:
+        nightly_at = load_settings(Path(places.config_file())).settings.upkeep.nightly_at
+        return re.sub(r"(?m)^OnCalendar=.*", f"OnCalendar=*-*-* {nightly_at}", text)
     variables = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in service_variables().items())
     start = f"{variables}ExecStart={_quoted(program('recalld'))}"
-    return re.sub(r"(?m)^ExecStart=/usr/bin/env recalld", lambda _: start, (shipped / unit).read_text())
+    return re.sub(r"(?m)^ExecStart=/usr/bin/env recalld", lambda _: start, text)
 
 
 def _quoted(word: str) -> str:
