@@ -67,7 +67,7 @@ def environment():
 
 @pytest.fixture(scope="module", params=[wheel, git_url])
 def programs(request, environment):
-    install = ["uv", "pip", "install", "--system-certs", "--python", environment / "bin/python"]
+    install = [sys.executable, "-m", "uv", "pip", "install", "--system-certs", "--python", environment / "bin/python"]
     run(*install, "--reinstall-package", "recalld", request.param(environment), cwd=environment)
     return environment / "bin"
 
