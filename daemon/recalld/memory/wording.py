@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 import regex
 
@@ -30,6 +31,83 @@ _MARKED = re.compile(r"[\d_\-./:@#$~+]|.[A-Z]")
 _PIVOTS = frozenset(
     "over than to from before after into instead not never no with without above below".split()
 ) | frozenset("成比到从前后不先再")
+
+_LITERAL = r"""```.*?```|``[^`]++``|`[^`]++`|"[^"\n]*+"|“[^“”]*+”|(?<!\w)'[^'\n]*+'(?!\w)"""
+_PIECE = regex.compile(rf"\n[ \t]*+|[，。！？；：]|(?:{_LITERAL}|[^\s，。！？；：])++", regex.DOTALL)
+_BLANK_LINES = regex.compile(r"\n(?:[ \t\r]*+\n)++")
+_QUOTES_OR_SLASHES = regex.compile(r"""[`"“/\\]""")
+_BESIDE_HAN = regex.compile(r"(?<=\p{Han})(?=[\p{L}\p{N}])|(?<=[\p{L}\p{N}])(?=\p{Han})")
+# Only after a word: the dots of `git add .` and `./...` are arguments, and `:q!` is not `:q`.
+_CLOSING_MARK = regex.compile(r"""(?<=[\w)\]`"”'%])[.,?;:]$|(?<=^[\w`"“(].*)(?<=[\w)`"”%])!++$""", regex.DOTALL)
+_ASCII_MARKS = dict(zip("，。！？；：", ",.!?;:", strict=True))
+_ORDINARY = regex.compile(r"\p{Lu}?\p{Ll}*+(?:['’]\p{Ll}++)?")
+_STRESSED = frozenset("always never must only not do don't all every".split())
+_NAMING = frozenset(
+    "named called branch tag class type table column field key variable function method module package file folder "
+    "directory cd import".split()
+)
+
+
+def plain_form(text: str) -> str:
+    """Equal for texts that differ only in spacing, sentence punctuation and the case of ordinary words.
+
+    Whatever could be part of a command, a name or a figure stays as it is, so in doubt two texts differ.
+    """
+    pieces = list(_pieces(text))
+    plain = []
+    for at, (word, mark) in enumerate(pieces):
+        before, mark_before = pieces[at - 1] if at else ("", ".")
+        after = pieces[at + 1][0] if at + 1 < len(pieces) else ""
+        if word == "\n" and mark_before in (".", "!", "?"):
+            continue
+        opens = mark_before in (".", "!", "?") or before == "\n"
+        ordinary = not word.islower() and _is_ordinary(word, "" if opens else before, "" if mark else after)
+        plain.append((word.lower() if ordinary else word).replace("’", "'"))
+        if mark and _mark_matters(word, mark, after):
+            plain.append(f"\0{mark}")
+    return " ".join(plain)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Each word, Chinese character, literal or line break with its indent, and the punctuation that closes it."""
+    word = mark = ""
+    for piece in _PIECE.findall(_BLANK_LINES.sub("\n", unicodedata.normalize("NFC", text).strip("\ufeff").strip())):
+        if piece in _ASCII_MARKS and word and (not mark or mark == _ASCII_MARKS[piece]):
+            mark = _ASCII_MARKS[piece]
+            continue
+        if word:
+            yield word, mark
+        closing = None if piece[-1].isalnum() else _CLOSING_MARK.search(piece)
+        word, mark = (piece[: closing.start()], closing[0][0]) if closing else (piece, "")
+        if not (word.isascii() or _QUOTES_OR_SLASHES.search(word)):
+            *others, word = _BESIDE_HAN.split(word)
+            yield from ((other, "") for other in others)
+    if word:
+        yield word, mark
+
+
+def _is_ordinary(word: str, before: str, after: str) -> bool:
+    """Whether its case says nothing. `before` is empty at the start of a sentence."""
+    lowered = word.lower()
+    if before and not before.replace("'", "").isalpha():  # A unit after its figure, or a value after its flag.
+        return lowered in _STRESSED
+    if not _ORDINARY.fullmatch(word):
+        return lowered in _STRESSED
+    if not before:
+        return True
+    if lowered in stopwords.WORDS:
+        return lowered != "a"
+    return len(word) > 2 and _NAMING.isdisjoint((before.lower(), after.lower()))
+
+
+def _mark_matters(word: str, mark: str, after: str) -> bool:
+    """As in "No, deploy it", "三，四" and "println! here"."""
+    if mark in "?;:":
+        return True
+    if not after:
+        return False
+    between_figures = word[-1].isnumeric() and after[0].isnumeric()
+    return between_figures or bool(_NEGATION.search(_folded(word))) or (mark == "!" and after[0].islower())
 
 
 def _folded(text: str) -> str:
