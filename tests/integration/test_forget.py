@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import subprocess
 import urllib.request
+import uuid
 from contextlib import closing
 from datetime import datetime
 
@@ -213,16 +214,19 @@ def test_an_id_takes_its_repeats_and_quotations_but_nothing_of_another_project(s
     assert (kept(shared, own), kept(shared, f"{own}-other")) == (["Something else."], [text])
 
 
-def test_a_session_goes_with_its_subagents_and_bars_its_forks_but_not_every_yes(shared, own):
+def test_a_session_goes_with_its_subagents_and_bars_its_forks_but_not_the_same_words_elsewhere(shared, own):
     text = f"A long and private remark of {own}."
-    shared.tell(text, "yes", session=own, project=own)
+    original = [event | {"id": f"{uuid.uuid4()}"} for event in turn(own, 1, text, project=own, time=EARLIER)]
+    shared.call("events", original)
     shared.tell("A task.", session=f"{own}-child", parent=own, project=own)
     shared.tell("Another session.", project=own)
     forget(shared, session=own)
     shared.tell("Missed at the time.", session=own, project=own, time=EARLIER)
-    shared.tell(text, "yes", session=f"{own}-fork", project=own, time=EARLIER)
+    shared.call("events", [event | {"session": f"{own}-fork"} for event in original])
     shared.tell("It goes on.", session=own, project=own)
-    assert kept(shared, own) == ["Another session.", "It goes on.", "yes"]
+    assert kept(shared, own) == ["Another session.", "It goes on."]
+    shared.tell(text, project=own, time=EARLIER)
+    assert text in kept(shared, own)
 
 
 def test_a_project_goes_with_its_notes_and_can_be_used_again(shared, own):
@@ -269,7 +273,6 @@ def test_an_import_brings_back_only_what_was_said_anew(shared, own):
     forget(shared, ids=[fact])
     forget(shared, session=own)
     forget(shared, containing=f"vault of {own}")
-    shared.tell(f"Room {own}", session=f"{own}-fork", project=own, time=EARLIER)
     assert shared.cli("import", shared.root / "before.jsonl").returncode == 0
     assert kept(shared, own) == ["An innocent answer."]
     assert traces(shared, short) == traces(shared, long) == []

@@ -11,6 +11,7 @@ from recalld.notes.notebook import Notebook
 from recalld.notes.transfer import SavedNotes
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
+from recalld.store.tombstones import Carrier
 
 
 class Home:
@@ -106,7 +107,7 @@ async def test_an_export_can_be_restored_any_number_of_times(homes):
     assert set(exported) == {"", "商店 v2", "unseen"}
     for _ in range(2):
         for label, saved in exported.items():
-            await target.transfer.restore(await target.project(label), SavedNotes.model_validate_json(saved))
+            await target.transfer.restore(await target.project(label), SavedNotes.model_validate_json(saved), Carrier())
         assert await target.exported() == exported
 
 
@@ -115,8 +116,8 @@ async def test_restoring_neither_overwrites_nor_revives(home):
     await home.editor.forget(GLOBAL, "gone", confirm=False)
     await home.write(GLOBAL, "k", "mine")
     saved = SavedNotes(notes=[Note("gone", "stale"), Note("k", "theirs")])
-    assert (await home.transfer.restore(GLOBAL, saved)).conflicts == ["k"]
-    assert (await home.transfer.restore(GLOBAL, saved)).conflicts == []
+    assert (await home.transfer.restore(GLOBAL, saved, Carrier())).conflicts == ["k"]
+    assert (await home.transfer.restore(GLOBAL, saved, Carrier())).conflicts == []
     assert (await home.notes(GLOBAL), await home.past(GLOBAL)) == ({"k": "mine"}, ["theirs", "stale"])
 
 
@@ -132,7 +133,7 @@ async def test_notes_follow_a_renamed_or_merged_project(home):
     assert not home.editor.file_of(renamed).exists()
 
 
-async def test_erasure_reaches_entries_prose_history_and_stray_files(home):
+async def test_erasure_reaches_entries_prose_and_drafts(home):
     shop = await home.project("shop")
     for key, text in (("a", "red fox one"), ("a", "harmless"), ("b", "red fox two")):
         await home.write(shop, key, text)
@@ -146,11 +147,12 @@ async def test_erasure_reaches_entries_prose_history_and_stray_files(home):
     def holds(text):
         return "red fox" in text
 
-    assert len(await home.transfer.erase(holds, dry_run=True)) == 5
+    paths = files.own_files(path.parents[1])
+    assert len(await home.transfer.erase(paths, holds, dry_run=True)) == 4
     assert path.read_text() == before
-    assert len(await home.transfer.erase(holds, dry_run=False)) == 5
+    assert len(await home.transfer.erase(paths, holds, dry_run=False)) == 4
     assert path.read_text().endswith("src=model -->\n<!-- user-notes -->\nstays\n")
-    assert (await home.notes(shop), await home.past(shop)) == ({"a": "harmless"}, [])
+    assert await home.notes(shop) == {"a": "harmless"}
     assert path.with_name("stray.md").read_text() == ""
     assert not crashed.exists()
 
@@ -161,5 +163,7 @@ async def test_export_and_erasure_stop_at_a_file_that_they_cannot_read(home):
     with pytest.raises(files.BadFile):
         await home.exported()
     with pytest.raises(files.BadFile):
-        await home.transfer.erase(lambda text: "fox" in text, dry_run=False)
+        await home.transfer.erase(
+            files.own_files(home.editor.file_of(GLOBAL).parent), lambda text: "fox" in text, dry_run=False
+        )
     assert await home.notes(GLOBAL) == {"k": "red fox"}

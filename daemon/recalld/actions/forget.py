@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Annotated, Self
 
@@ -15,7 +15,9 @@ from recalld.erasure.planning import Target
 from recalld.errors import TryLater
 from recalld.memory.facts import Record
 from recalld.memory.fields import Name, OptionalLabel, OptionalName
+from recalld.memory.records import Project
 from recalld.store.phrases import LONGEST_CHARS
+from recalld.upkeep.jobs import CONSOLIDATE
 
 _PATIENCE_SECONDS = 10
 
@@ -71,6 +73,8 @@ class Forgotten(Reply):
     refusals: int
     documents: int
     """Those on a Hindsight server."""
+    backups: list[str]
+    """The names of those that hold any of it. One new backup takes their place."""
     left_in: list[str]
     """Your own files in the home that hold the text. They are not changed."""
 
@@ -81,10 +85,10 @@ async def forget(services: Services, request: ForgetRequest) -> Forgotten:
     target = Target(request.ids, request.session, request.project, request.containing)
     await catch_up(services)
     # A caller that hangs up must not stop it half way.
-    plan, notes = await asyncio.shield((services.eraser.erase if request.confirm else services.eraser.preview)(target))
+    erased = await asyncio.shield((services.eraser.erase if request.confirm else services.eraser.preview)(target))
+    plan, notes = erased.plan, erased.notes
     if request.confirm:
-        with contextlib.suppress(TimeoutError, TryLater):
-            await asyncio.wait_for(services.backend.settle(fully=False), _PATIENCE_SECONDS)
+        await distil_again(services, set() if target.project else {record.project for record in plan.memories})
     left_in = await asyncio.to_thread(users_files_holding, services.home, plan.tombstone)
     shown = [Item(text=note.text, place=str(note.path)) for note in notes[: request.limit]]
     return Forgotten(
@@ -96,6 +100,7 @@ async def forget(services: Services, request: ForgetRequest) -> Forgotten:
         summaries=plan.summaries,
         refusals=plan.refusals,
         documents=plan.documents,
+        backups=[backup.name for backup in erased.backups],
         left_in=[str(file) for file in left_in],
     )
 
@@ -107,6 +112,16 @@ async def catch_up(services: Services) -> None:
             await services.spool.drain()
             await services.journal.release_ended()
             await services.outbox.drain()
+
+
+async def distil_again(services: Services, tiers: Collection[Project]) -> None:
+    """A rule goes with any fact that it rests on, even if others say it too. So it is made again at once."""
+    queued = [await services.upkeep.queue(CONSOLIDATE, tier) for tier in tiers]
+    with contextlib.suppress(TimeoutError, TryLater):
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            for operation in queued:
+                await services.upkeep.outcome(operation, None)
+            await services.backend.settle(fully=False)
 
 
 def _items(records: Sequence[Record], limit: int) -> Items:

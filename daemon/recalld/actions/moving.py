@@ -15,7 +15,8 @@ from recalld.actions.guards import PATIENCE_SECONDS
 from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_write
 from recalld.errors import NotFound, TryLater
-from recalld.memory.records import GLOBAL
+from recalld.memory import projects
+from recalld.memory.records import GLOBAL, Project
 from recalld.moving import export
 from recalld.moving.lines import Content, Header, Line, written
 from recalld.moving.restore import Carried, Importer
@@ -27,6 +28,7 @@ class _Export:
     batches: AsyncIterator[Sequence[Line]]
     erasures: int
     """How many there had been when it began."""
+    tiers: frozenset[Project]
 
 
 # The exports that are under way, by cursor. One that its caller has abandoned lapses.
@@ -51,7 +53,7 @@ async def export_lines(services: Services, request: ExportRequest) -> Exported:
         await services.spool.drain()
         await services.journal.release_ended()
         batches = export.lines(services.db, services.backend, services.outbox, services.notebook.transfer)
-        begun = _Export(batches, len(services.db.tombstones.all))
+        begun = _Export(batches, len(services.db.tombstones.all), frozenset(await services.db.read(projects.tiers)))
     elif request.cursor in _EXPORTS:
         begun = _EXPORTS.pop(request.cursor)
     else:
@@ -59,6 +61,8 @@ async def export_lines(services: Services, request: ExportRequest) -> Exported:
     batch = await anext(begun.batches, None)
     if len(services.db.tombstones.all) != begun.erasures:
         raise TryLater("Something was forgotten during the export. Export again.", code="export_outdated")
+    if not begun.tiers.issubset(await services.db.read(projects.tiers)):
+        raise TryLater("A project was renamed or merged during the export. Export again.", code="export_outdated")
     if batch is None:
         return Exported(lines=[], cursor=None)
     _EXPORTS[cursor := uuid.uuid4().hex] = begun
@@ -83,8 +87,9 @@ async def import_lines(services: Services, request: ImportRequest) -> Imported:
     """Add the next lines of an export."""
     await tier_to_write(services, Where(), "global")
     parts = (services.db, services.settings.now, services.backend, services.projects, services.notebook.transfer)
-    importer = Importer(*parts, request.carried)
-    await importer.take(request.header, request.lines)
+    importer = Importer(*parts, request.header, request.carried)
+    async with services.eraser.alone:  # Or an erasure could fall between checking a line and storing it.
+        await importer.take(request.lines)
     if request.last:
         await _finish(services, request.carried)
     return Imported(counts={outcome: +counts for outcome, counts in importer.counts.items()}, carried=request.carried)

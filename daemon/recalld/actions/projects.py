@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
 from pydantic import BaseModel, StrictBool
 
 from recalld.actions.base import Reply, Request, action
-from recalld.actions.forget import catch_up
+from recalld.actions.forget import catch_up, distil_again
 from recalld.actions.services import Services
 from recalld.actions.where import require_writable
 from recalld.config.section import Label
@@ -16,6 +18,7 @@ from recalld.errors import Invalid, TryLater
 from recalld.memory import projects, relabelling
 from recalld.memory.facts import Selection
 from recalld.memory.records import FACT_TYPES, Project
+from recalld.store import lineage
 from recalld.store.database import Connection
 from recalld.upkeep import backups
 
@@ -68,44 +71,54 @@ class Moved(Reply):
 @action("projects/rename")
 async def rename_project(services: Services, request: RenameRequest) -> Moved:
     """Give a project another label. Its folders and its old label go on leading to it."""
-    project = await services.db.read(projects.existing, request.project)
-    holder = await services.db.read(projects.by_label, request.label)
-    if holder and holder != project and holder.label == request.label:
-        message = f"A project is labelled {request.label!r} already. `recalld projects merge` makes the two one."
-        raise Invalid(message, code="label_taken", status=409)
-    return await asyncio.shield(_move(services, project, Project(project.id, request.label)))
+    return await asyncio.shield(_move(services, partial(_to_rename, request=request)))
 
 
 @action("projects/merge")
 async def merge_projects(services: Services, request: MergeRequest) -> Moved:
     """Move a project's memories, notes, sessions and folders into another."""
-    source, target = [await services.db.read(projects.existing, label) for label in (request.project, request.into)]
+    return await asyncio.shield(_move(services, partial(_to_merge, request=request)))
+
+
+def _to_rename(db: Connection, request: RenameRequest) -> tuple[Project, Project]:
+    project, holder = projects.existing(db, request.project), projects.by_label(db, request.label)
+    if holder and holder != project and holder.label == request.label:
+        message = f"A project is labelled {request.label!r} already. `recalld projects merge` makes the two one."
+        raise Invalid(message, code="label_taken", status=409)
+    return project, Project(project.id, request.label)
+
+
+def _to_merge(db: Connection, request: MergeRequest) -> tuple[Project, Project]:
+    source, target = projects.existing(db, request.project), projects.existing(db, request.into)
     if source == target:
         raise Invalid(f"Both are the project {source.label!r}. Name two different ones.", code="same_project")
     if not request.confirm:
         message = "Only a restore undoes a merge, so it needs `confirm: true` (--yes). Nothing was changed."
         raise Invalid(message, code="confirm_required")
-    return await asyncio.shield(_move(services, source, target))
+    return source, target
 
 
-async def _move(services: Services, source: Project, target: Project) -> Moved:
+async def _move(services: Services, look_up: Callable[[Connection], tuple[Project, Project]]) -> Moved:
     """The database changes last, so a move that is cut short can be asked for again."""
-    require_writable(services, source)
-    require_writable(services, target)
-    _require_same_switches(services, source, target)
+    await services.db.read(look_up)  # A refusal need not wait for background work.
     await catch_up(services)
     async with services.eraser.standstill():
+        source, target = await services.db.read(look_up)  # Another move may have come first.
+        require_writable(services, source)
+        require_writable(services, target)
+        _require_same_switches(services, source, target)
         merging = source.id != target.id
         backup = str(await asyncio.to_thread(backups.create, services.home)) if merging else None
+        lineages = [await services.db.read(lineage.of, project.id) for project in (source, target)]
+        await asyncio.to_thread(services.db.tombstones.pin, lineages)
         await services.backend.erasure.move(source, target)
         notes = await services.notebook.transfer.move(source, target)
         if merging:
             await services.db.write(relabelling.merge, source, target)
         else:
-            await asyncio.to_thread(services.db.tombstones.follow_rename, source.label, target.label)
             await services.db.write(relabelling.rename, source, target.label)
         services.projects.forget_recent()
-    await services.backend.settle(fully=False)
+    await distil_again(services, [target] if merging else [])
     return Moved(label=target.label, conflicts=notes.conflicts, backup=backup)
 
 

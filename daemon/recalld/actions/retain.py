@@ -13,6 +13,7 @@ from recalld.client import limits
 from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
 from recalld.memory.fields import Time, now
 from recalld.memory.records import Memory, Tier
+from recalld.store import lineage
 from recalld.store.tombstones import Said
 
 _PATIENCE_SECONDS = 1.5
@@ -47,7 +48,7 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
         raise TooLarge(f"`content` is larger than {limits.EVENT_BYTES // limits.MIB} MiB. Keep the gist of it.")
     if not (text := await asyncio.to_thread(kept_text, request.content)):
         raise Invalid("`content` is empty. Say what to keep.")
-    said = Said(text, request.time or now(), project.label)
+    said = Said(text, request.time or now(), await services.db.read(lineage.of, project.id))
     await may_keep_text(services, request)
     if await asyncio.to_thread(services.db.tombstones.bars, said):
         raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")

@@ -62,7 +62,8 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         )
         injections = InjectionLog(home, db)
         turns = (upkeep.turn, outbox.turn, backend.erasure.turn)
-        eraser = Eraser(home, db, Holders(backend, notebook.transfer, spool, sessions, injections, turns))
+        holders = Holders(backend, notebook.transfer, spool, sessions, injections, upkeep.curator, turns)
+        eraser = Eraser(home, db, holders)
         await eraser.catch_up()
         reloader.after_change += [projects.forget_recent, outbox.wake]
         listener, dashboard = Listener(settings), DashboardListener()

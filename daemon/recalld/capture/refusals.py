@@ -13,6 +13,7 @@ from recalld.client import limits, redact
 from recalld.health import Finding
 from recalld.store import counters
 from recalld.store.database import Connection
+from recalld.store.lineage import Lineage
 from recalld.store.tombstones import Tombstone, unescaped
 
 _RECENT_SECONDS = 24 * 3600
@@ -69,7 +70,7 @@ def set_aside(db: Connection, refusal: Refusal, gate: Gate, spooled: float | Non
 def is_forgotten(payload: str, tombstone: Tombstone) -> bool:
     """Whether a payload, which need not be valid JSON, holds forgotten text or names a forgotten session or project."""
     return tombstone.holds_escaped(payload) or any(
-        tombstone.has("session", origin) or tombstone.has("project", label)
+        tombstone.has("session", origin) or tombstone.takes_project(Lineage(label))
         for origin in _origins(payload)
         for label in (origin.lower(), origin.lower().rstrip("/").rpartition("/")[2])
     )

@@ -19,7 +19,7 @@ from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
 from recalld.memory.records import Project
-from recalld.store import counters
+from recalld.store import counters, lineage
 from recalld.store.database import Connection
 from recalld.store.tombstones import Said
 
@@ -65,6 +65,7 @@ class Assembler:
         # A run of events mostly repeats one session and project, and the transaction keeps them from changing.
         self._current = cache(partial(projects.current, db))
         self._project = cache(partial(projects.by_id, db))
+        self._lineage = cache(partial(lineage.of, db))
         self._touched: dict[tuple[str, str], tuple[dict[str, object], Row]] = {}
 
     def accept(self, event: Event, named: Project | None, tally: Tally, spooled: float | None = None) -> None:
@@ -201,8 +202,9 @@ class Assembler:
     def _is_forgotten(self, event: Event, session: Row, text: str, digest: bytes) -> bool:
         if not (self._gate and (tombstones := self._gate.tombstones).all):
             return False
-        label = self._project(session["project"]).label
-        if tombstones.bars(Said(text, event.time or now(), label, event.session, event.id, session["parent"])):
+        project, folder = self._lineage(session["project"]), None if event.project else event.cwd
+        said = Said(text, event.time or now(), project, event.session, event.id, session["parent"], folder)
+        if tombstones.bars(said):
             return True
         # The same words in the same turn, or with nothing to tell them from the first, are a resend.
         resent = self._db.execute(
@@ -210,7 +212,7 @@ class Assembler:
             "AND (key = ? OR ?)",
             (session["id"], digest, event.turn, not (event.id or event.time or event.turn)),
         ).fetchone()
-        return bool(resent) and any(tombstone.recognises(text) for tombstone in tombstones.all)
+        return bool(resent) and any(tombstone.recognises(said) for tombstone in tombstones.all)
 
     def _find_turn(self, session: Row, key: str | None) -> Row | None:
         turn: Row | None = self._db.execute(

@@ -13,22 +13,27 @@ import structlog
 
 from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.capture.spool import Spool
-from recalld.erasure import leftovers, planning, sweep
+from recalld.client import places
+from recalld.erasure import copies, displaced, leftovers, note_files, planning
 from recalld.erasure.planning import Plan, Target
+from recalld.erasure.sweep import Sweep
 from recalld.errors import RecalldError, TryLater, cause_of
 from recalld.health import Finding
 from recalld.memory.backend import Backend
 from recalld.memory.injections import InjectionLog
 from recalld.memory.sessions import Sessions
+from recalld.notes.files import file_of
 from recalld.notes.transfer import Found, Transfer
 from recalld.store import counters
 from recalld.store.database import Connection, Database, DatabaseDamaged
-from recalld.store.tombstones import Tombstone
+from recalld.store.tombstones import Said, Tombstone
 from recalld.upkeep import backups
+from recalld.upkeep.curation import Curator
 
 log = structlog.get_logger()
 
 _RETRY_SECONDS = 10
+_SERVER_SECONDS = 2
 
 
 class Stage(IntEnum):
@@ -46,16 +51,29 @@ class Holders:
     spool: Spool
     sessions: Sessions
     injections: InjectionLog
+    curator: Curator
     turns: Sequence[asyncio.Lock]
     """The locks of background work. It waits meanwhile, or it would write back what it had read before."""
 
 
+@dataclass(frozen=True)
+class Erased:
+    """What an erasure took, or would take."""
+
+    plan: Plan
+    notes: list[Found]
+    backups: list[Path]
+
+
 class Eraser:
+    """Carries erasures out, one at a time."""
+
     def __init__(self, home: Path, db: Database, holders: Holders) -> None:
         self._home = home
         self._db = db
         self._holders = holders
-        self._alone = asyncio.Lock()
+        self.alone = asyncio.Lock()
+        """While it is held, nothing is erased and no project is moved."""
         self._unfinished = asyncio.Event()
         self._error: str | None = None
 
@@ -66,6 +84,7 @@ class Eraser:
         await self._db.write(_sweep_unknown, self._db.tombstones.all)
         with contextlib.suppress(RecalldError, OSError):  # `run` tries again, and reports it.
             await self._edit_files()
+            await asyncio.wait_for(displaced.restore(self._db, self._holders.curator), _SERVER_SECONDS)
         self._unfinished.set()
 
     async def run(self) -> None:
@@ -77,21 +96,21 @@ class Eraser:
             except TryLater:
                 await asyncio.sleep(_RETRY_SECONDS)
 
-    async def preview(self, target: Target) -> tuple[Plan, list[Found]]:
-        plan = await planning.plan(self._db, self._holders.backend, target)
-        return plan, await self._erase_notes(plan.tombstone, dry_run=True)
+    async def preview(self, target: Target) -> Erased:
+        plan, notes = await self._plan(target)
+        return Erased(plan, notes, await asyncio.to_thread(copies.holding, self._home, [plan.tombstone]))
 
-    async def erase(self, target: Target) -> tuple[Plan, list[Found]]:
+    async def erase(self, target: Target) -> Erased:
         async with self.standstill():
-            plan, notes = await self.preview(target)
+            plan, notes = await self._plan(target)
             try:
                 await self._db.write(self._lay, plan)
             finally:
                 self._unfinished.set()
-            await self._finish()
+            replaced = await self._finish()
         # Many clients give times in whole seconds, and what they say next must be dated after the erasure.
         await asyncio.sleep(min(math.ceil(plan.tombstone.time) - time.time(), 1))
-        return plan, notes
+        return Erased(plan, notes, replaced)
 
     async def findings(self) -> list[Finding]:
         if self._error:
@@ -102,24 +121,34 @@ class Eraser:
     @contextlib.asynccontextmanager
     async def standstill(self) -> AsyncIterator[None]:
         """No background work and no other erasure runs meanwhile. Events are still journalled."""
-        async with self._alone, contextlib.AsyncExitStack() as held:
+        async with self.alone, contextlib.AsyncExitStack() as held:
             for turn in self._holders.turns:
                 await held.enter_async_context(turn)
             yield
+
+    async def _plan(self, target: Target) -> tuple[Plan, list[Found]]:
+        plan = await planning.plan(self._db, self._holders.backend, target)
+        notes = await self._erase_notes(plan.tombstone, dry_run=True)
+        notes += [Found(file_of(self._home / places.NOTES, tier.label), text) for tier, text in plan.note_versions]
+        for note in notes:
+            plan.tombstone.mark_text(Said(note.text, None))
+        return plan, notes
 
     def _lay(self, db: Connection, plan: Plan) -> None:
         """In the writer's thread, so that every event is either swept here or meets the tombstone."""
         plan.tombstone.time = time.time()
         self._db.tombstones.save([*self._db.tombstones.all, plan.tombstone])
-        sweep.apply(db, plan.tombstone, plan.rows, plan.searched_through)
+        Sweep(db, plan.tombstone).apply(plan.rows, plan.searched_through)
         _reach(db, [plan.tombstone], Stage.ROWS_GONE)
 
-    async def _finish(self) -> None:
+    async def _finish(self) -> list[Path]:
+        """Gives the backups that went."""
         try:
             try:
                 await self._clear_server()
             finally:
-                await self._clear_home()
+                replaced = await self._clear_home()
+            await displaced.restore(self._db, self._holders.curator)
         except DatabaseDamaged:
             raise
         except (RecalldError, OSError) as error:
@@ -129,6 +158,7 @@ class Eraser:
             raise TryLater(message, code="erasure_unfinished") from None
         self._error = None
         self._unfinished.clear()
+        return replaced
 
     async def _clear_server(self) -> None:
         if self._holders.backend.name == EmbeddedBackend.name:  # What is owed waits until the server is in use again.
@@ -138,31 +168,34 @@ class Eraser:
             # Until now a prompt could have been given them, and logged.
             await self._amend([one for one in self._db.tombstones.all if one.documents], documents=[], pending=True)
 
-    async def _clear_home(self) -> None:
+    async def _clear_home(self) -> list[Path]:
         await self._db.write(_sweep_unknown, self._db.tombstones.all)
         await self._edit_files()
         pending = [tombstone for tombstone in self._db.tombstones.all if tombstone.pending]
         if unscrubbed := [*pending, *await self._short_of(Stage.SCRUBBED)]:
             await self._scrub()
             await self._db.write(_reach, unscrubbed, Stage.SCRUBBED)
-        if pending:
-            await asyncio.to_thread(backups.replace_all, self._home)
-            await self._amend(pending, pending=False)
+        if not pending:
+            return []
+        if outdated := await asyncio.to_thread(copies.holding, self._home, pending):
+            await asyncio.to_thread(backups.replace, self._home, outdated)
+        await self._amend(pending, pending=False)
+        return outdated
 
     async def _edit_files(self) -> None:
         for tombstone in await self._short_of(Stage.FILES_EDITED):
             await self._erase_notes(tombstone, dry_run=False)
             await asyncio.to_thread(leftovers.remove_spool_drafts, self._home, tombstone)
-            projects = await self._db.read(sweep.projects, tombstone)
+            projects = (await self._db.read(Sweep, tombstone)).taken
             if tombstone.pending and (tombstone.by_text or projects):
                 await asyncio.to_thread(leftovers.remove_workspace_indexes, self._home)
             await self._db.write(_reach, [tombstone], Stage.FILES_EDITED)
 
     async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[Found]:
-        notes, found = self._holders.notes, []
-        for project in await self._db.read(sweep.projects, tombstone):
-            found += await notes.erase_tier(project, dry_run=dry_run)
-        return list(dict.fromkeys([*found, *await notes.erase(tombstone.holds, dry_run=dry_run)]))
+        notes = self._holders.notes
+        files = await self._db.read(note_files.reached, tombstone, self._home / places.NOTES)
+        found = await notes.erase_files(files.taken, dry_run=dry_run)
+        return found + await notes.erase(files.searched, tombstone.holds, dry_run=dry_run)
 
     async def _scrub(self) -> None:
         await self._holders.spool.drain()
@@ -184,6 +217,14 @@ class Eraser:
         await asyncio.to_thread(self._db.tombstones.save, amended)
 
 
+def sweep_beside_kept_notes(db: Connection, tombstones: Sequence[Tombstone]) -> None:
+    """For a restored database. Finished erasures have been through the notes, so what they hold now is newer."""
+    finished = [tombstone for tombstone in tombstones if not tombstone.pending]
+    _sweep_unknown(db, finished)
+    stages = _stages(db)
+    _reach(db, [one for one in finished if stages[one.salt] < Stage.FILES_EDITED], Stage.FILES_EDITED)
+
+
 def _stages(db: Connection) -> dict[str, int]:
     return dict(db.execute("SELECT tombstone, stage FROM erasures"))
 
@@ -198,5 +239,5 @@ def _sweep_unknown(db: Connection, tombstones: Sequence[Tombstone]) -> None:
         if created > tombstone.time and not tombstone.pending:  # A new database, beside notes that were said anew.
             _reach(db, [tombstone], Stage.SCRUBBED)
         else:
-            sweep.apply(db, tombstone)
+            Sweep(db, tombstone).apply()
             _reach(db, [tombstone], Stage.ROWS_GONE)

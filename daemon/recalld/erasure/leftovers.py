@@ -9,12 +9,14 @@ from recalld.backends.embedded.backend import INDEX_FOLDER
 from recalld.capture import refusals
 from recalld.client import places
 from recalld.kb.workspace import INDEXES
-from recalld.notes.files import MOST_BYTES, own_files
+from recalld.notes.files import own_files
 from recalld.search.synonyms import SYNONYMS_FILE
+from recalld.store.phrases import LONGEST_CHARS
 from recalld.store.tombstones import Tombstone
 from recalld.upkeep.curation import SKETCH_FOLDER
 
 _ABANDONED_SECONDS = 60
+_CHARS_AT_ONCE = 2**20
 
 
 def remove_spool_drafts(home: Path, tombstone: Tombstone) -> None:
@@ -48,15 +50,20 @@ def users_files_holding(home: Path, tombstone: Tombstone) -> list[Path]:
     notes = home / places.NOTES
     edited = set(own_files(notes))
     files = [*home.glob("*.yaml*"), *home.glob(f"{SYNONYMS_FILE}*"), *notes.rglob("*")]
-    return sorted(file for file in files if file not in edited and tombstone.touched([_start_of(file)]))
+    return sorted(file for file in files if file not in edited and file_holds(file, tombstone))
 
 
-def _start_of(file: Path) -> str:
-    with suppress(OSError):
-        if file.is_file():
-            with file.open(encoding="utf-8", errors="replace") as stream:
-                return stream.read(MOST_BYTES)
-    return ""
+def file_holds(file: Path, tombstone: Tombstone) -> bool:
+    """Whether a phrase is among the bytes of a file of any kind and size."""
+    if not (tombstone.phrases and file.is_file()):
+        return False
+    with suppress(FileNotFoundError, PermissionError), file.open(encoding="utf-8", errors="replace") as stream:
+        tail = ""
+        while part := stream.read(_CHARS_AT_ONCE):
+            if tombstone.holds(tail + part):
+                return True
+            tail = part[-2 * LONGEST_CHARS :]
+    return False
 
 
 def remove(path: Path) -> None:

@@ -1,13 +1,13 @@
 """Turn a request to forget into a tombstone, and list what it will take. Nothing is changed here."""
 
 import json
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from sqlite3 import Row
 
 from recalld.backends.embedded import erasure as memories
-from recalld.erasure import sweep
+from recalld.erasure.sweep import Sweep
 from recalld.errors import NotFound
 from recalld.memory import projects
 from recalld.memory.backend import Backend
@@ -15,10 +15,11 @@ from recalld.memory.erasure import Sought
 from recalld.memory.facts import Record
 from recalld.memory.prompts import is_acknowledgement
 from recalld.memory.records import Project, Source
-from recalld.store import phrases
+from recalld.memory.wording import plain_form
+from recalld.store import lineage, phrases
 from recalld.store.database import Connection, Database
 from recalld.store.phrases import Phrase
-from recalld.store.tombstones import Tombstone
+from recalld.store.tombstones import Said, Tombstone
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Plan:
     along: list[Record] = field(default_factory=list)
     """Memories that go only because they share a server's document with one that was meant."""
     waiting: list[Record] = field(default_factory=list)
+    note_versions: list[tuple[Project, str]] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     refusals: int = 0
     documents: int = 0
@@ -56,7 +58,7 @@ async def plan(db: Database, backend: Backend, target: Target) -> Plan:
         raise NotFound(f"There is no session {target.session!r}. `recalld recall --json` shows each memory's.")
 
     def survey(connection: Connection) -> None:
-        _survey(connection, planned, {record.project.id for record in sought.records})
+        _survey(connection, planned)
         planned.summaries += [document.summary for document in documents if document.summary]
         for document in documents:
             _list_remote(planned, sought, document.memories)
@@ -76,8 +78,7 @@ async def _aim(db: Database, backend: Backend, target: Target, tombstone: Tombst
         return Sought(sessions=sessions)
     if target.project:
         project = await db.read(projects.existing, target.project)
-        for label in (project.label, *await db.read(projects.former_labels, project)):
-            tombstone.mark("project", label)
+        await db.read(_aim_at_projects, [project], tombstone)
         return Sought(project=project)
     records = await _with_sources(db, backend, target.ids)
     await db.read(_aim_at_records, records, tombstone)
@@ -93,10 +94,27 @@ async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> l
             break
         records = await backend.facts.get(tier, left)
         records += await backend.facts.get(tier, [source for record in records for source in record.sources])
+        records += await _pruned_repeats(db, backend, tier, records)
         found |= {record.id: record for record in records}
     if unknown := [one for one in ids if one not in found]:
         raise NotFound(f"No memory has the id {unknown[0]!r}. `recalld recall` shows ids. Nothing was erased.")
     return list(found.values())
+
+
+async def _pruned_repeats(db: Database, backend: Backend, tier: Project, records: Sequence[Record]) -> list[Record]:
+    """They say the same, so they go too, where any other fact that was displaced comes back."""
+    pruned = await backend.facts.get(tier, await db.read(_pruned_for, [record.id for record in records]))
+    meant = {plain_form(record.text) for record in records}
+    return [record for record in pruned if plain_form(record.text) in meant]
+
+
+def _pruned_for(db: Connection, ids: Sequence[str]) -> list[str]:
+    rows = db.execute(
+        "WITH RECURSIVE pruned(id) AS (SELECT value FROM json_each(?) UNION SELECT memory FROM history "
+        "JOIN pruned ON replaced_by = pruned.id WHERE action = 'prune') SELECT id FROM pruned",
+        (json.dumps(list(ids)),),
+    )
+    return [uid for (uid,) in rows if uid not in ids]
 
 
 def _moved_twins(db: Connection, ids: Sequence[str]) -> list[str]:
@@ -105,7 +123,17 @@ def _moved_twins(db: Connection, ids: Sequence[str]) -> list[str]:
     return [twin for pair in moves if not set(pair).isdisjoint(ids) for twin in pair]
 
 
+def _aim_at_projects(db: Connection, tiers: Collection[Project], tombstone: Tombstone) -> None:
+    known = lineage.of_all(db)
+    for tier in tiers:
+        tombstone.mark_project(known.pop(tier.id), projects.former_labels(db, tier))
+    for other in known.values():
+        tombstone.mark_other_project(other)
+
+
 def _aim_at_records(db: Connection, records: Sequence[Record], tombstone: Tombstone) -> None:
+    tombstone.by_id = True
+    _aim_at_projects(db, {record.project for record in records}, tombstone)
     ids = [record.id for record in records]
     for uid in (*ids, *memories.exact_repeats(db, ids)):
         tombstone.mark("memory", uid)
@@ -116,7 +144,8 @@ def _aim_at_records(db: Connection, records: Sequence[Record], tombstone: Tombst
     texts = {*(record.text for record in records), *(text for (text,) in earlier)}
     tombstone.phrases = [Phrase.of(text, tombstone.salt) for text in texts if phrases.is_distinctive(text)]
     for text in texts:
-        _mark_text(tombstone, text)
+        if not (phrases.is_distinctive(text) or is_acknowledgement(text)):  # One "yes" must not bar every other.
+            tombstone.mark("short text", phrases.squeezed(text))
 
 
 def _is_known(db: Connection, session: str) -> bool:
@@ -132,17 +161,20 @@ def _with_subagents(db: Connection, session: str) -> list[str]:
     return [name for (name,) in rows]
 
 
-def _survey(db: Connection, planned: Plan, tiers: set[int]) -> None:
+def _survey(db: Connection, planned: Plan) -> None:
     tombstone = planned.tombstone
+    sweep = Sweep(db, tombstone)
     planned.searched_through = memories.latest_id(db)
-    planned.refusals = len(sweep.refused(db, tombstone))
-    planned.summaries = [row["name"] for row in sweep.summaries(db, tombstone)]
-    planned.waiting = [_record(row, "") for row in sweep.journalled(db, tombstone)]
-    messages = list(sweep.stored(db, tombstone, tiers))
-    planned.rows = [row["id"] for message in messages for row in message]
-    planned.memories = [_record(row, row["uid"]) for message in messages for row in message]
-    for message in messages:
-        _mark_text(tombstone, "".join(row["text"] for row in message))
+    planned.refusals = len(sweep.refused())
+    planned.summaries = [row["name"] for row in sweep.summaries()]
+    planned.note_versions = [(Project(row["project"], row["label"]), row["text"]) for row in sweep.note_versions()]
+    planned.waiting = [_record(row, "") for row in sweep.journalled()]
+    for message in sweep.stored():
+        records = [_record(row, row["uid"]) for row in message]
+        planned.rows += [row["id"] for row in message]
+        planned.memories += records
+        if len(records) > 1:  # It comes again whole.
+            _mark(tombstone, replace(records[0], text="".join(record.text for record in records)))
     for record in (*planned.memories, *planned.waiting):
         _mark(tombstone, record)
 
@@ -156,17 +188,8 @@ def _list_remote(planned: Plan, sought: Sought, held: Sequence[Record]) -> None:
 
 
 def _mark(tombstone: Tombstone, record: Record) -> None:
-    tombstone.mark("memory", record.id)
-    tombstone.mark("event", record.source.session, record.source.event)
-    _mark_text(tombstone, record.text)
-
-
-def _mark_text(tombstone: Tombstone, text: str) -> None:
-    """One session's "yes" must not bar every other's."""
-    if phrases.is_distinctive(text):
-        tombstone.mark("text", phrases.squeezed(text))
-    elif not is_acknowledgement(text):
-        tombstone.mark("short text", phrases.squeezed(text))
+    source = record.source
+    tombstone.mark_text(Said(record.text, record.time, session=source.session, event=source.event, memory=record.id))
 
 
 def _record(row: Row, uid: str) -> Record:

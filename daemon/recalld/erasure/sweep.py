@@ -1,4 +1,4 @@
-"""Carry a tombstone out on the database. It needs the hashes alone, so it can be done again after a restore."""
+"""Carry a tombstone out on a database. It needs the hashes alone, so it can be done again after a restore."""
 
 import json
 from collections.abc import Collection, Iterator
@@ -7,94 +7,126 @@ from sqlite3 import Row
 from recalld.backends.embedded import erasure as memories
 from recalld.backends.embedded import record
 from recalld.capture import refusals
-from recalld.memory.projects import tiers as all_tiers
-from recalld.memory.records import Project
+from recalld.erasure import displaced
+from recalld.store import lineage
 from recalld.store.database import Connection
 from recalld.store.tombstones import Tombstone
 
-# The other free text in the database, and what happens to a row that holds a phrase.
+# The other free text in the database, with its project, and what happens to a row that holds a phrase.
 _FREE_TEXT = {
-    "SELECT id, reason FROM history": "UPDATE history SET reason = '[erased]'",
-    "SELECT id, old_text FROM history": "UPDATE history SET old_text = NULL",
-    "SELECT id, error FROM operations": "UPDATE operations SET error = '[erased]'",
-    "SELECT id, payload FROM operations WHERE kind = 'refresh'": "DELETE FROM operations",
-    "SELECT id, report FROM nightly_runs": "UPDATE nightly_runs SET report = NULL",
-    "SELECT id, outcome FROM turns WHERE outcome NOT IN ('completed', 'aborted')": "UPDATE turns SET outcome = 'error'",
-    "SELECT id, text FROM summary_lines": "DELETE FROM summary_lines",
+    "SELECT id, project, reason FROM history": "UPDATE history SET reason = '[erased]'",
+    "SELECT id, project, old_text FROM history": "UPDATE history SET old_text = NULL",
+    "SELECT id, project, error FROM operations": "UPDATE operations SET error = '[erased]'",
+    "SELECT id, project, payload FROM operations WHERE kind = 'refresh'": "DELETE FROM operations",
+    "SELECT id, NULL, report FROM nightly_runs": "UPDATE nightly_runs SET report = NULL",
+    "SELECT id, project, outcome FROM turns WHERE outcome NOT IN ('completed', 'aborted')": (
+        "UPDATE turns SET outcome = 'error'"
+    ),
+    "SELECT summary_lines.id, project, text FROM summary_lines JOIN summaries ON summaries.id = summary": (
+        "DELETE FROM summary_lines"
+    ),
 }
-_BY_PROJECT = ("history", "declined_models", "consolidations", "model_notes")
+_BY_PROJECT = ("history", "displaced", "declined_models", "consolidations", "model_notes")
 
 
-def stored(db: Connection, tombstone: Tombstone, tiers: Collection[int] = (), after: int = 0) -> Iterator[list[Row]]:
-    """The memories that must go, by message. In `tiers`, so does whatever holds a phrase."""
-    for message in memories.messages(db, after):
-        first = message[0]
-        if _is_named(tombstone, first):
-            yield message
-            continue
-        searched = tombstone.by_text or first["project"] in tiers
-        touched = tombstone.touched([row["text"] for row in message]) if searched else ()
-        by_speaker = searched and tombstone.holds(first["speaker"])
-        doomed = [
-            row for at, row in enumerate(message) if by_speaker or at in touched or tombstone.has("memory", row["uid"])
+class Sweep:
+    """What one tombstone takes from one database, within one transaction."""
+
+    def __init__(self, db: Connection, tombstone: Tombstone) -> None:
+        self._db = db
+        self._tombstone = tombstone
+        known = lineage.of_all(db)
+        self.taken = {project for project, one in known.items() if tombstone.takes_project(one)}
+        """The projects that go whole."""
+        self.searched = {project for project, one in known.items() if tombstone.phrases and tombstone.searches(one)}
+        """The projects in which whatever holds a phrase goes."""
+
+    def stored(self, after: int = 0) -> Iterator[list[Row]]:
+        """The memories that must go, by message."""
+        tombstone = self._tombstone
+        for message in memories.messages(self._db, after):
+            first = message[0]
+            # A tombstone of version 1 does not say where its phrases count. It has marked the memories that held them.
+            searched = (tombstone.by_text or tombstone.by_id) and first["project"] in self.searched
+            if self._is_named(first) or (searched and tombstone.holds(first["speaker"])):
+                yield message
+                continue
+            touched = tombstone.touched([row["text"] for row in message]) if searched else ()
+            doomed = [row for at, row in enumerate(message) if at in touched or tombstone.has("memory", row["uid"])]
+            if doomed:
+                yield doomed
+
+    def journalled(self) -> list[Row]:
+        """The messages that must go before they reach the back end."""
+        rows = self._db.execute(
+            "SELECT journal.*, label, name AS session FROM journal JOIN projects ON projects.id = journal.project "
+            "LEFT JOIN turns ON turns.id = turn LEFT JOIN sessions ON sessions.id = turns.session"
+        )
+        return [
+            row
+            for row in rows
+            if self._is_named(row)
+            or self._holds(row["project"], row["text"], row["speaker"])
+            or self._tombstone.has("event", row["session"], row["event"])
         ]
-        if doomed:
-            yield doomed
 
+    def refused(self) -> list[int]:
+        rows = self._db.execute("SELECT id, reason || ' ' || payload FROM refusals")
+        return [refusal for refusal, payload in rows if refusals.is_forgotten(payload, self._tombstone)]
 
-def journalled(db: Connection, tombstone: Tombstone) -> list[Row]:
-    """The messages that must go before they reach the back end."""
-    rows = db.execute(
-        "SELECT journal.*, label, name AS session FROM journal JOIN projects ON projects.id = journal.project "
-        "LEFT JOIN turns ON turns.id = turn LEFT JOIN sessions ON sessions.id = turns.session"
-    )
-    return [
-        row
-        for row in rows
-        if _is_named(tombstone, row) or tombstone.touched([row["text"]]) or tombstone.holds(row["speaker"])
-    ]
+    def summaries(self) -> list[Row]:
+        """Models and pages whose own name or question holds a phrase, or whose project goes."""
+        return [
+            row
+            for row in self._db.execute("SELECT * FROM summaries")
+            if row["project"] in self.taken
+            or self._holds(row["project"], row["uid"], row["name"], row["folder"], row["source_query"])
+        ]
 
+    def note_versions(self) -> list[Row]:
+        rows = self._db.execute("SELECT note_history.*, label FROM note_history JOIN projects ON projects.id = project")
+        return [
+            row
+            for row in rows
+            if row["project"] in self.taken or self._holds(row["project"], f"`{row['key']}` {row['text']}")
+        ]
 
-def refused(db: Connection, tombstone: Tombstone) -> list[int]:
-    rows = db.execute("SELECT id, reason || ' ' || payload FROM refusals")
-    return [refusal for refusal, payload in rows if refusals.is_forgotten(payload, tombstone)]
+    def is_quoted(self) -> bool:
+        """Whether the record of what prompts were given holds any of it. A running daemon empties that instead."""
+        rows = self._db.execute(
+            "SELECT session, project, entry AS text, (SELECT json_group_array(json_extract(value, '$.memory.id')) "
+            "FROM json_each(entry, '$.candidates')) AS memories FROM injections UNION ALL "
+            "SELECT session, project, text, '[]' FROM given LEFT JOIN sessions ON name = session WHERE text IS NOT NULL"
+        )
+        return any(
+            self._is_named(row)
+            or self._holds(row["project"], row["text"])
+            or any(self._tombstone.has("memory", uid) for uid in json.loads(row["memories"]))
+            for row in rows
+        )
 
-
-def summaries(db: Connection, tombstone: Tombstone) -> list[Row]:
-    """Models and pages whose own name or question holds a phrase, or whose project goes."""
-    rows = db.execute("SELECT summaries.*, label FROM summaries JOIN projects ON projects.id = project")
-    return [
-        row
-        for row in rows
-        if tombstone.has("project", row["label"])
-        or any(tombstone.holds(row[column]) for column in ("uid", "name", "folder", "source_query"))
-    ]
-
-
-def projects(db: Connection, tombstone: Tombstone) -> list[Project]:
-    return [tier for tier in all_tiers(db) if tombstone.has("project", tier.label)]
-
-
-def apply(db: Connection, tombstone: Tombstone, found: Collection[int] = (), searched_through: int = 0) -> None:
-    """`found` are the memories that must go among those up to the id `searched_through`."""
-    doomed = [*found, *(row["id"] for message in stored(db, tombstone, after=searched_through) for row in message)]
-    uids = {row["uid"] for row in record.by_ids(db, doomed).values()}
-    memories.delete(db, doomed)
-    entries = db.execute("SELECT id, memory FROM history")
-    _change(db, "DELETE FROM history", [entry for entry, uid in entries if uid in uids or tombstone.has("memory", uid)])
-    _change(db, "DELETE FROM journal", [row["id"] for row in journalled(db, tombstone)])
-    _change(db, "DELETE FROM refusals", refused(db, tombstone))
-    _change(db, "DELETE FROM summaries", [row["id"] for row in summaries(db, tombstone)])
-    for query, change in _FREE_TEXT.items():
-        _change(db, change, [row for row, text in db.execute(query) if text and tombstone.holds_escaped(text)])
-    for project in projects(db, tombstone):
+    def apply(self, found: Collection[int] = (), searched_through: int = 0) -> None:
+        """`found` are the memories that must go among those up to the id `searched_through`."""
+        db = self._db
+        doomed = [*found, *(row["id"] for message in self.stored(searched_through) for row in message)]
+        uids = {row["uid"] for row in record.by_ids(db, doomed).values()}
+        memories.delete(db, doomed)
+        displaced.drop_history(db, lambda uid: uid in uids or self._tombstone.has("memory", uid))
+        self._change("DELETE FROM journal", [row["id"] for row in self.journalled()])
+        self._change("DELETE FROM refusals", self.refused())
+        self._change("DELETE FROM summaries", [row["id"] for row in self.summaries()])
+        self._change("DELETE FROM note_history", [row["id"] for row in self.note_versions()])
+        for query, change in _FREE_TEXT.items() if self.searched else ():
+            self._change(change, [row for row, project, text in db.execute(query) if self._holds(project, text)])
         for table in _BY_PROJECT:
-            db.execute(f"DELETE FROM {table} WHERE project = ?", (project.id,))
+            self._change(f"DELETE FROM {table}", self.taken, "project")
 
+    def _is_named(self, row: Row) -> bool:
+        return row["project"] in self.taken or self._tombstone.has("session", row["session"])
 
-def _is_named(tombstone: Tombstone, row: Row) -> bool:
-    return tombstone.has("session", row["session"]) or tombstone.has("project", row["label"])
+    def _holds(self, project: int | None, *texts: str | None) -> bool:
+        searched = project is None or project in self.searched
+        return searched and any(self._tombstone.holds_escaped(text) for text in texts if text)
 
-
-def _change(db: Connection, statement: str, ids: list[int]) -> None:
-    db.execute(f"{statement} WHERE id IN (SELECT value FROM json_each(?))", (json.dumps(ids),))
+    def _change(self, statement: str, ids: Collection[int], column: str = "id") -> None:
+        self._db.execute(f"{statement} WHERE {column} IN (SELECT value FROM json_each(?))", (json.dumps(list(ids)),))

@@ -1,7 +1,9 @@
 """Make an export's text fit to keep: secrets are masked, and what was forgotten here stays out. All of it blocks."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
+from functools import cache
 
 from recalld.capture.turns import kept_text
 from recalld.client import redact
@@ -9,17 +11,23 @@ from recalld.memory.archive import Bundle, Fact
 from recalld.memory.records import Project
 from recalld.memory.summaries import PAGE_LINK
 from recalld.moving.lines import SavedDocument, SavedMemory, SavedSession
-from recalld.store.tombstones import Said, Tombstones
+from recalld.store import lineage
+from recalld.store.database import Database
+from recalld.store.tombstones import Carrier, Said
 
 
 class Cleaner:
-    def __init__(self, tombstones: Tombstones, pages: Mapping[str, str]) -> None:
-        self._tombstones = tombstones
+    """Cleans the lines of one export."""
+
+    def __init__(self, db: Database, carrier: Carrier, pages: Mapping[str, str]) -> None:
+        self._tombstones = db.tombstones
+        self._lineage = cache(lambda project: db.read_here(lineage.of, project))
+        self._carrier = carrier
         self._pages = pages
 
-    def text(self, said: Said) -> str:
+    def text(self, said: Said, tier: Project) -> str:
         """Empty if it may not be kept."""
-        if self._tombstones.bars(said):
+        if self._tombstones.all and self._tombstones.bars(self._placed(said, tier)):
             return ""
         return PAGE_LINK.sub(lambda link: self._relinked(link[0]), kept_text(said.text))
 
@@ -28,7 +36,7 @@ class Cleaner:
         facts = [
             fact
             for message in _messages(line.memories)
-            for memory in self._untouched(message)
+            for memory in self._untouched(message, tier)
             if (fact := self._fact(memory, tier, line.session)).text
         ]
         return Bundle(line.id, tier, facts, line.harness, line.session, line.turn)
@@ -37,19 +45,24 @@ class Cleaner:
         for turn in line.turns:
             turn.outcome = turn.outcome and redact(turn.outcome)
             for one in turn.waiting:
-                one.text = self.text(Said(one.text, one.time, tiers[turn.project].label, line.name, one.event))
+                said = Said(one.text, one.time, None, line.name, one.event, line.parent)
+                one.text = self.text(said, tiers[turn.project])
                 one.speaker = one.speaker and redact(one.speaker)
             turn.waiting = [message for message in turn.waiting if message.text]
 
-    def _untouched(self, message: Sequence[SavedMemory]) -> list[SavedMemory]:
+    def _placed(self, said: Said, tier: Project) -> Said:
+        return replace(said, project=self._lineage(tier.id), carrier=self._carrier)
+
+    def _untouched(self, message: Sequence[SavedMemory], tier: Project) -> list[SavedMemory]:
         """A forgotten phrase may run from one passage into the next."""
-        texts, said = [memory.text for memory in message], message[0].time.timestamp()
-        touched = {at for erasure in self._tombstones.all if said <= erasure.time for at in erasure.touched(texts)}
+        said = self._placed(Said("", message[0].time), tier)
+        erasures = [one for one in self._tombstones.all if one.may_follow(said) and one.searches(said.project)]
+        touched = {at for erasure in erasures for at in erasure.touched([memory.text for memory in message])}
         return [memory for at, memory in enumerate(message) if at not in touched]
 
     def _fact(self, memory: SavedMemory, tier: Project, session: str | None) -> Fact:
         def cleaned(text: str | None, time: datetime) -> str:
-            return self.text(Said(text or "", time, tier.label, session, memory.event))
+            return self.text(Said(text or "", time, None, session, memory.event, memory=memory.id), tier)
 
         for change in memory.history:
             change.reason = cleaned(change.reason, change.time)

@@ -33,7 +33,8 @@ _CHARS_IN_A_LINE = limits.MIB
 async def lines(db: Database, backend: Backend, outbox: Outbox, notes: Transfer) -> AsyncIterator[Sequence[Line]]:
     """Whatever a line refers to comes before it."""
     store = await db.read(record.identity)
-    yield [Header(version=VERSION, recalld=__version__, time=now(), store=store, backend=backend.name)]
+    done = [one.salt for one in db.tombstones.all if not (one.pending or one.documents)]
+    yield [Header(version=VERSION, recalld=__version__, time=now(), store=store, backend=backend.name, erasures=done)]
     yield await db.read(identities.saved)
     async for tier, saved in notes.export():
         yield [SavedNotebook(project=tier.label or None, **dict(saved))]

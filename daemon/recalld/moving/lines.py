@@ -33,6 +33,7 @@ class Header(BaseModel):
     time: Time | None = None
     store: Name | None = None
     backend: Name | None = None
+    erasures: list[Name] = []
 
 
 class End(BaseModel):
@@ -60,6 +61,7 @@ class SavedCheckout(BaseModel):
 
 class SavedProject(OfTier):
     kind: Literal["project"] = "project"
+    uids: list[Name] = []
     claimed: bool = False
     wanted_label: OptionalLabel = None
     checkouts: list[SavedCheckout] = []

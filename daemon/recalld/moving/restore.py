@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 from functools import partial
 from itertools import groupby
 from typing import Any
@@ -35,7 +34,7 @@ from recalld.moving.lines import (
 from recalld.notes.transfer import Transfer
 from recalld.store import counters
 from recalld.store.database import Connection, Database
-from recalld.store.tombstones import Said
+from recalld.store.tombstones import Carrier, Said
 
 
 class Carried(BaseModel):
@@ -51,7 +50,14 @@ class Carried(BaseModel):
 
 class Importer:
     def __init__(
-        self, db: Database, settings: Settings, backend: Backend, projects: Projects, notes: Transfer, carried: Carried
+        self,
+        db: Database,
+        settings: Settings,
+        backend: Backend,
+        projects: Projects,
+        notes: Transfer,
+        header: Header,
+        carried: Carried,
     ) -> None:
         self._db = db
         self._settings = settings
@@ -59,17 +65,20 @@ class Importer:
         self._projects = projects
         self._notes = notes
         self._carried = carried
-        self._cleaner = Cleaner(db.tombstones, carried.pages)
+        self._header = header
+        self._carrier = Carrier(header.time, header.erasures)
+        self._cleaner = Cleaner(db, self._carrier, carried.pages)
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         """By outcome, and then by what was counted."""
 
-    async def take(self, header: Header, lines: Sequence[Content]) -> None:
+    async def take(self, lines: Sequence[Content]) -> None:
+        header = self._header
         # A home that changes its back end has counted its messages already.
         counted = header.store == await self._db.read(record.identity) and header.backend != self._backend.name
         handlers: dict[type, Any] = {
             SavedProject: self._add_projects,
             SavedNotebook: self._add_notes,
-            SavedSummary: partial(self._add_summaries, exported=header.time),
+            SavedSummary: self._add_summaries,
             SavedSession: self._add_sessions,
             SavedDocument: partial(self._add_documents, counted=counted),
             SavedObservation: self._add_observations,
@@ -103,15 +112,15 @@ class Importer:
 
     async def _add_notes(self, lines: Sequence[SavedNotebook]) -> None:
         for line in lines:
-            merged = await self._notes.restore(await self._tier(line.project), line)
+            merged = await self._notes.restore(await self._tier(line.project), line, self._carrier)
             self._count("notes", merged.added, len(line.notes) - len(merged.conflicts))
             self.counts["conflicting"]["notes"] += len(merged.conflicts)
 
-    async def _add_summaries(self, lines: Sequence[SavedSummary], exported: datetime | None) -> None:
+    async def _add_summaries(self, lines: Sequence[SavedSummary]) -> None:
         for line in lines:
             tier = await self._tier(line.project)
-            said = Said(f"{line.folder}\n{line.name}\n{line.source_query}", exported, tier.label)
-            if not await asyncio.to_thread(self._cleaner.text, said):
+            said = Said(f"{line.folder}\n{line.name}\n{line.source_query}", self._header.time)
+            if not await asyncio.to_thread(self._cleaner.text, said, tier):
                 self.counts["left_out"][f"{line.kind}s"] += 1
                 continue
             recipe = await asyncio.to_thread(_recipe, line)
@@ -169,12 +178,11 @@ class Importer:
         self.counts["left_out"]["memories"] += sum(len(line.memories) for line in lines) - kept
 
     async def _add_observations(self, lines: Sequence[SavedObservation]) -> None:
-        texts = await asyncio.to_thread(lambda: [self._cleaner.text(Said(one.text, one.time)) for one in lines])
-        observations = [
-            Observation(await self._tier(line.project), text, line.time, line.sources, line.topic)
-            for line, text in zip(lines, texts, strict=True)
-            if text
-        ]
+        observations = []
+        for line in lines:
+            tier = await self._tier(line.project)
+            if text := await asyncio.to_thread(self._cleaner.text, Said(line.text, line.time), tier):
+                observations.append(Observation(tier, text, line.time, line.sources, line.topic))
         taken = await self._backend.archive.add_observations(observations)
         self.counts["new"]["observations"] += taken
         self.counts["remade"]["observations"] += len(lines) - taken

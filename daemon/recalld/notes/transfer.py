@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 
@@ -16,8 +16,9 @@ from recalld.notes import files, history
 from recalld.notes.editor import Edit, Editor
 from recalld.notes.format import Document, Note, as_read, identity, parse
 from recalld.notes.history import Version
+from recalld.store import lineage
 from recalld.store.database import Database
-from recalld.store.tombstones import Said
+from recalld.store.tombstones import Carrier, Said
 
 
 class SavedNotes(BaseModel):
@@ -40,7 +41,6 @@ class Merged:
 class Found:
     path: Path
     text: str
-    in_history: bool = False
 
 
 class Transfer:
@@ -59,12 +59,12 @@ class Transfer:
             if saved != SavedNotes():
                 yield tier or await self._db.write(projects.ensure_label, path.stem.lower(), False), saved
 
-    async def restore(self, tier: Project, saved: SavedNotes) -> Merged:
+    async def restore(self, tier: Project, saved: SavedNotes, carrier: Carrier) -> Merged:
         """Add what the tier lacks. A note that was replaced or forgotten here stays so, and a repeat adds nothing."""
         notes = await asyncio.to_thread(lambda: [read for note in saved.notes if (read := as_read(note.masked))])
         prose = await asyncio.to_thread(redact, saved.prose.replace("\0", ""))
         past = await asyncio.to_thread(lambda: [_masked(version) for version in saved.history])
-        notes, prose, past = await asyncio.to_thread(self._unforgotten, tier, notes, prose, past)
+        notes, prose, past = await asyncio.to_thread(self._unforgotten, tier, carrier, notes, prose, past)
 
         async def plan(document: Document) -> Edit[Merged]:
             own_past = (await self._db.read(history.versions, tier)).values()
@@ -81,12 +81,13 @@ class Transfer:
         exists = await asyncio.to_thread(path.exists)
         if exists and await self._db.read(history.was_imported, tier, document.text):
             return Merged()
+        carrier = Carrier(datetime.fromtimestamp((await asyncio.to_thread(source.stat)).st_mtime, UTC))
         parts = document.notes, document.prose(), list[Version]()
-        whole = not exists and await asyncio.to_thread(self._unforgotten, tier, *parts) == parts
+        whole = not exists and await asyncio.to_thread(self._unforgotten, tier, carrier, *parts) == parts
         if whole and await asyncio.to_thread(lambda: files.replace(path, None, redact(document.text))):
             merged = Merged(len(document.notes))
         else:
-            merged = await self.restore(tier, SavedNotes(notes=document.notes, prose=document.prose()))
+            merged = await self.restore(tier, SavedNotes(notes=document.notes, prose=document.prose()), carrier)
         await self._db.write(history.record_import, tier, document.text)
         return merged
 
@@ -97,51 +98,47 @@ class Transfer:
         if old != new and await asyncio.to_thread(old.exists):
             if await asyncio.to_thread(new.exists):
                 document = await asyncio.to_thread(_read, old)
-                merged = await self.restore(target, SavedNotes(notes=document.notes, prose=document.prose()))
+                merged = await self._editor.change(
+                    target, lambda own: asyncio.to_thread(_merge, own, document.notes, document.prose(), [])
+                )
                 await asyncio.to_thread(old.unlink)
             else:
                 await asyncio.to_thread(old.rename, new)
         await self._db.write(history.move, source, target)
         return merged
 
-    async def erase(self, holds: Callable[[str], bool], *, only: Project | None = None, dry_run: bool) -> list[Found]:
-        """Remove, for good, each entry, other line and earlier version for which `holds` is true.
+    async def erase(self, paths: Sequence[Path], holds: Callable[[str], bool], *, dry_run: bool) -> list[Found]:
+        """Remove from these files, for good, each entry and other line for which `holds` is true.
 
         A file that cannot be read raises BadFile before anything is erased.
         """
-        tiers = {self._editor.file_of(only): only} if only else await self._tiers()
         if not dry_run:
-            await self.erase(holds, only=only, dry_run=True)
+            await self.erase(paths, holds, dry_run=True)
             await self._editor.remove_drafts()
 
         async def plan(document: Document) -> Edit[list[str]]:
             edit = await asyncio.to_thread(_erased, document, holds)
             return replace(edit, text=document.text) if dry_run else edit
 
-        found = []
-        for path, tier in tiers.items():
-            if await asyncio.to_thread(path.exists):
-                found += [Found(path, text) for text in await self._editor.change(tier or GLOBAL, plan, path)]
-            past = await self._db.read(history.versions, tier) if tier else {}
-            rows = await asyncio.to_thread(_versions_holding, past, holds)
-            found += [Found(path, past[row].text, in_history=True) for row in rows]
-            if rows and not dry_run:
-                await self._db.write(history.remove, rows)
+        found = [Found(path, text) for path in paths for text in await self._editor.change(GLOBAL, plan, path)]
         self._drop_caches()
         return found
 
-    async def erase_tier(self, tier: Project, *, dry_run: bool) -> list[Found]:
-        """Remove, for good, a project's file and its history."""
-        found = await self.erase(lambda _text: True, only=tier, dry_run=dry_run)
-        if not dry_run:
-            await asyncio.to_thread(self._editor.file_of(tier).unlink, missing_ok=True)
+    async def erase_files(self, paths: Sequence[Path], *, dry_run: bool) -> list[Found]:
+        """Each is emptied first, since it may be a link."""
+        found = await self.erase(paths, lambda _text: True, dry_run=dry_run)
+        for path in () if dry_run else paths:
+            await asyncio.to_thread(path.unlink, missing_ok=True)
         return found
 
     def _unforgotten(
-        self, tier: Project, notes: Sequence[Note], prose: str, past: Sequence[Version]
+        self, tier: Project, carrier: Carrier, notes: Sequence[Note], prose: str, past: Sequence[Version]
     ) -> tuple[list[Note], str, list[Version]]:
+        project = self._db.read_here(lineage.of, tier.id)
+
         def allowed(text: str, day: str | None = None) -> bool:
-            return not self._db.tombstones.bars(Said(text, _start_of(day), tier.label))
+            said = Said(text, _start_of(day), project, leeway=timedelta(days=1), carrier=carrier)
+            return not self._db.tombstones.bars(said)
 
         return (
             [note for note in notes if allowed(note.wording, note.date) and allowed(note.text, note.date)],
@@ -166,10 +163,6 @@ def _start_of(day: str | None) -> datetime | None:
         return None
 
 
-def _versions_holding(past: dict[int, Version], holds: Callable[[str], bool]) -> list[int]:
-    return [row for row, version in past.items() if holds(f"`{version.key}` {version.text}") or holds(version.text)]
-
-
 def _saved(document: Document, past: list[Version]) -> SavedNotes:
     return SavedNotes(notes=[note.masked for note in document.notes], prose=redact(document.prose()), history=past)
 
@@ -181,7 +174,7 @@ def _masked(version: Version) -> Version:
 def _merge(document: Document, notes: Sequence[Note], prose: str, past: Sequence[Version]) -> Edit[Merged]:
     own = document.current
     new = [note for note in notes if note.identity not in own]
-    losers = [note for note in notes if note.identity in own and own[note.identity].note.masked.text != note.text]
+    losers = [one for one in notes if one.identity in own and own[one.identity].note.masked.text != one.masked.text]
     return Edit(
         parse(document.with_new(new)).with_prose(prose),
         Merged(len(new), [note.key for note in losers]),

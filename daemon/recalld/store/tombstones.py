@@ -1,12 +1,14 @@
 """What has been forgotten, as hashes. The file is apart from the database, so that no restore takes it back."""
 
 import json
+import math
 import re
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
 from typing import Literal
 
@@ -15,13 +17,34 @@ from pydantic import BaseModel, Field, ValidationError
 from recalld.durable import replacing
 from recalld.errors import SetupError, StorageError
 from recalld.store import phrases
+from recalld.store.lineage import Lineage
 from recalld.store.phrases import Phrase
 
 TOMBSTONES_FILE = "tombstones.json"
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 
-Kind = Literal["memory", "event", "text", "short text", "session", "project"]
+# Only tombstones of version 1 have marks of the kind `text`.
+Kind = Literal[
+    "memory", "event", "message", "copy", "time", "minute", "text", "short text",
+    "session", "project", "uid", "other uid", "place",
+]  # fmt: skip
+
+_NO_SESSION = "-"
+# An event id of this length is the same in two sessions only if one is a fork of the other.
+_UNIQUE_ID_CHARS = 20
+# A hook and a transcript date one message a little differently. Nearer to the erasure, it may have been said anew.
+_WELL_AHEAD_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class Carrier:
+    """The export or file that a text comes in."""
+
+    written: datetime | None = None
+    """Nothing in it is later, whatever its date."""
+    erasures: Collection[str] = ()
+    """The salts of the tombstones that had been carried out on it."""
 
 
 @dataclass(frozen=True)
@@ -30,15 +53,31 @@ class Said:
 
     text: str
     time: datetime | None
-    """None counts as before every erasure."""
-    project: str | None = None
+    """None if it is not known."""
+    project: Lineage | None = None
     session: str | None = None
     event: str | None = None
     parent: str | None = None
+    folder: str | None = None
+    """The folder by which its project was found."""
+    memory: str | None = None
+    """Its id, if it has been stored before."""
+    leeway: timedelta = timedelta()
+    """How much later than `time` it may have been said. A note has only a day."""
+    carrier: Carrier = Carrier()
+
+    @property
+    def period(self) -> tuple[float, float]:
+        """The earliest and the latest that it can have been said, in seconds since the epoch."""
+        written = self.carrier.written.timestamp() if self.carrier.written else None
+        if self.time is None:
+            return -math.inf, written or -math.inf
+        earliest, limit = self.time.timestamp(), written or math.inf
+        return min(earliest, limit), min(earliest + self.leeway.total_seconds(), limit)
 
 
 class Tombstone(BaseModel):
-    """One erasure."""
+    """One erasure, as salted hashes of what it named and of what it took."""
 
     time: float = Field(default_factory=time.time)
     salt: str = Field(default_factory=lambda: secrets.token_hex(8))
@@ -46,8 +85,11 @@ class Tombstone(BaseModel):
     marks: set[str] = set()
     by_text: bool = False
     """Every stored memory that holds a phrase goes, and not only those that are marked."""
+    by_id: bool = False
+    """The marked projects do not go. They are where the phrases count."""
+    has_places: bool = False
     pending: bool = True
-    """The backups are still to be replaced."""
+    """The backups are still to be looked through."""
     documents: list[tuple[str, str]] = []
     """What a server is still to delete, by bank and id."""
 
@@ -57,37 +99,114 @@ class Tombstone(BaseModel):
     def has(self, kind: Kind, *names: str | None) -> bool:
         return all(names) and self._digest(kind, names) in self.marks
 
+    def mark_project(self, project: Lineage, former_labels: Sequence[str]) -> None:
+        for label in (project.label, *former_labels):
+            self.mark("project", label)
+        for uid in project.uids:
+            self.mark("uid", uid)
+        for place in project.places:
+            self.mark("place", place)
+        self.has_places |= bool(project.places)
+
+    def mark_other_project(self, project: Lineage) -> None:
+        for uid in project.uids:
+            if not self.has("uid", uid):
+                self.mark("other uid", uid)
+
+    def pin(self, project: Lineage) -> None:
+        """Record whether it is a marked project, so that no later change of its label changes the answer."""
+        if not self._marks_project(project):
+            self.mark_other_project(project)
+        else:
+            for uid in project.uids:
+                self.mark("uid", uid)
+
+    def mark_text(self, said: Said) -> None:
+        """Mark an erased text, so that it is known again where it was said and nowhere else."""
+        text = phrases.squeezed(said.text)
+        self.mark("message", said.session or _NO_SESSION, text)
+        if said.memory:
+            self.mark("memory", said.memory)
+        if said.event:
+            self.mark("event", said.session, said.event)
+        if len(said.event or "") >= _UNIQUE_ID_CHARS:
+            self.mark("copy", said.event, text)
+        if said.time and (dated := said.time.timestamp()) > self.time:
+            self.mark("time", str(dated))
+            self.mark("minute", str(dated // 60))
+
+    def takes_project(self, project: Lineage | None, folder: str | None = None) -> bool:
+        return not self.by_id and project is not None and self._marks_project(project, folder)
+
+    def searches(self, project: Lineage | None, folder: str | None = None) -> bool:
+        """Whether its phrases count there."""
+        return not self.by_id or project is None or self._marks_project(project, folder)
+
     def touched(self, pieces: Sequence[str]) -> set[int]:
         return phrases.touched(pieces, self.phrases, self.salt)
 
     def holds(self, text: str | None) -> bool:
-        """Whether the text is an erased one, or has an erased phrase in it."""
-        return bool(text and (self.touched([text]) or self.has("text", phrases.squeezed(text))))
+        """Whether the text has an erased phrase in it."""
+        return bool(text and self.touched([text]))
 
     def holds_escaped(self, text: str) -> bool:
         """For JSON, whole or broken."""
         return self.holds(text) or ("\\" in text and self.holds(unescaped(text)))
 
-    def recognises(self, text: str) -> bool:
-        """As `holds`, but also for an erased message too short to tell from a note or a name with the same words."""
-        return self.holds(text) or self.has("short text", phrases.squeezed(text))
+    def recognises(self, said: Said) -> bool:
+        """Whether it says what was erased, in a place that it was erased from, whatever its time."""
+        text = phrases.squeezed(said.text)
+        if self.has("copy", said.event, text):
+            return True
+        is_message = self.has("message", said.session or _NO_SESSION, text)
+        if is_message and (said.session or self._is_in_marked_project(said)):
+            return True
+        known = self.holds(said.text) or self.has("text", text) or self.has("short text", text)
+        return known and self.searches(said.project, said.folder)
 
-    def covers(self, said: Said) -> bool:
-        """Whatever its time."""
-        by_session = self.has("session", said.session) or self.has("session", said.parent)
-        return by_session or self.has("project", said.project) or self.recognises(said.text)
+    def may_follow(self, said: Said) -> bool:
+        """Whether the erasure may have come after it, even if it is dated later."""
+        if self.salt in said.carrier.erasures:
+            return False
+        if said.time is None or said.period[0] <= self.time:
+            return True
+        dated = said.time.timestamp()
+        minutes = (dated // 60 + step for step in (-1, 0, 1) if dated > self.time + _WELL_AHEAD_SECONDS)
+        return self.has("time", str(dated)) or any(self.has("minute", str(minute)) for minute in minutes)
 
     def bars(self, said: Said) -> bool:
-        if self.has("event", said.session, said.event):
+        # The other passages of a long message have its event's id too, and may have stayed.
+        if self.has("memory", said.memory) if said.memory else self.has("event", said.session, said.event):
             return True
-        return (said.time is None or said.time.timestamp() <= self.time) and self.covers(said)
+        if not self.may_follow(said):
+            return False
+        by_session = self.has("session", said.session) or self.has("session", said.parent)
+        named = by_session or self.takes_project(said.project, said.folder)
+        return (named and said.period[1] <= self.time) or self.recognises(said)
+
+    def _is_in_marked_project(self, said: Said) -> bool:
+        """Also if that has since been merged with another."""
+        return said.project is not None and (
+            self._marks_project(said.project) or any(self.has("uid", uid) for uid in said.project.uids)
+        )
+
+    def _marks_project(self, project: Lineage, folder: str | None = None) -> bool:
+        """By the surest sign that both have: an id, a place, or the label."""
+        marked, other = (any(self.has(kind, uid) for uid in project.uids) for kind in ("uid", "other uid"))
+        if marked and other:  # Two have been merged.
+            return self.has("place", folder)
+        if marked or other:
+            return marked
+        if self.has_places and project.places:
+            return any(self.has("place", place) for place in project.places)
+        return self.has("project", project.label)
 
     def _digest(self, kind: Kind, names: Sequence[str | None]) -> str:
         return phrases.digest("\0".join([kind, *map(str, names)]), self.salt)
 
 
 class _Content(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     erasures: Sequence[Tombstone]
 
 
@@ -115,11 +234,11 @@ class Tombstones:
         """Whether storing it would bring back something forgotten."""
         return any(tombstone.bars(said) for tombstone in self.all)
 
-    def follow_rename(self, old: str, new: str) -> None:
-        """What a forgotten project said before stays out under its new label too."""
-        if renamed := [tombstone for tombstone in self.all if tombstone.has("project", old)]:
-            for tombstone in renamed:
-                tombstone.mark("project", new)
+    def pin(self, projects: Sequence[Lineage]) -> None:
+        """Call before projects are renamed or merged."""
+        for tombstone, project in product((one for one in self.all if not one.by_text), projects):
+            tombstone.pin(project)
+        if self.all:
             self.save(self.all)
 
     def save(self, erasures: Sequence[Tombstone]) -> None:

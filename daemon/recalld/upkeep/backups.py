@@ -3,7 +3,8 @@
 import shutil
 import sqlite3
 import threading
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -22,33 +23,7 @@ _UNFINISHED_NOTES = shutil.ignore_patterns(".writing-*")
 
 def create(home: Path, *, rotate: bool = True) -> Path:
     """Blocks. A backup gets its name only once it is whole and checked, and only then do old ones go."""
-    with _ONE_AT_A_TIME:
-        return _create(home, rotate)
-
-
-def replace_all(home: Path) -> None:
-    """Blocks. Leaves one new backup, and no other copy of the database or the notes. Other files there stay."""
-    with _ONE_AT_A_TIME:
-        fresh = _create(home, rotate=False)
-        for folder in fresh.parent.iterdir():
-            is_copy = any(folder.glob(f"{DATABASE_FILE}*")) or folder.match("*[0-9]T[0-9]*Z")
-            if folder != fresh and is_copy and not folder.is_symlink():
-                shutil.rmtree(folder)
-        sync(fresh.parent)
-
-
-def existing(home: Path) -> list[Path]:
-    """The oldest first."""
-    return sorted(file.parent for file in (home / BACKUP_FOLDER).glob(f"[0-9]*T*Z/{DATABASE_FILE}"))
-
-
-def _create(home: Path, rotate: bool) -> Path:
-    folder = home / BACKUP_FOLDER
-    partial = folder / _PARTIAL
-    try:
-        shutil.rmtree(partial, ignore_errors=True)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        partial.mkdir(mode=0o700)
+    with scratch(home) as partial:
         _copy_database(home / DATABASE_FILE, partial / DATABASE_FILE)
         if (home / places.NOTES).is_dir():
             shutil.copytree(
@@ -56,14 +31,53 @@ def _create(home: Path, rotate: bool) -> Path:
             )
         for path in (*partial.rglob("*"), partial):
             sync(path)
-        backup = partial.rename(folder / datetime.now(UTC).strftime(_STAMP))
-        sync(folder)
+        backup = partial.rename(partial.with_name(datetime.now(UTC).strftime(_STAMP)))
+        sync(backup.parent)
         for old in [other for other in existing(home) if other != backup][: 1 - KEPT] if rotate else ():
             shutil.rmtree(old)
-    except (OSError, sqlite3.Error) as error:
-        shutil.rmtree(partial, ignore_errors=True)
-        raise TryLater(f"No backup could be made in {folder}: {error}.", code="backup_failed") from None
     return backup
+
+
+def replace(home: Path, outdated: Sequence[Path]) -> None:
+    """Blocks. One new backup takes the place of some copies."""
+    create(home, rotate=False)
+    with scratch(home) as partial:
+        for copy in filter(Path.exists, outdated):
+            shutil.rmtree(copy.rename(partial))  # A kill leaves no half of a backup under its name.
+        sync(partial.parent)
+
+
+def existing(home: Path) -> list[Path]:
+    """The oldest first."""
+    return sorted(file.parent for file in (home / BACKUP_FOLDER).glob(f"[0-9]*T*Z/{DATABASE_FILE}"))
+
+
+def copies(home: Path) -> list[Path]:
+    """The backups, and any other folder beside them that holds a copy of the database or the notes."""
+    return [
+        folder
+        for folder in sorted((home / BACKUP_FOLDER).glob("*/"))
+        if folder.name != _PARTIAL
+        and not folder.is_symlink()
+        and (any(folder.glob(f"{DATABASE_FILE}*")) or folder.match("*[0-9]T[0-9]*Z"))
+    ]
+
+
+@contextmanager
+def scratch(home: Path) -> Iterator[Path]:
+    """An empty folder beside the backups, which do not change while it is held. It clears what a kill left there."""
+    partial = home / BACKUP_FOLDER / _PARTIAL
+    with _ONE_AT_A_TIME:
+        try:
+            shutil.rmtree(partial, ignore_errors=True)
+            partial.parent.mkdir(mode=0o700, exist_ok=True)
+            partial.mkdir(mode=0o700)
+            yield partial
+        except (OSError, sqlite3.Error) as error:
+            message = f"No backup could be made or read in {partial.parent}: {error}."
+            raise TryLater(message, code="backup_failed") from None
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def _copy_database(source: Path, target: Path) -> None:

@@ -55,7 +55,6 @@ def forget(
         if reply[kind]["count"] or kind == "memories":
             output.say(f"{heading}: {reply[kind]['count']} erased.")
     _show_rest(reply)
-    output.say("The backups were replaced by a new one.")
 
 
 def _standard_input() -> str:
@@ -76,7 +75,6 @@ def _show(preview: Mapping[str, Any]) -> None:
         if count > len(items):
             output.say(f"  and {count - len(items)} more; raise --limit to see them", "dim")
     _show_rest(preview)
-    output.say("Every backup would be replaced by a new one, whatever matches: an old one may hold what is gone here.")
 
 
 def _show_rest(reply: Mapping[str, Any]) -> None:
@@ -86,5 +84,7 @@ def _show_rest(reply: Mapping[str, Any]) -> None:
         output.say(f"Payloads that were set aside: {reply['refusals']}", "bold")
     if reply["documents"]:
         output.say(f"Documents on the Hindsight server: {reply['documents']}", "bold")
+    if reply["backups"]:
+        output.say(f"Backups that hold it, and give way to a new one: {', '.join(reply['backups'])}", "bold")
     for file in reply["left_in"]:
         output.say(f"{file} holds it too. That file is yours, so edit or remove it, then forget again.", "yellow")

@@ -30,7 +30,7 @@ from recalld.memory.records import Project
 from recalld.memory.transcript import Said
 from recalld.serve.compat import forks
 from recalld.serve.compat.banks import Bank
-from recalld.store import counters, tombstones
+from recalld.store import counters, lineage, tombstones
 from recalld.store.database import Connection
 
 HARNESS = "omp"
@@ -189,7 +189,7 @@ def _digest(*parts: object) -> str:
 
 def _queue(db: Connection, intake: _Intake, forgotten: tombstones.Tombstones) -> None:
     for project, text, time in intake.facts:
-        if forgotten.bars(tombstones.Said(text, time, project.label)):
+        if forgotten.bars(tombstones.Said(text, time, lineage.of(db, project.id))):
             counters.add(db, "skipped.forgotten")
         else:
             outbox.queue_fact(db, project, text, time)

@@ -1,0 +1,68 @@
+"""Find the backups that hold something forgotten. Every call blocks."""
+
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from recalld.backends.embedded.erasure import latest_id
+from recalld.client import places
+from recalld.erasure import note_files
+from recalld.erasure.leftovers import file_holds
+from recalld.erasure.sweep import Sweep
+from recalld.errors import SetupError
+from recalld.store.database import DATABASE_FILE, Connection
+from recalld.store.migrate import migrate
+from recalld.store.tombstones import Tombstone
+from recalld.upkeep import backups
+
+# These say that the scratch copy could not be used, and nothing about the backup.
+_PASSING_FAULTS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
+
+
+def holding(home: Path, tombstones: Sequence[Tombstone]) -> list[Path]:
+    if not (home / backups.BACKUP_FOLDER).exists():
+        return []
+    with backups.scratch(home) as scratch:
+        return [copy for copy in backups.copies(home) if any(_holds(copy, one, scratch) for one in tombstones)]
+
+
+def _holds(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
+    others = {file for file in copy.rglob("*") if file.is_file()}
+    try:
+        if _would_change(copy, tombstone, scratch):
+            return True
+        others.discard(copy / DATABASE_FILE)
+    except (sqlite3.DatabaseError, SetupError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _PASSING_FAULTS:
+            raise
+        if tombstone.marks:  # Nobody can say that a damaged copy lacks what the home had.
+            return True
+    return tombstone.by_text and any(file_holds(file, tombstone) for file in others)
+
+
+def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
+    """The erasure is tried on a scratch copy, so that the same code decides as in the home."""
+    for leftover in scratch.iterdir():
+        leftover.unlink()
+    for file in copy.glob(f"{DATABASE_FILE}*"):
+        shutil.copyfile(file, scratch / file.name)
+    with closing(sqlite3.connect(scratch / DATABASE_FILE, isolation_level=None)) as db:
+        db.row_factory = sqlite3.Row
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute("SELECT store FROM identity")  # SQLite takes a missing or empty file for a new database.
+        migrate(db, copy / DATABASE_FILE)
+        notes = note_files.reached(db, tombstone, copy / places.NOTES)
+        in_notes = bool(notes.taken) or any(file_holds(file, tombstone) for file in notes.searched)
+        return in_notes or _has_rows(db, tombstone)
+
+
+def _has_rows(db: Connection, tombstone: Tombstone) -> bool:
+    sweep = Sweep(db, tombstone)
+    if any(sweep.stored()) or sweep.is_quoted():
+        return True
+    db.execute("DELETE FROM consolidations")  # Even a project that has no text has one.
+    changes = db.total_changes
+    sweep.apply(searched_through=latest_id(db))
+    return db.total_changes != changes

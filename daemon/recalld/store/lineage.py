@@ -1,0 +1,30 @@
+"""Recognise a project across renames, merges, restores and exports, which its label and its row id do not survive."""
+
+from dataclasses import dataclass
+from sqlite3 import Connection
+
+
+@dataclass(frozen=True)
+class Lineage:
+    """What a project is known by."""
+
+    label: str
+    uids: tuple[str, ...] = ()
+    """Its own, and those of the projects that were merged or imported into it."""
+    places: tuple[str, ...] = ()
+    """Its folders and its repositories' origins."""
+
+
+def of(db: Connection, project: int) -> Lineage:
+    def column(query: str) -> tuple[str, ...]:
+        return tuple(value for (value,) in db.execute(query, {"id": project}) if value is not None)
+
+    return Lineage(
+        "".join(column("SELECT label FROM projects WHERE id = :id")),
+        column("SELECT uid FROM project_uids WHERE project = :id"),
+        column("SELECT path FROM folders WHERE project = :id UNION SELECT origin FROM checkouts WHERE project = :id"),
+    )
+
+
+def of_all(db: Connection) -> dict[int, Lineage]:
+    return {project: of(db, project) for (project,) in db.execute("SELECT id FROM projects").fetchall()}
