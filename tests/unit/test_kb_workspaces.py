@@ -12,6 +12,7 @@ from recalld.kb.walk import Walker
 from recalld.kb.workspaces import IDLE_SECONDS, MOST_OPEN, Workspaces
 from recalld.search.keywords import KeywordIndex
 from recalld.search.semantic import Semantic
+from tests.support.git import repository
 from tests.support.workspace import write
 
 
@@ -77,3 +78,9 @@ async def test_a_full_disk_is_reported_and_costs_no_index(workspaces, root, monk
         await workspaces.search(str(folder), "narwhal", None)
     answer = await workspaces.search(str(folder), "narwhal", None)
     assert answer.found and "a.md" not in answer.reindexed.paths
+
+
+def test_the_ignore_rules_of_a_dotfiles_home_do_not_reach_a_plain_folder(root, monkeypatch):
+    monkeypatch.setenv("HOME", str(repository(root)))
+    write(root, {".gitignore": "*.md", "thesis/plan.md": "text"})
+    assert set(Walker(root / "thesis", []).walk().files) == {"plan.md"}

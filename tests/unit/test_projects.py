@@ -1,8 +1,6 @@
 """Which project a folder means, with real repositories."""
 
-import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -10,25 +8,7 @@ from recalld.config.settings import LiveSettings, Settings
 from recalld.memory.checkout import normalise_origin
 from recalld.memory.projects import Projects
 from recalld.store.database import Database
-
-
-def git(folder, *words):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
-    environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
-    subprocess.run(["git", "-C", folder, *identity, *words], env=environment, check=True, capture_output=True)
-
-
-def folder(path):
-    path.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def repository(path, origin=None):
-    git(folder(path), "init")
-    git(path, "commit", "--allow-empty", "-m", f"{path} {origin}")
-    if origin:
-        git(path, "remote", "add", "origin", origin)
-    return path
+from tests.support.git import folder, git, repository
 
 
 @pytest.fixture
@@ -79,14 +59,6 @@ async def test_checkouts_of_one_origin_are_one_project(root, of):
 )
 def test_an_origin_has_one_spelling(url):
     assert normalise_origin(url) == "host/a/b"
-
-
-async def test_a_root_commit_joins_a_copy_without_an_origin_but_not_a_fork(root, of):
-    shop = repository(root / "shop", "https://example.invalid/acme/shop")
-    copy, fork = shutil.copytree(shop, root / "copy"), shutil.copytree(shop, root / "fork")
-    git(copy, "remote", "remove", "origin")
-    git(fork, "remote", "set-url", "origin", "https://example.invalid/me/shop")
-    assert await of(shop) == await of(copy) != await of(fork)
 
 
 async def test_a_project_outlasts_git_init_a_new_origin_and_a_move(root, of):
@@ -144,3 +116,8 @@ async def test_an_odd_folder_still_gets_a_project(root, of):
     (folder(root / "broken") / ".git").write_text(f"gitdir: {root / 'loop'}")
     found = [await of(path) for path in (root / "loop", root / "broken", root / ("x" * 300), "/")]
     assert [project.label[:7] for project in found] == ["loop", "broken", "xxxxxxx", "unknown"]
+
+
+async def test_every_label_that_is_made_is_valid(root, of):
+    found = [await of(folder(root / path)) for path in (" ", "a/" + "x" * 255, "b/" + "x" * 255)]
+    assert [len(project.label) for project in found] == [len("unknown"), 255, 255]

@@ -15,7 +15,7 @@ from recalld.client.limits import MIB
 from recalld.errors import Invalid, TooLarge
 from recalld.kb import skipping
 from recalld.kb.skipping import Reason
-from recalld.memory.checkout import printable
+from recalld.memory.checkout import printable, top_of
 
 FILE_BYTES = 512 * 1024
 MOST_FILES = 20_000
@@ -139,8 +139,7 @@ def _add_file(listing: Listing, path: str, entry: os.DirEntry[str]) -> None:
 
 def _inherited_rules(root: Path) -> _Rules:
     """Those of the repository around the workspace, unless they leave out the workspace itself."""
-    top = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), None)
-    if top is None:
+    if (top := top_of(root)) is None:
         return ()
     files = [(folder / ".gitignore", folder) for folder in root.parents if folder.is_relative_to(top)]
     rules = tuple(

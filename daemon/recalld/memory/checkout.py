@@ -3,45 +3,132 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+
+from recalld.memory import stamps
 
 _GIT_SECONDS = 5
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)")
 
 
+class _NoAnswer(Exception):
+    """Git is missing, took too long, or could not read the repository."""
+
+
 @dataclass(frozen=True)
 class Checkout:
+    """A repository on a disk, or a folder outside git."""
+
     place: str
     """The main checkout, which subfolders and linked worktrees share. Outside git, the folder itself."""
     origin: str | None = None
-    git_directory: Path | None = None
+    root_commit: str | None = None
+    """None if it is not known, and empty if the history was too long to walk."""
+    is_git: bool = False
+    stamp: str | None = None
+    """See `stamps`. A rename keeps it, and a copy or a new repository in the same folder has another."""
 
     @property
     def name(self) -> str:
-        return Path(self.place).name.lower() or "unknown"
+        place = Path(self.place)
+        return (place.parent if place.name == ".bare" else place).name.strip().lower()[:255] or "unknown"
 
-    def root_commit(self) -> str | None:
-        """Walks the whole history, so callers keep the answer."""
-        if self.git_directory is None:
-            return None
-        roots = _git(f"--git-dir={self.git_directory}", "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    def is_origin_of(self, other: "Checkout") -> bool:
+        return self.is_git and normalise_origin(self.place) == other.origin
+
+
+@dataclass(frozen=True)
+class Sighting(Checkout):
+    """A checkout as it is now. Its root commit is read only on request."""
+
+    git_directory: Path | None = None
+    folder_stamp: str | None = None
+    origin_is_known: bool = True
+    cloned: bool = False
+
+    def walk_to_root(self) -> str | None:
+        """Walks the whole history, so callers keep the answer. A shallow clone lacks it, unless its origin is here."""
+        if not self._is_shallow():
+            return self._walk() if self.is_git else None
+        source = inspect(Path(self.origin)) if self.origin and self.origin.startswith("/") else None
+        return source._walk() if source and source.is_origin_of(self) and not source._is_shallow() else None
+
+    def _is_shallow(self) -> bool:
+        return self.git_directory is not None and os.path.lexists(self.git_directory / "shallow")
+
+    def _walk(self) -> str | None:
+        try:
+            roots = self._ask("rev-list", "--max-parents=0", "--first-parent", "--ignore-missing", "HEAD", "--")
+        except _NoAnswer:
+            return ""
         return roots.split()[-1] if roots else None
 
+    def _has_commit(self, commit: str) -> bool:
+        try:
+            return self._ask("cat-file", "-e", "--end-of-options", commit) is not None
+        except _NoAnswer:
+            return False
 
-def inspect(folder: Path) -> Checkout | None:
-    """None if the folder is gone or closed to us.
+    def with_history(self, before: Checkout | None) -> "Sighting":
+        """The history is walked only if what was last seen at this place does not give the root commit."""
+        root = before.root_commit if before else None
+        if not (before and self._has_history_of(before)):
+            root = self.walk_to_root()
+        return replace(self, root_commit=root, cloned=self._was_cloned())
+
+    def _has_history_of(self, before: Checkout) -> bool:
+        if not (self.is_git and before.is_git and before.origin == self.origin):
+            return False
+        if before.stamp:
+            return before.stamp == self.stamp
+        if self.origin and self._is_shallow():  # Its oldest commit was taken for the root.
+            return False
+        return self._has_commit(before.root_commit) if before.root_commit else True
+
+    def _was_cloned(self) -> bool:
+        try:
+            log = _read_start(self.git_directory / "logs/HEAD") if self.git_directory else ""
+        except OSError:
+            return False
+        return "\tclone: " in log.partition("\n")[0]
+
+    def _ask(self, *arguments: str) -> str | None:
+        return _git(f"--git-dir={self.git_directory}", *arguments)
+
+
+def inspect(folder: Path) -> Sighting | None:
+    """None if the folder is gone or closed to us, or is a worktree whose repository is.
 
     The layout is read from the files, since git itself refuses a repository that another user owns.
+    Git runs only if one of those files has changed since the last look.
     """
     try:
         folder = real(folder, strict=True)
         for root in (folder, *folder.parents):
             if own := _git_directory(root):
-                return _describe(root, own)
+                if _covers(root, own, folder):
+                    return _describe(root, own)
+                break
+        return Sighting(printable(folder), stamp=stamps.of_folder(folder))
     except OSError:
         return None
-    return Checkout(printable(folder))
+
+
+def top_of(folder: Path) -> Path | None:
+    """The top of the working tree that the folder is part of."""
+    top = next((root for root in (folder, *folder.parents) if os.path.lexists(root / ".git")), None)
+    try:
+        own = _git_directory(top) if top else None
+    except OSError:
+        return top
+    return None if top and own and not _covers(top, own, folder) else top
+
+
+def holds_home(folder: Path) -> bool:
+    """A repository there, such as one of dotfiles, lies around work that has nothing to do with it."""
+    return real(Path.home()).is_relative_to(real(folder))
 
 
 def real(path: Path, *, strict: bool = False) -> Path:
@@ -63,42 +150,79 @@ def normalise_origin(url: str) -> str:
 
 def _git_directory(root: Path) -> Path | None:
     entry = root / ".git"
-    if entry.is_file():
-        entry = root / _read_path(entry).removeprefix("gitdir:").strip()
+    if entry.is_file() and (link := _read_start(entry)).startswith("gitdir:"):
+        entry = real(root / link.removeprefix("gitdir:").strip(), strict=True)
     return real(entry) if (entry / "HEAD").is_file() else None
 
 
-def _describe(root: Path, own: Path) -> Checkout:
+def _covers(root: Path, own: Path, folder: Path) -> bool:
+    """A repository at or above the home folder covers only the folders that it has committed."""
+    if folder == root or not holds_home(root):
+        return True
+    path = f"HEAD:{folder.relative_to(root)}"
+    try:
+        return bool(_git_once(_version(own / "index"), f"--git-dir={own}", "rev-parse", "--verify", "--quiet", path))
+    except _NoAnswer:
+        return False
+
+
+def _describe(root: Path, own: Path) -> Sighting:
     linked = (own / "commondir").is_file()
-    common = real(own / _read_path(own / "commondir")) if linked else own
+    common = real(own / _read_start(own / "commondir")) if linked else own
     if common.name == ".git":
         place = common.parent
     elif linked or common.name == ".bare":
         place = common
     else:
         place = root
-    url = _git("config", "--file", str(common / "config"), "--get", "remote.origin.url")
-    if url and url.startswith("."):
-        url = printable(real(place / url))
-    return Checkout(printable(place), normalise_origin(url) if url else None, common)
+    try:
+        origin, known = _origin(common / "config", place), True
+    except _NoAnswer:
+        origin, known = None, False
+    stamp = stamps.of_repository(common)
+    return Sighting(printable(place), origin, None, True, stamp, common, stamps.of_folder(place), known)
 
 
-def _read_path(file: Path) -> str:
+def _origin(config: Path, place: Path) -> str | None:
+    url = _git_once(_version(config), "config", "--file", str(config), "--get", "remote.origin.url")
+    if url and (path := url.removeprefix("file://")).startswith(("/", ".")):
+        url = printable(real(place / path))
+    return normalise_origin(url) if url else None
+
+
+def _version(file: Path) -> tuple[int, ...]:
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        return ()
+    return status.st_ino, status.st_ctime_ns, status.st_size
+
+
+def _read_start(file: Path) -> str:
     with file.open("rb") as stream:
         return os.fsdecode(stream.read(4096)).replace("\0", "").strip()
 
 
+@lru_cache(maxsize=4096)
+def _git_once(_version_of_input: tuple[int, ...], *arguments: str) -> str | None:
+    return _git(*arguments)
+
+
 def _git(*arguments: str) -> str | None:
+    """None if the answer is no."""
     try:
         done = subprocess.run(
             ["git", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_GIT_SECONDS,
-            check=True,
+            check=False,
             cwd="/",
-            env={"PATH": os.environ.get("PATH", os.defpath)},
+            # A partial clone would otherwise ask its server for an object that it lacks.
+            env={"PATH": os.environ.get("PATH", os.defpath), "GIT_ALLOW_PROTOCOL": ""},
         )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="backslashreplace").strip()
+    except (OSError, subprocess.SubprocessError) as error:
+        raise _NoAnswer from error
+    if done.returncode not in (0, 1):
+        raise _NoAnswer
+    return None if done.returncode else done.stdout.decode(errors="backslashreplace").strip()

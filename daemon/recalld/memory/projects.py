@@ -1,36 +1,49 @@
 """Decide which project a folder or a label means, and remember the decision."""
 
 import asyncio
+import contextlib
 import hashlib
+from collections.abc import Coroutine, Iterator
+from itertools import count
 from pathlib import Path
+from typing import Any, TypeVar
 
 from cachetools import TTLCache
 
 from recalld.config.settings import LiveSettings
-from recalld.errors import NotFound
+from recalld.errors import NotFound, RecalldError
 from recalld.health import Finding
-from recalld.memory import checkout
-from recalld.memory.checkout import Checkout
+from recalld.memory import checkout, checkout_records, doubts, identity
+from recalld.memory.checkout import Checkout, Sighting
+from recalld.memory.identity import Disk, Known, Reason
 from recalld.memory.records import Project
 from recalld.store.database import Connection, Database
 
-_BARE = ".bare"
+T = TypeVar("T")
 
 
 class Projects:
+    """Gives the project of a folder or a label. `identity` has the rule."""
+
     def __init__(self, db: Database, settings: LiveSettings) -> None:
         self._db = db
         self._settings = settings
-        self._recent: TTLCache[tuple[str, str], Project] = TTLCache(maxsize=4096, ttl=60)
+        self._recent: TTLCache[str | tuple[str, Sighting | None], Project] = TTLCache(maxsize=4096, ttl=60)
+        self._under_way: dict[tuple[object, ...], asyncio.Task[Any]] = {}
 
     async def resolve(self, cwd: str | None, label: str | None) -> Project | None:
         """The project that a label or else a folder names, created on first sight. None if neither is given."""
-        if not (name := label or cwd):
+        if label:
+            if (project := self._recent.get(label)) is None:
+                project = self._recent[label] = await self._labelled(label)
+            return project
+        if not cwd:
             return None
-        key = ("label" if label else "folder", name)
-        if (project := self._recent.get(key)) is None:
-            project = await (self._labelled(name) if label else self._of_folder(Path(name)))
-            self._recent[key] = project
+        # The folder may hold another repository than a moment ago. One that hangs takes up a single thread.
+        found = await asyncio.shield(self._once(("look", cwd), asyncio.to_thread(checkout.inspect, Path(cwd))))
+        if (project := self._recent.get((cwd, found))) is None:
+            project = await asyncio.shield(self._once(("settle", cwd, found), self._of_folder(Path(cwd), found)))
+            self._recent[cwd, found] = project
         return project
 
     def forget_recent(self) -> None:
@@ -38,7 +51,7 @@ class Projects:
         self._recent.clear()
 
     async def findings(self) -> list[Finding]:
-        return [
+        return await self._db.read(doubts.findings, self._settings.now) + [
             Finding(
                 "label_taken",
                 f"{place} is labelled {label!r}, because {wanted!r} does not tell it from other projects.",
@@ -52,19 +65,49 @@ class Projects:
     async def _labelled(self, label: str) -> Project:
         return await self._db.read(by_label, label) or await self._db.write(ensure_label, label, False)
 
-    async def _of_folder(self, folder: Path) -> Project:
-        found = await asyncio.to_thread(checkout.inspect, folder)
+    def _once(self, key: tuple[object, ...], work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Callers share the task, and it outlasts a prompt's deadline, so that the next prompt has the result."""
+        if (task := self._under_way.get(key)) and not task.done():
+            work.close()
+            return task
+        self._under_way[key] = task = asyncio.create_task(work, name=f"projects.{key[0]}")
+        task.add_done_callback(lambda done: self._under_way.get(key) is done and self._under_way.pop(key))
+        return task
+
+    async def _of_folder(self, folder: Path, found: Sighting | None) -> Project:
         last_seen = await self._db.read(_last_seen, folder)
         if label := await asyncio.to_thread(self._mapped, folder, *([Path(found.place)] if found else [])):
             return last_seen if last_seen and last_seen.label == label else await self._db.write(_map, folder, label)
         if found is None:
-            if last_seen:
+            return last_seen or await self._of_vanished(folder)
+        before = await self._db.read(checkout_records.at, found.place)
+        if before and _is_unchanged(before, found):
+            if found.is_git and before.root_commit is None:
+                self._once(("walk", found.place), self._learn_root_commit(found))
+            if last_seen and last_seen.id == before.project:
                 return last_seen
-            found = await asyncio.to_thread(_nearest_repository, folder) or Checkout(str(folder))
-        known = await self._db.read(_known_checkout, found)
-        if known and known == last_seen:
-            return known
-        return await self._db.write(_settle, folder, found, await asyncio.to_thread(found.root_commit))
+            return await self._db.write(_enter, folder, before)
+        return await self._settle(folder, await asyncio.to_thread(found.with_history, before))
+
+    async def _of_vanished(self, folder: Path) -> Project:
+        """It is gone, so nothing says that it has changed."""
+        gone, around = await asyncio.to_thread(_surroundings, folder)
+        for place in gone:
+            known = await self._db.read(checkout_records.at, str(place))
+            if known and (known.is_git or place == folder):
+                return await self._db.write(_enter, folder, known)
+        return await (self._of_folder(folder, around) if around else self._settle(folder, Checkout(str(folder))))
+
+    async def _settle(self, folder: Path, found: Checkout) -> Project:
+        related = await self._db.read(checkout_records.related, found)
+        disk = await asyncio.to_thread(checkout_records.on_disk, related, found)
+        return await self._db.write(_settle, folder, found, {**disk, found.place: found})
+
+    async def _learn_root_commit(self, found: Sighting) -> None:
+        """For a repository that was empty or shallow. No caller waits for this, and a later one tries again."""
+        if (root_commit := await asyncio.to_thread(found.walk_to_root)) is not None:
+            with contextlib.suppress(RecalldError):
+                await self._db.write(checkout_records.set_root_commit, found, root_commit)
 
     def _mapped(self, *folders: Path) -> str | None:
         if not (labels := self._settings.now.labels):
@@ -105,7 +148,7 @@ def former_labels(db: Connection, project: Project) -> list[str]:
 
 
 def ensure_label(db: Connection, label: str, claimed: bool) -> Project:
-    return by_label(db, label) or _create(db, label, claimed)
+    return by_label(db, label) or create(db, label, claimed)
 
 
 def of_own_session(db: Connection, harness: str, session: str) -> Project:
@@ -122,7 +165,7 @@ def _one(db: Connection, query: str, *parameters: object) -> Project | None:
     return by_id(db, row[0]) if row else None
 
 
-def _create(db: Connection, label: str, claimed: bool, wanted: str | None = None) -> Project:
+def create(db: Connection, label: str, claimed: bool, wanted: str | None = None) -> Project:
     insert = "INSERT INTO projects (label, claimed, wanted_label) VALUES (?, ?, ?) RETURNING id"
     return Project(db.execute(insert, (label, claimed, wanted)).fetchall()[0]["id"], label)
 
@@ -131,29 +174,57 @@ def _last_seen(db: Connection, folder: Path) -> Project | None:
     return _one(db, "SELECT project FROM folders WHERE path = ?", str(folder))
 
 
-def _nearest_repository(vanished: Path) -> Checkout | None:
-    nearest = next(filter(None, map(checkout.inspect, vanished.parents)), None)
-    return nearest if nearest and nearest.git_directory else None
+def _surroundings(vanished: Path) -> tuple[list[Path], Sighting | None]:
+    """The folders that are gone, from this one upwards, and the repository that was around them."""
+    gone: list[Path] = []
+    for folder in (vanished, *vanished.parents):
+        if nearest := checkout.inspect(folder):
+            return gone, nearest if nearest.is_git and not checkout.holds_home(Path(nearest.place)) else None
+        gone.append(folder)
+    return gone, None
 
 
-def _known_checkout(db: Connection, found: Checkout) -> Project | None:
-    """The checkout's project, if its record is complete and still true."""
-    return _one(
-        db,
-        "SELECT project FROM checkouts WHERE place = ? AND origin IS ? AND (root_commit IS NOT NULL OR ?)",
-        found.place,
-        found.origin,
-        found.git_directory is None,
-    )
+def _is_unchanged(before: Known, found: Sighting) -> bool:
+    """If git did not answer, that is no sign that the origin was removed."""
+    if not found.origin_is_known:
+        return before.is_git and before.stamp in (None, found.stamp)
+    stamped = found.stamp is not None or not found.is_git
+    same = (before.is_git, before.stamp, before.origin) == (found.is_git, found.stamp, found.origin)
+    return before.verified and stamped and same
 
 
-def _settle(db: Connection, folder: Path, found: Checkout, root_commit: str | None) -> Project:
-    project = _same_repository(db, found, root_commit) or _new_project(db, found, root_commit)
-    db.execute(
-        "INSERT OR REPLACE INTO checkouts VALUES (?, ?, ?, ?)",
-        (found.place, project.id, found.origin, root_commit),
-    )
-    return _seen(db, folder, project)
+def _enter(db: Connection, folder: Path, known: Known) -> Project:
+    """A folder of a checkout that is on record. Its project may have been merged since the record was read."""
+    known = checkout_records.at(db, known.place) or known
+    if (own := checkout_records.at(db, str(folder))) and not own.is_git:  # A repository has grown around it.
+        doubts.add(db, own.project, {known.project: "folder"})
+    return _seen(db, folder, by_id(db, known.project))
+
+
+def _settle(db: Connection, folder: Path, found: Checkout, disk: Disk) -> Project:
+    _verify(db, checkout_records.related(db, found), disk)
+    verdict = identity.decide(found, checkout_records.related(db, found), disk)
+    others: dict[int, Reason] = dict(verdict.doubts)
+    if not (found.is_git or verdict.project) and (last_seen := _last_seen(db, folder)):
+        others.setdefault(last_seen.id, "folder")
+    project = verdict.project or _new_project(db, found, in_doubt=bool(others)).id
+    if earlier := verdict.earlier:
+        if earlier.project != project:
+            checkout_records.retire(db, earlier, departed=True)
+        elif earlier.place == found.place or not identity.is_at_its_place(earlier, disk):
+            checkout_records.remove(db, earlier)
+    doubts.add(db, project, others)
+    return _enter(db, folder, checkout_records.put(db, found, project))
+
+
+def _verify(db: Connection, known: list[Known], disk: Disk) -> None:
+    """Part what recalld 0.1.0 joined on too little evidence. The memories stay where they are."""
+    for project in {one.project for one in known if not one.verified}:
+        own = [one for one in known if one.project == project and one.state == "present"]
+        named = by_id(db, project)
+        for stranger in identity.wrongly_joined(own, [named.label, *former_labels(db, named)], disk):
+            checkout_records.retire(db, stranger, departed=True)
+        checkout_records.mark_verified(db, own)
 
 
 def _map(db: Connection, folder: Path, label: str) -> Project:
@@ -167,34 +238,24 @@ def _seen(db: Connection, folder: Path, project: Project) -> Project:
     return project
 
 
-def _same_repository(db: Connection, found: Checkout, root_commit: str | None) -> Project | None:
-    select = "SELECT project FROM checkouts WHERE"
-    # A path holds another repository only if both its origin and its history have changed.
-    replaced = "coalesce(origin != ? AND root_commit != ?, 0)"
-    # A copy without an origin must not be the bridge between a repository and its fork.
-    no_origin = "project NOT IN (SELECT project FROM checkouts WHERE origin IS NOT NULL)"
-    return (
-        _one(db, f"{select} place = ? AND NOT {replaced}", found.place, found.origin, root_commit)
-        or _one(db, f"{select} origin = ?1 OR place = ?1", found.origin)
-        or _one(db, f"{select} root_commit = ? AND (? IS NULL OR {no_origin})", root_commit, found.origin)
-    )
+def _new_project(db: Connection, found: Checkout, *, in_doubt: bool) -> Project:
+    """A label that the user has given to no folder yet is taken to mean this one.
 
-
-def _new_project(db: Connection, found: Checkout, root_commit: str | None) -> Project:
-    for label in (found.name, _distinct_label(found, root_commit)):
-        holder = by_label(db, label)
-        if holder is None and label != _BARE:
-            return _create(db, label, True, None if label == found.name else found.name)
-        claim = "UPDATE projects SET claimed = 1 WHERE id = ? AND NOT claimed"
-        if holder and label != _BARE and db.execute(claim, (holder.id,)).rowcount:
+    In a doubt `status` offers a merge, and does not ask for another label as well.
+    """
+    labels = hashed_labels(found.name, found)
+    label = next(labels) if Path(found.place).name == ".bare" else found.name
+    while holder := by_label(db, label):
+        if db.execute("UPDATE projects SET claimed = 1 WHERE id = ? AND NOT claimed", (holder.id,)).rowcount:
             return holder
-    assert holder, "the label with the identity's hash is taken, so this is that project"
-    return holder
+        label = next(labels)
+    return create(db, label, True, None if label == found.name or in_doubt else found.name)
 
 
-def _distinct_label(found: Checkout, root_commit: str | None) -> str:
-    name = Path(found.place).parent.name.lower() if found.name == _BARE else found.name
-    return f"{name}-{short_hash(found.origin or root_commit or found.place)}"
+def hashed_labels(name: str, found: Checkout) -> Iterator[str]:
+    """The labels to try when `name` is taken."""
+    mark = found.origin or found.root_commit or found.place
+    return (f"{name[:246]}-{short_hash(f'{mark}#{attempt}' if attempt else mark)}" for attempt in count())
 
 
 def _relabelled(db: Connection) -> list[tuple[str, str, str]]:
