@@ -57,6 +57,11 @@ class SavedCheckout(BaseModel):
     place: Folder
     origin: str | None = None
     root_commit: str | None = None
+    verified: bool = False
+
+
+class FormerCheckout(SavedCheckout):
+    departed: bool = False
 
 
 class SavedProject(OfTier):
@@ -64,7 +69,11 @@ class SavedProject(OfTier):
     uids: list[Name] = []
     claimed: bool = False
     wanted_label: OptionalLabel = None
+    uids: list[Name] = []
+    """Its own comes first."""
+    former_labels: list[Label] = []
     checkouts: list[SavedCheckout] = []
+    former_checkouts: list[FormerCheckout] = []
     folders: list[Folder] = []
     declined_models: list[Name] = []
 
