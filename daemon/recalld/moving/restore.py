@@ -13,6 +13,7 @@ from recalld.backends.embedded import record
 from recalld.client import redact
 from recalld.config.settings import Settings
 from recalld.errors import TryLater
+from recalld.memory import checkout_records
 from recalld.memory.archive import Bundle, Fact, Observation
 from recalld.memory.backend import Backend
 from recalld.memory.projects import Projects
@@ -42,6 +43,8 @@ class Carried(BaseModel):
 
     labels: dict[str, str] = {}
     """The projects that have another label here."""
+    made: set[int] = set()
+    """The projects that it has made. What the export kept apart must not join them."""
     pages: dict[str, str] = {}
     """The pages that have another id here."""
     to_refresh: list[tuple[str | None, str, str]] = []
@@ -103,8 +106,9 @@ class Importer:
         self.counts["known"][what] += of - new
 
     async def _add_projects(self, lines: Sequence[SavedProject]) -> None:
-        recognisable = await asyncio.to_thread(lambda: [*map(identities.is_recognisable, lines)])
-        found = await self._db.write(lambda db: [*map(partial(identities.restore, db), lines, recognisable)])
+        related = await self._db.read(identities.related, lines)
+        disk = await asyncio.to_thread(checkout_records.on_disk, related)
+        found = await self._db.write(identities.restore, lines, disk, self._carried.made)
         for line, project in zip(lines, found, strict=True):
             if line.project and line.project != project.label:
                 self._carried.labels[line.project] = project.label
