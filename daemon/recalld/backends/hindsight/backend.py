@@ -18,6 +18,7 @@ from recalld.backends.hindsight.pages import ServerPages
 from recalld.backends.hindsight.prompts import DEADLINE_MS, PromptGuard
 from recalld.backends.hindsight.reads import Reader
 from recalld.backends.hindsight.relabelling import Relabeller
+from recalld.backends.hindsight.scopes import ScopeRepair
 from recalld.backends.hindsight.summaries import Generated
 from recalld.backends.hindsight.survey import Survey
 from recalld.backends.hindsight.work import ServerWork
@@ -54,6 +55,7 @@ class HindsightBackend:
         self._writer = Writer(db, client, banks)
         self._reader = Reader(db, client, banks, self.facts, semantic, guard)
         self._survey = Survey(client, banks, self.models)
+        self._scopes = ScopeRepair(db, client, banks, generated, settings)
         self._held: TTLCache[Place, set[str]] = TTLCache(64, _HELD_SECONDS)
 
     async def run(self) -> None:
@@ -61,6 +63,7 @@ class HindsightBackend:
             group.create_task(self._survey.run(), name="hindsight-survey")
             group.create_task(self._mirror.run(), name="hindsight-mirror")
             group.create_task(self._guard.run(), name="hindsight-prompts")
+            group.create_task(self._scopes.run(), name="hindsight-scopes")
 
     async def retain(self, documents: Sequence[Document]) -> None:
         await self._writer.retain(documents)
@@ -121,7 +124,7 @@ class HindsightBackend:
         return self._survey.memories
 
     async def findings(self) -> list[Finding]:
-        found = [*await self._survey.findings(), *await self._banks.findings()]
+        found = [*await self._survey.findings(), *await self._banks.findings(), *self._scopes.findings]
         return [*found, *self._guard.findings(), *self._mirror.findings, *self.work.findings]
 
     async def close(self) -> None:

@@ -17,6 +17,8 @@ from recalld.memory.records import GLOBAL, Project, Scope, Tier
 from recalld.store.database import Connection, Database
 
 MIRROR_TAG = "tier:global"
+OWN_TAGS = "combined"
+"""The scope in which observations keep their facts' tags. A bank's default may drop them, and untagged means global."""
 _NOT_MIRRORED = {"not": {"tags": [MIRROR_TAG], "match": "any_strict"}}
 _BANK_BYTES = 192
 

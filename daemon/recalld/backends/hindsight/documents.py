@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone
 
-from recalld.backends.hindsight.banks import Place
+from recalld.backends.hindsight.banks import OWN_TAGS, Place
 from recalld.backends.hindsight.client import Json
 from recalld.config.hindsight import Hindsight
 from recalld.memory.records import Document, Memory, Message, Source
@@ -32,6 +32,7 @@ def item_of(document: Document, place: Place, settings: Hindsight) -> Json:
         "context": (first.role is None and marker_context(first.text)) or settings.retain_context,
         "metadata": {name: value for name, value in metadata.items() if value},
         "tags": [*place.tags, *settings.tags] if document.project.tier == "project" else [],
+        "observation_scopes": OWN_TAGS,
     }
 
 

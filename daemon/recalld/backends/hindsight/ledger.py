@@ -17,8 +17,8 @@ def carriers(db: Connection, bank: str, documents: Sequence[str]) -> dict[str, s
 
 def assign(db: Connection, bank: str, documents: Sequence[Document], operation: str) -> None:
     db.executemany(
-        "INSERT INTO hindsight_documents (bank, document, project, session, operation) VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT DO UPDATE SET operation = excluded.operation",
+        "INSERT INTO hindsight_documents (bank, document, project, session, operation, scoped) "
+        "VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET operation = excluded.operation",
         [(bank, document.id, document.project.id, document.session, operation) for document in documents],
     )
 
@@ -35,6 +35,16 @@ def carried_by(db: Connection, operation: str) -> list[str]:
 def of_project(db: Connection, bank: str, project: int) -> list[str]:
     rows = db.execute("SELECT document FROM hindsight_documents WHERE bank = ? AND project = ?", (bank, project))
     return [document for (document,) in rows]
+
+
+def unscoped(db: Connection, bank: str) -> dict[str, str | None]:
+    """The projects' documents that were sent without an observation scope, each with its operation if under way."""
+    select = "SELECT document, operation FROM hindsight_documents WHERE bank = ? AND project != 0 AND NOT scoped"
+    return dict(db.execute(select, (bank,)))
+
+
+def mark_scoped(db: Connection, bank: str, document: str) -> None:
+    db.execute("UPDATE hindsight_documents SET scoped = 1 WHERE bank = ? AND document = ?", (bank, document))
 
 
 def of_session(db: Connection, bank: str, session: str) -> list[str]:

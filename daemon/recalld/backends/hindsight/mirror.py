@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.banks import MIRROR_TAG, Banks, Place
+from recalld.backends.hindsight.banks import MIRROR_TAG, OWN_TAGS, Banks, Place
 from recalld.backends.hindsight.client import BANKS, Client, Json, Unavailable, replies_of_any_shape
 from recalld.errors import RecalldError
 from recalld.health import Finding
@@ -101,4 +101,5 @@ def _copy(fact: Json) -> Json:
         "timestamp": fact["mentioned_at"],
         "context": fact["context"],
         "tags": [MIRROR_TAG],
+        "observation_scopes": OWN_TAGS,
     }

@@ -1,6 +1,6 @@
 """File what the server holds under one project's label under another's."""
 
-from recalld.backends.hindsight.banks import Banks
+from recalld.backends.hindsight.banks import OWN_TAGS, Banks
 from recalld.backends.hindsight.client import Client
 from recalld.errors import Invalid
 from recalld.memory.records import Project
@@ -23,7 +23,8 @@ class Relabeller:
             raise Invalid(f"{message} Nothing was changed.", code="bank_per_project")
         for row in [row async for row in self._client.rows(old.route("documents"), **old.filter) if old.holds(row)]:
             tags = dict.fromkeys(new.tags[0] if tag in old.tags else tag for tag in row["tags"])
-            await self._client.call("PATCH", old.route("documents", row["id"]), {"tags": list(tags)})
+            body = {"tags": list(tags), "observation_scopes": OWN_TAGS}
+            await self._client.call("PATCH", old.route("documents", row["id"]), body)
         await self._move_summaries(source, Project(-1, target.label))
 
     async def _move_summaries(self, source: Project, target: Project) -> None:

@@ -1,0 +1,61 @@
+"""Take back from the global tier what the server distilled there from the project facts of recalld 0.1.0."""
+
+import asyncio
+import contextlib
+
+from recalld.backends.hindsight import ledger
+from recalld.backends.hindsight.banks import OWN_TAGS, Banks
+from recalld.backends.hindsight.client import Client, replies_of_any_shape
+from recalld.backends.hindsight.summaries import Generated
+from recalld.config.settings import LiveSettings
+from recalld.errors import NotFound, RecalldError
+from recalld.health import Finding
+from recalld.store.database import Database
+
+_RETRY_SECONDS = 30
+
+
+class ScopeRepair:
+    """Gives the documents that were sent without an observation scope their own.
+
+    The server then drops the observations that lay in another scope, and makes them again.
+    """
+
+    def __init__(
+        self, db: Database, client: Client, banks: Banks, generated: Generated, settings: LiveSettings
+    ) -> None:
+        self._db = db
+        self._client = client
+        self._banks = banks
+        self._generated = generated
+        self._settings = settings
+        self.findings: list[Finding] = []
+
+    async def run(self) -> None:
+        while True:
+            with contextlib.suppress(RecalldError), replies_of_any_shape():  # The survey reports the server's trouble.
+                if await self._repair():
+                    self.findings = []
+                    return
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def _repair(self) -> bool:
+        """False if some of it has to wait."""
+        base = self._banks.labelled("")
+        documents = await self._db.read(ledger.unscoped, base.bank)
+        if base.part == "everything" or not documents:
+            return True
+        config = (await self._client.find(base.route("config"))).get("config", {})
+        if config.get("default_observation_scopes") in (None, OWN_TAGS):
+            return True
+        message = f"The default observation scope of the bank {base.bank!r} may have made project facts global."
+        remedy = "recalld is taking them back. It needs `write_enabled`, and a key that may change documents."
+        self.findings = [Finding("hindsight_rescoping", message, remedy, problem=False)]
+        if not self._settings.now.switches("").write_enabled:
+            return False
+        for document in (document for document, operation in documents.items() if not operation):
+            with contextlib.suppress(NotFound):
+                await self._client.call("PATCH", base.route("documents", document), {"observation_scopes": OWN_TAGS})
+            await self._db.write(ledger.mark_scoped, base.bank, document)
+        self._generated.changed()
+        return not any(documents.values())
