@@ -58,10 +58,9 @@ class Journal:
 
     async def append(self, items: Sequence[Event | Refusal], spooled: float | None = None) -> Tally:
         """Commit all of the items, in order, or raise StorageError having committed none."""
-        placed = [
-            (item, await self._projects.resolve(item.cwd, item.project) if isinstance(item, Event) else None)
-            for item in items
-        ]
+        wheres = dict.fromkeys((item.cwd, item.project) for item in items if isinstance(item, Event))
+        found = {where: await self._projects.resolve(*where) for where in wheres}  # Each looks at the disk.
+        placed = [(item, found[item.cwd, item.project] if isinstance(item, Event) else None) for item in items]
         size = sum(len(item.text or "") if isinstance(item, Event) else len(item.payload) for item in items)
         redacted = await asyncio.to_thread(_redact_ahead, items) if size > _QUICKLY_REDACTED_CHARS else {}
         delivery = _Delivery(placed, spooled, redacted, asyncio.get_running_loop().create_future())

@@ -14,6 +14,7 @@ from cachetools import LRUCache
 
 from recalld.durable import sync
 from recalld.errors import Invalid, StorageError, TooLarge
+from recalld.memory.checkout import top_of
 from recalld.notes.format import Document, parse
 
 MOST_BYTES = 1024 * 1024
@@ -50,7 +51,7 @@ def own_files(folder: Path) -> list[Path]:
 def team_files(cwd: Path) -> list[tuple[Path, Path]]:
     """Each file, with its workspace: from this folder up to the top of its checkout."""
     folders = [cwd, *cwd.parents]
-    top = next((at for at, folder in enumerate(folders) if os.path.lexists(folder / ".git")), 0)
+    top = folders.index(top_of(cwd) or cwd)
     candidates = [folder / name for folder in folders[: top + 1] for name in TEAM_FILES]
     return [(path, folders[top]) for path in candidates if os.path.lexists(path)]
 

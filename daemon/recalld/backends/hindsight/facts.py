@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from typing import get_args
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import Banks, Place
+from recalld.backends.hindsight.banks import OWN_TAGS, Banks, Place
 from recalld.backends.hindsight.client import Client, Json
 from recalld.backends.hindsight.documents import marker_context, memory_of, readable
 from recalld.backends.hindsight.mirror import Mirror
@@ -105,6 +105,9 @@ class ServerFacts:
         async with self.changing(place, []):
             for row in await self.rows(place, ids):
                 await self._patch(place, row, {"state": "valid"})
+                if place.tags and row.get("document_id"):  # It comes back with the scope that it was retired with.
+                    body = {"observation_scopes": OWN_TAGS}
+                    await self._client.call("PATCH", place.route("documents", row["document_id"]), body)
 
     async def correct(self, tier: Project, fact: str, text: str) -> None:
         place = await self._banks.to_read(tier)
