@@ -41,10 +41,11 @@ async def flush(services: Services, request: FlushRequest) -> Reply:
     try:
         async with asyncio.timeout(request.timeout):
             await asyncio.shield(_queue_ended_turns(services))  # Adapters wait a moment, and count on it going on.
+            await services.eraser.settle()
             await services.outbox.drain()
             await services.backend.settle()
     except TimeoutError:
-        parts = (services.outbox, services.semantic, services.backend)
+        parts = (services.eraser, services.outbox, services.semantic, services.backend)
         causes = [finding.message for part in parts for finding in await part.findings()]
         cause = " ".join(causes) or "Retention or indexing is still under way."
         message = f"Not finished after {request.timeout:g} s. {cause} Nothing is lost; try again."

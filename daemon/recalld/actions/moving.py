@@ -90,6 +90,8 @@ async def import_lines(services: Services, request: ImportRequest) -> Imported:
     importer = Importer(*parts, request.header, request.carried)
     async with services.eraser.alone:  # Or an erasure could fall between checking a line and storing it.
         await importer.take(request.lines)
+        if request.last:
+            await services.notebook.transfer.refile()
     if request.last:
         await _finish(services, request.carried)
     return Imported(counts={outcome: +counts for outcome, counts in importer.counts.items()}, carried=request.carried)

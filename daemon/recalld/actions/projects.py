@@ -108,6 +108,7 @@ async def _move(services: Services, look_up: Callable[[Connection], tuple[Projec
         require_writable(services, target)
         _require_same_switches(services, source, target)
         merging = source.id != target.id
+        await services.notebook.transfer.refile()  # The backup must say whose notes it has.
         backup = str(await asyncio.to_thread(backups.create, services.home)) if merging else None
         lineages = [await services.db.read(lineage.of, project.id) for project in (source, target)]
         await asyncio.to_thread(services.db.tombstones.pin, lineages)
@@ -118,6 +119,7 @@ async def _move(services: Services, look_up: Callable[[Connection], tuple[Projec
         else:
             await services.db.write(relabelling.rename, source, target.label)
         services.projects.forget_recent()
+        await services.notebook.transfer.refile()
     await distil_again(services, [target] if merging else [])
     return Moved(label=target.label, conflicts=notes.conflicts, backup=backup)
 

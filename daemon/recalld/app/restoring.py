@@ -1,15 +1,18 @@
 """Put a backup in the database's place."""
 
 import shutil
+import sqlite3
 from datetime import UTC, datetime
 from pathlib import Path
 
+from recalld.app import kept_notes
 from recalld.app.home import possessed
 from recalld.app.soundness import STAGING, fault_of, format_of
 from recalld.client import places
 from recalld.durable import sync
 from recalld.erasure.leftovers import remove, remove_memory_indexes
 from recalld.errors import NotFound, SetupError
+from recalld.notes.owners import OWNERS_FILE
 from recalld.paths import expanded
 from recalld.store.database import DATABASE_FILE
 from recalld.store.migrate import FORMAT_VERSION
@@ -17,6 +20,7 @@ from recalld.upkeep import backups
 from recalld.upkeep.backups import BACKUP_FOLDER
 
 _SET_ASIDE = "replaced-%Y%m%dT%H%M%S.%fZ"
+_ADDED_NOTES = "added-notes"
 
 
 def chosen(home: Path, name: str | None) -> Path:
@@ -36,7 +40,7 @@ def restore(home: Path, backup: Path, *, with_notes: bool) -> Path | None:
             staging = _stage(home, backup, with_notes)
             previous = _set_aside(home)
             _swap(home, staging)
-        except OSError as error:
+        except (OSError, sqlite3.Error) as error:
             raise SetupError(f"The restore stopped: {error}. Mend that, and restore {backup} again.") from None
     return previous
 
@@ -57,6 +61,8 @@ def _stage(home: Path, backup: Path, with_notes: bool) -> Path:
         shutil.copytree(backup / places.NOTES, staging / places.NOTES)
     elif with_notes:
         (staging / places.NOTES).mkdir()
+    else:
+        kept_notes.fit(home, file, staging / _ADDED_NOTES)
     for path in staging.rglob("*"):
         sync(path)
     return staging
@@ -86,10 +92,12 @@ def _swap(home: Path, staging: Path) -> None:
     remove_memory_indexes(home)
     notes, restored = home / places.NOTES, staging / places.NOTES
     if restored.is_dir():
-        for file in notes.rglob("[!.]*.md"):
+        for file in (*notes.rglob("[!.]*.md"), *notes.glob(OWNERS_FILE)):
             if not (restored / file.relative_to(notes)).exists():
                 file.unlink()
         shutil.copytree(restored, notes, dirs_exist_ok=True)  # A link into someone's dotfiles stays a link.
+    elif (staging / _ADDED_NOTES).is_dir():
+        shutil.copytree(staging / _ADDED_NOTES, notes, dirs_exist_ok=True)
     (staging / DATABASE_FILE).chmod(0o600)
     (staging / DATABASE_FILE).rename(home / DATABASE_FILE)
     sync(home)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from recalld.capture.outbox import Outbox
 from recalld.capture.spool import Spool
 from recalld.config.reloading import Reloader
 from recalld.erasure.eraser import Eraser, Holders
+from recalld.errors import RecalldError
 from recalld.health import Reporter
 from recalld.kb.workspaces import Workspaces
 from recalld.memory.context import Advisor
@@ -65,6 +66,8 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         holders = Holders(backend, notebook.transfer, spool, sessions, injections, upkeep.curator, turns)
         eraser = Eraser(home, db, holders)
         await eraser.catch_up()
+        with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.
+            await notebook.transfer.refile()
         reloader.after_change += [projects.forget_recent, outbox.wake]
         listener, dashboard = Listener(settings), DashboardListener()
         closing.push_async_callback(dashboard.close)

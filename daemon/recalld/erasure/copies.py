@@ -12,6 +12,7 @@ from recalld.erasure import note_files
 from recalld.erasure.leftovers import file_holds
 from recalld.erasure.sweep import Sweep
 from recalld.errors import SetupError
+from recalld.notes.owners import OWNERS_FILE
 from recalld.store.database import DATABASE_FILE, Connection
 from recalld.store.migrate import migrate
 from recalld.store.tombstones import Tombstone
@@ -29,7 +30,7 @@ def holding(home: Path, tombstones: Sequence[Tombstone]) -> list[Path]:
 
 
 def _holds(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
-    others = {file for file in copy.rglob("*") if file.is_file()}
+    others = {file for file in copy.rglob("*") if file.is_file() and file.name != OWNERS_FILE}
     try:
         if _would_change(copy, tombstone, scratch):
             return True

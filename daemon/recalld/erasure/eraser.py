@@ -34,6 +34,7 @@ log = structlog.get_logger()
 
 _RETRY_SECONDS = 10
 _SERVER_SECONDS = 2
+_LOOK_SECONDS = 0.05
 
 
 class Stage(IntEnum):
@@ -111,6 +112,11 @@ class Eraser:
         # Many clients give times in whole seconds, and what they say next must be dated after the erasure.
         await asyncio.sleep(min(math.ceil(plan.tombstone.time) - time.time(), 1))
         return Erased(plan, notes, replaced)
+
+    async def settle(self) -> None:
+        """Wait for an erasure that is under way, since it makes the indexes anew. One that is stuck is a finding."""
+        while self._unfinished.is_set() and not self._error:  # noqa: ASYNC110 (either of two things ends it)
+            await asyncio.sleep(_LOOK_SECONDS)
 
     async def findings(self) -> list[Finding]:
         if self._error:

@@ -10,6 +10,7 @@ from recalld.capture import refusals
 from recalld.client import places
 from recalld.kb.workspace import INDEXES
 from recalld.notes.files import own_files
+from recalld.notes.owners import OWNERS_FILE
 from recalld.search.synonyms import SYNONYMS_FILE
 from recalld.store.phrases import LONGEST_CHARS
 from recalld.store.tombstones import Tombstone
@@ -48,7 +49,7 @@ def remove_sketches(home: Path) -> None:
 def users_files_holding(home: Path, tombstone: Tombstone) -> list[Path]:
     """What a person or an editor has put in the home is not recalld's to change, but it can be pointed out."""
     notes = home / places.NOTES
-    edited = set(own_files(notes))
+    edited = {*own_files(notes), notes / OWNERS_FILE}
     files = [*home.glob("*.yaml*"), *home.glob(f"{SYNONYMS_FILE}*"), *notes.rglob("*")]
     return sorted(file for file in files if file not in edited and file_holds(file, tombstone))
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import hashlib
-from collections.abc import Coroutine, Iterator
+from collections.abc import Coroutine, Iterator, Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
@@ -130,6 +130,11 @@ def by_label(db: Connection, label: str) -> Project | None:
     """A label that was renamed or merged away still means its project."""
     query = "SELECT id FROM projects WHERE label = ?1 UNION ALL SELECT project FROM former_labels WHERE label = ?1"
     return _one(db, query, label)
+
+
+def by_uids(db: Connection, uids: Sequence[str]) -> list[Project]:
+    """Those that have any of the ids, in their order."""
+    return [project for uid in uids if (project := _one(db, "SELECT project FROM project_uids WHERE uid = ?", uid))]
 
 
 def existing(db: Connection, label: str) -> Project:

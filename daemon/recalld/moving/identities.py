@@ -9,6 +9,7 @@ from recalld.memory.checkout import Checkout
 from recalld.memory.identity import Disk, Known, Reason
 from recalld.memory.records import GLOBAL, Project
 from recalld.moving.lines import FormerCheckout, SavedCheckout, SavedProject
+from recalld.store import lineage
 from recalld.store.database import Connection
 
 
@@ -22,7 +23,6 @@ def saved(db: Connection) -> list[SavedProject]:
     folders = by_project("SELECT project, path FROM folders")
     declined = by_project("SELECT project, model FROM declined_models")
     labels = by_project("SELECT project, label FROM former_labels")
-    uids = by_project("SELECT project, uid FROM project_uids ORDER BY born_as IS NOT project")
     rows = db.execute("SELECT * FROM projects ORDER BY id").fetchall()
     present, former = defaultdict(list), defaultdict(list)
     for one in checkout_records.of_projects(db, [row["id"] for row in rows]):
@@ -35,7 +35,7 @@ def saved(db: Connection) -> list[SavedProject]:
             project=row["label"] or None,
             claimed=row["claimed"],
             wanted_label=row["wanted_label"],
-            uids=uids[row["id"]],
+            uids=list(lineage.of(db, row["id"]).uids),
             former_labels=labels[row["id"]],
             checkouts=present[row["id"]],
             former_checkouts=former[row["id"]],
@@ -67,7 +67,7 @@ def _restore(db: Connection, line: SavedProject, label: str, disk: Disk, made: s
     verdicts = list(_verdicts(db, checkouts, disk, made))
     holders = [holder.id for name in labels if (holder := projects.by_label(db, name))]
     same = [verdict.project for verdict in verdicts if verdict.project]
-    by_uid = _by_uid(db, line.uids)
+    by_uid = [project.id for project in projects.by_uids(db, line.uids)]
     candidates = [
         *by_uid,
         *sorted(same, key=lambda project: project not in holders),
@@ -112,10 +112,6 @@ def _verdicts(
         if one.state == "present" or (one.state == "replaced" and one.origin):
             known = [other for other in checkout_records.related(db, one) if other.project not in made]
             yield identity.decide(one, known, disk)
-
-
-def _by_uid(db: Connection, uids: Sequence[str]) -> list[int]:
-    return [row[0] for uid in uids for row in db.execute("SELECT project FROM project_uids WHERE uid = ?", (uid,))]
 
 
 def _may_be(db: Connection, holder: int, checkouts: Sequence[Checkout], recognisable: bool) -> bool:

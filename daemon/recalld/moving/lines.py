@@ -66,7 +66,6 @@ class FormerCheckout(SavedCheckout):
 
 class SavedProject(OfTier):
     kind: Literal["project"] = "project"
-    uids: list[Name] = []
     claimed: bool = False
     wanted_label: OptionalLabel = None
     uids: list[Name] = []

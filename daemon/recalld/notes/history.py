@@ -73,10 +73,9 @@ def record_import(db: Connection, tier: Project, text: str) -> None:
 
 
 def move(db: Connection, source: Project, target: Project) -> None:
-    if source.id != target.id:
-        for table in ("note_history", "model_notes", "note_imports"):
-            db.execute(f"UPDATE OR IGNORE {table} SET project = ? WHERE project = ?", (target.id, source.id))
-            db.execute(f"DELETE FROM {table} WHERE project = ?", (source.id,))
+    for table in ("note_history", "model_notes", "note_imports"):
+        db.execute(f"UPDATE OR IGNORE {table} SET project = ? WHERE project = ?", (target.id, source.id))
+        db.execute(f"DELETE FROM {table} WHERE project = ?", (source.id,))
 
 
 def known_folders(db: Connection) -> list[str]:

@@ -1,6 +1,7 @@
 """Notes in bulk: export, import, a project's new label, and erasure. These work whatever the switches say."""
 
 import asyncio
+import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -10,9 +11,10 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from recalld.client.redaction import redact
+from recalld.errors import Invalid, TooLarge
 from recalld.memory import projects
 from recalld.memory.records import GLOBAL, Project
-from recalld.notes import files, history
+from recalld.notes import files, history, owners
 from recalld.notes.editor import Edit, Editor
 from recalld.notes.format import Document, Note, as_read, identity, parse
 from recalld.notes.history import Version
@@ -104,8 +106,17 @@ class Transfer:
                 await asyncio.to_thread(old.unlink)
             else:
                 await asyncio.to_thread(old.rename, new)
-        await self._db.write(history.move, source, target)
+        if source.id != target.id:
+            await self._db.write(history.move, source, target)
         return merged
+
+    async def refile(self) -> None:
+        """Call when labels have changed. A file under a former label joins its project's, if it can be read."""
+        for tier in await self._db.read(projects.tiers):
+            for label in await self._db.read(projects.former_labels, tier):
+                with contextlib.suppress(Invalid, TooLarge):
+                    await self.move(Project(tier.id, label), tier)
+        await self._db.read(owners.record, self._folder)
 
     async def erase(self, paths: Sequence[Path], holds: Callable[[str], bool], *, dry_run: bool) -> list[Found]:
         """Remove from these files, for good, each entry and other line for which `holds` is true.

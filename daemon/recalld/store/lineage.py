@@ -10,7 +10,7 @@ class Lineage:
 
     label: str
     uids: tuple[str, ...] = ()
-    """Its own, and those of the projects that were merged or imported into it."""
+    """Its own, and then those of the projects that were merged or imported into it."""
     places: tuple[str, ...] = ()
     """Its folders and its repositories' origins."""
 
@@ -21,7 +21,7 @@ def of(db: Connection, project: int) -> Lineage:
 
     return Lineage(
         "".join(column("SELECT label FROM projects WHERE id = :id")),
-        column("SELECT uid FROM project_uids WHERE project = :id"),
+        column("SELECT uid FROM project_uids WHERE project = :id ORDER BY born_as IS NOT project"),
         column("SELECT path FROM folders WHERE project = :id UNION SELECT origin FROM checkouts WHERE project = :id"),
     )
 

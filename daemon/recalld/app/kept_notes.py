@@ -1,0 +1,80 @@
+"""Fit a restored database to notes that are newer than it is. Every call blocks."""
+
+import shutil
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from recalld.client import places
+from recalld.erasure.eraser import sweep_beside_kept_notes
+from recalld.memory import projects
+from recalld.memory.records import Project
+from recalld.notes import owners
+from recalld.notes.files import file_of
+from recalld.notes.owners import Owner
+from recalld.store import lineage
+from recalld.store.database import Connection
+from recalld.store.migrate import migrate
+from recalld.store.tombstones import Tombstones
+from recalld.upkeep import backups
+
+
+def fit(home: Path, file: Path, added_notes: Path) -> None:
+    """A project that had since been merged into another gets its last notes, which are put in `added_notes`."""
+    tombstones = Tombstones(home)
+    tombstones.load()
+    with closing(sqlite3.connect(file, isolation_level=None)) as db:
+        db.row_factory = sqlite3.Row
+        migrate(db, file)
+        db.execute("PRAGMA foreign_keys = ON")
+        db.execute("PRAGMA secure_delete = ON")
+        with db:
+            db.execute("BEGIN")
+            sweep_beside_kept_notes(db, tombstones.all)
+            for project in _relabel(db, owners.recorded(home / places.NOTES)):
+                last = _last_notes(home, lineage.of(db, project.id).uids)
+                if last and not file_of(home / places.NOTES, project.label).exists():
+                    target = file_of(added_notes, project.label)
+                    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    shutil.copy(last, target)
+
+
+def _relabel(db: Connection, filed: Sequence[Owner]) -> list[Project]:
+    """Give each project the label that its notes are filed under. Gives those that have since been merged away."""
+    labels: dict[Project, str] = {}
+    for owner in filed:
+        if same := projects.by_uids(db, owner.uids):
+            project = next((one for one in same if one.label == owner.label), same[0])
+            if labels.get(project) != project.label:
+                labels[project] = owner.label
+    merged_away = {one for owner in filed for one in projects.by_uids(db, owner.uids)} - labels.keys()
+    taken = {owner.label for owner in filed}
+    for other in set(projects.tiers(db)) - labels.keys():
+        if other.label in (taken if other in merged_away else labels.values()):
+            labels[other] = f"{other.label[:246]}-{projects.short_hash(lineage.of(db, other.id).uids[0])}"
+    db.executemany("DELETE FROM former_labels WHERE label = ?", [(label,) for label in taken])
+    # In two steps, since labels may have been swapped.
+    db.executemany("UPDATE projects SET label = char(10) || id WHERE id = ?", [(one.id,) for one in labels])
+    db.executemany("UPDATE projects SET label = ? WHERE id = ?", [(label, one.id) for one, label in labels.items()])
+    _add_labels(db, filed)
+    return [projects.by_id(db, project.id) for project in merged_away]
+
+
+def _add_labels(db: Connection, filed: Sequence[Owner]) -> None:
+    """Every label leads where it did. A project newer than the backup is made again, for its folder to claim."""
+    found = [projects.by_uids(db, one.uids) or [projects.ensure_label(db, one.label, False)] for one in filed]
+    names = [(one.label, same[0]) for one, same in zip(filed, found, strict=True)]
+    names += [(label, same[0]) for one, same in zip(filed, found, strict=True) for label in one.former_labels]
+    for label, project in names:
+        if not projects.by_label(db, label):
+            db.execute("INSERT INTO former_labels VALUES (?, ?)", (label, project.id))
+
+
+def _last_notes(home: Path, uids: Sequence[str]) -> Path | None:
+    """From the home's own backups, which hold nothing that was forgotten."""
+    for backup in reversed(backups.existing(home)):
+        for owner in owners.recorded(backup / places.NOTES):
+            if owner.uids[0] in uids:
+                return file if (file := file_of(backup / places.NOTES, owner.label)).is_file() else None
+    return None
