@@ -1,9 +1,12 @@
 """`recalld projects`, through a real daemon."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
+from recalld.client import Refused
 from tests.support.daemon import turn
 from tests.support.erasure import kept, write_notes
 from tests.support.shared import changed, shared_daemon
@@ -95,3 +98,90 @@ def test_read_only_memory_is_not_moved(make_daemon, switch, action, body):
     with changed(daemon, **{switch: False}):
         assert daemon.refusal(f"projects/{action}", body) == (403, "write_disabled")
     assert (kept(daemon, "one"), kept(daemon, "two")) == ([PORT], [RULE])
+
+
+def noted(daemon, **where):
+    return {note["text"] for note in daemon.call("notes", action="read", tier="project", **where)["notes"]}
+
+
+def write_note(daemon, key, text, **where):
+    daemon.call("notes", action="write", key=key, content=text, **where)
+
+
+@pytest.mark.parametrize("pairs", [("ab", "ba"), ("ab", "bc", "ca"), ("ac", "bc", "ab")])
+def test_merges_at_once_lose_nothing(daemon, pairs):
+    labels = sorted(set("".join(pairs)))
+    for label in labels:
+        daemon.tell(f"A fact of {label}.", project=label)
+        write_note(daemon, label, f"A note of {label}.", project=label)
+
+    def merge(pair):
+        with suppress(Refused):
+            return daemon.call("projects/merge", project=pair[0], into=pair[1], confirm=True)
+
+    with ThreadPoolExecutor() as threads:
+        assert list(threads.map(merge, pairs)).count(None) == 1
+    (project,) = daemon.client.call("projects")["projects"]
+    assert kept(daemon, project["label"]) == [f"A fact of {label}." for label in labels]
+    assert noted(daemon, project="a") == {f"A note of {label}." for label in labels}
+
+
+def test_notes_that_are_written_during_moves_are_kept(daemon):
+    def write(writer):
+        for number in range(25):
+            write_note(daemon, f"k{writer}.{number}", f"Note {writer}.{number}", project="p0")
+
+    write_note(daemon, "first", "Note", project="p0")
+    with ThreadPoolExecutor() as threads:
+        writing = [threads.submit(write, writer) for writer in range(3)]
+        for number in range(1, 9):
+            if number % 2:
+                daemon.call("projects/rename", project="p0", label=f"p{number}")
+            else:
+                write_note(daemon, f"own{number}", f"Note of {number}", project=f"p{number}")
+                daemon.call("projects/merge", project="p0", into=f"p{number}", confirm=True)
+        for one in writing:
+            one.result()
+    assert len(noted(daemon, project="p0")) == 1 + 75 + 4
+
+
+def test_a_merge_keeps_a_note_that_the_target_once_dropped_and_the_rules_of_both(shared):
+    for label in ("giver", "taker"):
+        write_note(shared, "editor", "I use vim.", project=label)
+    shared.call("notes", action="forget", key="editor", project="taker")
+    shared.tell(RULE, project="giver")
+    shared.call("hygiene", {"action": "consolidate", "project": "giver"})
+    shared.call("projects/merge", project="giver", into="taker", confirm=True)
+    block = shared.context("hello", project="taker")["text"]
+    assert "I use vim." in block and RULE in block
+
+
+def test_an_export_that_spans_a_move_fails(shared):
+    shared.tell(PORT, project="moving")
+    cursor = shared.call("export", {})["cursor"]
+    shared.call("projects/rename", project="moving", label="moved")
+    assert shared.refusal("export", cursor=cursor) == (503, "export_outdated")
+
+
+def test_kept_notes_stay_with_their_folders_though_the_database_that_moved_them_is_lost(daemon):
+    where = {name: {"cwd": str(daemon.root / name)} for name in ("left", "right", "giver", "late")}
+    for name, folder in where.items():
+        if name == "late":
+            backup = daemon.call("backup", {})["name"]
+        (daemon.root / name).mkdir()
+        write_note(daemon, name, f"Of {name}.", **folder)
+    for old, new in (("left", "spare"), ("right", "left"), ("spare", "right"), ("late", "later")):
+        daemon.call("projects/rename", project=old, label=new)
+    write_note(daemon, "more", "Since the backup.", **where["giver"])
+    daemon.call("projects/merge", project="giver", into="later", confirm=True)
+    daemon.stop()
+    (daemon.home / "recalld.db").write_bytes(b"damaged")
+
+    daemon.cli("backup", "restore", backup, "--yes", "--keep-notes", check=True)
+    daemon.start()
+    assert {name: noted(daemon, **folder) for name, folder in where.items()} == {
+        "left": {"Of left."},
+        "right": {"Of right."},
+        "giver": {"Of giver.", "Since the backup."},
+        "late": {"Of late.", "Of giver.", "Since the backup."},
+    }

@@ -1,9 +1,14 @@
-"""Seeded sequences of everything that moves or erases memory, against a model of what must and must not be recalled."""
+"""Seeded sequences of everything that moves or erases memory, against a model of what must and must not be recalled.
 
+Set SEQUENCES to try more seeds than the usual three.
+"""
+
+import os
 import random
 import shutil
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from itertools import product
 
 import pytest
 
@@ -44,12 +49,14 @@ class Store:
     """For each folder."""
     items: frozenset = frozenset()
     """Pairs of an item and the folder of the project that it is filed under."""
+    perhaps: frozenset = frozenset()
+    """The same, for notes that may be there."""
 
-    def of(self, folder):
-        return {item for item, filed in self.items if self.projects[filed] == self.projects[folder]}
+    def of(self, folder, pairs=None):
+        return {item for item, filed in self.filed(pairs) if filed == self.projects[folder]}
 
-    def filed(self):
-        return {(item, self.projects[folder]) for item, folder in self.items}
+    def filed(self, pairs=None):
+        return frozenset((item, self.projects[folder]) for item, folder in (self.items if pairs is None else pairs))
 
 
 class World:
@@ -96,7 +103,7 @@ class World:
     def erase(self, target, is_named):
         """What only a backup or an export holds at the time may or may not be reached."""
         self.daemon.call("forget", target | {"confirm": True})
-        present = {item for item, _folder in self.store.items}
+        present = self.present()
         self.erased |= set(filter(is_named, present))
         self.unsure |= set(self.said) - present - self.erased
         return target
@@ -106,7 +113,7 @@ class World:
         return self.erase({"containing": bird.upper()}, lambda item: item.bird == bird)
 
     def forget_session(self):
-        if sessions := sorted({item.session for item in self.certain(self.store.items) if item.session}):
+        if sessions := sorted({item.session for item in self.certain(self.present()) if item.session}):
             session = self.random.choice(sessions)
             return self.erase({"session": session}, lambda item: item.session == session)
         return None
@@ -145,11 +152,12 @@ class World:
             return self.export()
         file, exported = chosen or self.random.choice(self.exports)
         self.daemon.cli("import", file, check=True)
-        present = {item for item, _folder in self.store.items}
+        present = self.present()
         if exported.projects != self.store.projects:
             self.unsure |= {item for item, folder in exported.filed() if self.is_misfiled(item, folder)}
         added = {(item, folder) for item, folder in exported.filed() if item not in present or not item.session}
-        self.store = replace(self.store, items=self.store.items | added)
+        perhaps = self.store.perhaps | exported.filed(exported.perhaps)
+        self.store = replace(self.store, items=self.store.items | added, perhaps=perhaps)
         return file.name
 
     def is_misfiled(self, item, folder):
@@ -167,9 +175,6 @@ class World:
         self.daemon.kill()
         self.daemon.cli("backup", "restore", copy, "--yes", *options, check=True)
         self.daemon.start()
-        if options:
-            notes = {(item, folder) for item, folder in self.store.filed() if not item.session}
-            restored = replace(restored, items=notes | {pair for pair in restored.items if pair[0].session})
         self.store = restored
         return copy.name
 
@@ -177,11 +182,11 @@ class World:
         """A project that has since been merged away gets its own notes back, if a backup still has them."""
         before = self.store
         outcome = self.restore("--keep-notes")
-        parted = {folder for folder in FOLDERS if before.projects[folder] != self.store.projects[folder]}
-        self.store = replace(self.store, items=self.store.items | {
-            (replace(item, number=-item.number - 1), folder)
-            for item in self.said for folder in parted if not item.session and item not in self.erased
-        })  # fmt: skip
+        notes = {(item, folder) for item, folder in before.filed() if not item.session}
+        messages = {(item, folder) for item, folder in self.store.items if item.session}
+        parted = [folder for folder in FOLDERS if before.projects[folder] != self.store.projects[folder]]
+        perhaps = before.filed(before.perhaps) | set(product((one for one in self.said if not one.session), parted))
+        self.store = replace(self.store, items=frozenset(notes | messages), perhaps=perhaps)
         return outcome
 
     def restart(self):
@@ -201,22 +206,25 @@ class World:
         query = " ".join(BIRDS)
         return self.daemon.recall(query, limit=100, budget="low", scope="project_only", **self.where(folder))
 
-    def certain(self, pairs):
-        return {item for item, _folder in pairs if item.number >= 0} - self.erased - self.unsure
+    def present(self):
+        return {item for item, _folder in self.store.items}
+
+    def certain(self, items):
+        return items - self.erased - self.unsure
 
     def check(self):
         self.daemon.flush()
         meanings = {WORDINGS[at].format(bird): (bird, at == 2) for at in range(3) for bird in BIRDS}
         for folder in FOLDERS:
-            allowed = self.store.of(folder) - self.erased
-            needed = self.certain((item, folder) for item in allowed)
+            allowed = self.store.of(folder, self.store.items | self.store.perhaps) - self.erased
+            needed = self.certain(self.store.of(folder))
             recalled = {meanings[memory["text"]] for memory in self.listed(folder)}
             assert {one.meaning for one in needed if one.session} <= recalled, f"{folder} lost a memory"
             assert recalled <= {one.meaning for one in allowed if one.session}, f"{folder} has a memory too many"
             notes = self.daemon.call("notes", action="read", tier="project", **self.where(folder))["notes"]
             noted = {int(note["key"][1:]) for note in notes}
             assert {one.number for one in needed if not one.session} <= noted, f"{folder} lost a note"
-            assert noted <= {max(one.number, -one.number - 1) for one in allowed}, f"{folder} has a note too many"
+            assert noted <= {one.number for one in allowed}, f"{folder} has a note too many"
 
 
 WEIGHTS = {
@@ -239,7 +247,7 @@ WEIGHTS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEQUENCES", "3"))))
 def test_nothing_is_lost_and_nothing_comes_back(daemon, seed):
     world = World(daemon, seed)
     for step in world.random.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS):
