@@ -43,11 +43,10 @@ def fit(home: Path, file: Path, added_notes: Path) -> None:
 def _relabel(db: Connection, filed: Sequence[Owner]) -> list[Project]:
     """Give each project the label that its notes are filed under. Gives those that have since been merged away."""
     labels: dict[Project, str] = {}
-    for owner in filed:
-        if same := projects.by_uids(db, owner.uids):
-            project = next((one for one in same if one.label == owner.label), same[0])
-            if labels.get(project) != project.label:
-                labels[project] = owner.label
+    found = [(owner, _restored(db, owner)) for owner in filed]
+    for owner, project in found:
+        if project and labels.get(project) != project.label:
+            labels[project] = owner.label
     merged_away = {one for owner in filed for one in projects.by_uids(db, owner.uids)} - labels.keys()
     taken = {owner.label for owner in filed}
     for other in set(projects.tiers(db)) - labels.keys():
@@ -57,15 +56,23 @@ def _relabel(db: Connection, filed: Sequence[Owner]) -> list[Project]:
     # In two steps, since labels may have been swapped.
     db.executemany("UPDATE projects SET label = char(10) || id WHERE id = ?", [(one.id,) for one in labels])
     db.executemany("UPDATE projects SET label = ? WHERE id = ?", [(label, one.id) for one, label in labels.items()])
-    _add_labels(db, filed)
+    # One that is newer than the backup is made again, for its folder to claim.
+    _add_former_labels(
+        db, [(owner, project or projects.ensure_label(db, owner.label, False)) for owner, project in found]
+    )
     return [projects.by_id(db, project.id) for project in merged_away]
 
 
-def _add_labels(db: Connection, filed: Sequence[Owner]) -> None:
-    """Every label leads where it did. A project newer than the backup is made again, for its folder to claim."""
-    found = [projects.by_uids(db, one.uids) or [projects.ensure_label(db, one.label, False)] for one in filed]
-    names = [(one.label, same[0]) for one, same in zip(filed, found, strict=True)]
-    names += [(label, same[0]) for one, same in zip(filed, found, strict=True) for label in one.former_labels]
+def _restored(db: Connection, owner: Owner) -> Project | None:
+    """The project itself, and not one that was merged into it."""
+    namesakes = [project for project in projects.by_uids(db, owner.uids) if project.label == owner.label]
+    return next(iter(projects.by_uids(db, owner.uids[:1]) or namesakes), None)
+
+
+def _add_former_labels(db: Connection, found: Sequence[tuple[Owner, Project]]) -> None:
+    """So that every label leads where it did."""
+    names = [(owner.label, project) for owner, project in found]
+    names += [(label, project) for owner, project in found for label in owner.former_labels]
     for label, project in names:
         if not projects.by_label(db, label):
             db.execute("INSERT INTO former_labels VALUES (?, ?)", (label, project.id))

@@ -80,6 +80,7 @@ def _restore(db: Connection, line: SavedProject, label: str, disk: Disk, made: s
     else:
         others: dict[int, Reason] = {other: why for verdict in verdicts for other, why in verdict.doubts.items()}
         here = _create(db, label, line.wanted_label, checkouts, in_doubt=bool(others))
+        db.executemany("UPDATE project_uids SET uid = ? WHERE project = ?", [(uid, here.id) for uid in line.uids[:1]])
         doubts.add(db, here.id, others)
         made.add(here.id)
     if line.claimed and recognisable:
