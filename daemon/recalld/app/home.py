@@ -5,13 +5,13 @@ import os
 import socket
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from recalld.client import places
 from recalld.errors import SetupError
 
-_LOCK_FILE = "daemon.lock"
+LOCK_FILE = "daemon.lock"
 _LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
 
@@ -25,7 +25,7 @@ def possessed(home: Path) -> Iterator[None]:
         )
     try:
         places.make_home(str(home))
-        lock = (home / _LOCK_FILE).open("a")
+        lock = (home / LOCK_FILE).open("a")
     except OSError as error:
         raise SetupError(f"{home} cannot be used as the home: {error.strerror}.") from None
     with lock:
@@ -43,8 +43,11 @@ def listening(path: Path) -> Iterator[socket.socket]:
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(str(path))
         path.chmod(0o600)
+        bound = path.stat()
         listener.listen(1024)
         try:
             yield listener
         finally:
-            path.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                if os.path.samestat(path.stat(), bound):  # It could be another daemon's by now.
+                    path.unlink()

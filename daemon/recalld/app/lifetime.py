@@ -18,6 +18,7 @@ import structlog
 from recalld import __version__
 from recalld.actions.services import Services
 from recalld.app import systemd
+from recalld.app.displacement import stopping_if_displaced
 from recalld.app.home import listening, possessed
 from recalld.app.wiring import Tasks, assembled
 from recalld.capture.bus import Bus
@@ -69,7 +70,14 @@ async def _live(home: Path, reloader: Reloader) -> None:
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
-    async with assembled(home, reloader) as (services, tasks), asyncio.TaskGroup() as group:
+    async with assembled(home, reloader) as (services, tasks):
+        with stopping_if_displaced(services.db):
+            await _work(services, tasks, stopping)
+    log.info("stopped")
+
+
+async def _work(services: Services, tasks: Tasks, stopping: asyncio.Event) -> None:
+    async with asyncio.TaskGroup() as group:
         running = _start(group, tasks | {"watchdog": systemd.feed_watchdog, "integrity": services.db.stop_on_damage})
         try:
             await _serve(services, group, stopping)
@@ -78,7 +86,6 @@ async def _live(home: Path, reloader: Reloader) -> None:
         await _drain(services)
         for task in running:
             task.cancel()
-    log.info("stopped")
 
 
 async def _serve(services: Services, group: asyncio.TaskGroup, stopping: asyncio.Event) -> None:

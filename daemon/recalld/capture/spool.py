@@ -1,6 +1,8 @@
 """Take in what clients spooled while the daemon was away."""
 
 import asyncio
+import contextlib
+import os
 import time
 from pathlib import Path
 
@@ -67,12 +69,19 @@ class Spool:
         return found
 
     async def _take(self, file: Path) -> None:
-        if file not in self._taken:  # A file that cannot be removed must not count again.
+        # Should the home be swapped after the commit, the path would lead to a copy that the new database lacks.
+        folder = await asyncio.to_thread(os.open, file.parent, os.O_RDONLY)
+        try:
             written = (await asyncio.to_thread(file.stat)).st_mtime
-            await self._journal.append(await asyncio.to_thread(_read, file), written)
+            # A file that cannot be removed must not count again.
+            items = [] if file in self._taken else await asyncio.to_thread(_read, file)
+            await self._journal.append(items, written)
             self._taken.add(file)
-        await asyncio.to_thread(file.unlink, missing_ok=True)
-        self._taken.remove(file)
+            with contextlib.suppress(FileNotFoundError):
+                await asyncio.to_thread(os.unlink, file.name, dir_fd=folder)
+            self._taken.remove(file)
+        finally:
+            os.close(folder)
 
 
 def _read(file: Path) -> list[Event | Refusal]:

@@ -6,13 +6,14 @@ import sqlite3
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
 from recalld.errors import SetupError, StorageError
 from recalld.health import Finding
 from recalld.store.migrate import create, migrate
+from recalld.store.open_files import OpenFiles
 from recalld.store.tombstones import Tombstones
 
 T = TypeVar("T")
@@ -104,8 +105,12 @@ class Connections:
 class Database:
     """`read` and `write` run a function of a connection in one transaction, off the event loop."""
 
+    files: OpenFiles
+    """There once it is open."""
+
     def __init__(self, file: Path) -> None:
         self.file = file
+        self._closing = ExitStack()
         self.tombstones = Tombstones(file.parent)
         self._writer = Connections(file, *_WRITER_PRAGMAS)
         self._readers = Connections(file, "query_only = ON")
@@ -128,6 +133,9 @@ class Database:
                 if not self.file.stat().st_size or not self._writer.own().execute("PRAGMA user_version").fetchone()[0]:
                     raise DatabaseDamaged(self.file, "it holds none of recalld's tables")
                 migrate(self._writer.own(), self.file)
+                # After a kill, the log looks like one in mid-checkpoint, which would hide an overwrite.
+                self._writer.own().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            self.files = self._closing.enter_context(closing(OpenFiles(self.file)))
 
         await asyncio.wrap_future(self._write_thread.submit(prepare))
 
@@ -147,15 +155,18 @@ class Database:
         self._read_threads.shutdown(cancel_futures=True)
         self._readers.close()
         self._writer.close()
+        self._closing.close()
 
     async def write(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
-        """Returns after the commit. On StorageError nothing was committed."""
+        """Returns after the commit. On StorageError nothing was committed, or only to files that were displaced."""
 
         def commit() -> T:
             try:
+                self.files.verify()
                 with self._writer.transaction("BEGIN IMMEDIATE") as connection:
                     changes = connection.total_changes
                     result = work(connection, *arguments)
+                self.files.verify()
             except StorageError as error:
                 self._write_failure = error
                 raise
@@ -169,24 +180,31 @@ class Database:
         """Rewrite the file and empty its log, so that no free space holds a deleted row."""
 
         def rewrite() -> None:
+            self.files.verify()
             with self._writer.translated_errors():
                 self._writer.own().execute("VACUUM")
 
-        def empty_log() -> bool:
+        await asyncio.wrap_future(self._write_thread.submit(rewrite))
+        for _ in range(_CHECKPOINT_ATTEMPTS):
+            if await asyncio.to_thread(self.empty_log):
+                return
+        raise StorageError(f"{self.file} is being read, so its log cannot be emptied. Close what holds the file.")
+
+    def empty_log(self) -> bool:
+        """Blocks. Move the log's commits into the database's file. False if a reader is in the way."""
+
+        def checkpoint() -> bool:
             with self._writer.translated_errors():
                 return not self._writer.own().execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
 
-        await asyncio.wrap_future(self._write_thread.submit(rewrite))
-        for _ in range(_CHECKPOINT_ATTEMPTS):
-            if await asyncio.wrap_future(self._write_thread.submit(empty_log)):
-                return
-        raise StorageError(f"{self.file} is being read, so its log cannot be emptied. Close what holds the file.")
+        return self._write_thread.submit(checkpoint).result()
 
     async def read(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         return await asyncio.wrap_future(self._read_threads.submit(lambda: self.read_here(work, *arguments)))
 
     def read_here(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         """As `read`, for code that is already on a worker thread."""
+        self.files.verify()  # A thread's first read opens the file by its path.
         with self._readers.transaction() as connection:
             return work(connection, *arguments)
 
