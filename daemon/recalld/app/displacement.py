@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,12 +15,13 @@ from recalld.app.home import LOCK_FILE
 from recalld.client.limits import MIB
 from recalld.errors import StorageError
 from recalld.store.database import Database
-from recalld.store.open_files import Displaced, OpenFile
+from recalld.store.open_files import Displaced, OpenFile, OpenFiles
 from recalld.upkeep.backups import BACKUP_FOLDER
 
 log = structlog.get_logger()
 
 _LOOK_SECONDS = 0.5
+_MOST_LOOKS = 20
 _SET_ASIDE = "unmatched-log-%Y%m%dT%H%M%S.%fZ"
 _REMEDY = (
     "recalld has stopped, and new turns wait in the spool. Put the files that you want in place, then start it again. "
@@ -30,25 +32,27 @@ _REMEDY = (
 @contextlib.contextmanager
 def stopping_if_displaced(db: Database) -> Iterator[None]:
     """Ends the process as a kill would. An orderly stop would write by path, into whatever is there now."""
+    files = db.files
+    assert files, "the database is open"
     over = threading.Event()
     looking = threading.Lock()
 
     def look() -> None:
         with contextlib.suppress(StorageError):  # Writes report a home that is out of reach.
             try:
-                db.files.verify()
+                files.verify()
             except Displaced as error:
-                _stop(db, error)
+                _stop(db, files, error)
 
     def watch() -> None:
         while True:
-            db.files.displaced.wait(_LOOK_SECONDS)
+            files.displaced.wait(_LOOK_SECONDS)
             with looking:
                 if over.is_set():
                     return
                 look()
 
-    db.files.hold(db.file.with_name(LOCK_FILE))  # Without it, a second daemon could start.
+    files.hold(db.file.with_name(LOCK_FILE))  # Without it, a second daemon could start.
     threading.Thread(target=watch, name="displacement", daemon=True).start()
     try:
         yield
@@ -58,10 +62,10 @@ def stopping_if_displaced(db: Database) -> Iterator[None]:
             look()
 
 
-def _stop(db: Database, error: Displaced) -> NoReturn:
+def _stop(db: Database, files: OpenFiles, error: Displaced) -> NoReturn:
     message = str(error)
     try:
-        if aside := _settle_log(db):
+        if aside := _settle_log(db, files):
             message += f" The write-ahead log did not belong to the database beside it, and is now {aside}."
     except (OSError, StorageError):
         message += " The write-ahead log may not belong to the database beside it. Run `recalld doctor`."
@@ -70,15 +74,17 @@ def _stop(db: Database, error: Displaced) -> NoReturn:
         os._exit(error.exit_status)
 
 
-def _settle_log(db: Database) -> Path | None:
+def _settle_log(db: Database, files: OpenFiles) -> Path | None:
     """The log holds the latest commits, and would damage any other database. Gives where one was set aside.
 
     A database and a log that moved together are left alone, since they may be being copied.
     """
-    database, wal = db.files.database, db.files.log
-    if wal in db.files.overwritten:
+    database, wal = files.database, files.log
+    if files.overwritten():
+        _wait_for_quiet(database, wal)  # It may yet turn out to be the same database, or come with its own log.
+    if wal in (overwritten := files.overwritten()):
         return None
-    if database in db.files.overwritten:
+    if database in overwritten:
         return None if wal.change() else _set_aside(db, wal.path)
     if not database.change():
         return _set_aside(db, wal.path) if wal.change() and db.empty_log() and wal.path.exists() else None
@@ -87,6 +93,14 @@ def _settle_log(db: Database) -> Path | None:
     if os.fstat(database.descriptor).st_nlink and not os.fstat(wal.descriptor).st_nlink:
         db.empty_log()
     return None
+
+
+def _wait_for_quiet(*files: OpenFile) -> None:
+    seen = None
+    for _ in range(_MOST_LOOKS):
+        if seen == (seen := [os.fstat(file.descriptor).st_mtime_ns for file in files]):
+            return
+        time.sleep(_LOOK_SECONDS)
 
 
 def _has_copy_in_its_place(file: OpenFile) -> bool:

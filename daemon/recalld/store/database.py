@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
 
@@ -105,12 +105,9 @@ class Connections:
 class Database:
     """`read` and `write` run a function of a connection in one transaction, off the event loop."""
 
-    files: OpenFiles
-    """There once it is open."""
-
     def __init__(self, file: Path) -> None:
         self.file = file
-        self._closing = ExitStack()
+        self.files: OpenFiles | None = None
         self.tombstones = Tombstones(file.parent)
         self._writer = Connections(file, *_WRITER_PRAGMAS)
         self._readers = Connections(file, "query_only = ON")
@@ -135,7 +132,7 @@ class Database:
                 migrate(self._writer.own(), self.file)
                 # After a kill, the log looks like one in mid-checkpoint, which would hide an overwrite.
                 self._writer.own().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-            self.files = self._closing.enter_context(closing(OpenFiles(self.file)))
+            self.files = OpenFiles(self.file)
 
         await asyncio.wrap_future(self._write_thread.submit(prepare))
 
@@ -155,18 +152,25 @@ class Database:
         self._read_threads.shutdown(cancel_futures=True)
         self._readers.close()
         self._writer.close()
-        self._closing.close()
+        if self.files:
+            self.files.close()
+            self.files = None
+
+    def verify_files(self) -> None:
+        """Blocks. Raises Displaced if the home or the database has been deleted or swapped since `open`."""
+        if self.files:
+            self.files.verify()
 
     async def write(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         """Returns after the commit. On StorageError nothing was committed, or only to files that were displaced."""
 
         def commit() -> T:
             try:
-                self.files.verify()
+                self.verify_files()
                 with self._writer.transaction("BEGIN IMMEDIATE") as connection:
                     changes = connection.total_changes
                     result = work(connection, *arguments)
-                self.files.verify()
+                self.verify_files()
             except StorageError as error:
                 self._write_failure = error
                 raise
@@ -180,7 +184,7 @@ class Database:
         """Rewrite the file and empty its log, so that no free space holds a deleted row."""
 
         def rewrite() -> None:
-            self.files.verify()
+            self.verify_files()
             with self._writer.translated_errors():
                 self._writer.own().execute("VACUUM")
 
@@ -204,7 +208,7 @@ class Database:
 
     def read_here(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         """As `read`, for code that is already on a worker thread."""
-        self.files.verify()  # A thread's first read opens the file by its path.
+        self.verify_files()  # A thread's first read opens the file by its path.
         with self._readers.transaction() as connection:
             return work(connection, *arguments)
 

@@ -78,7 +78,6 @@ class OpenFiles:
         self._held = [OpenFile(file.parent), self.database, self.log, self._index]
         if file.is_symlink():
             self.hold(file)
-        self.overwritten: list[OpenFile] = []
         self.displaced = threading.Event()
         self._cause: str | None = None
         self._looking = threading.Lock()
@@ -102,20 +101,23 @@ class OpenFiles:
         while self._held:
             os.close(self._held.pop().descriptor)
 
+    def overwritten(self) -> list[OpenFile]:
+        """Those that something other than SQLite has written since they were last found sound."""
+        return self._overwritten(self._read_contents())
+
     def _find_change(self) -> str | None:
-        self.overwritten = self._find_overwritten()
+        overwritten = self._overwritten(now := self._read_contents())
         for file in self._held:
-            if change := "overwritten" if file in self.overwritten else file.change():
+            if change := "overwritten" if file in overwritten else file.change():
                 return f"{file.path} was {change}"
+        self._contents = now
         return None
 
-    def _find_overwritten(self) -> list[OpenFile]:
+    def _overwritten(self, now: _Contents) -> list[OpenFile]:
         """Between checkpoints, SQLite leaves the database's file alone, and only appends to the log."""
-        before, now = self._contents, self._read_contents()
-        self._contents = now
+        before, progress = self._contents, self._contents.progress
         database_differs = now.database != before.database
         log_differs = now.log_size < before.log_size or now.log_header != before.log_header
-        progress = before.progress
         if not (database_differs or log_differs) or _Progress.of(self._index) != progress:
             return []
         found = {

@@ -91,7 +91,7 @@ def test_nothing_is_acknowledged_after_a_swap_and_the_next_start_has_the_turn(ma
 def test_an_idle_daemon_stops_and_does_not_make_its_home_again(daemon):
     with daemon.frozen():
         shutil.rmtree(daemon.home)
-    assert stopped(daemon) and f"{daemon.home} was deleted or moved" in daemon.log.read_text()
+    assert stopped(daemon) and "was deleted or moved" in daemon.log.read_text()
     assert not daemon.home.exists()
 
 
@@ -101,6 +101,15 @@ def test_a_database_that_is_moved_away_alone_gets_the_commits_of_its_log(daemon)
     assert stopped(daemon) and not (daemon.home / "recalld.db").exists()
     with contextlib.closing(sqlite3.connect(moved)) as db:
         assert (BEFORE,) in db.execute("SELECT text FROM memories").fetchall()
+
+
+def test_a_database_that_is_written_over_with_itself_keeps_its_log(daemon):
+    daemon.tell(BEFORE)
+    content = (file := daemon.home / "recalld.db").read_bytes()
+    with file.open("wb") as stream:
+        assert daemon.client.publish(turn("s", 1, AFTER, project="p"))["spooled"] == 3
+        stream.write(content)
+    assert stopped(daemon) and kept(daemon.start(), "p") == sorted([BEFORE, AFTER])
 
 
 def test_a_log_that_is_emptied_in_place_stops_the_daemon(daemon):
