@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+import pytest
+
 from recalld.client import spool
 from tests.support import history
 from tests.support.daemon import turn
@@ -62,3 +64,18 @@ def test_a_pause_and_the_ignore_list_hold_with_the_daemon_down(make_daemon):
     assert kept(daemon, "my work") == ["Kept again."]
     (daemon.home / "ignore").write_text("relative/folder\n")
     assert "ignore_list" in daemon.findings()
+
+
+@pytest.mark.parametrize(("mark", "encoding"), [("", "gbk"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le")])
+def test_adding_and_removing_a_folder_leaves_the_other_lines_as_they_are(make_daemon, mark, encoding):
+    daemon = make_daemon()
+    daemon.home.mkdir()
+    others = "# 注释\r\n/nowhere/客户/*\r\n"
+    (file := daemon.home / "ignore").write_bytes(f'{mark}"/nowhere/a" # NDA\r\n{others}rel/ative'.encode(encoding))
+    assert "line 4: `rel/ative`" in daemon.cli("ignore", "list").stdout
+    assert daemon.cli_json("ignore", "add", "/nowhere/app #2")["folders"][-1] == "/nowhere/app #2"
+    for folder in ("/nowhere/a", "rel/ative"):
+        daemon.cli("ignore", "remove", folder, check=True)
+    assert file.read_bytes() == f'{mark}{others}"/nowhere/app #2"\r\n'.encode(encoding)
+    daemon.cli("ignore", "remove", "/nowhere/app #2", check=True)
+    assert file.read_bytes() == f"{mark}{others}".encode(encoding)

@@ -3,21 +3,25 @@
 from datetime import datetime
 from functools import cached_property
 
-from recalld.client.exclusions import IGNORE, Exclusions
+from recalld.capture import ignore_faults
+from recalld.client import visits
+from recalld.client.exclusions import Exclusions
 from recalld.errors import Forbidden, StorageError
 from recalld.health import Finding
-from recalld.store.database import Database
+from recalld.store.database import Connection, Database
 
 _REFUSALS = {
     "paused": "Capture is paused, so nothing was kept. `recalld resume` ends the pause.",
     "ignored": "This folder is on the ignore list, so nothing was kept. `recalld ignore list` shows it.",
 }
+_VISITING = "A turn that was started here is at work in an ignored folder, so nothing is kept until it ends."
 
 
 class Gate:
     """Make one for each transaction or request. It reads files on first use, so every method can block."""
 
     def __init__(self, db: Database) -> None:
+        self._db = db
         self._home = db.file.parent
         self.tombstones = db.tombstones
 
@@ -39,17 +43,21 @@ class Gate:
     def require_open(self, folder: str | None) -> None:
         if reason := self.exclusions.reason(folder):
             raise Forbidden(_REFUSALS[reason], code=reason)
+        if folder and self.exclusions.lines and visits.ignored_from(str(self._home), folder, self.exclusions):
+            raise Forbidden(_VISITING, code="ignored")
 
     def findings(self) -> list[Finding]:
         try:
-            paused, faulty = self.exclusions.paused_since, self.exclusions.faulty_lines
+            paused = self.exclusions.paused_since
         except StorageError as error:
             return [Finding("exclusions_unreadable", str(error), "Mend its permissions, or remove it.")]
         found = []
         if paused is not None:
             message = f"Capture has been paused since {datetime.fromtimestamp(paused):%Y-%m-%d %H:%M}."
             found.append(Finding("paused", message, "Run `recalld resume`.", problem=False))
-        if faulty:
-            message = f"A line of {self._home / IGNORE} is no folder, and so ignores nothing: {faulty[0]!r}."
-            found.append(Finding("ignore_list", message, "Start each line with / or ~, and save the file as UTF-8."))
-        return found
+        worked_in = self._db.read_here(_folders_of_sessions) if self.exclusions.lines else []
+        return found + ignore_faults.findings(self.exclusions, worked_in)
+
+
+def _folders_of_sessions(db: Connection) -> list[str]:
+    return [folder for (folder,) in db.execute("SELECT DISTINCT folder FROM sessions WHERE folder IS NOT NULL")]

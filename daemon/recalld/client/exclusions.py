@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from recalld.client import ignore_list
+
 PAUSED = "paused"
 PAST_PAUSES = "past-pauses"
 IGNORE = "ignore"
@@ -17,11 +19,14 @@ class Exclusions:
             self.paused_since: float | None = os.path.getmtime(os.path.join(home, PAUSED))
         except FileNotFoundError:
             self.paused_since = None
-        self._pauses = [pause for line in lines(os.path.join(home, PAST_PAUSES)) if (pause := _interval(line))]
-        listed = [os.path.expanduser(line) for line in lines(os.path.join(home, IGNORE))]
-        self.folders = [os.path.normpath(line) for line in listed if _is_folder(line)]
-        self.faulty_lines = [line for line in listed if not _is_folder(line)]
-        self._prefixes = tuple(spelling for folder in self.folders for spelling in _spellings(folder))
+        self._pauses = [pause for line in _lines(os.path.join(home, PAST_PAUSES)) if (pause := _interval(line))]
+        self.file = os.path.join(home, IGNORE)
+        self.lines = ignore_list.read(self.file)
+
+    @property
+    def folders(self) -> list[str]:
+        """The ignored folders, with wildcards resolved as far as the disk allows."""
+        return [folder for line in self.lines if line.folder for folder in line.found() or [line.folder]]
 
     def reason(self, cwd: str | None) -> str | None:
         """Why what is said now in this folder must not be kept: `paused`, `ignored` or None."""
@@ -30,9 +35,9 @@ class Exclusions:
         return "ignored" if self.ignores(cwd) else None
 
     def ignores(self, cwd: str | None) -> bool:
-        if not (self._prefixes and cwd and _is_folder(cwd)):
+        if not (self.lines and cwd and ignore_list.is_absolute(cwd)):
             return False
-        return any(spelling.startswith(self._prefixes) for spelling in _spellings(cwd))
+        return any(line.covers(spelling) for spelling in ignore_list.spellings(cwd) for line in self.lines)
 
     def paused_at(self, time: float) -> bool:
         if self.paused_since is not None and time >= self.paused_since:
@@ -41,7 +46,7 @@ class Exclusions:
         return any(start <= time and latest < end for start, end in self._pauses)
 
 
-def lines(file: str) -> list[str]:
+def _lines(file: str) -> list[str]:
     """Without blank lines and comments."""
     try:
         with open(file, encoding="utf-8-sig", errors="replace") as stream:
@@ -56,11 +61,3 @@ def _interval(line: str) -> tuple[float, float] | None:
         return float(start), float(end)
     except ValueError:
         return None
-
-
-def _is_folder(text: str) -> bool:
-    return text.startswith("/") and "\0" not in text
-
-
-def _spellings(folder: str) -> set[str]:
-    return {os.path.join(spell(folder), "") for spell in (os.path.normpath, os.path.realpath)}

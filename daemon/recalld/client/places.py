@@ -1,11 +1,13 @@
 """Where recalld keeps things."""
 
 import os
+import zlib
 
 API_SOCKET = "api.sock"
 BUS_SOCKET = "bus.sock"
 SPOOL = "spool"
 NOTES = "notes"
+MARKS = "marks"
 # Hooks allow a prompt more time while this file is in the home.
 REMOTE_MARKER = "remote"
 
@@ -20,6 +22,11 @@ def config_file() -> str:
 
 def model_cache() -> str:
     return os.path.join(_xdg("XDG_CACHE_HOME", "~/.cache"), "models")
+
+
+def mark(home: str, harness: str, session: str) -> str:
+    """Without a suffix, the path of the files in which hooks keep what they know of a session."""
+    return os.path.join(home, MARKS, f"{harness}-{zlib.crc32(str(session).encode(errors='replace')):08x}")
 
 
 def make_home(path: str) -> None:

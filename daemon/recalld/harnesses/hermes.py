@@ -1,19 +1,29 @@
 """The memory provider for Hermes Agent. It runs in Hermes's Python, so it uses the standard library alone."""
 
+import contextlib
 import json
 import uuid
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from recalld.client import Client, tool_calls
+from recalld.client.exclusions import Exclusions
 from recalld.harnesses.hook_session import Session, prompt_seconds
 from recalld.harnesses.hook_text import human_text
 
 _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
 _PREFETCH_SECONDS = 7.5  # Hermes gives up after 8.
 _LISTING_SECONDS = 0.5
+_MOST_BEGUN = 20  # An interrupted turn is never handed over.
+
+
+@dataclass
+class _Begun:
+    prompt: str
+    ignored_folder: str | None
 
 
 class Provider:
@@ -27,6 +37,8 @@ class Provider:
         self._shipped = json.loads(_TOOLS_FILE.read_bytes())
         self._session = ""
         self._cwd: str | None = None
+        self._begun: list[_Begun] = []
+        """The turns that are still to be handed over, which can happen after the next has begun."""
         self._speaker: str | None = None
         self._warn: Callable[[str], None] | None = None
         self._has_person = True
@@ -49,6 +61,7 @@ class Provider:
     def on_turn_start(self, turn_number: int, message: str, **_about: Any) -> None:
         """The folder is read here, since later calls come on threads that may not see the session's own."""
         self._cwd = str(self._working_folder().absolute())
+        self._begun = [*self._begun[-_MOST_BEGUN:], _Begun(message, self._ignored_folder())]
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         seconds = min(prompt_seconds(self._client.home), _PREFETCH_SECONDS)
@@ -69,7 +82,9 @@ class Provider:
             {"type": "turn/end", "id": "completed"},
         ]
         self._has_turns = True
-        self._named(session_id).publish(events, turn=uuid.uuid4().hex)
+        session = self._named(session_id)
+        session.ignored_folder = self._ignored_in_turn(user_content) or self._ignored_folder()
+        session.publish(events, turn=uuid.uuid4().hex)
 
     def on_session_switch(self, new_session_id: str, **why: Any) -> None:
         if new_session_id != self._session:
@@ -91,13 +106,31 @@ class Provider:
         ]
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **_about: Any) -> str:
-        return json.dumps(tool_calls.call_tool(self._client, tool_name, args, self._cwd), ensure_ascii=False)
+        turn = self._begun[-1] if self._begun else _Begun("", None)
+        turn.ignored_folder = turn.ignored_folder or self._ignored_folder()
+        cwd = turn.ignored_folder or self._cwd
+        return json.dumps(tool_calls.call_tool(self._client, tool_name, args, cwd), ensure_ascii=False)
 
     @cached_property
     def _tools(self) -> list[dict[str, Any]]:
         """Settled once, so that the prompt cache holds."""
         reply = tool_calls.list_tools(self._client, _LISTING_SECONDS)
         return list(reply["tools"]) if reply["ok"] else [tool for tool in self._shipped["tools"] if tool["by_default"]]
+
+    def _ignored_in_turn(self, prompt: str) -> str | None:
+        """For a turn that is being handed over. If Hermes has reworded its prompt, it could be any."""
+        begun = self._begun
+        matching = [number for number, turn in enumerate(begun) if turn.prompt == prompt]
+        self._begun = begun[matching[0] + 1 :] if matching else []
+        folders = (turn.ignored_folder for turn in begun if turn.prompt == prompt or not matching)
+        return next(filter(None, folders), None)
+
+    def _ignored_folder(self) -> str | None:
+        """The working folder, if it is on the ignore list."""
+        with contextlib.suppress(OSError):  # The folder is gone, or the list is unreadable and nothing is captured.
+            if Exclusions(self._client.home).ignores(folder := str(self._working_folder().absolute())):
+                return folder
+        return None
 
     def _named(self, session: str = "") -> Session:
         return Session(self._client, "hermes", session or self._session, self._cwd)

@@ -14,6 +14,8 @@ import time
 import zlib
 
 from recalld.client import Client
+from recalld.client.exclusions import Exclusions
+from recalld.client.visits import Visits, folders_in
 from recalld.harnesses.hook_session import Advice, Session, prompt_seconds
 from recalld.harnesses.hook_text import human_text
 
@@ -30,6 +32,7 @@ _FINISH_SECONDS = 0.1
 # Claude Code takes 10,000 characters whole, and Codex 2,500 tokens of four bytes.
 _BLOCK_BYTES = 9_800
 _HUMAN_SOURCES = (None, "user", "sdk")
+_ENDS = ("Stop", "StopFailure", "Interrupt", "SessionEnd")
 
 
 def main() -> NoReturn:
@@ -69,7 +72,8 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
     deadline = started + (prompt_seconds(client.home) if prompt else _SECONDS)
     _exit_by(deadline)
     try:
-        session.publish(_events(call, prompt), turn=call.get("turn_id") or call.get("prompt_id"))
+        session.ignored_folder = _ignored_folder(client.home, harness, call)
+        session.publish(_events(call, prompt), turn=_turn_of(call))
     except Exception as error:  # The prompt can still have its context.
         _complain(error)
     return _output(call["hook_event_name"], _advice(session, call, prompt, deadline))
@@ -78,12 +82,43 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
 def _session_of(client: Client, harness: str, call: dict[str, Any]) -> Session:
     cwd = call.get("cwd")
     # Claude Code's `cwd` follows the model's `cd`, which should not move a conversation to another project.
-    launched_in = os.environ.get("CLAUDE_PROJECT_DIR") if harness == "claude-code" else None
+    launched_in = _launched_in(harness)
     if cwd and launched_in and cwd.startswith(os.path.join(launched_in, "")):
         cwd = launched_in
     if subagent := call.get("agent_id"):
         return Session(client, harness, subagent, cwd, parent=call["session_id"])
     return Session(client, harness, call["session_id"], cwd)
+
+
+def _launched_in(harness: str) -> str | None:
+    return os.environ.get("CLAUDE_PROJECT_DIR") if harness == "claude-code" else None
+
+
+def _turn_of(call: dict[str, Any]) -> str | None:
+    return call.get("turn_id") or call.get("prompt_id")
+
+
+def _ignored_folder(home: str, harness: str, call: dict[str, Any]) -> str | None:
+    """One that the session was launched in, or that this turn has been in. A subagent shares its parent's turn."""
+    if not (exclusions := Exclusions(home)).lines:
+        return None
+    event, is_subagent = call["hook_event_name"], bool(call.get("agent_id"))
+    folders = [folder for folder in (_launched_in(harness), call.get("cwd")) if folder]
+    visits = Visits.of_session(home, harness, call["session_id"])
+    if is_subagent:
+        visits.folders += folders_in(call.get("agent_transcript_path"))[0]
+    elif event == "UserPromptSubmit":
+        visits.begin(_turn_of(call), call.get("transcript_path"))
+    elif event in _ENDS:
+        visits.is_open = False
+    visits.launched_in = _launched_in(harness) or visits.launched_in or call.get("cwd")
+    visits.folders += folders
+    ignored = visits.ignored(exclusions)
+    try:
+        visits.save()
+    except OSError as error:  # This call's own verdict still holds.
+        _complain(error)
+    return ignored
 
 
 def _typed(call: dict[str, Any]) -> str:

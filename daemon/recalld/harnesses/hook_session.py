@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import time
-import zlib
 
 from recalld.client import Client, ClientError, places, spool
 
@@ -13,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_MARKS = "marks"
 _MARK_SECONDS = 30 * 86400
 _PUBLISH_SECONDS = 0.5
 _FLUSH_SECONDS = 0.3
@@ -43,10 +41,14 @@ class Session:
         self.name = name
         self.cwd = cwd
         self.parent = parent
+        self.ignored_folder: str | None = None
+        """One that the turn has been in. Messages are sent as said there, and the session keeps its project."""
 
     def publish(self, events: list[dict[str, Any]], turn: str | None = None) -> None:
         """An event's `id` need only be unique within its turn. Without a turn, each gets a random one."""
         common = {"harness": self.harness, "session": self.name, "cwd": self.cwd, "parent": self.parent, "turn": turn}
+        if self.ignored_folder:
+            events = [event | {"cwd": self.ignored_folder} if "text" in event else event for event in events]
         self.client.publish(
             (common | event | {"id": f"{turn}.{event['id']}" if turn and "id" in event else None} for event in events),
             timeout=_PUBLISH_SECONDS,
@@ -61,9 +63,8 @@ class Session:
         self._begin()
         seconds = deadline - time.monotonic()
         reset = os.path.exists(self._mark("compacted"))
-        reply = self.client.context(
-            prompt, self.name, timeout=seconds, cwd=self.cwd, parent=self.parent, max_bytes=max_bytes, reset=reset
-        )
+        about = {"cwd": self.cwd, "said_in": self.ignored_folder, "parent": self.parent}
+        reply = self.client.context(prompt, self.name, timeout=seconds, max_bytes=max_bytes, reset=reset, **about)
         if reply.get("error"):
             return Advice(notice=self._outage_notice())
         if reset:
@@ -87,11 +88,10 @@ class Session:
         return None
 
     def _mark(self, kind: str) -> str:
-        checksum = zlib.crc32(str(self.name).encode(errors="replace"))
-        return os.path.join(self.client.home, _MARKS, f"{self.harness}-{checksum:08x}.{kind}")
+        return f"{places.mark(self.client.home, self.harness, self.name)}.{kind}"
 
     def _set(self, kind: str) -> None:
-        folder = os.path.join(self.client.home, _MARKS)
+        folder = os.path.join(self.client.home, places.MARKS)
         places.make_home(self.client.home)
         os.makedirs(folder, mode=0o700, exist_ok=True)
         for mark in os.scandir(folder):

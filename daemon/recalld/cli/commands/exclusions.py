@@ -1,16 +1,18 @@
 """Keep things from being captured: the pause, and the ignore list."""
 
 import os
+import re
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 
 import typer
 
 from recalld.cli import output
 from recalld.cli.options import Json
-from recalld.client import exclusions, places
+from recalld.client import exclusions, ignore_list, places
 from recalld.client.exclusions import Exclusions
 from recalld.durable import replacing
 from recalld.errors import Invalid, NotFound, SetupError
@@ -19,6 +21,8 @@ from recalld.paths import expanded
 app = typer.Typer()
 ignore = typer.Typer(help="Folders in which nothing is captured.", no_args_is_help=True)
 app.add_typer(ignore, name="ignore")
+
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 @app.command()
@@ -35,17 +39,17 @@ def resume(as_json: Json = False) -> None:
     """Capture again. What was said during the pause stays out, of a backfill too."""
     with _home() as home:
         if (since := Exclusions(home).paused_since) is not None:
-            _append(home / exclusions.PAST_PAUSES, f"{since} {time.time()}")
+            _edit(home / exclusions.PAST_PAUSES, add=f"{since} {time.time()}")
             (home / exclusions.PAUSED).unlink()
     _report(as_json, "Capture was not paused." if since is None else "Capture has resumed.", paused=False)
 
 
 @ignore.command("list")
 def list_ignored(as_json: Json = False) -> None:
-    """Show the ignored folders."""
+    """Show the ignored folders, and the lines that are in doubt."""
     with _home() as home:
-        folders = Exclusions(home).folders
-    _report(as_json, "\n".join(folders) or "No folder is ignored.", folders=folders)
+        listed = Exclusions(home)
+        _report_list(as_json, "\n".join(_folders(listed)) or "No folder is ignored.", listed)
 
 
 @ignore.command("add")
@@ -55,24 +59,27 @@ def add_ignored(folder: Path, as_json: Json = False) -> None:
     if path != path.strip() or not path.isprintable():
         raise Invalid(f"{path!r} cannot be written on one line. Ignore the folder above it.")
     with _home() as home:
-        if path not in Exclusions(home).folders:
-            _append(home / exclusions.IGNORE, path)
-        _report(as_json, f"Nothing is captured in {path}.", folders=Exclusions(home).folders)
+        if path not in _folders(Exclusions(home)):
+            # Once the folder was gone, the end of such a name would be read as a comment.
+            needs_quotes = re.search(r"\s[#;]|[,;]$", path) and '"' not in path
+            _edit(home / exclusions.IGNORE, add=f'"{path}"' if needs_quotes else path)
+        _report_list(as_json, f"Nothing is captured in {path}.", Exclusions(home))
 
 
 @ignore.command("remove")
 def remove_ignored(folder: Path, as_json: Json = False) -> None:
-    """Capture in a folder again."""
+    """Capture in a folder again. A line can also be named as `ignore list` shows it."""
     path = _absolute(folder)
     with _home() as home:
-        if path not in Exclusions(home).folders:
+        lines = Exclusions(home).lines
+        named = [line for line in lines if path in (line.literal, line.folder) or folder == Path(line.text)]
+        named += [line for line in lines if not line.has_wildcards and line.found() == [path]]
+        if not named:
             raise NotFound(f"{path} is not on the list. `recalld ignore list` shows it.")
-        file = home / exclusions.IGNORE
-        lines = file.read_text("utf-8-sig", "replace").splitlines()
-        kept = [line for line in lines if not line.strip().startswith(("/", "~")) or _absolute(line.strip()) != path]
-        with replacing(file) as stream:
-            stream.write("".join(f"{line}\n" for line in kept).encode())
-        _report(as_json, f"{path} is no longer on the list.", folders=Exclusions(home).folders)
+        _edit(home / exclusions.IGNORE, remove={line.number for line in named})
+        listed = Exclusions(home)
+        still = " Another line still covers it." if listed.ignores(path) else ""
+        _report_list(as_json, f"{named[0].folder or named[0].text} is no longer on the list.{still}", listed)
 
 
 @contextmanager
@@ -88,10 +95,35 @@ def _absolute(folder: Path | str) -> str:
     return os.path.normpath(expanded(folder).absolute())
 
 
-def _append(file: Path, line: str) -> None:
-    unended = file.exists() and file.read_bytes()[-1:] not in (b"", b"\n")
-    with file.open("a", encoding="utf-8") as stream:
-        stream.write(f"\n{line}\n" if unended else f"{line}\n")
+def _edit(file: Path, *, add: str | None = None, remove: Container[int] = ()) -> None:
+    """The other lines keep their bytes, in whatever encoding they are. Lines are numbered from 1."""
+    content = file.read_bytes() if file.exists() else b""
+    encoding = ignore_list.encoding_of(content)
+    try:
+        text = content.decode(encoding, "surrogateescape")
+        mark = _BYTE_ORDER_MARK * text.startswith(_BYTE_ORDER_MARK)
+        lines = ignore_list.split(text.removeprefix(mark))
+        kept = "".join(line for number, line in enumerate(lines, 1) if number not in remove)
+        if add:
+            ending = "\r\n" if "\r\n" in text else "\n"
+            kept += ending * (kept[-1:] not in "\r\n") + add + ending
+        edited = (mark + kept).encode(encoding, "surrogateescape")
+    except UnicodeError:
+        raise Invalid(f"{file} is partly UTF-16 and partly not. Save it as UTF-8. Nothing was changed.") from None
+    with replacing(file) as stream:
+        stream.write(edited)
+
+
+def _folders(listed: Exclusions) -> list[str]:
+    return [line.folder for line in listed.lines if line.folder]
+
+
+def _report_list(as_json: bool, text: str, listed: Exclusions) -> None:
+    from recalld.capture import ignore_faults
+
+    found = ignore_faults.findings(listed)
+    text = "\n".join([text, *(f"{finding.message} {finding.remedy}" for finding in found)])
+    _report(as_json, text, folders=_folders(listed), findings=list(map(asdict, found)))
 
 
 def _report(as_json: bool, text: str, **fields: object) -> None:
