@@ -75,7 +75,7 @@ def test_each_fault_is_found(alone):
     Path(alone.env["HOME"], ".dsh/cordis.patch.yml").write_text("- [")
     (alone.home / "bus.sock").unlink()
     alone.configure("retain: {every_n_turns: never}")
-    assert failed(doctor(alone)) == {"claude-code", "dsh", "sockets", "settings"}
+    assert failed(doctor(alone)) == {"claude-code", "dsh", "sockets", "settings", "health"}
 
 
 def test_a_stopped_daemon_is_a_failure_with_a_remedy(alone):

@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from recalld import __version__
+from recalld.app import switch_check
 from recalld.app.soundness import require_sound
+from recalld.capture import ignore_faults
 from recalld.client import Client, ClientError, limits, places, spool
-from recalld.config.loading import load_settings
+from recalld.client.exclusions import Exclusions
+from recalld.config.loading import Loaded, load_settings
 from recalld.config.settings import Settings
 from recalld.errors import RecalldError
 from recalld.harnesses.install import edits, steps
@@ -39,9 +42,9 @@ class Check:
 
 
 def checks() -> Iterator[Check]:
-    client, status, settings = Client(timeout=_STATUS_SECONDS), None, None
+    client, status, loaded = Client(timeout=_STATUS_SECONDS), None, None
     try:
-        settings = load_settings(Path(places.config_file())).settings
+        loaded = load_settings(Path(places.config_file()))
         yield Check("settings", "ok", places.config_file() if Path(places.config_file()).exists() else "The defaults.")
     except RecalldError as error:
         yield Check("settings", "failed", str(error), "Correct that; the daemon does not start otherwise.")
@@ -51,11 +54,12 @@ def checks() -> Iterator[Check]:
         yield _unreachable(client.home, error)
         if error.code == "daemon_down":
             yield from _database(Path(client.home))
+        yield from _exclusions(client.home, loaded)
     if status:
         yield from _daemon(status)
         yield _sockets(Path(client.home))
-    if settings:
-        yield _model(settings, status)
+    if loaded:
+        yield _model(loaded.settings, status)
     yield _disk(Path(client.home))
     for target in sorted(all_targets(), key=lambda target: not isinstance(target, Service)):
         try:
@@ -88,6 +92,17 @@ def _database(home: Path) -> Iterator[Check]:
         require_sound(home)
     except (RecalldError, OSError) as error:
         yield Check("database", "failed", str(error), "The daemon does not start until that is mended.")
+
+
+def _exclusions(home: str, loaded: Loaded | None) -> Iterator[Check]:
+    """What can be told without the daemon, which knows the projects."""
+    found = switch_check.findings(loaded, switch_check.KnownProjects()) if loaded else []
+    try:
+        found += ignore_faults.findings(Exclusions(home))
+    except OSError as error:
+        message = f"{error.filename} cannot be read: {error.strerror}."
+        yield Check("exclusions", "failed", message, "Nothing is captured until it can.")
+    yield from (_of_finding("exclusions", finding) for finding in found)
 
 
 def _daemon(status: Status) -> Iterator[Check]:

@@ -52,6 +52,13 @@ class Loaded:
             return "default"
         return "default" if reduce(getitem, key, self.from_file) is None else "file"
 
+    def place_of_project(self, label: str) -> str:
+        """The line or the variable that has a project's switches, and the label as it is typed there."""
+        for name in self.from_file.get("projects") or ():
+            if plain_name("projects", name) == label:
+                return f"{self.file}, line {_line(self.from_file, ['projects', name]) + 1}: `{_without_login(name)}`"
+        return f"{_PREFIX}PROJECTS: `{_without_login(label)}`"
+
     def values(self) -> Iterator[tuple[str, Any, Origin]]:
         """Each setting's dotted key, value and origin. Secrets are masked."""
         for name, value in self.settings.model_dump(mode="json").items():
@@ -86,6 +93,11 @@ def plain_name(section: str, name: object) -> str:
     with suppress(RuntimeError):  # `~nobody` has no home.
         return str(name).strip().lower() if section == "projects" else str(expanded(str(name)))
     return str(name)
+
+
+def _without_login(name: object) -> str:
+    """A repository's address can hold a token."""
+    return re.sub("(?<=://)[^/]*@", "", str(name))
 
 
 def _refuse_second_spellings(document: Document, from_file: Mapping[str, Any]) -> None:

@@ -15,6 +15,8 @@ from recalld.health import Finding
 
 log = structlog.get_logger()
 
+_CORRECT = "The earlier settings stay in force. Correct the file, then run `recalld config reload`."
+
 
 class Reloader:
     def __init__(self, loaded: Loaded) -> None:
@@ -64,12 +66,33 @@ class Reloader:
     async def findings(self) -> list[Finding]:
         found = []
         if self._fault:
-            remedy = "The earlier settings stay in force. Correct the file, then run `recalld config reload`."
-            found.append(Finding("invalid_settings", self._fault, remedy))
+            found.append(Finding("invalid_settings", self._fault, _CORRECT))
         if keys := self.awaiting_restart:
             message = f"These settings have changed, but are read only at the start: {', '.join(keys)}."
             found.append(Finding("restart_needed", message, "Restart recalld.", problem=False))
-        return found
+        return found if self._fault else found + await self._unread_switches()
+
+    async def _unread_switches(self) -> list[Finding]:
+        """Someone who has switched a project off in the file believes that it is off."""
+        if self._busy.locked():
+            return []
+        in_force = self.loaded
+        try:
+            saved = await asyncio.to_thread(load_settings, in_force.file)
+        except SetupError as error:
+            return [Finding("invalid_settings", str(error), _CORRECT)]
+        old, new = in_force.settings, saved.settings
+        places = [saved.place_of_project(label) for label in new.projects if not _same_switches(old, new, label)]
+        if old.labels != new.labels or not all(_same_switches(old, new, label) for label in ["", *old.projects]):
+            places = places or [f"{saved.file}: a switch or a label"]
+        if self._busy.locked() or self.loaded is not in_force:
+            return []
+        remedy = "Run `recalld config reload`."
+        return [Finding("reload_needed", f"{place} has changed, but is not in force.", remedy) for place in places]
+
+
+def _same_switches(old: Settings, new: Settings, label: str) -> bool:
+    return old.switches(label).agree_with(new.switches(label))
 
 
 def _differences(old: Settings, new: Settings) -> list[str]:

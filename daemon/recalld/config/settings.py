@@ -34,6 +34,9 @@ class Switches(Section):
     include_subagents: bool = True
     """Off: subagents are neither captured nor given context."""
 
+    def agree_with(self, other: "Switches") -> bool:
+        return all(getattr(self, name) == getattr(other, name) for name in Switches.model_fields)
+
 
 class Retain(Section):
     every_n_turns: PositiveInt = 3
