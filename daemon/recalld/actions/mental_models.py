@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import confirmed, given
+from recalld.actions.guards import confirmed, given, may_keep_text
 from recalld.actions.recipes import Described, RecipeRequest, described, existing, refresh
 from recalld.actions.services import Services
 from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
@@ -44,6 +44,8 @@ async def mental_models(services: Services, request: ModelsRequest) -> ModelList
     """List, read, refresh, add, change or remove mental models."""
     if request.action == "list":
         return await _list(services, request, [])
+    if request.action in ("ensure", "patch") and (request.name or request.source_query):
+        await may_keep_text(services, request)
     if request.action == "ensure":
         return await _ensure(services, request)
     models, reads = services.backend.models, request.action in ("content", "dry-run")

@@ -91,6 +91,8 @@ def _offered(settings: Settings) -> bool:
 async def pages(services: Services, request: PagesRequest) -> Tree | PageList | PageContent | Reply:
     """List, search, read, create, change or delete pages."""
     tier = await _tier(services, request, request.tier, writes=request.action in ("create", "update", "delete"))
+    if request.action in ("create", "update"):
+        await may_keep_text(services, request)
     store = services.backend.pages
     match request.action:
         case "list":
