@@ -46,7 +46,7 @@ upkeep:
   nightly_at: "03:30"
   # The audit lists facts older than this.
   stale_days: 180
-  # The share of terms that two facts must have in common to count as duplicates.
+  # The share of terms that two facts must have in common to be shown as alike.
   prune_threshold: 0.9
   # Off: there are no pages and initiatives, nor their tools.
   pages_enabled: true

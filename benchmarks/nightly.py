@@ -35,7 +35,7 @@ def texts(seed: int) -> Iterator[str]:
     while True:
         for sample in samples:
             if chance.random() < REPEATED_SHARE:
-                yield f"So, {chance.choice(said)}"
+                yield chance.choice(said).rstrip(".。") + "!"
                 continue
             words = ["".join(chance.choices(syllables, k=3)) for _ in range(2 + len(sample.encode()) // 60)]
             said.append(f"{' '.join(words)}: {sample}")

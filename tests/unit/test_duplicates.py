@@ -33,9 +33,13 @@ class Shelf:
         return [self.records[int(number)] for number in ids]
 
 
-def found(texts, threshold=0.9, saved=None):
+def found(texts, threshold=0.9, saved=None, only_same=False):
     search = duplicates.near_duplicates(Shelf(texts), Selection(GLOBAL), threshold, lambda: None, saved)
-    return {int(g.keep.id): [int(record.id) for record, _ in g.duplicates] for g in asyncio.run(search)}
+    groups = {
+        int(group.keep.id): [int(one.record.id) for one in group.duplicates if one.same or not only_same]
+        for group in asyncio.run(search)
+    }
+    return {keep: duplicates for keep, duplicates in groups.items() if duplicates}
 
 
 def invented(count, words=20):
@@ -55,7 +59,7 @@ def invented(count, words=20):
         (CHINESE, "然后休眠，保持安静。", "保持安静，然后休眠。"),
     ],
 )
-def test_rewordings_are_duplicates_of_the_newest(base, one, other):
+def test_rewordings_are_shown_beside_the_newest(base, one, other):
     assert found([base + one, base + other]) == {1: [0]}
 
 
@@ -86,9 +90,19 @@ def test_rewordings_are_duplicates_of_the_newest(base, one, other):
         ("缓存用redis", "缓存用memcached"),
     ],
 )
-def test_a_different_number_identifier_negation_or_role_is_never_a_duplicate(one, other):
+def test_a_different_number_identifier_negation_or_role_is_never_the_same_text(one, other):
     base = ENGLISH if one[0].isascii() else CHINESE
-    assert found([base + one, base + other], threshold=0.5) == {}
+    assert found([base + one, base + other], threshold=0.5, only_same=True) == {}
+
+
+def test_the_same_text_is_found_behind_a_newer_one_that_is_only_alike():
+    texts = [f"{ENGLISH}Migrate {when}" for when in ("before.", "before!", "after.")]
+    assert found(texts) == {2: [1], 1: [0]}
+    assert found(texts, only_same=True) == {1: [0]}
+
+
+def test_the_same_text_is_found_even_if_its_terms_differ():
+    assert found(["先备份，再发布", "先备份再发布。"], only_same=True) == {1: [0]}
 
 
 def test_small_differences_do_not_chain():
@@ -110,7 +124,7 @@ def test_a_later_search_reads_only_what_is_new_and_finds_the_same(tmp_path, monk
     read, terms = [], duplicates.index_terms
     monkeypatch.setattr(duplicates, "index_terms", lambda text: read.append(text) or terms(text))
     assert found(texts, saved=saved) == {600: [3], 601: [7]}
-    assert len(set(read)) == 4
+    assert len(set(read)) == 3
     for damage in (b"", b"junk", saved.read_bytes()[:500]):
         saved.write_bytes(damage)
         assert found(texts, saved=saved) == {600: [3], 601: [7]}

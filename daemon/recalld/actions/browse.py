@@ -116,6 +116,8 @@ class MemoryShown(Reply):
     sources: list[StoredMemory]
     """For an observation, facts that it came from."""
     history: list[history.Entry]
+    restorable: bool
+    """It is retired, corrected, or outdated by a correction, so `restore` would change something."""
 
 
 @action("memories/show")
@@ -130,6 +132,7 @@ async def show_memory(services: Services, request: Maintenance) -> MemoryShown:
             StoredMemory.of(one, _EXCERPT_CHARS) for one in await facts.get(tier, record.sources[:_SOURCES_SHOWN])
         ],
         history=await services.db.read(history.of, tier, record.id),
+        restorable=await services.upkeep.curator.is_restorable(record),
     )
 
 

@@ -2,19 +2,31 @@
 
 import asyncio
 from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, action
 from recalld.actions.guards import PATIENCE_SECONDS, Maintenance, Prose, confirmed, given, may_keep_text
 from recalld.actions.services import Services
-from recalld.actions.where import tier_to_read, tier_to_write
+from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
 from recalld.capture import outbox
+from recalld.client.limits import shorten
 from recalld.errors import Invalid, RecalldError, TryLater
+from recalld.memory.block import QUESTION_CHARS
 from recalld.memory.facts import Record, State
 from recalld.memory.fields import now
-from recalld.memory.records import GLOBAL, Memory, MemoryType, Project
+from recalld.memory.records import GLOBAL, Memory, MemoryType, Project, Tier
+from recalld.memory.restatement import Outdated, Text, Verdict, needs_its_question
 from recalld.upkeep import history
+from recalld.upkeep.audit import Item, item_of
 from recalld.upkeep.history import Change
 from recalld.upkeep.jobs import CONSOLIDATE
+
+Handling = Literal["withheld", "marked", "unchanged"]
+
+_HANDLING: dict[Verdict, Handling] = {"only": "withheld", "partly": "marked", "perhaps": "unchanged"}
+_MOST_NAMED = 100
 
 
 class CurationRequest(Maintenance):
@@ -22,6 +34,23 @@ class CurationRequest(Maintenance):
     """The right text, for `correct` and `supersede`."""
     reason: Prose | None = None
     """Why. `retract`, `correct` and `supersede` need one."""
+
+
+class Restatement(Item):
+    """Another record that gives the old value."""
+
+    tier: Tier
+    handling: Handling
+    """`withheld` from recall and prompts; `marked` as earlier, since it says more; or `unchanged`, if in doubt."""
+
+
+class OutdatedNote(BaseModel):
+    """A note that gives the old value. Notes are the user's own, and are given until they are edited."""
+
+    key: str
+    text: str
+    file: str
+    line: int
 
 
 class Curated(Reply):
@@ -32,6 +61,11 @@ class Curated(Reply):
     history: list[history.Entry]
     replaced_by: str | None = None
     """The id of the new fact, after `supersede` or a move."""
+    still_said: list[Restatement] = Field(default_factory=list)
+    """After `retract`, `correct` or `supersede`: the newest 100 records that still say it. `restore` releases one."""
+    perhaps_said: list[Restatement] = Field(default_factory=list)
+    """Those that may be about something else. They are recalled as before."""
+    still_noted: list[OutdatedNote] = Field(default_factory=list)
 
 
 async def curate(services: Services, request: CurationRequest, deed: history.Deed) -> Curated:
@@ -45,19 +79,52 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
     fact = await curator.fact(tier, given(request.id, "id", deed))
     _check(fact, deed, content)
     if deed == "restore":
-        await curator.restore(tier, [fact.id], reason)
+        await curator.undo(fact, reason)
     elif deed == "correct":
         await curator.correct(fact, content, reason)
     elif deed == "retract":
         if fact.state != "retracted":
             await curator.retire(fact, "retracted", Change(fact.id, deed, reason))
     else:
+        if fact.question and needs_its_question(content, fact.question):
+            content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
         new = await (keep(services, GLOBAL, fact.text, fact.time) if deed == "move" else keep(services, tier, content))
         await curator.retire(fact, "superseded", Change(fact.id, deed, reason, replaced_by=new.id))
+    reply = await _described(services, tier, fact.id, new.id if new else None)
+    tiers = [tier, GLOBAL] if deed == "move" else [tier]
+    if deed in ("retract", "correct", "supersede"):
+        tiers.append(await project_to_read(services, request))
+        reply = await _with_restatements(services, reply, fact, tiers)
+        reply.still_noted = await _outdated_notes(services, tiers, request.cwd, fact, content)
     await services.backend.settle(fully=False)
-    for changed in (tier, GLOBAL) if deed == "move" else (tier,):
+    for changed in dict.fromkeys(tiers):
         await services.upkeep.queue(CONSOLIDATE, changed)
-    return await _described(services, tier, fact.id, new.id if new else None)
+    return reply
+
+
+async def _with_restatements(services: Services, reply: Curated, fact: Record, tiers: list[Project]) -> Curated:
+    for record, verdict in await services.upkeep.curator.restatements(fact, tiers):
+        if len(named := reply.perhaps_said if verdict == "perhaps" else reply.still_said) < _MOST_NAMED:
+            named.append(Restatement(**dict(item_of(record)), tier=record.project.tier, handling=_HANDLING[verdict]))
+    return reply
+
+
+async def _outdated_notes(
+    services: Services, tiers: list[Project], cwd: str | None, fact: Record, content: str
+) -> list[OutdatedNote]:
+    if not services.settings.now.notes.enabled:
+        return []
+    notes = (await services.notebook.view([*tiers, GLOBAL], cwd)).notes
+
+    def outdated() -> list[OutdatedNote]:
+        old = Outdated(fact.text, content or None, fact.question)
+        return [
+            OutdatedNote(key=one.note.key, text=one.note.wording, file=str(one.path), line=one.line)
+            for one in notes
+            if old.verdict(Text(one.note.wording)) in ("only", "partly")
+        ]
+
+    return await asyncio.to_thread(outdated)
 
 
 async def keep(services: Services, tier: Project, text: str, time: datetime | None = None) -> Memory:
@@ -92,7 +159,7 @@ def _check(fact: Record, deed: history.Deed, content: str) -> None:
     if fact.state == "aborted" or (deed not in ("restore", "retract") and fact.state not in ("active", "repeat")):
         remedy = "It was never kept." if fact.state == "aborted" else "Restore it first."
         raise RecalldError(f"That fact is {fact.state}. {remedy}", code="not_active", status=409)
-    if content.split() == fact.text.split():
+    if content.strip() == fact.text.strip():
         raise Invalid("`content` is what the fact says already.", code="unchanged")
     if deed == "move" and fact.project == GLOBAL:
         raise Invalid("That fact is in the global tier already.", code="unchanged")

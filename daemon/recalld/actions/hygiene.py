@@ -1,9 +1,9 @@
 """Inspect and tidy one tier."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.curation import Curated, CurationRequest, curate
@@ -14,11 +14,13 @@ from recalld.config.upkeep import Similarity
 from recalld.errors import Invalid
 from recalld.health import Finding
 from recalld.memory.facts import Selection
+from recalld.memory.fields import Name
 from recalld.memory.records import GLOBAL, Project, Tier
 from recalld.memory.work import Work
 from recalld.upkeep.audit import Audit, Item, item_of
 from recalld.upkeep.duplicates import Group
 from recalld.upkeep.jobs import CONSOLIDATE
+from recalld.upkeep.pruning import require_listed
 
 
 class HygieneRequest(CurationRequest):
@@ -36,14 +38,18 @@ class HygieneRequest(CurationRequest):
     ]
     dry_run: bool | None = None
     """`prune` only reports unless this is false."""
+    ids: Annotated[list[Name], Field(min_length=1, max_length=1000)] | None = None
+    """For `prune`: retire these duplicates and no others. Without it, only those marked `same` go."""
     threshold: Similarity | None = None
-    """The overlap of terms from which two facts are duplicates. The default is a setting, normally 0.9."""
+    """The overlap of terms from which two facts are shown as alike. The default is a setting, normally 0.9."""
     limit: Limit = 10
     """The most items in each list."""
 
 
 class Duplicate(Item):
     similarity: float
+    same: bool
+    """Only spacing, punctuation or case differs. Otherwise it may say something else, and goes only if chosen."""
 
 
 class DuplicateGroup(BaseModel):
@@ -55,6 +61,8 @@ class Duplicates(Reply):
     dry_run: bool
     group_count: int
     duplicate_count: int
+    same_count: int
+    """How many of the duplicates have the same text as the fact that is kept."""
     pruned: int
     groups: list[DuplicateGroup]
 
@@ -85,9 +93,10 @@ class Audited(Audit, Reply):
     tool=Tool(
         "memory_hygiene",
         "Maintain long-term memory. Reading: `preview` (near-duplicates), `audit`, `scopes` (observations per tier), "
-        "`strategies-preview`. Tidying: `prune` (reversible), `consolidate`. One fact, by `id`: `retract`, `restore`, "
+        "`strategies-preview`. Tidying: `prune` (reversible; retires the same text said twice, or else the `ids` that "
+        "the user chose from `preview`), `consolidate`. One fact, by `id`: `retract`, `restore`, "
         "`correct` (its text was wrong) and `supersede` (it has since changed); these need `confirm`.",
-        ("action", "tier", "id", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
+        ("action", "tier", "id", "ids", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
         destructive=True,
     ),
 )
@@ -113,15 +122,18 @@ async def hygiene(
 async def _prune(services: Services, request: HygieneRequest) -> Duplicates:
     dry_run = request.action == "preview" or request.dry_run is not False
     tier = await (tier_to_read if dry_run else tier_to_write)(services, request, request.tier)
-    groups = await services.upkeep.curator.duplicates(tier, request.threshold)
-    if pruned := 0 if dry_run else await services.upkeep.curator.prune(tier, groups):
+    groups = await services.upkeep.pruner.duplicates(tier, request.threshold)
+    chosen = {*(request.ids or ()), *filter(None, [request.id])}
+    require_listed(groups, chosen)
+    if pruned := [] if dry_run else await services.upkeep.pruner.prune(tier, groups, chosen=chosen):
         await services.backend.settle(fully=False)
         await services.upkeep.queue(CONSOLIDATE, tier)
     return Duplicates(
         dry_run=dry_run,
         group_count=len(groups),
         duplicate_count=sum(len(group.duplicates) for group in groups),
-        pruned=pruned,
+        same_count=sum(one.same for group in groups for one in group.duplicates),
+        pruned=len(pruned),
         groups=_shown(groups, request.limit),
     )
 
@@ -131,8 +143,8 @@ def _shown(groups: Sequence[Group], limit: int) -> list[DuplicateGroup]:
         DuplicateGroup(
             keep=item_of(group.keep),
             duplicates=[
-                Duplicate(**dict(item_of(record)), similarity=round(similarity, 2))
-                for record, similarity in group.duplicates[:limit]
+                Duplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
+                for one in group.duplicates[:limit]
             ],
         )
         for group in groups[:limit]
@@ -153,6 +165,6 @@ async def _scope(services: Services, tier: Project) -> TierScope:
 
 async def _audit(services: Services, request: HygieneRequest) -> Audited:
     tier, auditor = await tier_to_read(services, request, request.tier), services.upkeep.auditor
-    groups = await services.upkeep.curator.duplicates(tier, request.threshold)
+    groups = await services.upkeep.pruner.duplicates(tier, request.threshold)
     audit = await auditor.audit(tier, groups, await auditor.repeated(), request.limit)
     return Audited(**dict(audit), notes=await services.notebook.audit(tier))

@@ -30,8 +30,15 @@ class RecallRequest(Where):
     explain: bool = False
 
 
+class Found(Memory):
+    """A memory that fits the query."""
+
+    earlier: bool
+    """It gives a value that has since been corrected or replaced."""
+
+
 class Recalled(Reply):
-    memories: list[Memory]
+    memories: list[Found]
     explained: list[Explained] | None = Field(default=None, exclude_if=lambda explained: explained is None)
     """The same memories with the parts of their scores, if `explain` was set."""
 
@@ -61,7 +68,8 @@ async def recall(services: Services, request: RecallRequest) -> Recalled:
     if request.max_tokens:
         matches = _within(matches, request.max_tokens)
     explained = [Explained.of(match) for match in matches] if request.explain else None
-    return Recalled(memories=[match.memory for match in matches], explained=explained)
+    found = [Found(**dict(match.memory), earlier=match.earlier) for match in matches]
+    return Recalled(memories=found, explained=explained)
 
 
 def _within(matches: list[Match], max_tokens: int) -> list[Match]:

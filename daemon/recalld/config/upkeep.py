@@ -20,7 +20,7 @@ class Upkeep(Section):
     stale_days: PositiveInt = 180
     """The audit lists facts older than this."""
     prune_threshold: Similarity = 0.9
-    """The share of terms that two facts must have in common to count as duplicates."""
+    """The share of terms that two facts must have in common to be shown as alike."""
     pages_enabled: bool = True
     """Off: there are no pages and initiatives, nor their tools."""
 

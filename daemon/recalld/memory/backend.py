@@ -5,6 +5,7 @@ from typing import Protocol
 
 from recalld.health import Finding
 from recalld.memory.archive import Archive
+from recalld.memory.corrections import Corrections
 from recalld.memory.erasure import Erasure
 from recalld.memory.facts import Facts
 from recalld.memory.records import Document, Match, Memory, Project, Query
@@ -20,6 +21,9 @@ class Backend(Protocol):
 
     @property
     def facts(self) -> Facts: ...
+
+    @property
+    def corrections(self) -> Corrections: ...
 
     @property
     def models(self) -> Models: ...
@@ -49,7 +53,7 @@ class Backend(Protocol):
         """Return once earlier writes can be recalled: by every means, or else at least by keywords."""
 
     async def recall(self, query: Query) -> list[Match]:
-        """The best matches first."""
+        """The best matches first, with the corrections in force applied."""
 
     async def reflect(self, query: Query) -> Reflection:
         """Answer a question from the memories in the query's scope."""

@@ -28,6 +28,8 @@ class Record:
     """For an observation: the ids of the facts that it came from."""
     half_of_exchange: bool = False
     """It is a short reply such as "yes, the second one", or the question without which that means little."""
+    question: str | None = None
+    """What it answers, if it is such a reply or a short remark of the agent's."""
 
 
 @dataclass(frozen=True)
@@ -69,11 +71,20 @@ class Facts(Protocol):
     async def conversation(self, record: Record, around: int) -> list[Record]:
         """The record with up to `around` neighbours on each side, in the order in which they were said."""
 
+    async def repeats(self, fact: Record) -> list[str]:
+        """The ids of its exact repeats, which are retired when it is retired or corrected."""
+
+    async def retired_with(self, fact: Record) -> list[str]:
+        """The ids of the repeats that were retired with it, and that say what it says now."""
+
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
         """Stop recalling facts, reversibly. On return no observation, model or page repeats them."""
 
     async def restore(self, tier: Project, ids: Sequence[str]) -> None:
         """Recall retired facts again, under the same ids."""
 
-    async def correct(self, tier: Project, fact: str, text: str) -> None:
+    async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
         """Replace an active fact's text. On return no observation, model or page repeats the old one."""
+
+    async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:
+        """Drop the lines of models and pages that rest on these facts. The next refresh judges the facts afresh."""

@@ -1,4 +1,4 @@
-"""The small differences that change what a text says, however alike the rest of it is."""
+"""Tell when two texts are the same, and find the figures and negations in one."""
 
 import re
 import unicodedata
@@ -24,21 +24,13 @@ _NEGATION = re.compile(
     r"|(?:do|does|did|is|are|was|ca|wo|should|must)nt)\b|n't\b|!=|[不没别无非未勿禁莫]",
     re.ASCII,
 )
-_TOKEN = regex.compile(r"[-./@#$~]*+[[\w]--\p{Han}]++(?:[-./:@]++[[\w]--\p{Han}]++)*+[+#]*+|\p{Han}", regex.V1)
-_CODE = re.compile(r"`([^`]+)`")
-_MARKED = re.compile(r"[\d_\-./:@#$~+]|.[A-Z]")
-# What follows one of these has a role: "tabs over spaces" is not "spaces over tabs".
-_PIVOTS = frozenset(
-    "over than to from before after into instead not never no with without above below".split()
-) | frozenset("成比到从前后不先再")
-
 _LITERAL = r"""```.*?```|``[^`]++``|`[^`]++`|"[^"\n]*+"|“[^“”]*+”|(?<!\w)'[^'\n]*+'(?!\w)"""
 _PIECE = regex.compile(rf"\n[ \t]*+|[，。！？；：]|(?:{_LITERAL}|[^\s，。！？；：])++", regex.DOTALL)
 _BLANK_LINES = regex.compile(r"\n(?:[ \t\r]*+\n)++")
 _QUOTES_OR_SLASHES = regex.compile(r"""[`"“/\\]""")
 _BESIDE_HAN = regex.compile(r"(?<=\p{Han})(?=[\p{L}\p{N}])|(?<=[\p{L}\p{N}])(?=\p{Han})")
 # Only after a word: the dots of `git add .` and `./...` are arguments, and `:q!` is not `:q`.
-_CLOSING_MARK = regex.compile(r"""(?<=[\w)\]`"”'%])[.,?;:]$|(?<=^[\w`"“(].*)(?<=[\w)`"”%])!++$""", regex.DOTALL)
+_CLOSING_MARK = regex.compile(r"""(?<=[\w)\]`"”'%])[.,?;:]$|(?<=[\w)`"”%])(?=!++$)(?<=^[\w`"“(].*)!++""", regex.S)
 _ASCII_MARKS = dict(zip("，。！？；：", ",.!?;:", strict=True))
 _ORDINARY = regex.compile(r"\p{Lu}?\p{Ll}*+(?:['’]\p{Ll}++)?")
 _STRESSED = frozenset("always never must only not do don't all every".split())
@@ -123,37 +115,8 @@ def negations(text: str) -> int:
     return len(_NEGATION.findall(_folded(text)))
 
 
-def differ_in_detail(one: str, other: str) -> bool:
-    """True if they differ in a number, a negation, an identifier or a name, or if two words have swapped roles."""
-    if figures(one) != figures(other) or negations(one) != negations(other):
-        return True
-    words, other_words = _TOKEN.findall(_folded(one)), _TOKEN.findall(_folded(other))
-    if (_names(one) | _names(other)) & (set(words) ^ set(other_words)):
-        return True
-    roles, other_roles = _roles(words), _roles(other_words)
-    return any(roles[pivot] != other_roles[pivot] for pivot in roles.keys() & other_roles.keys())
-
-
-def _names(text: str) -> set[str]:
-    text = unicodedata.normalize("NFKC", text)
-    names = {word for code in _CODE.findall(text) for word in _TOKEN.findall(code)}
-    for found in _TOKEN.finditer(text):
-        before = text[max(found.start() - 2, 0) : found.start()].strip()
-        opens_sentence = not before or before[-1] in ".!?。:"
-        among_chinese = found[0].isascii() and not before.isascii()
-        if _MARKED.search(found[0]) or among_chinese or (found[0][0].isupper() and not opens_sentence):
-            names.add(found[0])
-    return {name.lower() for name in names} - stopwords.WORDS
-
-
-def _roles(words: list[str]) -> dict[str, set[str]]:
-    """The first word of substance after each pivot."""
-    roles: dict[str, set[str]] = {}
-    waiting: set[str] = set()
-    for word in words:
-        if word in _PIVOTS:
-            waiting.add(word)
-        elif word not in stopwords.WORDS and word not in stopwords.CHINESE_CHARACTERS:
-            while waiting:
-                roles.setdefault(waiting.pop(), set()).add(word)
-    return roles
+def abbreviates(one: str, other: str) -> bool:
+    """As "db" does "database", either way round."""
+    short, long = sorted((one, other), key=len)
+    letters = iter(long)
+    return short[0] == long[0] and all(letter in letters for letter in short)

@@ -13,9 +13,9 @@ from recalld.memory.facts import Record, Selection
 from recalld.memory.fields import now
 from recalld.memory.records import FACT_TYPES, Project
 from recalld.memory.work import Work
-from recalld.upkeep.curation import Curator
 from recalld.upkeep.duplicates import Group
 from recalld.upkeep.ledger import Ledger
+from recalld.upkeep.pruning import Pruner
 
 EXCERPT_CHARS = 300
 _SAME_PREFERENCE = 0.7
@@ -46,17 +46,17 @@ class Audit(BaseModel):
 
 
 class Auditor:
-    def __init__(self, settings: LiveSettings, backend: Backend, curator: Curator, ledger: Ledger) -> None:
+    def __init__(self, settings: LiveSettings, backend: Backend, pruner: Pruner, ledger: Ledger) -> None:
         self._settings = settings
         self._backend = backend
-        self._curator = curator
+        self._pruner = pruner
         self._ledger = ledger
 
     async def repeated(self) -> list[Record]:
         """Observations that several projects have, and the global tier does not."""
         repeated: list[Record] = []
-        for group in await self._curator.alike(Selection(None, ("observation",)), _SAME_PREFERENCE):
-            members = [group.keep, *(record for record, _ in group.duplicates)]
+        for group in await self._pruner.alike(Selection(None, ("observation",)), _SAME_PREFERENCE):
+            members = [group.keep, *(one.record for one in group.duplicates)]
             tiers = {record.project for record in members}
             if len(tiers) > 1 and all(tier.tier == "project" for tier in tiers):
                 repeated += members
@@ -79,7 +79,7 @@ class Auditor:
             stale_facts=_listed(stale.records, limit, stale.total),
             superseded_facts=_listed(superseded.records, limit, superseded.total),
             orphaned_observations=_listed(await self._orphans(tier), limit),
-            near_duplicates=_listed([record for group in groups for record, _ in group.duplicates], limit),
+            near_duplicates=_listed([one.record for group in groups for one in group.duplicates], limit),
             empty_pages=Listed(count=len(empty), items=empty[:limit]),
             stuck_operations=Listed(count=len(stuck), items=stuck[:limit]),
             global_suggestions=_listed([record for record in repeated if record.project == tier], limit),

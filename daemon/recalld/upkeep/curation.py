@@ -3,28 +3,29 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from pathlib import Path
+from dataclasses import replace
 
-from recalld.config.settings import LiveSettings
 from recalld.errors import NotFound, RecalldError, TryLater
+from recalld.memory.corrections import Corrections, InForce, Said
 from recalld.memory.facts import Facts, Record, Retirement, Selection
-from recalld.memory.records import FACT_TYPES, Project
+from recalld.memory.records import FACT_TYPES, GLOBAL, Project
+from recalld.memory.restatement import Verdict
 from recalld.search.priority import Priority
 from recalld.store.database import Database
 from recalld.upkeep import history
-from recalld.upkeep.duplicates import Group, near_duplicates
 from recalld.upkeep.history import Change
 
 RETIRED: tuple[Retirement, ...] = ("retracted", "superseded", "pruned")
-SKETCH_FOLDER = "sketches"
-_FACTS_AT_ONCE = 200
+FACTS_AT_ONCE = 200
 
 
 class Curator:
-    def __init__(self, db: Database, settings: LiveSettings, facts: Facts, priority: Priority) -> None:
+    """Changes single facts, and their exact repeats with them."""
+
+    def __init__(self, db: Database, facts: Facts, corrections: Corrections, priority: Priority) -> None:
         self._db = db
-        self._settings = settings
         self._facts = facts
+        self._corrections = corrections
         self._priority = priority
 
     async def memory(self, tier: Project, memory: str) -> Record:
@@ -39,60 +40,59 @@ class Curator:
         return record
 
     async def retire(self, fact: Record, state: Retirement, change: Change) -> None:
-        async with self._recorded(fact.project, [change]):
+        repeats = [replace(change, memory=repeat) for repeat in await self._facts.repeats(fact)]
+        async with self.recorded(fact.project, [change, *repeats]):
             await self._facts.retire(fact.project, [fact.id], state, change.reason)
 
     async def correct(self, fact: Record, text: str, reason: str) -> None:
-        async with self._recorded(fact.project, [Change(fact.id, "correct", reason, old_text=fact.text)]):
+        repeats = [Change(one, "supersede", reason, replaced_by=fact.id) for one in await self._facts.repeats(fact)]
+        async with self.recorded(fact.project, [Change(fact.id, "correct", reason, old_text=fact.text), *repeats]):
             await self._facts.correct(fact.project, fact.id, text)
+
+    async def is_restorable(self, fact: Record) -> bool:
+        corrected = await self._db.read(history.text_before_correction, fact.project, fact.id)
+        return fact.state in RETIRED or bool(corrected) or await self._is_outdated(fact)
+
+    async def undo(self, fact: Record, reason: str) -> None:
+        """Take back the last thing that was done to a fact, or to one that it restates."""
+        tier = fact.project
+        if fact.state in RETIRED:
+            await self.restore(tier, [fact.id, *await self._facts.retired_with(fact)], reason)
+        elif await self._is_outdated(fact):
+            async with self.recorded(tier, [Change(fact.id, "restore", reason)]):
+                await self._facts.derive_again(tier, [fact.id])
+        elif text := await self._db.read(history.text_before_correction, tier, fact.id):
+            async with self.recorded(tier, [Change(fact.id, "restore", reason, old_text=fact.text)]):
+                await self._facts.correct(tier, fact.id, text, with_repeats=False)
+            await self.restore(tier, await self._facts.retired_with(fact), reason)
 
     async def restore(
         self, tier: Project, ids: Sequence[str], reason: str, states: Sequence[Retirement] = RETIRED
     ) -> int:
         """Gives the number that were in one of those states."""
         restored = 0
-        for start in range(0, len(ids), _FACTS_AT_ONCE):
-            found = await self._facts.get(tier, ids[start : start + _FACTS_AT_ONCE])
+        for start in range(0, len(ids), FACTS_AT_ONCE):
+            found = await self._facts.get(tier, ids[start : start + FACTS_AT_ONCE])
             if retired := [record.id for record in found if record.state in states]:
-                async with self._recorded(tier, [Change(fact, "restore", reason) for fact in retired]):
+                async with self.recorded(tier, [Change(fact, "restore", reason) for fact in retired]):
                     await self._facts.restore(tier, retired)
             restored += len(retired)
         return restored
 
-    async def duplicates(self, tier: Project, threshold: float | None = None) -> list[Group]:
-        """A fact that the user has restored is never a duplicate again."""
-        usual = self._settings.now.upkeep.prune_threshold
-        saved = self._db.file.parent / SKETCH_FOLDER / f"{tier.id}.npy" if threshold in (None, usual) else None
-        groups = await self.alike(Selection(tier, FACT_TYPES), threshold or usual, saved)
-        wanted = await self._db.read(history.restored, tier)
-        for group in groups:
-            group.duplicates = [pair for pair in group.duplicates if pair[0].id not in wanted]
-        return [group for group in groups if group.duplicates]
-
-    async def alike(self, selection: Selection, threshold: float, saved: Path | None = None) -> list[Group]:
-        return await near_duplicates(self._facts, selection, threshold, self._priority.give_way, saved)
-
-    async def prune(self, tier: Project, groups: Sequence[Group], run: int | None = None) -> int:
-        pairs = [(group.keep, record, similarity) for group in groups for record, similarity in group.duplicates]
-        pruned = 0
-        for start in range(0, len(pairs), _FACTS_AT_ONCE):
-            await asyncio.to_thread(self._priority.give_way)
-            some = pairs[start : start + _FACTS_AT_ONCE]
-            # Finding them took time, in which one may have been retired or corrected.
-            found = await self._facts.get(tier, list({record.id for pair in some for record in pair[:2]}))
-            texts = {record.id: record.text for record in found if record.state == "active"}
-            changes = [
-                Change(record.id, "prune", f"{similarity:.0%} the same as {keep.id}", replaced_by=keep.id, run=run)
-                for keep, record, similarity in some
-                if (texts.get(keep.id), texts.get(record.id)) == (keep.text, record.text)
-            ]
-            async with self._recorded(tier, changes):
-                await self._facts.retire(tier, [change.memory for change in changes], "pruned", "near-duplicate")
-            pruned += len(changes)
-        return pruned
+    async def restatements(self, fact: Record, tiers: Sequence[Project]) -> list[tuple[Record, Verdict]]:
+        """The records that say what the fact no longer does, newest first. What was derived from them is made anew."""
+        in_force = (await self._corrections.in_force(fact.project)).about(fact.id)
+        found: list[tuple[Record, Verdict]] = []
+        for tier in dict.fromkeys(tiers) if in_force else ():
+            async for batch in self._facts.scan(Selection(tier, FACT_TYPES, ("active", "repeat"))):
+                found += await asyncio.to_thread(self._judged, in_force, batch)
+            if sure := [record.id for record, verdict in found if record.project == tier and verdict != "perhaps"]:
+                await self._facts.derive_again(tier, sure)
+        shown = [(record, verdict) for record, verdict in found if record.state == "active"]
+        return sorted(shown, key=lambda pair: pair[0].time, reverse=True)
 
     @asynccontextmanager
-    async def _recorded(self, tier: Project, changes: Sequence[Change]) -> AsyncIterator[None]:
+    async def recorded(self, tier: Project, changes: Sequence[Change]) -> AsyncIterator[None]:
         """History is written first, so that no crash leaves a change that cannot be traced and undone."""
         entries = await self._db.write(history.add, tier, changes)
         try:
@@ -102,3 +102,17 @@ class Curator:
         except RecalldError:
             await self._db.write(history.remove, entries)
             raise
+        finally:
+            if any(change.action != "prune" for change in changes):
+                self._corrections.changed(tier)
+
+    async def _is_outdated(self, fact: Record) -> bool:
+        return (await self._corrections.in_force(fact.project, GLOBAL)).outdates(Said.of(fact))
+
+    def _judged(self, in_force: InForce, records: Sequence[Record]) -> list[tuple[Record, Verdict]]:
+        found = []
+        for record in records:
+            self._priority.give_way()
+            if judged := in_force.judge(Said.of(record)):
+                found.append((record, judged[0]))
+        return found

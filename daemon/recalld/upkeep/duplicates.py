@@ -1,7 +1,8 @@
 """Find memories that say nearly the same, without comparing all pairs.
 
 Each text gets a few MinHash keys, and only texts that share a key are compared. Two texts right at the
-threshold share one in more than 99.9% of cases, and closer ones more often still.
+threshold share one in more than 99.9% of cases, and closer ones more often still. One more key is a hash of the
+text's plain form, so the same text is always found.
 """
 
 import asyncio
@@ -9,28 +10,28 @@ import contextlib
 import hashlib
 import math
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.memory import wording
 from recalld.memory.facts import Facts, Record, Selection
 from recalld.memory.prompts import is_acknowledgement
+from recalld.memory.wording import figures, negations, plain_form
 from recalld.search.terms import VERSION as TERMS_VERSION
-from recalld.search.terms import index_terms, query_terms
+from recalld.search.terms import index_terms
 
 Keys = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
 # Raise this when keys or the rules of comparison change.
-_VERSION = f"1.{TERMS_VERSION}"
+_VERSION = f"2.{TERMS_VERSION}"
 _WORTH_SAVING = 500
 _KEYS = 18
+_COLUMNS = _KEYS + 2
 _CHANCE_PER_KEY = 0.35
 _MOST_HASHES_PER_KEY = 16
 # Under one key, a text is compared with at most this many others, which keeps the work linear.
@@ -38,29 +39,42 @@ _KEEPERS_PER_KEY = 8
 _MIXERS = np.random.default_rng(0).integers(0, 2**63, (_MOST_HASHES_PER_KEY, _KEYS, 1), np.uint64) * 2 + 1
 
 
+@dataclass(frozen=True)
+class Duplicate:
+    """A memory that resembles the one that its group keeps."""
+
+    record: Record
+    similarity: float
+    same: bool = False
+    """Their plain forms are equal. Otherwise they may say different things, however high the similarity."""
+
+
 @dataclass
 class Group:
+    """Memories that say nearly the same."""
+
     keep: Record
     """The newest."""
-    duplicates: list[tuple[Record, float]] = field(default_factory=list)
-    """Each with its similarity to the one that is kept."""
+    duplicates: list[Duplicate] = field(default_factory=list)
 
 
 class Sketches:
     """The keys of the texts that the last search found distinct, so that the next looks only at what is new.
 
-    A row is a hash of one memory, then its keys. The file is derived, and is made anew if it is missing or damaged.
+    A row is a hash of one memory, a hash of its plain form, then its MinHash keys. The file is derived, and is made
+    anew if it is missing or damaged.
     """
 
     def __init__(self, file: Path | None, threshold: float) -> None:
         self._file = file
         self._threshold = threshold
-        self._rows = np.zeros((0, _KEYS + 1), np.uint64)
+        self._rows = np.zeros((0, _COLUMNS), np.uint64)
 
     def load(self) -> None:
         if self._file:
             with contextlib.suppress(OSError, ValueError, EOFError):
-                self._rows = np.load(self._file).astype(np.uint64, copy=False).reshape(-1, _KEYS + 1)
+                if (rows := np.load(self._file)).shape[1:] == (_COLUMNS,):
+                    self._rows = rows.astype(np.uint64, copy=False)
 
     def save(self, rows: Keys) -> None:
         if self._file and len(rows) >= _WORTH_SAVING:
@@ -72,7 +86,7 @@ class Sketches:
 
     def of(self, records: Sequence[Record], between: Callable[[], None]) -> tuple[Keys, Flags]:
         """A row for each record, and which of them are new."""
-        rows = np.zeros((len(records), _KEYS + 1), np.uint64)
+        rows = np.zeros((len(records), _COLUMNS), np.uint64)
         rows[:, 0] = [self._identity(record) for record in records]
         new = np.ones(len(records), np.bool_)
         if len(self._rows):
@@ -83,8 +97,7 @@ class Sketches:
         return rows, new
 
     def _identity(self, record: Record) -> int:
-        described = f"{_VERSION} {self._threshold} {record.id} {record.text}"
-        return int.from_bytes(hashlib.blake2b(described.encode(), digest_size=8).digest())
+        return _hash(f"{_VERSION} {self._threshold} {record.id} {record.text}")
 
 
 async def near_duplicates(
@@ -104,7 +117,7 @@ async def near_duplicates(
     rows, new = np.concatenate([rows for rows, _ in parts]), np.concatenate([new for _, new in parts])
     shared = await asyncio.to_thread(_shared_keys, ids, rows[:, 1:], new)
     groups = await asyncio.to_thread(_groups, await _fetch(facts, selection, ids, shared), shared, threshold, between)
-    duplicates = {record.id for group in groups for record, _ in group.duplicates}
+    duplicates = {one.record.id for group in groups for one in group.duplicates}
     await asyncio.to_thread(sketches.save, rows[[memory not in duplicates for memory in ids]])
     return groups
 
@@ -117,15 +130,27 @@ async def _fetch(facts: Facts, selection: Selection, ids: Sequence[str], wanted:
     return [record async for batch in facts.scan(selection) for record in batch if record.id in wanted]
 
 
+def _hash(text: str) -> int:
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
+
+
+def sameness(record: Record) -> object:
+    """Equal for records with the same text. An acknowledgement means what it answers, so is the same as no other."""
+    if is_acknowledgement(record.text):
+        return record.id
+    return record.type, record.speaker, plain_form(record.text), plain_form(record.question or "")
+
+
 def _terms(record: Record) -> frozenset[str]:
     return frozenset(() if is_acknowledgement(record.text) else index_terms(record.text))
 
 
 def _keys(records: Sequence[Record], threshold: float, between: Callable[[], None]) -> Keys:
-    starts, salts = [], []
+    starts, salts, texts = [], [], []
     hashes: list[int] = []
     for record in records:
         between()
+        texts.append(_hash(repr(sameness(record))))
         starts.append(len(hashes))
         hashes += map(zlib.crc32, map(str.encode, _terms(record) or [record.id]))  # No terms, no duplicates.
         salts.append(zlib.crc32(repr(_must_match(record)).encode()))
@@ -135,18 +160,18 @@ def _keys(records: Sequence[Record], threshold: float, between: Callable[[], Non
     per_key = int(math.log(_CHANCE_PER_KEY) / math.log(min(threshold, 0.99)))
     for mixers in _MIXERS[:per_key] if records else ():
         keys = keys * mixers + np.minimum.reduceat(values * mixers, starts, axis=1)
-    return keys.T
+    return np.vstack([np.array(texts, np.uint64), keys]).T
 
 
 def _must_match(record: Record) -> object:
     asks = record.text.rstrip().endswith(("?", "？"))
-    return record.type, record.speaker, asks, wording.figures(record.text), wording.negations(record.text)
+    return record.type, record.speaker, asks, figures(record.text), negations(record.text)
 
 
 def _shared_keys(ids: Sequence[str], keys: Keys, new: Flags) -> dict[str, Keys]:
     """By id, the keys that a text shares with another, where at least one of the two is new."""
     is_shared = np.zeros(keys.shape, np.bool_)
-    for column in range(_KEYS):
+    for column in range(keys.shape[1]):
         _, places, counts = np.unique(keys[:, column], return_inverse=True, return_counts=True)
         is_shared[:, column] = (counts[places] > 1) & (np.bincount(places, new)[places] > 0)
     return {ids[row]: keys[row, is_shared[row]] for row in np.flatnonzero(is_shared.any(axis=1)).tolist()}
@@ -155,43 +180,38 @@ def _shared_keys(ids: Sequence[str], keys: Keys, new: Flags) -> dict[str, Keys]:
 def _groups(
     records: list[Record], shared: dict[str, Keys], threshold: float, between: Callable[[], None]
 ) -> list[Group]:
-    """A duplicate is close to the text that is kept, so no chain of small differences adds up."""
-    keepers: list[tuple[Group, frozenset[str]]] = []
-    by_key: defaultdict[int, list[int]] = defaultdict(list)
+    """The newest of those with the same text stands for them all in the search for less alike ones."""
+    by_text: dict[object, Group] = {}
     records.sort(key=lambda record: record.time)
     for record in reversed(records):
         between()
+        if (group := by_text.setdefault(sameness(record), Group(record))).keep is not record:
+            group.duplicates.append(Duplicate(record, 1, same=True))
+    alike = _alike([group.keep for group in by_text.values()], shared, threshold, between)
+    for group in by_text.values():
+        group.duplicates += alike.get(group.keep.id, ())
+    return sorted((group for group in by_text.values() if group.duplicates), key=lambda group: -len(group.duplicates))
+
+
+def _alike(
+    records: Sequence[Record], shared: dict[str, Keys], threshold: float, between: Callable[[], None]
+) -> dict[str, list[Duplicate]]:
+    """By the id of the newest. A duplicate is close to that one, so no chain of small differences adds up."""
+    found: dict[str, list[Duplicate]] = {}
+    keepers: list[tuple[Record, frozenset[str]]] = []
+    by_key: defaultdict[int, list[int]] = defaultdict(list)
+    for record in records:
+        between()
         terms, keys = _terms(record), shared[record.id].tolist()
         for place in sorted({place for key in keys for place in by_key[key][-_KEEPERS_PER_KEY:]}):
-            group, kept_terms = keepers[place]
+            keep, kept_terms = keepers[place]
             common = len(terms & kept_terms)
             similarity = common / (len(terms) + len(kept_terms) - common)
-            if similarity >= threshold and _agree(group.keep, record):
-                group.duplicates.append((record, similarity))
+            if similarity >= threshold and _must_match(keep) == _must_match(record):
+                found.setdefault(keep.id, []).append(Duplicate(record, similarity))
                 break
         else:
             for key in keys if terms else ():
                 by_key[key].append(len(keepers))
-            keepers.append((Group(record), terms))
-    return sorted((group for group, _ in keepers if group.duplicates), key=lambda group: -len(group.duplicates))
-
-
-def _agree(one: Record, other: Record) -> bool:
-    return _must_match(one) == _must_match(other) and not (
-        wording.differ_in_detail(one.text, other.text) or _exchanged(one.text, other.text)
-    )
-
-
-def _exchanged(one: str, other: str) -> bool:
-    """A phrase may move, but "A calls B" is not "B calls A": there two have changed places around a third."""
-    first, second = _single_words(one), _single_words(other)
-    places = {word: place for place, word in enumerate(filter(set(first).__contains__, second))}
-    order = [places[word] for word in first if word in places]
-    # One move leaves at most three seams, and two neighbours that swap are one move.
-    return sum(after != before + 1 for before, after in pairwise([-1, *order, len(order)])) > 3
-
-
-def _single_words(text: str) -> list[str]:
-    """In order, those that occur once."""
-    counts = Counter(index_terms(text))
-    return [term for term, weight in query_terms(text).items() if weight == 1 and counts[term] == 1]
+            keepers.append((record, terms))
+    return found

@@ -4,14 +4,20 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from sqlite3 import Row
 from typing import Literal
 
 from pydantic import BaseModel
 
+from recalld.memory.corrections import standing_corrections
 from recalld.memory.records import Project
 from recalld.store.database import Connection
 
 Deed = Literal["retract", "restore", "correct", "supersede", "prune", "move"]
+
+# Reasons that are read again. An export carries them, so they stay as they are.
+CHOSEN = "chosen by id"
+WRONGLY_PRUNED = "it differs from the fact that it was pruned for"
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,21 @@ class Change:
     old_text: str | None = None
     replaced_by: str | None = None
     run: int | None = None
+
+
+@dataclass(frozen=True)
+class Prune:
+    """A prune whose two texts have yet to be compared."""
+
+    entry: int
+    memory: str
+    keeper: str | None
+    keepers_text: str | None
+    """What the keeper said then, if it has been corrected since."""
+    stands: bool
+    """Nobody chose it, and the fact has not been pruned again."""
+    noted: bool
+    """The history already says that the fact is restored."""
 
 
 class Entry(BaseModel):
@@ -36,8 +57,8 @@ class Entry(BaseModel):
 
 def add(db: Connection, tier: Project, changes: Sequence[Change]) -> list[int]:
     insert = (
-        "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run, reviewed) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1) RETURNING id"
     )
     rows = [(tier.id, c.memory, c.action, c.reason, time.time(), c.old_text, c.replaced_by, c.run) for c in changes]
     return [db.execute(insert, row).fetchall()[0]["id"] for row in rows]
@@ -48,15 +69,39 @@ def remove(db: Connection, entries: Sequence[int]) -> None:
 
 
 def of(db: Connection, tier: Project, memory: str) -> list[Entry]:
-    rows = db.execute("SELECT * FROM history WHERE project = ? AND memory = ? ORDER BY id", (tier.id, memory))
-    return [Entry.model_validate(dict(row)) for row in rows]
+    return [Entry.model_validate(dict(row)) for row in _rows(db, tier, memory)]
+
+
+def text_before_correction(db: Connection, tier: Project, memory: str) -> str | None:
+    standing = standing_corrections(_rows(db, tier, memory))
+    return standing[-1]["old_text"] if standing else None
 
 
 def restored(db: Connection, tier: Project) -> set[str]:
     """The facts that the user has asked to have back."""
-    return {
-        row[0] for row in db.execute("SELECT memory FROM history WHERE project = ? AND action = 'restore'", (tier.id,))
-    }
+    query = "SELECT memory FROM history WHERE project = ? AND action = 'restore' AND reason != ?"
+    return {row[0] for row in db.execute(query, (tier.id, WRONGLY_PRUNED))}
+
+
+def awaits_review(db: Connection) -> bool:
+    return bool(db.execute("SELECT 1 FROM history WHERE action = 'prune' AND NOT reviewed").fetchone())
+
+
+def unreviewed(db: Connection, tier: Project) -> list[Prune]:
+    later = "FROM history WHERE project = prune.project AND memory = prune.memory AND id > prune.id"
+    rows = db.execute(
+        "SELECT id, memory, replaced_by, (SELECT old_text FROM history WHERE project = prune.project "
+        "AND memory = prune.replaced_by AND action = 'correct' AND time > prune.time ORDER BY id LIMIT 1), "
+        f"instr(reason, :chosen) != 1 AND NOT EXISTS (SELECT 1 {later} AND action = 'prune'), "
+        f"EXISTS (SELECT 1 {later} AND reason = :wrong) "
+        "FROM history AS prune WHERE project = :tier AND action = 'prune' AND NOT reviewed ORDER BY id",
+        {"tier": tier.id, "chosen": CHOSEN, "wrong": WRONGLY_PRUNED},
+    )
+    return [Prune(*row) for row in rows]
+
+
+def mark_reviewed(db: Connection, entries: Sequence[int]) -> None:
+    db.executemany("UPDATE history SET reviewed = 1 WHERE id = ?", [(entry,) for entry in entries])
 
 
 def pruned_by(db: Connection, run: int) -> dict[int, list[str]]:
@@ -65,3 +110,9 @@ def pruned_by(db: Connection, run: int) -> dict[int, list[str]]:
     for project, memory in db.execute("SELECT DISTINCT project, memory FROM history WHERE run = ?", (run,)):
         found.setdefault(project, []).append(memory)
     return found
+
+
+def _rows(db: Connection, tier: Project, memory: str) -> list[Row]:
+    return db.execute(
+        "SELECT * FROM history WHERE project = ? AND memory = ? ORDER BY id", (tier.id, memory)
+    ).fetchall()

@@ -19,13 +19,14 @@ from recalld.memory.records import Project
 from recalld.memory.work import Work
 from recalld.search.priority import Priority
 from recalld.store import counters, operations
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, persistently
 from recalld.store.operations import Operation
 from recalld.store.worker import Worker
-from recalld.upkeep import ledger, nightly, schedule
+from recalld.upkeep import history, ledger, nightly, schedule
 from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
 from recalld.upkeep.distilling import Distiller
+from recalld.upkeep.pruning import Pruner
 from recalld.upkeep.schedule import Job, Schedule, every
 
 log = structlog.get_logger()
@@ -33,6 +34,7 @@ log = structlog.get_logger()
 CONSOLIDATE = "consolidate"
 REFRESH = "refresh"
 NIGHTLY = "nightly"
+REVIEW_PRUNES = "review-prunes"
 _SWEEP_MINUTES = 5
 _TICK_SECONDS = 30
 _LOOK_SECONDS = 0.05
@@ -47,15 +49,23 @@ class Upkeep(Worker):
         priority: Priority,
         audit_notes: nightly.NotesAudit,
     ) -> None:
-        work = {CONSOLIDATE: self._consolidate, REFRESH: self._refresh, NIGHTLY: self._nightly}
+        work = {
+            CONSOLIDATE: self._consolidate,
+            REFRESH: self._refresh,
+            NIGHTLY: self._nightly,
+            REVIEW_PRUNES: self._review_prunes,
+        }
         super().__init__("upkeep", db, settings, {kind: partial(self._cancellably, do) for kind, do in work.items()})
         self._backend = backend
         self._running: dict[str, asyncio.Future[None]] = {}
         self.ledger = ledger.Ledger(db, backend.work)
-        self.curator = Curator(db, settings, backend.facts, priority)
+        self.curator = Curator(db, backend.facts, backend.corrections, priority)
+        self.pruner = Pruner(db, settings, backend.facts, self.curator, priority)
         self.distiller = Distiller(db, settings, backend)
-        self.auditor = Auditor(settings, backend, self.curator, self.ledger)
-        self.nightly = nightly.Nightly(db, backend.facts, self.curator, self.distiller, self.auditor, audit_notes)
+        self.auditor = Auditor(settings, backend, self.pruner, self.ledger)
+        self.nightly = nightly.Nightly(
+            db, backend.facts, self.curator, self.pruner, self.distiller, self.auditor, audit_notes
+        )
         began = db.read_here(counters.value, "marks.upkeep_began")
         jobs = [
             Job("sweep", every(lambda: min(_SWEEP_MINUTES, settings.now.upkeep.stuck_minutes)), self._sweep),
@@ -72,6 +82,18 @@ class Upkeep(Worker):
         ]
         shortest = min(settings.now.upkeep.stuck_minutes, settings.now.upkeep.consolidate_minutes) * 60
         self.schedule = Schedule(db, jobs, min(_TICK_SECONDS, shortest), self.wake)
+
+    async def run(self) -> None:
+        await persistently(self.review_prunes)
+        await super().run()
+
+    async def review_prunes(self) -> int | None:
+        """Gives the operation, if there are prunes from an earlier version or an import."""
+        if not await self._db.read(history.awaits_review):
+            return None
+        operation = await self._db.write(operations.add_unless_waiting, REVIEW_PRUNES)
+        self.wake()
+        return operation
 
     async def queue(self, kind: str, tier: Project, payload: Mapping[str, str] | None = None) -> int:
         operation = await self._db.write(_queue_once, kind, tier.id, payload or {})
@@ -148,6 +170,14 @@ class Upkeep(Worker):
             if kind == "model":  # The built-in ones list observations.
                 await self._backend.consolidate(tier)
             await summaries.refresh(tier, summary)
+
+    async def _review_prunes(self, _operation: Operation) -> None:
+        async def review(tier: Project) -> None:
+            if restored := await self.pruner.review(tier):
+                log.info("wrong_prunes_restored", facts=restored)
+                await self.queue(CONSOLIDATE, tier)
+
+        await nightly.for_each([*filter(self.distiller.is_writable, await self.distiller.tiers())], review)
 
     async def _nightly(self, operation: Operation) -> None:
         await self.nightly.run(operation.uid)

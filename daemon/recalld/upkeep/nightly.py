@@ -22,6 +22,7 @@ from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
 from recalld.upkeep.distilling import Distiller
 from recalld.upkeep.duplicates import Group
+from recalld.upkeep.pruning import Pruner, without
 
 NotesAudit = Callable[[Project], Awaitable[list[Finding]]]
 
@@ -54,6 +55,7 @@ class Nightly:
         db: Database,
         facts: Facts,
         curator: Curator,
+        pruner: Pruner,
         distiller: Distiller,
         auditor: Auditor,
         audit_notes: NotesAudit,
@@ -61,6 +63,7 @@ class Nightly:
         self._db = db
         self._facts = facts
         self._curator = curator
+        self._pruner = pruner
         self._distiller = distiller
         self._auditor = auditor
         self._audit_notes = audit_notes
@@ -107,12 +110,11 @@ class Nightly:
 
     async def _tidy(self, tier: Project, run: int) -> tuple[list[Group], int]:
         """Gives the near-duplicates that remain, and the number of models and pages that were refreshed."""
-        groups = await self._curator.duplicates(tier)
+        groups = await self._pruner.duplicates(tier)
         if not self._distiller.is_writable(tier):
             return groups, 0
         if self._facts.prunes_unasked:
-            await self._curator.prune(tier, groups, run)
-            groups = []
+            groups = without(groups, set(await self._pruner.prune(tier, groups, run=run)))
         return groups, await self._distiller.distil(tier)
 
 

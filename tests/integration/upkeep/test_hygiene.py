@@ -121,7 +121,7 @@ def test_an_observation_points_to_the_facts_to_curate(p):
 
 def test_prune_reports_first_then_keeps_the_newest_within_one_project_and_type(p, other):
     newest = p.keep(f"{BUILD}.", time="2026-03-03T00:00:00Z")
-    older = p.keep(f"{BUILD}, too!", time="2026-03-01T00:00:00Z")
+    older = p.keep(f"{BUILD.lower()}!", time="2026-03-01T00:00:00Z")
     p.tell("go on", f"{BUILD}!")
     other.keep(f"{BUILD}...")
     for report in (p.call("hygiene", "preview", dry_run=False), p.call("hygiene", "prune")):

@@ -111,11 +111,13 @@ def test_why_shows_what_was_given_and_a_trial_touches_no_session(daemon, project
 
 
 def test_duplicates_are_pruned_work_is_retried_and_notes_are_kept(daemon, project, tab):
-    for ending in (".", ", please."):
+    for ending in (", please.", ".", "!"):
         daemon.tell(f"Always run the migrations before the integration tests{ending}", project=project)
     page = tab.show("upkeep")
-    expect(page.locator(".sides .memory")).to_have_count(2)
+    expect(page.locator(".sides .memory")).to_have_count(3)
     tab.press("Prune 1")
+    assert len(daemon.texts("migrations", project=project)) == 2
+    tab.press("Prune this one")
     assert len(daemon.texts("migrations", project=project)) == 1
 
     ((work,),) = daemon.sql("SELECT max(id) FROM operations WHERE kind = 'retain'")

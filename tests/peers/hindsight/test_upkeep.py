@@ -10,7 +10,7 @@ def test_the_nightly_run_prunes_and_sets_missions_only_when_asked(server, bank, 
     theirs = {"scopes": [{"tags": ["project:legal"], "tags_match": "all"}], "observations_mission": "Keep it all."}
     server.configure(bank, consolidation_strategies=[theirs])
     daemon = connect(consolidation__project_cap=12)
-    for text in (f"{TEXT} afterwards.", f"{TEXT}."):
+    for text in (f"{TEXT}!", f"{TEXT}."):
         daemon.tell(text)
     (report,) = daemon.call("hygiene/nightly")["run"]["tiers"]
     assert (report["pruned"], report["audit"]["near_duplicates"], len(server.facts(bank))) == (0, 1, 2)
@@ -24,6 +24,65 @@ def test_the_nightly_run_prunes_and_sets_missions_only_when_asked(server, bank, 
     run = daemon.restart().call("hygiene/nightly")["run"]
     assert (len(server.facts(bank)), strategy("p")["cap"], strategy("legal")["mission"]) == (1, 12, "Keep it all.")
     assert daemon.call("hygiene/undo", run=run["id"])["restored"] == 1 and len(server.facts(bank)) == 2
+
+
+def test_a_fact_that_differs_is_not_pruned_and_one_that_was_comes_back(server, bank, connect):
+    daemon = connect(hindsight__nightly_prune=True)
+    for when in ("before", "after"):
+        daemon.tell(f"{TEXT} {when} the audit.")
+    daemon.call("hygiene/nightly")
+    assert len(server.facts(bank)) == 2
+    (group,) = daemon.call("hygiene", {"action": "preview", "project": "p"})["groups"]
+    daemon.call("hygiene", {"action": "prune", "project": "p", "dry_run": False, "id": group["duplicates"][0]["id"]})
+    assert len(server.facts(bank)) == 1
+    daemon.sql("UPDATE history SET reviewed = 0, reason = '100% the same as ' || replaced_by")  # As 0.1.0 left it.
+    daemon.restart()
+    eventually(lambda: len(server.facts(bank)) == 2)
+
+
+def test_a_correction_holds_against_echoes_on_the_server(server, bank, connect):
+    daemon, question = connect(), "What is the API rate limit?"
+    old, new = (f"The API rate limit is {limit} requests per minute." for limit in (100, 500))
+    bystander = "The webhook rate limit is 100 requests per minute."
+    daemon.tell(old)
+    (fact,) = daemon.recall(question)
+    daemon.tell("how fast may clients call?", f"Got it. {old}")
+    daemon.tell("Remember the API rate limit is 100 requests per minute")
+    daemon.tell(bystander)
+    deed = {"id": fact["id"], "project": "p", "confirm": True, "reason": "wrong"}
+    reply = daemon.call("hygiene", {"action": "correct", "content": new} | deed)
+    assert len(reply["still_said"]) == 2
+    daemon.tell("and the limit again?", old)
+    daemon.restart()
+    assert {one["text"] for one in daemon.recall(question) if not one["earlier"] and "00" in one["text"]} == {
+        new,
+        bystander,
+    }
+    block = daemon.context(question)["text"]
+    assert new in block
+    assert [line for line in block.splitlines() if "API rate limit is 100" in line and "earlier" not in line] == []
+    answer = daemon.call("reflect", query=question, project="p")["answer"]
+    assert all("since replaced" in part for part in answer.split("- [") if "API rate limit is 100" in part)
+    daemon.call("hygiene", {"action": "restore"} | deed)
+    assert sum(old in one["text"] and not one["earlier"] for one in daemon.recall(question)) == 3
+
+
+def test_what_the_servers_llm_writes_from_an_echo_is_not_passed_on(relay, connect):
+    daemon, old, sound = connect(), "Deploys go through the Jenkins job shop-deploy.", "Amounts are stored in cents."
+    daemon.tell(old)
+    daemon.tell(sound)
+    fact = next(one for one in daemon.recall(old) if one["text"] == old)
+    daemon.call("hygiene", {"action": "retract", "id": fact["id"], "project": "p", "confirm": True, "reason": "wrong"})
+    model = {"id": "own-p", "name": "Own", "tags": ["project:p"], "source_query": "?", "max_tokens": 100}
+    model |= {"content": f"- {old}\n- {sound}", "created_at": None, "last_refreshed_at": None}
+    written = {
+        "mental-models": {"items": [model], "total": 1},
+        "reflect": {"text": old, "based_on": {"memories": [{"id": daemon.recall(sound)[0]["id"]}]}},
+    }
+    relay.fault = lambda _method, path: written.get(path.rpartition("/")[2])
+    daemon.restart()
+    assert eventually(lambda: [line["text"] for line in daemon.context("ok")["standing"]]) == [sound]
+    assert "Jenkins" not in daemon.call("reflect", query="how do we deploy?", project="p")["answer"]
 
 
 def test_the_sweep_retries_within_a_bound_and_never_puts_back_an_old_transcript(server, relay, bank, connect):

@@ -23,6 +23,7 @@ from recalld.backends.embedded.writing import Writer
 from recalld.config.settings import LiveSettings
 from recalld.errors import RecalldError
 from recalld.health import Finding
+from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
 from recalld.memory.records import Document, Match, Memory, Project, Query
 from recalld.memory.summaries import Reflection, Strategy
@@ -54,9 +55,10 @@ class EmbeddedBackend:
         self._query_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query")
         self.finder = Finder(db, keywords, vectors, semantic)
         self._llm = Llm(db, settings)
-        self._consolidator = Consolidator(db, settings, semantic.priority, self._llm)
-        self._writer = Writer(db, self._recall_settled, self._llm)
         self.facts = EmbeddedFacts(db, self._changed)
+        self.corrections = Corrections(db, self.facts)
+        self._consolidator = Consolidator(db, settings, semantic.priority, self._llm, self.corrections)
+        self._writer = Writer(db, self._recall_settled, self._llm)
         self.models = EmbeddedModels(db, self._writer)
         self.pages = EmbeddedPages(db, self._writer)
         self.archive = EmbeddedArchive(db, self.pages, self._changed)
@@ -153,7 +155,9 @@ class EmbeddedBackend:
 
     async def _find(self, query: Query, reranker: Reranker | None) -> list[Match]:
         with self._semantic.priority.foreground():
-            return await asyncio.wrap_future(self._query_threads.submit(self.finder.find, query, reranker))
+            wider, in_force = await self.corrections.for_query(query)
+            found = await asyncio.wrap_future(self._query_threads.submit(self.finder.find, wider, reranker, in_force))
+            return await self.corrections.applied(query, in_force, found)
 
     def _changed(self) -> None:
         self._keyword_lane.wake()

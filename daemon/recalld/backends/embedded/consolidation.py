@@ -10,8 +10,9 @@ from recalld.backends.embedded.claims import Author, Claim, claim_of, subject_of
 from recalld.backends.embedded.observations import Draft
 from recalld.backends.embedded.succession import Candidate, choose
 from recalld.config.settings import LiveSettings
+from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm, Statement
-from recalld.memory.records import Project
+from recalld.memory.records import GLOBAL, Project
 from recalld.memory.summaries import PAGE_LINK
 from recalld.search.priority import Priority
 from recalld.store.database import Connection, Database
@@ -27,11 +28,14 @@ _INDISPUTABLE = 5
 
 
 class Consolidator:
-    def __init__(self, db: Database, settings: LiveSettings, priority: Priority, llm: Llm) -> None:
+    def __init__(
+        self, db: Database, settings: LiveSettings, priority: Priority, llm: Llm, corrections: Corrections
+    ) -> None:
         self._db = db
         self._settings = settings
         self._priority = priority
         self._llm = llm
+        self._corrections = corrections
 
     def strategy(self, tier: Project) -> tuple[str, int]:
         chosen = self._settings.now.consolidation
@@ -41,14 +45,16 @@ class Consolidator:
         while await self._db.read(repeats.waiting) and await self._db.write(repeats.fold_some):
             await asyncio.to_thread(self._priority.give_way)
         mission, cap = self.strategy(tier)
-        conditions = record.digest([mission, cap, self._llm.model]).hex()
+        in_force = await self._corrections.in_force(tier, GLOBAL)
+        corrected = [one.epoch for one in in_force.corrections]
+        conditions = record.digest([mission, cap, self._llm.model, *corrected]).hex()
         progress = await self._db.read(observations.progress, tier)
         if progress is None:
             await self._db.write(observations.begin, tier)
         elif progress["settled"] == f"{await self._db.read(record.tier_revision, tier)}/{conditions}":
             return
         read_to = await self._read_new_facts(tier)
-        candidates = await self._db.read(observations.candidates, tier)
+        candidates = await self._db.read(observations.candidates, tier, in_force)
         chosen = await asyncio.to_thread(choose, candidates, cap, self._priority.give_way)
         basis: str | None = record.digest([conditions, [(c.quote, _facts([c])) for c in chosen]]).hex()
         drafts = None

@@ -6,19 +6,23 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import datetime
 from sqlite3 import Row
 
-from recalld.backends.embedded import record
+from recalld.backends.embedded import record, repeats
+from recalld.backends.embedded.forms import REPLY_BYTES
 from recalld.memory.facts import Listing, Record, Retirement, Selection
 from recalld.memory.records import Project, Source
+from recalld.memory.wording import plain_form
 from recalld.store.database import Connection, Database
 
 _BATCH = 2000
 _AMONG = "IN (SELECT value FROM json_each(?))"
-_COLUMNS = """memories.*, (SELECT label FROM projects WHERE projects.id = memories.project) AS label,
+_COLUMNS = f"""memories.*, (SELECT label FROM projects WHERE projects.id = memories.project) AS label,
     iif(type = 'observation', (SELECT json_group_array(cited.uid) FROM evidence
         JOIN memories AS cited ON cited.id = fact WHERE observation = memories.id), NULL) AS sources,
+    iif(form = 'reply' OR (role = 'assistant' AND NOT passage AND length(CAST(text AS BLOB)) <= {REPLY_BYTES}),
+        (SELECT text FROM memories AS asked WHERE asked.id = memories.previous), NULL) AS question,
     form IN ('reply', 'filler') OR EXISTS (SELECT 1 FROM memories AS reply
         WHERE reply.previous = memories.id AND reply.form = 'reply' AND reply.state = 'active') AS half_of_exchange"""
-_FACT = "SELECT id, state, project, fingerprint FROM memories WHERE uid = ? AND +project = ? AND type != 'observation'"
+_FACT = "SELECT * FROM memories WHERE uid = ? AND +project = ? AND type != 'observation'"
 
 
 class EmbeddedFacts:
@@ -42,6 +46,12 @@ class EmbeddedFacts:
     async def conversation(self, record: Record, around: int) -> list[Record]:
         return await self._db.read(_conversation, record, around)
 
+    async def repeats(self, fact: Record) -> list[str]:
+        return await self._db.read(_repeats_of, fact, False)
+
+    async def retired_with(self, fact: Record) -> list[str]:
+        return await self._db.read(_repeats_of, fact, True)
+
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
         await self._db.write(_retire, tier, ids, state)
         self._changed()
@@ -50,8 +60,12 @@ class EmbeddedFacts:
         await self._db.write(_restore, tier, ids)
         self._changed()
 
-    async def correct(self, tier: Project, fact: str, text: str) -> None:
-        await self._db.write(_correct, tier, fact, text)
+    async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
+        await self._db.write(_correct, tier, fact, text, with_repeats)
+        self._changed()
+
+    async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:
+        await self._db.write(_derive_again, tier, ids)
         self._changed()
 
 
@@ -74,6 +88,7 @@ def _record(row: Row) -> Record:
         harness=row["harness"],
         sources=tuple(json.loads(row["sources"])) if row["sources"] else (),
         half_of_exchange=bool(row["half_of_exchange"]),
+        question=row["question"],
     )
 
 
@@ -137,26 +152,51 @@ def _retire(db: Connection, tier: Project, uids: Sequence[str], state: Retiremen
                 _retire_repeats(db, fact, state)
 
 
+def _repeats(db: Connection, fact: Row, retired: bool = False) -> list[Row]:
+    """A fingerprint ignores all spacing, even that which changes a command."""
+    among = "replaced_by = ?3 AND state IN ('retracted', 'superseded')" if retired else "state IN ('active', 'repeat')"
+    rows = db.execute(
+        "SELECT id, uid, text FROM memories INDEXED BY memories_by_fingerprint "
+        f"WHERE project = ?1 AND fingerprint = ?2 AND id != ?3 AND {among}",
+        (fact["project"], fact["fingerprint"], fact["id"]),
+    )
+    return [row for row in rows if row["text"] == fact["text"] or plain_form(row["text"]) == plain_form(fact["text"])]
+
+
+def _repeats_of(db: Connection, fact: Record, retired: bool) -> list[str]:
+    row = db.execute(_FACT, (fact.id, fact.project.id)).fetchone()
+    return [repeat["uid"] for repeat in _repeats(db, row, retired)] if row else []
+
+
 def _retire_repeats(db: Connection, fact: Row, state: Retirement) -> None:
     """They would say it again. Each points at the fact, so that it can come back with it."""
-    db.execute(
-        "UPDATE memories INDEXED BY memories_by_fingerprint SET state = ?1, replaced_by = ?2 "
-        "WHERE project = ?3 AND fingerprint = ?4 AND state IN ('active', 'repeat') AND id != ?2",
-        (state, fact["id"], fact["project"], fact["fingerprint"]),
+    db.executemany(
+        "UPDATE memories SET state = ?, replaced_by = ? WHERE id = ?",
+        [(state, fact["id"], repeat["id"]) for repeat in _repeats(db, fact)],
     )
 
 
 def _restore(db: Connection, tier: Project, uids: Sequence[str]) -> None:
+    restored = []
     for uid in uids:
         if (fact := db.execute(_FACT, (uid, tier.id)).fetchone()) and fact["state"] not in ("active", "aborted"):
-            db.execute("UPDATE memories SET state = 'active', replaced_by = NULL WHERE id = ?", (fact["id"],))
-            db.execute(
-                "UPDATE memories SET state = 'repeat' WHERE replaced_by = ? AND state = ? AND fingerprint = ?",
-                (fact["id"], fact["state"], fact["fingerprint"]),
+            went_with_it = [(repeat["id"],) for repeat in _repeats(db, fact, retired=True)]
+            db.executemany(
+                "UPDATE memories SET state = 'active', replaced_by = NULL WHERE id = ?", [(fact["id"],), *went_with_it]
             )
+            restored.append(fact)
+    repeats.regroup(db, restored)
 
 
-def _correct(db: Connection, tier: Project, uid: str, text: str) -> None:
+def _correct(db: Connection, tier: Project, uid: str, text: str, with_repeats: bool) -> None:
     if fact := db.execute(_FACT, (uid, tier.id)).fetchone():
-        _retire_repeats(db, fact, "superseded")
+        if with_repeats:
+            _retire_repeats(db, fact, "superseded")
         record.rewrite(db, fact["id"], text)
+        repeats.regroup(db, [fact])
+
+
+def _derive_again(db: Connection, tier: Project, uids: Sequence[str]) -> None:
+    chosen, values = f"uid {_AMONG} AND +project = ?", (json.dumps(list(uids)), tier.id)
+    db.execute(f"INSERT INTO lapsed_facts SELECT id FROM memories WHERE {chosen}", values)
+    db.execute(f"UPDATE memories SET form = form WHERE {chosen}", values)  # A new revision, so that it is read again.

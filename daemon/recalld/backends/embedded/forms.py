@@ -10,7 +10,7 @@ from recalld.search.passages import sentences
 
 Form = Literal["statement", "rule", "question", "reply", "filler", "bulk"]
 
-_REPLY_BYTES = 64
+REPLY_BYTES = 64
 _BULK_LINES = 4
 _RULE_WEIGHT = 2
 _ASKS = re.compile(r"[?？吗呢][\s\"'”’)）*]*$")
@@ -39,7 +39,7 @@ _RULES = (cues.FOR_THE_FUTURE, cues.ABSOLUTE, cues.OBLIGATION, cues.CHOICE)
 def form_of(text: str, asked: bool, rules: Container[str]) -> Form:
     """`asked` says that the other side has just put a question. `rules` comes from `rules_among`."""
     if is_acknowledgement(text):
-        return "reply" if asked and not _SETTLES_NOTHING.fullmatch(text[:_REPLY_BYTES]) else "filler"
+        return "reply" if asked and not _SETTLES_NOTHING.fullmatch(text[:REPLY_BYTES]) else "filler"
     if _is_bulk(text):
         return "bulk"
     if asks(text):
@@ -75,7 +75,7 @@ def corrects(text: str) -> bool:
 
 
 def is_short(text: str) -> bool:
-    return len(text.encode()) <= _REPLY_BYTES
+    return len(text.encode()) <= REPLY_BYTES
 
 
 def _lays_down(sentence: str) -> bool:

@@ -8,6 +8,7 @@ from sqlite3 import Row
 from recalld.backends.embedded import cues, record
 from recalld.backends.embedded.claims import Claim
 from recalld.backends.embedded.succession import Candidate
+from recalld.memory.corrections import InForce, Said
 from recalld.memory.records import Project
 from recalld.search import terms
 from recalld.store.database import Connection
@@ -61,16 +62,28 @@ def save_claims(
     db.execute("UPDATE consolidations SET scanned = ? WHERE project = ?", (through, tier.id))
 
 
-def candidates(db: Connection, tier: Project) -> list[Candidate]:
+def candidates(db: Connection, tier: Project, in_force: InForce) -> list[Candidate]:
+    """Without those that give a corrected value. A corrected fact counts from the time of its correction."""
     rows = db.execute(
-        "SELECT fact, document, role, epoch, kind, weight, change, quote, terms FROM claims "
-        "JOIN memories ON id = fact WHERE claims.project = ? ORDER BY epoch, fact",
+        "SELECT fact, document, role, epoch, kind, weight, change, quote, terms, uid, type, session FROM claims "
+        "JOIN memories ON id = fact WHERE claims.project = ?",
         (tier.id,),
     )
-    return [
-        Candidate(fact, (document, role), epoch, kind, weight, change, quote, frozenset(subject.split()))
-        for fact, document, role, epoch, kind, weight, change, quote, subject in rows
+    found = [
+        Candidate(
+            fact,
+            (document, role),
+            in_force.corrected.get(uid, epoch),
+            kind,
+            weight,
+            change,
+            quote,
+            frozenset(subject.split()),
+        )
+        for fact, document, role, epoch, kind, weight, change, quote, subject, uid, type_, session in rows
+        if not (in_force and in_force.outdates(Said(quote, tier.id, type_, epoch, uid, session)))
     ]
+    return sorted(found, key=lambda candidate: (candidate.epoch, candidate.fact))
 
 
 def replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str | None) -> None:

@@ -15,6 +15,7 @@ from recalld.backends.embedded.shelf import Shelf, Shelves, code_of
 from recalld.backends.embedded.signals import SIGNALS, Case, Scores
 from recalld.backends.embedded.vector_file import VectorFile
 from recalld.memory.composition import WORTH_INJECTING
+from recalld.memory.corrections import InForce, Said
 from recalld.memory.records import Match, Query
 from recalld.search.encoder import DIMENSIONS, Encoder, Floats, Reranker, unit
 from recalld.search.keywords import KeywordIndex, Search
@@ -47,11 +48,11 @@ class Finder:
         self.switched_off: frozenset[str] = frozenset()
         """Signals to leave out, for a benchmark."""
 
-    def find(self, query: Query, reranker: Reranker | None) -> list[Match]:
-        found = self._ranked(query, reranker)
+    def find(self, query: Query, reranker: Reranker | None, in_force: InForce) -> list[Match]:
+        found = self._ranked(query, reranker, in_force)
         if query.for_block and not any(match.relevance >= WORTH_INJECTING for match in found):
             for wording in reading.other_wordings(query.text, query.background):
-                others = self._ranked(replace(query, text=wording), reranker)
+                others = self._ranked(replace(query, text=wording), reranker, in_force)
                 if any(match.relevance >= _SURE_OF_OTHER_WORDING for match in others):
                     return others
         return found
@@ -91,7 +92,7 @@ class Finder:
             search.prepare(asked.terms)
         return Leads(shelves, search, asked, pool.best_by_words(query, asked, search), _centre(shelves, encoder))
 
-    def _ranked(self, query: Query, reranker: Reranker | None) -> list[Match]:
+    def _ranked(self, query: Query, reranker: Reranker | None, in_force: InForce) -> list[Match]:
         case, search = self.case(query)
         if not case.pool.eligible.any():
             return []
@@ -100,7 +101,7 @@ class Finder:
             ranking.rerank(reranker)
         ranking.judge(search.size)
         if CURRENT not in self.switched_off and not ranking.asks_what_held_then():
-            ranking.put_current_first(search)
+            ranking.put_current_first(search, in_force)
         return ranking.matches()
 
 
@@ -149,11 +150,13 @@ class Ranking:
             return False
         return asked.looks_back or bool((self._case.evidence.dated[self.order(self.shown)[:1]] > _NEAR_A_DATE).any())
 
-    def put_current_first(self, search: Search) -> None:
+    def put_current_first(self, search: Search, in_force: InForce) -> None:
         turns, speakers = self._case.pool.rows["turn"], self._case.pool.rows["speaker"]
         threads = currency.Threads(self._case, self.scores, self.order(self.fitting), search, self.texts)
         lifts = self._parts[CURRENT] = np.zeros(len(turns))
         for link in threads.successions(self.shown):
+            if in_force and self._contradicts_a_correction(link, in_force):
+                continue
             older, newer = (self.fitting & (turns == turns[place]) for place in (link.older, link.newer))
             newer &= ~self._case.is_form("filler") & ~self._case.is_form("bulk") & (speakers == speakers[link.newer])
             scores = self.scores
@@ -186,6 +189,11 @@ class Ranking:
 
     def texts(self, places: Sequence[int]) -> list[str]:
         return [row["text"] if row else "" for row in self._rows(places)]
+
+    def _contradicts_a_correction(self, link: currency.Succession, in_force: InForce) -> bool:
+        rows = self._rows([link.newer, link.older])
+        pair = [Said.found(record.memory_of(row), self._query.project) for row in rows if row]
+        return len(pair) == len(rows) and not in_force.may_replace(*pair)
 
     def _rows(self, places: Sequence[int]) -> list[Row | None]:
         pooled = self._case.pool.rows["id"]

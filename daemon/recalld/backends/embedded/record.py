@@ -40,11 +40,19 @@ def withdraw(db: Connection, project: Project, document: str) -> None:
 
 
 def rewrite(db: Connection, memory: int, text: str) -> None:
-    kind, speaker = db.execute("SELECT type, speaker FROM memories WHERE id = ?", (memory,)).fetchone()
-    form = forms.form_of(text, False, forms.rules_among([text]))
+    """It keeps its place in the conversation, so a short answer still has its question."""
+    row = db.execute("SELECT * FROM memories WHERE id = ?", (memory,)).fetchone()
+    message = Message(text, row["type"], datetime.fromisoformat(row["time"]), row["role"], row["speaker"])
+    previous = db.execute(f"SELECT {_PREVIOUS} FROM memories WHERE id = ?", (row["previous"],)).fetchone()
+    question = _question(previous, message)
+    if row["form"] == "reply" and previous and forms.is_short(text):
+        form: forms.Form = "reply"
+        question = previous["text"]
+    else:
+        form = forms.form_of(text, forms.awaits_answer(question), forms.rules_among([text]))
     db.execute(
-        "UPDATE memories SET text = ?, form = ?, fingerprint = ? WHERE id = ?",
-        (text, form, digest([kind, speaker, text.split(), None]), memory),
+        "UPDATE memories SET text = ?, form = ?, fingerprint = ?, state = 'active', replaced_by = NULL WHERE id = ?",
+        (text, form, _fingerprint(message, text, form, question), memory),
     )
 
 
@@ -154,17 +162,13 @@ def _insert_passage(
     previous: Row | None,
     rules: Container[str],
 ) -> Row:
-    answers = previous and (previous["role"], previous["speaker"]) != (message.role, message.speaker)
-    question = previous["text"] if previous and answers else ""
+    question = _question(previous, message)
     form = forms.form_of(text, forms.awaits_answer(question), rules)
     if previous and place[1]:
         form = "bulk" if previous["form"] == "bulk" and forms.is_short(text) else form  # The tail of a paste.
     elif previous and message.role == "user" and forms.corrects(text):
         previous = _said_something(db, previous)
         form, question = "reply", previous["text"]
-    # "Yes, do that" says the same again only if it answers the same. A short statement may be an answer too.
-    leans = form in ("reply", "filler") or (forms.is_short(text) and message.role == "assistant")
-    fingerprint = digest([message.type, message.speaker, text.split(), question.split() if leans else None])
     row: Row = db.execute(
         "INSERT INTO memories (uid, project, type, time, epoch, role, speaker, harness, session, event, turn, "
         "document, passage, previous, form, fingerprint, text) "
@@ -185,11 +189,23 @@ def _insert_passage(
             place[1],
             previous["id"] if previous else None,
             form,
-            fingerprint,
+            _fingerprint(message, text, form, question),
             text,
         ),
     ).fetchall()[0]
     return row
+
+
+def _question(previous: Row | None, message: Message) -> str:
+    """What the other side said just before."""
+    answers = previous and (previous["role"], previous["speaker"]) != (message.role, message.speaker)
+    return previous["text"] if previous and answers else ""
+
+
+def _fingerprint(message: Message, text: str, form: forms.Form, question: str) -> bytes:
+    # "Yes, do that" says the same again only if it answers the same. A short statement may be an answer too.
+    leans = form in ("reply", "filler") or (forms.is_short(text) and message.role == "assistant")
+    return digest([message.type, message.speaker, text.split(), question.split() if leans else None])
 
 
 def digest(parts: object) -> bytes:

@@ -1,8 +1,10 @@
 """Exact repeats within one project's tier show as the newest. The others stay, in the state `repeat`."""
 
 from collections.abc import Iterable
+from functools import cache
 from sqlite3 import Row
 
+from recalld.memory.wording import plain_form
 from recalld.store import counters
 from recalld.store.database import Connection
 
@@ -29,14 +31,17 @@ def fold_some(db: Connection) -> bool:
 
 def regroup(db: Connection, members: Iterable[Row]) -> None:
     """Leave the newest of each member's group active. Call it too when a group loses a member."""
+    plain = cache(plain_form)
     for group in {(row["project"], row["fingerprint"]) for row in members}:
         rows = db.execute(
-            "SELECT id, state, replaced_by FROM memories WHERE project = ? AND fingerprint = ? "
+            "SELECT id, state, replaced_by, text FROM memories WHERE project = ? AND fingerprint = ? "
             "AND state IN ('active', 'repeat') ORDER BY epoch DESC, id DESC",
             group,
         ).fetchall()
-        newest_by_reply: dict[bytes | None, int] = {}
+        by_text: dict[str, dict[bytes | None, int]] = {}
         for row in rows:
+            # A fingerprint ignores all spacing, even that which changes a command.
+            newest_by_reply = by_text.setdefault(plain(row["text"]) if len(rows) > 1 else "", {})
             # A short reply is found through its question, which therefore stays unless it got that reply again.
             newest_by_reply.setdefault(None, row["id"])
             newest = newest_by_reply.setdefault(_reply_to(db, row) if len(rows) > 1 else None, row["id"])

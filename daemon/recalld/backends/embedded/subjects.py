@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 
+from recalld.memory.wording import abbreviates
 from recalld.search import stopwords
 from recalld.search.terms import index_terms
 
@@ -23,7 +24,7 @@ def swaps_qualifier(old: str, new: str, asked: Collection[str]) -> bool:
         and was not in new.lower()
         and now not in old.lower()
         and not _is_among(now, asked)
-        and not _abbreviates(was, now)
+        and not abbreviates(was, now)
         for head in before.keys() & after.keys()
         for was in before[head]
         for now in after[head]
@@ -53,10 +54,3 @@ def _is_content(word: str) -> bool:
 
 def _is_among(word: str, terms: Collection[str]) -> bool:
     return any(term in terms for term in index_terms(word)[:1])
-
-
-def _abbreviates(one: str, other: str) -> bool:
-    """As "db" does "database", either way round."""
-    short, long = sorted((one, other), key=len)
-    letters = iter(long)
-    return short[0] == long[0] and all(letter in letters for letter in short)

@@ -25,6 +25,7 @@ from recalld.backends.hindsight.work import ServerWork
 from recalld.backends.hindsight.writes import Writer
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
+from recalld.memory.corrections import Corrections
 from recalld.memory.records import Document, Match, Memory, Project, Query
 from recalld.memory.summaries import Reflection, Strategy
 from recalld.search.semantic import Semantic
@@ -46,14 +47,15 @@ class HindsightBackend:
         self._generated = generated = Generated(db, client)
         self._mirror = Mirror(client, banks)
         self.facts = ServerFacts(db, client, banks, generated, self._mirror)
-        self.models = ServerModels(client, banks, generated, guard)
+        self.corrections = Corrections(db, self.facts)
+        self.models = ServerModels(client, banks, generated, guard, self.corrections)
         self.pages = ServerPages(client, banks, generated)
         self.work = ServerWork(db, client, banks, settings)
         self.archive = ServerArchive(db, client, banks, self.facts, self)
         mover = Relabeller(client, banks, self.models, self.pages)
         self.erasure = ServerErasure(db, client, banks, self.facts, generated, mover, self._mirror.turn)
         self._writer = Writer(db, client, banks)
-        self._reader = Reader(db, client, banks, self.facts, semantic, guard)
+        self._reader = Reader(db, client, banks, self.facts, semantic, guard, self.corrections)
         self._survey = Survey(client, banks, self.models)
         self._scopes = ScopeRepair(db, client, banks, generated, settings)
         self._held: TTLCache[Place, set[str]] = TTLCache(64, _HELD_SECONDS)

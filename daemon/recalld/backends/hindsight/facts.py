@@ -90,6 +90,13 @@ class ServerFacts:
         by_id = {other.id: other for other in records}
         return [by_id[one] for one in _around(list(by_id), record.id, around)] if record.id in by_id else [record]
 
+    async def repeats(self, fact: Record) -> list[str]:
+        """The server folds none. They are withheld, as any restatement is."""
+        return []
+
+    async def retired_with(self, fact: Record) -> list[str]:
+        return []
+
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
         place = await self._banks.to_read(tier)
         await self.invalidate(place, await self.rows(place, ids), state, reason)
@@ -109,11 +116,14 @@ class ServerFacts:
                     body = {"observation_scopes": OWN_TAGS}
                     await self._client.call("PATCH", place.route("documents", row["document_id"]), body)
 
-    async def correct(self, tier: Project, fact: str, text: str) -> None:
+    async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
         place = await self._banks.to_read(tier)
         for row in await self.rows(place, [fact]):
             async with self.changing(place, [fact]):
                 await self._patch(place, row, {"text": text})
+
+    async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:
+        """The server would derive the same from them again, so its lines are judged as they are read."""
 
     @asynccontextmanager
     async def changing(self, place: Place, facts: Sequence[str]) -> AsyncIterator[None]:

@@ -1,6 +1,8 @@
 """Mental models, under the ids that omp gives them."""
 
+import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 
 from recalld.backends.hindsight.banks import Banks, Place
 from recalld.backends.hindsight.client import Client, Conflict, Json
@@ -9,17 +11,21 @@ from recalld.backends.hindsight.summaries import Generated, content_of, fields_o
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import Invalid, NotFound, TryLater
 from recalld.health import Finding
+from recalld.memory.corrections import Corrections, InForce, Said
 from recalld.memory.projects import short_hash
-from recalld.memory.records import Project
+from recalld.memory.records import GLOBAL, Project
 from recalld.memory.summaries import BUILT_IN_MODELS, Content, Recipe, Summary, slug
 
 
 class ServerModels:
-    def __init__(self, client: Client, banks: Banks, generated: Generated, guard: PromptGuard) -> None:
+    def __init__(
+        self, client: Client, banks: Banks, generated: Generated, guard: PromptGuard, corrections: Corrections
+    ) -> None:
         self._client = client
         self._banks = banks
         self._generated = generated
         self._guard = guard
+        self._corrections = corrections
 
     async def all(self, tier: Project) -> list[Summary]:
         place = await self._banks.to_read(tier)
@@ -35,7 +41,10 @@ class ServerModels:
             return []
         rows = await self._generated.for_prompt(place.bank, self._guard)
         leaking = _leaking(place, rows)
-        return [summary_of(row, id_, row["name"]) for id_, row in self._own(place, rows).items() if row not in leaking]
+        own = [summary_of(row, id_, row["name"]) for id_, row in self._own(place, rows).items() if row not in leaking]
+        if not (own and (corrections := await self._corrections.in_force(tier, GLOBAL))):
+            return own
+        return await asyncio.to_thread(lambda: [_corrected(model, tier, corrections) for model in own])
 
     async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
         built_in = model in BUILT_IN_MODELS[tier.tier]
@@ -139,6 +148,12 @@ class ServerModels:
                 model = row["id"].removeprefix(self._prefix)
                 own[model.removesuffix(hashed if model.endswith(hashed) else usual)] = row
         return own
+
+
+def _corrected(model: Summary, tier: Project, corrections: InForce) -> Summary:
+    """The server writes from every record, even one that repeats a corrected value."""
+    lines = [line for line in model.content.lines if not corrections.outdates(Said(line.text, tier.id))]
+    return replace(model, content=replace(model.content, lines=lines))
 
 
 def _suffixes(place: Place) -> tuple[str, str]:

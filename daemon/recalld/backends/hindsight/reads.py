@@ -16,7 +16,8 @@ from recalld.backends.hindsight.prompts import PromptGuard
 from recalld.backends.hindsight.relevance import judge
 from recalld.errors import NotFound
 from recalld.memory.composition import WORTH_INJECTING
-from recalld.memory.records import FACT_TYPES, Match, Memory, Query
+from recalld.memory.corrections import Corrections, Said
+from recalld.memory.records import FACT_TYPES, GLOBAL, Match, Memory, Query
 from recalld.memory.summaries import Reflection
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
@@ -28,7 +29,14 @@ _TRIAL = "What was decided about this project?"
 
 class Reader:
     def __init__(
-        self, db: Database, client: Client, banks: Banks, facts: ServerFacts, semantic: Semantic, guard: PromptGuard
+        self,
+        db: Database,
+        client: Client,
+        banks: Banks,
+        facts: ServerFacts,
+        semantic: Semantic,
+        guard: PromptGuard,
+        corrections: Corrections,
     ) -> None:
         self._db = db
         self._client = client
@@ -36,6 +44,7 @@ class Reader:
         self._facts = facts
         self._semantic = semantic
         self._guard = guard
+        self._corrections = corrections
 
     async def recall(self, query: Query) -> list[Match]:
         if not any(map(str.isalnum, query.text)):  # The server would refuse it.
@@ -43,23 +52,34 @@ class Reader:
         trial = partial(self._rankings, replace(query, text=_TRIAL, background=""))
         with self._guard.asking("memories", trial) if query.for_block else nullcontext():
             rankings = await self._rankings(query)
+        wider, in_force = await self._corrections.for_query(query)
         found = [memory for memory in chain(*zip_longest(*rankings)) if memory and not _in_view(memory, query)]
         with self._semantic.priority.foreground():
-            matches = await asyncio.to_thread(judge, query, found[: max(query.limit, _FEWEST_JUDGED)], self._semantic)
+            matches = await asyncio.to_thread(judge, query, found[: max(wider.limit, _FEWEST_JUDGED)], self._semantic)
         # What bears on the query goes first. Otherwise the server's order stands, since it may have a reranker.
         matches.sort(key=lambda match: match.relevance < WORTH_INJECTING)
-        return [_ranked(match, rank) for rank, match in enumerate(matches[: query.limit])]
+        current = await self._corrections.applied(query, in_force, matches[: wider.limit])
+        return [_ranked(match, rank) for rank, match in enumerate(current)]
 
     async def reflect(self, query: Query) -> Reflection:
         if not await self._client.has_llm():
-            quoted = [match.memory for match in await self.recall(query) if match.relevance >= WORTH_INJECTING]
-            return Reflection("\n".join(f"- [{one.time.date()}] {one.text}" for one in quoted), quoted, False)
+            return await self._quote(query)
         readings = await self._banks.readings(query.project, query.scope)
         parts = [part for part in await asyncio.gather(*(self._ask(one, query) for one in readings)) if part.sources]
+        in_force = await self._corrections.in_force(query.project, GLOBAL)
+        said = [Said(part.answer, query.project.id) for part in parts]
+        said += (Said.found(source, query.project) for part in parts for source in part.sources)
+        if await asyncio.to_thread(any, map(in_force.outdates, said)):  # The server knows nothing of corrections.
+            return await self._quote(query)
         answers = [part.answer for part in parts]
         if len(parts) > 1:
             answers = [f"From this project:\n{answers[0]}", f"From the global tier:\n{answers[1]}"]
         return Reflection("\n\n".join(answers), [source for part in parts for source in part.sources], True)
+
+    async def _quote(self, query: Query) -> Reflection:
+        quoted = [match for match in await self.recall(query) if match.relevance >= WORTH_INJECTING]
+        lines = (f"- [{one.memory.time.date()}] {'(since replaced) ' * one.earlier}{one.memory.text}" for one in quoted)
+        return Reflection("\n".join(lines), [match.memory for match in quoted], False)
 
     async def _rankings(self, query: Query) -> list[list[Memory]]:
         readings = await self._banks.readings(query.project, query.scope)

@@ -15,12 +15,20 @@ app.add_typer(hygiene, name="hygiene")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `recalld recall` shows it.")]
 Reason = Annotated[str | None, typer.Option(help="Why. It is kept in the fact's history.")]
-Threshold = Annotated[float | None, typer.Option(help="The overlap of terms that makes a duplicate.")]
+Threshold = Annotated[float | None, typer.Option(help="The overlap of terms from which two facts are shown as alike.")]
 Reply = Mapping[str, Any]
+
+_RESTATEMENTS = {
+    "still_said": "These still say it, and are no longer given as current. `recalld hygiene restore ID` releases one:",
+    "perhaps_said": "These may say it too, and are recalled as before. `recalld hygiene retract ID` retires one:",
+}
 
 
 @hygiene.command()
 def prune(
+    ids: Annotated[
+        list[str] | None, typer.Argument(metavar="[ID]...", help="Retire these duplicates, and no others.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run/--apply", help="Report only, or retire the duplicates.")] = True,
     threshold: Threshold = None,
     limit: Limit = 10,
@@ -29,8 +37,8 @@ def prune(
     cwd: Cwd = None,
     as_json: Json = False,
 ) -> None:
-    """Retire near-duplicates, keeping the newest of each group. It can be undone."""
-    fields = {"dry_run": dry_run, "threshold": threshold, "limit": limit, "tier": tier}
+    """Retire facts that a newer one repeats word for word, or the duplicates that you name. It can be undone."""
+    fields = {"ids": ids or None, "dry_run": dry_run, "threshold": threshold, "limit": limit, "tier": tier}
     show(ask("hygiene", "prune", where(project, cwd), **fields), as_json, _duplicates)
 
 
@@ -64,7 +72,7 @@ def scopes(context: typer.Context, project: ProjectLabel = None, cwd: Cwd = None
 
 
 @hygiene.command("retract", help="Stop recalling a fact. It can be restored.")
-@hygiene.command("restore", help="Recall a retracted, superseded or pruned fact again.")
+@hygiene.command("restore", help="Recall a retired or withheld fact again, or undo a fact's last correction.")
 @hygiene.command("move", help="Move a project's fact to the global tier.")
 @hygiene.command("history", help="Show a memory's state, and what was done to it.")
 def curate(
@@ -124,13 +132,22 @@ def undo(run: int, as_json: Json = False) -> None:
 
 def _duplicates(reply: Reply) -> None:
     for group in reply["groups"]:
-        rows = [("keep", group["keep"]), *((f"{item['similarity']:.0%}", item) for item in group["duplicates"])]
+        rows = [("keep", group["keep"]), *((_likeness(item), item) for item in group["duplicates"])]
         output.table(("", "", "", ""), [(mark, item["id"], item["time"][:10], item["text"]) for mark, item in rows])
         output.say("")
     output.say(f"{reply['duplicate_count']} duplicate(s) in {reply['group_count']} group(s).")
-    if reply["duplicate_count"]:
-        advice = "Nothing was changed. `recalld hygiene prune --apply` retires them."
-        output.say(advice if reply["dry_run"] else f"Pruned {reply['pruned']}.")
+    if not reply["dry_run"]:
+        output.say(f"Pruned {reply['pruned']}.")
+    elif reply["same_count"]:
+        output.say(
+            f"Nothing was changed. `recalld hygiene prune --apply` retires the {reply['same_count']} marked same."
+        )
+    if reply["duplicate_count"] > max(reply["same_count"], reply["pruned"]):
+        output.say("Those that are only alike may differ in meaning. `recalld hygiene prune --apply ID` retires one.")
+
+
+def _likeness(item: Reply) -> str:
+    return "same" if item["same"] else f"{item['similarity']:.0%} alike"
 
 
 def _audit(reply: Reply) -> None:
@@ -161,6 +178,15 @@ def _fact(reply: Reply) -> None:
         was = f" (it said: {entry['old_text']})" if entry["old_text"] else ""
         successor = f" (now {entry['replaced_by']})" if entry["replaced_by"] else ""
         output.say(f"  {entry['time'][:10]}  {entry['action']}  {entry['reason']}{was}{successor}", "dim")
+    for name, heading in _RESTATEMENTS.items():
+        if reply[name]:
+            output.say(heading, "bold")
+        for item in reply[name]:
+            output.say(f"  {item['id']}  {item['handling']}  {' '.join(item['text'].split())}")
+    for note in reply["still_noted"]:
+        output.say(
+            f"A note still says it, and is given until you edit it: {note['file']}:{note['line']}  {note['text']}"
+        )
 
 
 def _runs(reply: Reply) -> None:

@@ -57,7 +57,8 @@ def recall(
 
 
 def _show(memory: Mapping[str, Any]) -> None:
-    output.say(f"{memory['time'][:10]}  {memory['type']}  {memory['tier']}  {memory['id']}", "dim")
+    earlier = "  earlier" if memory.get("earlier") else ""
+    output.say(f"{memory['time'][:10]}  {memory['type']}  {memory['tier']}  {memory['id']}{earlier}", "dim")
     output.say(memory["text"])
 
 

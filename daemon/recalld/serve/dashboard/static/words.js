@@ -47,6 +47,7 @@ const WORDS = {
   refresh: t("Refresh"),
   refresh_mental_model: t("Refresh"),
   nightly: t("Nightly run"),
+  "review-prunes": t("Review of earlier prunes"),
   retract: t("Retract"),
   restore: t("Restore"),
   correct: t("Correct"),

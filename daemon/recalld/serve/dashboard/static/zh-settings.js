@@ -19,7 +19,7 @@ export default {
   "upkeep.consolidate_minutes": "两次整合间隔的分钟数。",
   "upkeep.nightly_at": "夜间维护的本地时间。错过的维护会在恢复运行后补做。",
   "upkeep.stale_days": "审查会列出早于这么多天的事实。",
-  "upkeep.prune_threshold": "两条事实的共有词达到这个比例，即视为重复。",
+  "upkeep.prune_threshold": "两条事实的共有词达到这个比例，即列为相似。",
   "upkeep.pages_enabled": "关闭后不提供页面、事项及相应的工具。",
   "consolidation.project_cap": "每个项目最多保留的观察条数。",
   "consolidation.global_cap": "全局层最多保留的观察条数。",

@@ -12,8 +12,9 @@ const DEEDS = {
   supersede: t("It was true, and has since changed. A new fact takes its place."),
   retract: t("It will no longer be recalled. You can restore it."),
   move: t("Every project will be able to recall it."),
-  restore: t("It will be recalled again."),
+  restore: t("It will be recalled again, or its last correction will be undone."),
 };
+const HANDLING = { withheld: t("Withheld"), marked: t("Marked as earlier"), unchanged: t("Recalled as before") };
 
 /** `memory` needs an id, a text, a tier and the label of a project. */
 export function memoryRow(memory, onChange, marked = "") {
@@ -42,12 +43,14 @@ function highlighted(text, marked) {
 function open(first, onChange) {
   let shown = first;
   let changed = false;
-  const go = (memory, afterChange = false) => {
+  let outcome;
+  const go = (memory, replyToChange) => {
     shown = memory;
-    changed ||= afterChange;
+    outcome = replyToChange;
+    changed ||= Boolean(replyToChange);
     return body.refresh();
   };
-  const body = live(async () => details(await call("memories/show", address(shown)), go));
+  const body = live(async () => details(await call("memories/show", address(shown)), go, outcome));
   const head = h("div.card-head", h("h2", t("Memory")), button(t("Close"), () => dialog.close()));
   const dialog = h("dialog", { "aria-label": t("Memory"), closedby: "any" }, head, body);
   dialog.onclose = () => {
@@ -62,7 +65,7 @@ function address({ id, tier, project }) {
   return { id, tier, project };
 }
 
-function details({ memory, conversation, sources, history }, go) {
+function details({ memory, conversation, sources, history, restorable }, go, outcome) {
   const neighbour = (other) => {
     const attributes = { type: "button", "aria-current": other.id === memory.id && "true", onclick: () => go(other) };
     return h("button.memory", attributes, h("span.text", other.text), about(other));
@@ -71,11 +74,26 @@ function details({ memory, conversation, sources, history }, go) {
     h("div.subject", h("p.text", memory.text), about(memory)),
     memory.type === "observation"
       ? [h("h3", t("Distilled from")), h("p.meta", t("To change an observation, put its sources right.")), list(sources, neighbour, "—")]
-      : curation(memory, go),
+      : curation(memory, go, restorable),
+    outcome && restatements(outcome, memory, go),
     conversation.length > 1 && [h("h3", t("Conversation")), list(conversation, neighbour)],
     h("h3", t("History")),
     list(history.toReversed(), (entry) => change(entry, memory, go), t("It has not been changed.")),
     meta(h("code", memory.id), memory.source.session && t("Session {name}", { name: memory.source.session })),
+  ];
+}
+
+function restatements({ still_said, perhaps_said, still_noted }, memory, go) {
+  const record = (other) => {
+    const attributes = { type: "button", onclick: () => go({ ...other, project: memory.project }) };
+    return h("button.memory", attributes, h("span.text", other.text), meta(badge(HANDLING[other.handling], "warn"), when(other.time)));
+  };
+  const note = ({ text, file, line }) => [h("p.text", text), meta(h("code", `${file}:${line}`))];
+  const section = (title, items, show) => items.length > 0 && [h("h3", title), list(items, show)];
+  return [
+    section(t("These still say it"), still_said, record),
+    section(t("These may say it too"), perhaps_said, record),
+    section(t("These notes still say it, until you edit them"), still_noted, note),
   ];
 }
 
@@ -89,7 +107,7 @@ function change({ action, reason, time, old_text, replaced_by }, memory, go) {
   ];
 }
 
-function curation(memory, go) {
+function curation(memory, go, restorable) {
   const editor = h("div");
   const choose = (deed) => {
     const chooser = button(word(deed), () => {
@@ -98,20 +116,19 @@ function curation(memory, go) {
     });
     return chooser;
   };
-  return [h("div.tools", possibleDeeds(memory).map(choose)), editor];
+  return [h("div.tools", possibleDeeds(memory, restorable).map(choose)), editor];
 }
 
-function possibleDeeds({ state, tier }) {
+function possibleDeeds({ state, tier }, restorable) {
   if (state === "aborted") return [];
   if (state !== "active" && state !== "repeat") return ["restore"];
-  return ["correct", "supersede", "retract", ...(tier === "project" ? ["move"] : [])];
+  return ["correct", "supersede", "retract", ...(tier === "project" ? ["move"] : []), ...(restorable ? ["restore"] : [])];
 }
 
 function deedForm(deed, memory, go, cancel) {
   const submit = async (values) => {
     const request = { ...address(memory), ...values, action: deed, confirm: true };
-    await call(deed === "move" ? "memories/move" : "hygiene", request);
-    await go(memory, true);
+    await go(memory, await call(deed === "move" ? "memories/move" : "hygiene", request));
   };
   const needsReason = deed !== "move" && deed !== "restore";
   return form(

@@ -39,19 +39,26 @@ export function upkeep({ project, part, tier }) {
 
 async function duplicates(place, refresh) {
   const found = await call("hygiene", { ...place, action: "preview", limit: SHOWN });
-  const prune = async () => {
-    const { pruned } = await call("hygiene", { ...place, action: "prune", dry_run: false });
+  const prune = async (ids) => {
+    const { pruned } = await call("hygiene", { ...place, action: "prune", dry_run: false, ids });
     toast(t("Pruned: {count}. They can be restored under Memories.", { count: number(pruned) }));
     await refresh();
   };
   const side = (item, label) => h("div", label, memoryRow({ ...item, ...place }, refresh));
-  const alike = (item) => badge(t("{percent}% alike", { percent: Math.round(item.similarity * 100) }), "warn");
+  const likeness = ({ id, same, similarity }) =>
+    same
+      ? badge(t("The same text"))
+      : h("div.card-head", badge(t("{percent}% alike", { percent: Math.round(similarity * 100) }), "warn"), button(t("Prune this one"), () => prune([id])));
   const group = ({ keep, duplicates }) =>
-    h("div.sides", side(keep, badge(t("Kept"), "good")), h("div", duplicates.map((item) => side(item, alike(item)))));
+    h("div.sides", side(keep, badge(t("Kept"), "good")), h("div", duplicates.map((item) => side(item, likeness(item)))));
   return card(
     word("near_duplicates"),
-    [list(found.groups, group, t("There are no near-duplicates.")), more(found.group_count, found.groups)],
-    found.duplicate_count > 0 && button(t("Prune {count}", { count: number(found.duplicate_count) }), prune, "primary"),
+    [
+      found.duplicate_count > found.same_count && h("p.meta", t("Texts that are only alike may differ in meaning. Each goes only if you choose it.")),
+      list(found.groups, group, t("There are no near-duplicates.")),
+      more(found.group_count, found.groups),
+    ],
+    found.same_count > 0 && button(t("Prune {count}", { count: number(found.same_count) }), () => prune(), "primary"),
   );
 }
 
