@@ -99,6 +99,9 @@ async def import_lines(services: Services, request: ImportRequest) -> Imported:
 
 async def _finish(services: Services, carried: Carried) -> None:
     """Memories can be found by keywords on return. Vectors, and summaries that take long, follow."""
+    if review := await services.upkeep.review_prunes():
+        with contextlib.suppress(TryLater):
+            await services.upkeep.outcome(review, PATIENCE_SECONDS)
     await services.backend.settle(fully=False)
     queued = [
         await services.upkeep.queue(REFRESH, await services.projects.resolve(None, label) or GLOBAL, {kind: summary})

@@ -14,7 +14,7 @@ from recalld.notes.owners import OWNERS_FILE
 from recalld.search.synonyms import SYNONYMS_FILE
 from recalld.store.phrases import LONGEST_CHARS
 from recalld.store.tombstones import Tombstone
-from recalld.upkeep.curation import SKETCH_FOLDER
+from recalld.upkeep.pruning import SKETCH_FOLDER
 
 _ABANDONED_SECONDS = 60
 _CHARS_AT_ONCE = 2**20
