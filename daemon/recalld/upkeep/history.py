@@ -19,6 +19,8 @@ Deed = Literal["retract", "restore", "correct", "supersede", "prune", "move"]
 CHOSEN = "chosen by id"
 WRONGLY_PRUNED = "it differs from the fact that it was pruned for"
 
+_UNREVIEWED = "action = 'prune' AND id NOT IN reviewed_prunes"
+
 
 @dataclass(frozen=True)
 class Change:
@@ -57,11 +59,13 @@ class Entry(BaseModel):
 
 def add(db: Connection, tier: Project, changes: Sequence[Change]) -> list[int]:
     insert = (
-        "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run, reviewed) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1) RETURNING id"
+        "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
     )
     rows = [(tier.id, c.memory, c.action, c.reason, time.time(), c.old_text, c.replaced_by, c.run) for c in changes]
-    return [db.execute(insert, row).fetchall()[0]["id"] for row in rows]
+    entries = [db.execute(insert, row).fetchall()[0]["id"] for row in rows]
+    mark_reviewed(db, [entry for entry, change in zip(entries, changes, strict=True) if change.action == "prune"])
+    return entries
 
 
 def remove(db: Connection, entries: Sequence[int]) -> None:
@@ -84,7 +88,7 @@ def restored(db: Connection, tier: Project) -> set[str]:
 
 
 def awaits_review(db: Connection) -> bool:
-    return bool(db.execute("SELECT 1 FROM history WHERE action = 'prune' AND NOT reviewed").fetchone())
+    return bool(db.execute(f"SELECT 1 FROM history WHERE {_UNREVIEWED}").fetchone())
 
 
 def unreviewed(db: Connection, tier: Project) -> list[Prune]:
@@ -94,14 +98,16 @@ def unreviewed(db: Connection, tier: Project) -> list[Prune]:
         "AND memory = prune.replaced_by AND action = 'correct' AND time > prune.time ORDER BY id LIMIT 1), "
         f"instr(reason, :chosen) != 1 AND NOT EXISTS (SELECT 1 {later} AND action = 'prune'), "
         f"EXISTS (SELECT 1 {later} AND reason = :wrong) "
-        "FROM history AS prune WHERE project = :tier AND action = 'prune' AND NOT reviewed ORDER BY id",
+        f"FROM history AS prune WHERE project = :tier AND {_UNREVIEWED} ORDER BY id",
         {"tier": tier.id, "chosen": CHOSEN, "wrong": WRONGLY_PRUNED},
     )
     return [Prune(*row) for row in rows]
 
 
 def mark_reviewed(db: Connection, entries: Sequence[int]) -> None:
-    db.executemany("UPDATE history SET reviewed = 1 WHERE id = ?", [(entry,) for entry in entries])
+    db.executemany(
+        "INSERT OR IGNORE INTO reviewed_prunes SELECT id FROM history WHERE id = ?", [(entry,) for entry in entries]
+    )
 
 
 def pruned_by(db: Connection, run: int) -> dict[int, list[str]]:

@@ -30,7 +30,7 @@ def texts_in(daemon, state):
 
 
 def reviewed(daemon):
-    eventually(lambda: not daemon.sql("SELECT 1 FROM history WHERE action = 'prune' AND NOT reviewed"))
+    eventually(lambda: not daemon.sql("SELECT 1 FROM history WHERE action = 'prune' AND id NOT IN reviewed_prunes"))
     return daemon
 
 

@@ -35,7 +35,8 @@ def test_a_fact_that_differs_is_not_pruned_and_one_that_was_comes_back(server, b
     (group,) = daemon.call("hygiene", {"action": "preview", "project": "p"})["groups"]
     daemon.call("hygiene", {"action": "prune", "project": "p", "dry_run": False, "id": group["duplicates"][0]["id"]})
     assert len(server.facts(bank)) == 1
-    daemon.sql("UPDATE history SET reviewed = 0, reason = '100% the same as ' || replaced_by")  # As 0.1.0 left it.
+    daemon.sql("UPDATE history SET reason = '100% the same as ' || replaced_by")  # As 0.1.0 left it.
+    daemon.sql("DELETE FROM reviewed_prunes")
     daemon.restart()
     eventually(lambda: len(server.facts(bank)) == 2)
 

@@ -1,6 +1,5 @@
--- 0 for a prune that was made under looser rules, or was imported, until its two texts have been compared.
-ALTER TABLE history ADD COLUMN reviewed INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX unreviewed_prunes ON history (project) WHERE action = 'prune' AND NOT reviewed;
+-- A prune that is not here was made under looser rules, or was imported, and its two texts have yet to be compared.
+CREATE TABLE reviewed_prunes (entry INTEGER PRIMARY KEY REFERENCES history ON DELETE CASCADE);
 
 -- Each prompt asks whether a tier's corrections have changed, and most of its history is prunes.
 CREATE INDEX curations ON history (project) WHERE action != 'prune';
