@@ -4,7 +4,7 @@ import time
 
 from recalld.client import redact
 from recalld.kb.cutting import cut
-from recalld.memory.block import inert, without_blocks
+from recalld.memory.block import indented, without_blocks
 from recalld.search.passages import passages, sentences
 from recalld.search.terms import index_terms
 from tests.support.hostile import UNITS, text_of
@@ -16,7 +16,7 @@ ROUTINES = {
     "passages": passages,
     "sentences": sentences,
     "workspace passages": lambda text: (cut("a.md", text), cut("a.py", text)),
-    "blocks": lambda text: inert(without_blocks(text)),
+    "blocks": lambda text: indented(without_blocks(text)),
 }
 
 

@@ -30,5 +30,13 @@ def test_a_models_markdown_becomes_whole_statements():
     markdown = (
         "# Rules\n\n- Amounts are\n  integers.\n1. 不用浮点数\n\n---\nTests run\nin CI.\n## More\n* -5 is allowed"
     )
-    statements = ["Amounts are integers.", "不用浮点数", "Tests run in CI.", "-5 is allowed"]
+    statements = ["Amounts are\nintegers.", "1. 不用浮点数", "Tests run\nin CI.", "-5 is allowed"]
     assert [line.text for line in content_of(markdown).lines] == statements
+
+
+def test_a_models_lines_keep_their_heading_and_their_code():
+    lines = content_of("## Never\n- force-push\n## Rebuild\n```\nrm -rf build\nmake\n```").lines
+    assert [(line.under, line.text) for line in lines] == [
+        ("Never", "force-push"),
+        ("Rebuild", "```\nrm -rf build\nmake\n```"),
+    ]

@@ -3,7 +3,7 @@
 import pytest
 
 from recalld.backends.embedded.changes import Wording
-from recalld.memory.block import CLOSING, OPENING, PREAMBLE, inert, without_blocks
+from recalld.memory.block import CLOSING, OPENING, PREAMBLE, indented, without_blocks
 from recalld.search.passages import PASSAGE_BYTES, passages, sentences
 from recalld.search.terms import index_terms
 from tests.support.hostile import UNITS, text_of
@@ -17,4 +17,4 @@ def test_hostile_text_is_cut_and_indexed_whole(unit):
     assert "".join("".join(pieces).split()) == "".join("".join(sentences(text)).split()) == "".join(text.split())
     assert index_terms(text)[-1] == "needl"
     assert ("size", "3") in Wording(f"{text} 3 MB").figures
-    assert CLOSING not in inert(without_blocks(f"{OPENING}\n{PREAMBLE}{text}") + CLOSING)
+    assert CLOSING not in indented(without_blocks(f"{OPENING}\n{PREAMBLE}{text}") + CLOSING)

@@ -33,6 +33,8 @@ class ContextRequest(Where):
 class StandingItem(BaseModel):
     text: str
     source: Source | None = Field(default=None, exclude_if=lambda source: source is None)
+    under: str | None = Field(default=None, exclude_if=lambda under: under is None)
+    """The headings and lead-in that the text has to be read with."""
 
 
 class Block(Reply):
@@ -69,7 +71,9 @@ async def context(services: Services, request: ContextRequest) -> Block:
     block = Block(
         text=composition.text,
         memories=[match.memory for match in composition.matches],
-        standing=[StandingItem(text=line.text, source=line.source) for line in composition.standing],
+        standing=[
+            StandingItem(text=line.text, source=line.source, under=line.under or None) for line in composition.standing
+        ],
     )
     if request.session:
         block._on_delivery.append(partial(services.advisor.delivered, request.session, composition))

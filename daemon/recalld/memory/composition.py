@@ -6,17 +6,15 @@ from typing import Literal
 
 from recalld.config.settings import Context
 from recalld.memory import block
-from recalld.memory.block import Entry
+from recalld.memory.block import HEADINGS, Entry
 from recalld.memory.records import Match
 from recalld.memory.sessions import Key, Told, digest
 from recalld.memory.standing import Standing, StandingLine
+from recalld.store.phrases import squeezed
 
 Verdict = Literal["injected", "not_relevant", "already_given", "same_as_prompt", "over_budget"]
 
 WORTH_INJECTING = 0.5
-_MATCHES_HEADING = "Related to this prompt"
-_LEFT_OUT_HEADING = "Left out"
-_WITHDRAWN_HEADING = "Withdrawn: these no longer hold"
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def compose(
     """`standing` holds the parts that answered in time, "notes" and "models"."""
     verdicts = list(_judge(prompt, found, told, budgets))
     matches = [
-        _Item(("matches", _identity(match)), Entry(_MATCHES_HEADING, block.line_of(match)), match=match)
+        _Item(("matches", _identity(match)), block.entry_of(match), match=match)
         for match, verdict in verdicts
         if verdict == "injected"
     ]
@@ -63,21 +61,21 @@ def compose(
         matches=shown,
         standing=[item.line for item in kept if item.line],
         verdicts=[(m, "over_budget" if v == "injected" and m not in shown else v) for m, v in verdicts],
-        given={item.key: item.line.text if item.line else None for item in kept if not item.withdraws},
+        given={item.key: _withdrawal(item.entry) if item.line else None for item in kept if not item.withdraws},
         withdrawn=[item.key for item in kept if item.withdraws],
     )
 
 
 def _judge(prompt: str, found: Sequence[Match], told: Told, budgets: Context) -> Iterator[tuple[Match, Verdict]]:
     known = {text for _part, text in told.given}
-    room = budgets.max_match_chars - len(block.render([Entry(_MATCHES_HEADING, "")]))
+    room = budgets.max_match_chars - len(block.render([Entry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
     count = 0
     for match in found:
         text = _identity(match)
-        size = len(block.line_of(match)) + len("\n- ")
+        size = len(block.entry_of(match).written()) + len("\n")
         if match.relevance < WORTH_INJECTING:
             yield match, "not_relevant"
-        elif digest(match.memory.text.casefold()) == digest(prompt.casefold()):
+        elif squeezed(match.memory.text) == squeezed(prompt):
             yield match, "same_as_prompt"
         elif text in known:
             yield match, "already_given"
@@ -95,24 +93,33 @@ def _identity(match: Match) -> bytes:
     return digest(f"{match.question or ''} {match.memory.text}")
 
 
+def _line_identity(line: StandingLine) -> bytes:
+    """Under another heading, the same words say something else."""
+    return digest(f"{line.under}\n{line.text}")
+
+
+def _withdrawal(entry: Entry) -> str:
+    """What to show once the entry no longer holds."""
+    return f"(under {block.quoted(block.indented(entry.under))}) {entry.text}" if entry.under else entry.text
+
+
 def _changes(part: str, standing: Standing | None, told: Told) -> Iterator[_Item]:
     if standing is None:
         return
-    holding = {digest(line.text) for line in (*standing.lines, *standing.over_budget)}
+    holding = {_line_identity(line) for line in (*standing.lines, *standing.over_budget)}
     for key, text in told.given.items():
         if key[0] == part and key[1] not in holding:
-            yield _Item(key, Entry(_WITHDRAWN_HEADING, text or ""), withdraws=True)
+            yield _Item(key, Entry(HEADINGS["withdrawn"], text or ""), withdraws=True)
     known = {text for _part, text in told.given}
     for line in standing.lines:
-        if digest(line.text) not in known:
-            label = f"[{block.inert(line.label)}] " if line.label else ""
-            text = block.inert(line.text)
-            yield _Item((part, digest(line.text)), Entry(line.heading, label + text), line=replace(line, text=text))
+        if (identity := _line_identity(line)) not in known:
+            entry = line.entry
+            yield _Item((part, identity), entry, line=replace(line, text=entry.text))
     if standing.remark and not standing.lines:
         # With no line to go with, the remark is an entry. Its wording varies by prompt, so its subject is the key.
         key = ("remarks", digest(b"".join(sorted(holding)).hex()))
         if key not in told.given:
-            yield _Item(key, Entry(_LEFT_OUT_HEADING, block.inert(standing.remark)))
+            yield _Item(key, Entry(HEADINGS["left out"], block.indented(standing.remark)))
 
 
 def _fit(items: list[_Item], remarks: list[str], max_bytes: int | None) -> tuple[list[_Item], str]:

@@ -105,3 +105,5 @@ class Match:
     question: str | None = None
     """What it answers, if it means little alone."""
     speaker: str | None = None
+    partial: bool = False
+    """It is one passage of a longer message."""

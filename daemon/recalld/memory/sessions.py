@@ -21,7 +21,7 @@ _KEPT_SECONDS = 90 * 86400
 
 
 def digest(text: str) -> bytes:
-    return hashlib.blake2b(" ".join(text.split()).encode(), digest_size=12).digest()
+    return hashlib.blake2b(text.strip().encode(), digest_size=12).digest()
 
 
 @dataclass

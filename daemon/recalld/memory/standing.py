@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from recalld.memory.block import Entry, indented
 from recalld.memory.records import Project, Source
 
 
 @dataclass(frozen=True)
 class StandingLine:
+    """One statement that a session is given whatever its prompt."""
+
     heading: str
     """The section that it is shown under, such as a model's name."""
     text: str
@@ -16,6 +19,12 @@ class StandingLine:
     """Shown in brackets before the text: its date, say."""
     source: Source | None = None
     """Set where the text is quoted from a message."""
+    under: str = ""
+    """The headings and lead-in that it has to be read with: "force-push" needs its "Never"."""
+
+    @property
+    def entry(self) -> Entry:
+        return Entry(self.heading, indented(self.text), self.label, self.under)
 
 
 @dataclass(frozen=True)

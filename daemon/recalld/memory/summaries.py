@@ -36,6 +36,8 @@ class Line:
     time: datetime | None = None
     source: Source | None = None
     """Set where the text is quoted from a message."""
+    under: str = ""
+    """The headings and lead-in that it has to be read with."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from recalld.config.settings import LiveSettings
-from recalld.memory.block import inert
 from recalld.memory.records import GLOBAL, Project
 from recalld.memory.standing import Standing, StandingLine
 from recalld.memory.summaries import Models, Summary
@@ -24,7 +23,7 @@ class StandingModels:
         cut: list[StandingLine] = []
         room = budget.max_chars
         for line in _in_turn(models):
-            size = len(f"- [{line.label}] {inert(line.text)}")
+            size = len(line.entry.written())
             if len(kept) < budget.max_lines and size <= room:
                 kept.append(line)
                 room -= size
@@ -43,6 +42,7 @@ def _in_turn(models: Sequence[Summary]) -> Iterator[StandingLine]:
     ]
     seen = set()
     for _turn, name, line in sorted(turns, key=lambda turn: turn[0]):
-        if line.text not in seen:
-            seen.add(line.text)
-            yield StandingLine(name, line.text, line.time.date().isoformat() if line.time else "", line.source)
+        if (line.under, line.text) not in seen:
+            seen.add((line.under, line.text))
+            day = line.time.date().isoformat() if line.time else ""
+            yield StandingLine(name, line.text, day, line.source, line.under)

@@ -1,6 +1,7 @@
 """What a prompt is told must be neither stale nor beside the point."""
 
 import json
+import re
 import uuid
 
 import pytest
@@ -10,7 +11,7 @@ TODAY = "2026-04-10T09:00:00+08:00"
 
 def lines(project, prompt, session=None):
     block = project.daemon.context(prompt, session, project=project.label, as_of=TODAY)["text"]
-    return [line for line in block.splitlines() if line.startswith("- ")]
+    return re.findall(r"^- .*(?:\n  .*)*", block, re.MULTILINE)
 
 
 def converse(project, *turns):
@@ -258,3 +259,11 @@ def test_a_like_figure_for_something_else_outdates_nothing(project, fact, later,
 def test_a_prompt_is_not_told_itself(project):
     project.tell("What port does the metrics exporter use?")
     assert lines(project, "what port does the metrics exporter use?") == []
+
+
+def test_a_script_is_given_line_for_line_and_a_part_of_one_says_so(project):
+    project.tell("How is the walrus cache rebuilt?", "Rebuild the walrus cache:\n```sh\nrm -rf build\nmake < in\n```")
+    assert "cache:\n  ```sh\n  rm -rf build\n  make < in\n  ```" in (block := project.block("rebuild the walrus cache"))
+    assert "excerpt" not in block
+    project.tell(f"The narwhal ledger is sealed every Tuesday.\n\n{'Other matters were talked over too. ' * 30}")
+    assert ", excerpt] The narwhal ledger" in project.block("when is the narwhal ledger sealed?")

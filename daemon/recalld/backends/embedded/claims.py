@@ -9,6 +9,8 @@ from typing import Literal
 from recalld.backends.embedded import cues
 from recalld.backends.embedded.cues import Kind
 from recalld.backends.embedded.forms import asks
+from recalld.memory.markdown import BAN, BULLET, is_label
+from recalld.search.code import Code
 from recalld.search.terms import query_terms
 
 Author = Literal["user", "assistant", "request"]
@@ -32,7 +34,11 @@ _CUE_WORDS = re.compile(
     r"|以后|今后|现在|必须|一律|统一|所有|不要|直接|注意|决定|约定|使用|改[成为用]|换成",
     re.IGNORECASE | re.ASCII,
 )
-_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=[^\s.!?])|(?<=e\.g)\.|(?<=i\.e)\.|\.(?=\.))+[.!?。！？]*")
+# A mark in backticks, or after a space as in `find . -delete`, ends nothing.
+_SENTENCE = re.compile(
+    r"(?:`[^`\n]++`| [.!]++(?= [^A-Z])|[^.!?。！？\n]"
+    r"|[.!?](?=[^\s.!?])|(?<=e\.g)\.|(?<=i\.e)\.|\.(?=\.))+[.!?。！？]*"
+)
 _MARKER = re.compile(r"\s*(?:(?:[-*•]|\d+[.)、])\s+)?")
 _NOT_PROSE = re.compile(
     r"^(?:\s{4}|\t|\s*(?:[>|$]|#+ |//|--))|[{};(\[]\s*$| = |^\W*\d\d[-:/\d]{4}|(?:Error|Exception): "
@@ -72,7 +78,7 @@ def claim_of(text: str, author: Author) -> Claim | None:
         return None
     best = max(range(len(sentences)), key=lambda at: sentences[at].weight)
     chosen = _with_support(text, sentences, best, author)
-    quote = text[chosen[0].start : chosen[-1].stop]
+    quote = _whole(text, chosen[0].start, chosen[-1].stop)
     if not _SHORTEST_QUOTE_BYTES <= len(quote.encode()) <= _LONGEST_QUOTE_BYTES * (2 if author == "request" else 1):
         return None
     # What the other sentences add counts by half: a rule is often followed by its ban or its reason.
@@ -112,6 +118,29 @@ def _sentences(text: str) -> Iterator[_Sentence]:
                     marks = tuple(cue for cue in cues.CUES if cue.pattern.search(plain))
                     yield _Sentence(start, start + len(sentence), plain, marks)
         offset += len(line)
+
+
+def _whole(text: str, start: int, stop: int) -> str:
+    """A part of the text with the rest of a command that it holds, the code that it announces, and its "Never:"."""
+    code = Code(text)
+    announces = text[start:stop].endswith((":", "："))
+    start, stop = (code.commands.around(start) or (start,))[0], (code.commands.around(stop) or (stop,))[-1]
+    if announces:
+        below = len(text) - len(text[stop:].lstrip())
+        if (block := code.blocks.around(below + 1)) and len(text[start : block[1]].encode()) <= _LONGEST_QUOTE_BYTES:
+            stop = block[1]
+    *above, own = text[:start].split("\n")
+    if BULLET.match(own + "x"):
+        lead_in = next((line for line in reversed(above) if _leads_a_list(line)), "")
+        if BAN.search(lead_in) and (is_label(lead_in.strip()) or lead_in.startswith("#")):
+            start = text.rindex(lead_in + "\n", 0, start)
+    return text[start:stop]
+
+
+def _leads_a_list(line: str) -> bool:
+    if BULLET.match(line):
+        return line.rstrip().endswith((":", "："))
+    return bool(line) and not line[0].isspace()
 
 
 def _with_support(text: str, sentences: Sequence[_Sentence], best: int, author: Author) -> Sequence[_Sentence]:

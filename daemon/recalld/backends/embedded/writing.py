@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from recalld.backends.embedded import observations, record
 from recalld.backends.embedded.forms import asks
 from recalld.client.limits import QUERY_CHARS, shorten
-from recalld.memory.block import inert
+from recalld.memory.block import Entry, indented
 from recalld.memory.fields import now
 from recalld.memory.llm import BYTES_PER_TOKEN, Llm, Statement
 from recalld.memory.records import Match, Memory, Project, Query
 from recalld.memory.summaries import BUILT_IN_MODELS, Content, Line, Recipe, Reflection
-from recalld.search.passages import sentences
+from recalld.search.passages import excerpt, sentences
 from recalld.search.terms import index_terms
 from recalld.store.database import Connection, Database
 
@@ -74,10 +74,7 @@ class Writer:
             return Reflection(answer, [evidence[place].facts[0] for place in cited], generated=True)
         outdated = {match.memory.id for match in matches if match.earlier}
         evidence.sort(key=lambda cited: cited.facts[0].time, reverse=True)
-        lines = [
-            replace(c.line, text=f'"{c.line.text}"' + (" (since replaced)" if c.facts[0].id in outdated else ""))
-            for c in evidence
-        ]
+        lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in evidence]
         return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in evidence], generated=False)
 
     async def _matches(self, query: Query) -> list[Match]:
@@ -90,8 +87,8 @@ class Writer:
 
 
 def content_of(lines: Sequence[Line]) -> Content:
-    dated = (f"- {f'[{line.time.date()}] ' if line.time else ''}{inert(line.text)}" for line in lines)
-    return Content("\n".join(dated), lines)
+    entries = (Entry("", indented(line.text), str(line.time.date()) if line.time else "") for line in lines)
+    return Content("\n".join(entry.written() for entry in entries), lines)
 
 
 def _observed(db: Connection, tier: Project, kinds: Sequence[str]) -> list[Cited]:
@@ -105,17 +102,16 @@ def _observed(db: Connection, tier: Project, kinds: Sequence[str]) -> list[Cited
 
 def _quoted(match: Match, question: str) -> Cited:
     """Of a long memory, the sentences that have most in common with the question."""
-    text = match.memory.text
-    if len(text) > _QUOTE_CHARS:
-        wanted, parts = set(index_terms(question)), sentences(text)
-        room = _QUOTE_CHARS
-        kept: list[int] = []
-        for at in sorted(range(len(parts)), key=lambda at: -len(wanted.intersection(index_terms(parts[at])))):
-            if len(parts[at]) <= room or not kept:
-                kept.append(at)
-                room -= len(parts[at])
-        text = "".join(f"{' ' if at - 1 in kept else ' … '}{parts[at]}" for at in sorted(kept)).lstrip(" …")
+    wanted = set(index_terms(question))
+    text = excerpt(match.memory.text, _QUOTE_CHARS, lambda piece: len(wanted.intersection(index_terms(piece))))
     return Cited(Line(text, match.memory.time, match.memory.source), (match.memory,))
+
+
+def _in_a_digest(text: str, outdated: bool) -> str:
+    """A quotation mark after its last line would spoil the end of a heredoc or a fence."""
+    if "\n" in text:
+        return f"(since replaced)\n{text}" if outdated else text
+    return f'"{text}"' + (" (since replaced)" if outdated else "")
 
 
 def _stated(statement: Statement, evidence: Sequence[Cited]) -> Cited:
@@ -127,7 +123,7 @@ def _within(lines: Sequence[Cited], max_tokens: int) -> list[Cited]:
     kept: dict[str, Cited] = {}
     room = max_tokens * BYTES_PER_TOKEN
     for cited in lines:
-        if (size := len(cited.line.text.encode())) <= room and cited.line.text not in kept:
+        if (size := len(indented(cited.line.text).encode())) <= room and cited.line.text not in kept:
             kept[cited.line.text] = cited
             room -= size
     return list(kept.values())

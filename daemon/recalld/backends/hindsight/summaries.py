@@ -1,7 +1,6 @@
 """What mental models and pages share. On the server, a page is a mental model with a place in a tree."""
 
 import contextlib
-import re
 from collections.abc import Collection, Iterator
 from functools import partial
 
@@ -12,13 +11,12 @@ from recalld.backends.hindsight.client import Client, Json, route
 from recalld.backends.hindsight.documents import time_of
 from recalld.backends.hindsight.prompts import PromptGuard
 from recalld.errors import Invalid, NotFound
+from recalld.memory.outline import Statement, outline_of
 from recalld.memory.summaries import Content, Line, Recipe, Summary
 from recalld.store.database import Connection, Database
 
 _FEWEST_TOKENS, _MOST_TOKENS = 256, 8192
 _CACHE_SECONDS = 15
-_MARKER = re.compile(r"^\s*(?:[-*+>]|\d{1,3}[.)])\s+")
-_LAYOUT = re.compile(r"#{1,6}\s.*|```.*|[-=*_|:\s]*")
 
 
 class Generated:
@@ -100,19 +98,12 @@ def summary_of(row: Json, public_id: str, name: str, folder: str = "") -> Summar
 
 def content_of(markdown: str | None) -> Content:
     text = (markdown or "").strip()
-    return Content(text, [Line(statement) for statement in _statements(text)])
+    return Content(text, list(map(_line, outline_of(text.splitlines()).statements)))
 
 
-def _statements(markdown: str) -> Iterator[str]:
-    """List items and paragraphs, each joined up if it was wrapped."""
-    statement: list[str] = []
-    for line in [*markdown.splitlines(), ""]:
-        layout = _LAYOUT.fullmatch(line.strip())
-        if statement and (layout or _MARKER.match(line) or line.startswith("|")):
-            yield " ".join(statement)
-            statement = []
-        if not layout:
-            statement.append(_MARKER.sub("", line).strip())
+def _line(statement: Statement) -> Line:
+    number = "" if statement.number is None else f"{statement.number}. "
+    return Line(number + statement.text.strip(), under=statement.under)
 
 
 def _cited(row: Json) -> Iterator[str]:

@@ -11,10 +11,10 @@ from recalld.actions.where import Where, project_to_read, tier_to_write
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import NotFound, RecalldError
 from recalld.memory import projects
+from recalld.memory.inert import inert
 from recalld.memory.records import GLOBAL, Project
 from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Summary, slug
 from recalld.serve.compat.banks import Bank
-from recalld.serve.compat.prompt_text import contained
 from recalld.upkeep.jobs import REFRESH
 
 
@@ -119,7 +119,7 @@ def _shown(bank: Bank, offered: _Offered) -> dict[str, Any]:
     return vars(model.recipe) | {
         "id": offered.id,
         "bank_id": bank.id,
-        "content": contained(model.content.text),
+        "content": inert(model.content.text),
         "tags": [PROJECT_TAG + label for label in offered.labels] if bank.is_base and offered.tier != GLOBAL else [],
         "trigger": {"refresh_after_consolidation": True},
         "is_stale": model.is_stale,

@@ -7,9 +7,10 @@ from pydantic import BaseModel, Field, field_validator, model_validator
 from recalld.actions import recall as recalling
 from recalld.actions import reflect as reflecting
 from recalld.config.hindsight import PROJECT_TAG
+from recalld.memory.block import indented
+from recalld.memory.inert import inert
 from recalld.memory.records import Budget, Memory, MemoryType, Scope
 from recalld.serve.compat.banks import Bank
-from recalld.serve.compat.prompt_text import contained
 from recalld.serve.compat.retain import Moment
 
 _MOST_RESULTS = 20
@@ -77,7 +78,7 @@ async def reflect(bank: Bank, body: Question) -> dict[str, Any]:
     request = reflecting.ReflectRequest(project=label, query=body.query, scope=body.scope, budget=body.effort)
     found = await reflecting.reflect(bank.services, request)
     return {
-        "text": contained(found.answer),
+        "text": inert(found.answer),
         "based_on": {"memories": [_result(source, label) for source in found.sources]},
     }
 
@@ -86,7 +87,7 @@ def _result(memory: Memory, label: str | None) -> dict[str, Any]:
     session = memory.source.session
     return {
         "id": memory.id,
-        "text": contained(memory.text),
+        "text": indented(memory.text),  # omp makes it a list item in its system prompt, and escapes nothing.
         "type": memory.type,
         "mentioned_at": memory.time.isoformat(),
         "document_id": session,

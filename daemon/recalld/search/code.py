@@ -1,0 +1,66 @@
+"""Find the code and lists in a text, so that it is not cut where a part would say something else."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+
+_FENCE = re.compile(r"[ \t]*+(?:(?:[-*+]|\d++[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)")
+_HEREDOC = re.compile(r"(?<!<)<<[-~]? ?(['\"]?)([A-Z_][A-Z_0-9]*+)\1(?!\w)")
+_UNFINISHED = ("\\", "&&", "||", " |")
+_INDENTED = re.compile(r"[ \t]++(?![-*+•] |\d++[.)] )\S")
+_LED_LIST = re.compile(
+    r"^[^\n]++(?:(?<=[:：*])|(?<=[:：*]\r))(?:\r?\n)++(?:[ \t]*+(?:[-*+•]|\d++[.)]) [^\n]*+\n?)++", re.MULTILINE
+)
+_INLINE = re.compile(r"``[^\n]{1,1000}?``|`[^`\n]++`|\"[^\"\n]*+\"|(?<!\w)'[^'\n]*+'(?!\w)")
+
+
+class Code:
+    """The ranges of a text that belong together, from the widest kind to the narrowest."""
+
+    def __init__(self, text: str) -> None:
+        self.lists = _Ranges(found.span() for found in _LED_LIST.finditer(text))
+        """Lists with the line that announces them, which may be a "Never:"."""
+        self.blocks = _Ranges(_runs(text, whole_blocks=True))
+        """Fenced blocks, and lines with the indented lines below them. They take in `commands`."""
+        self.commands = _Ranges(_runs(text, whole_blocks=False))
+        """Heredocs, and lines that are continued."""
+        self.inline = _Ranges(found.span() for found in _INLINE.finditer(text))
+        """What is in backticks or quotation marks."""
+
+
+class _Ranges:
+    def __init__(self, ranges: Iterator[tuple[int, int]]) -> None:
+        self._ranges = list(ranges)
+
+    def around(self, at: int) -> tuple[int, int] | None:
+        """The range that a cut at this place would divide."""
+        before = bisect_right(self._ranges, (at, 0))
+        return self._ranges[before - 1] if before and at < self._ranges[before - 1][1] else None
+
+
+def _runs(text: str, *, whole_blocks: bool) -> Iterator[tuple[int, int]]:
+    """Each run of two or more lines, up to the end of its last line's text."""
+    lines = text.split("\n")
+    last_of = {line.strip(): number for number, line in enumerate(lines)}
+    start = stop = at = count = 0
+    fence = word = previous = ""
+    for number, line in enumerate(lines):
+        bare = line.strip()
+        if bare:
+            if not (fence or word or previous.endswith(_UNFINISHED) or (whole_blocks and _INDENTED.match(line))):
+                if count > 1:
+                    yield start, stop
+                start, count = at, 0
+            stop, count = at + len(line.rstrip()), count + 1
+        if fence:
+            fence = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
+        elif word:
+            word = "" if bare == word else word
+        elif whole_blocks and (opening := _FENCE.match(line)):
+            fence = opening[1]
+        elif (heredoc := _HEREDOC.search(line)) and last_of.get(heredoc[2], 0) > number:
+            word = heredoc[2]
+        previous = "" if bare.startswith("|") else bare  # A table's row ends with a bar too.
+        at += len(line) + 1
+    if count > 1:
+        yield start, stop
