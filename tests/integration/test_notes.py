@@ -236,7 +236,7 @@ def test_repeats_are_named_on_writing_and_by_the_audit(notes):
     assert found["notes_old"].endswith(": `old` (2020-01-01).")
     assert "line 1 " in found["notes_same_key"]
     assert notes.file.read_bytes() == before
-    assert len(notes.forget("dup", confirm=True)["removed"]) == 2
+    assert [note["text"] for note in notes.forget("dup", confirm=True)["removed"]] == ["second"]
 
 
 def test_search_knows_chinese_keys_and_synonyms(notes):
@@ -315,3 +315,73 @@ def test_a_model_writes_and_searches_through_its_tools_but_cannot_sign_as_a_pers
     assert tool("memory", action="write", key="pm", content="Use pnpm")["notes"][0]["author"] == "model"
     assert tool("memory_search", query="pnpm")["notes"][0]["key"] == "pm"
     assert refusal(tool, "memory", action="write", key="k", content="v", author="human") == "unknown_argument"
+
+
+def test_a_written_note_keeps_its_lines_in_the_file_and_the_block(notes):
+    content = "Reseed with:\n```sh\ndropdb shop\npsql shop < /srv/seed.sql\n```"
+    notes.daemon.cli("notes", "write", "seed", content.replace("\n", "\r\n"), "--project", notes.where["project"])
+    assert notes.read() == {"seed": content}
+    assert content.replace("\n", "\n  ") in notes.block()["text"]
+
+
+def test_moving_a_bullet_under_another_heading_is_news_and_the_withdrawal_names_the_old_one(notes):
+    notes.file.write_text("## Never\n- rebase\n")
+    assert notes.block()["standing"] == [{"text": "rebase", "under": "Never"}]
+    notes.file.write_text("## Always\n- rebase\n")
+    text = notes.block()["text"]
+    assert 'no longer hold\n- (under "Never") rebase' in text and 'under "Always"] rebase' in text
+
+
+def test_a_budget_parts_no_item_from_its_lead_in_its_conditions_or_its_order(notes, shared):
+    notes.file.write_text(
+        "- Deploy on Fridays\n  - only with a lead\n  - only at noon\n\nRelease:\n1. tag\n2. publish\n"
+    )
+    with changed(shared, notes__max_entries=2):
+        assert notes.block("who may publish the release")["standing"] == [
+            {"text": "1. tag", "under": "Release"},
+            {"text": "2. publish", "under": "Release"},
+        ]
+        given = notes.block("deploy on Fridays", session="other")["standing"]
+        assert [line["under"] for line in given] == ["Deploy on Fridays"] * 2
+
+
+def test_a_long_lead_in_is_given_and_counted_once(notes):
+    lead_in = f"Never do any of these. {'They broke production. ' * 12}:"
+    notes.file.write_text(lead_in + "".join(f"\n- thing {n}" for n in range(20)))
+    block = notes.block()
+    assert (len(block["standing"]), block["text"].count("Never do any of these")) == (20, 1)
+
+
+def test_a_change_keeps_every_note_under_its_heading(notes):
+    notes.file.write_text("## Never\n- rebase\n- `push` force-push\n- `drop` drop these\n  - orders\n")
+    assert notes.write("push", "force-push to main", confirm=True)["notes"][0]["under"] == "Never"
+    assert refusal(notes.forget, "drop", confirm=True) == "invalid"
+    notes.write("tests", "run the tests")
+    assert {line["text"]: line.get("under") for line in notes.block()["standing"]} == {
+        "rebase": "Never",
+        "`push` force-push to main": "Never",
+        "`drop` drop these": "Never",
+        "orders": "Never > `drop` drop these",
+        "`tests` run the tests": None,
+    }
+
+
+def test_meaning_survives_a_merge_an_export_and_an_import(notes, daemon, root):
+    def given(place):
+        return {(line.get("under"), line["text"]) for line in place.block(session=uuid.uuid4().hex)["standing"]}
+
+    source, target = Notes(daemon, project="source"), Notes(daemon, project="target")
+    source.file.write_text(
+        "- `make test` must pass\n- `make test` needs Docker\n\n**Never**\n- rebase\n  - on main\n\n"
+        "Release:\n1. tag\n2. run\n   ```\n   a\n     b\n   ```\n\nAsk when unsure.\n"
+    )
+    target.file.write_text("# Always\n- rebase\n- `make test` runs in CI\n")
+    expected = given(source) | given(target)
+    assert len(expected) == 9
+    daemon.cli("projects", "merge", "source", "target", "--yes")
+    assert given(target) == expected
+    daemon.cli("export", str(root / "export"))
+    for _ in range(2):
+        notes.daemon.cli("import", str(root / "export"))
+        assert given(imported := Notes(notes.daemon, project="target")) == expected
+        assert len(imported.read()) == 9

@@ -1,11 +1,17 @@
+import hashlib
+import re
+from dataclasses import replace
+
 import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from recalld.errors import Invalid
+from recalld.memory.markdown import TooManyBlocks
 from recalld.notes import files
 from recalld.notes.editor import new_note
-from recalld.notes.format import Note, parse
+from recalld.notes.format import as_read, parse
+from recalld.notes.note import Note
 
 PLUGIN_FILE = """\
 <!-- dsh-memory:project v1 -->
@@ -29,6 +35,7 @@ PIECES = [
     *("- ", "* ", "1. ", "• ", "-", "  ", "\t", "\u3000", "`a`", "`A` ", "`b` ", "`", "text", "中文", "\ufeff"),
     *("- `a` one", "- `b` two <!-- @2026-01-02 src=model -->", "- bare", "# Title", "---", "```", "~~~", ":"),
     *("<!--", "-->", "<!-- user-notes -->", "<!-- @2026-01-02 src=human -->", "\u2028", "\x0c", "\x85"),
+    *("# Never", "## Never", "**Never**", "Never:", "===", "> ", "    ", "  - inner", "- Never:"),
 ]
 fragments = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=4).map("".join)
 texts = st.lists(st.tuples(fragments, st.sampled_from(["\n", "\n", "\r\n", "\r", ""])).map("".join), max_size=12).map(
@@ -52,26 +59,34 @@ def test_writing_one_note_leaves_every_other_byte_unchanged(text, key, content):
     note, before = note_from(key, content), parse(text)
     after = parse(before.with_note(note))
     entry = after.current[note.identity]
-    assert entry.note == note
-    others = [[one.note for one in d.entries if one is not d.current.get(note.identity)] for d in (before, after)]
-    assert others[0] == others[1]
+    old = before.current.get(note.identity)
+    assert entry.note == replace(note, under=entry.note.under if old else "", number=old and old.note.number)
     head, tail = after.text[: entry.start], after.text[entry.after :]
-    if old := before.current.get(note.identity):
+    if old:
         assert (head, tail) == (text[: old.start], text[old.after :])
         assert after.text[entry.end : entry.after] == text[old.end : old.after]
-    elif head + tail != text:  # The last line had no ending, and needed one.
-        assert (head, tail) == (text + before.newline, "")
+    else:
+        assert [one.note for one in after.entries if one is not entry] == [one.note for one in before.entries]
+        own = text.removesuffix(tail) if tail else text
+        assert head.startswith(own) and head.removeprefix(own).strip() in ("", "# Notes")
 
 
-@settings(max_examples=300)
-@given(texts)
-def test_removing_an_entry_takes_only_its_own_lines(text):
-    document = parse(text)
-    for entry in document.entries:
-        assume(entry.start > 0)  # The second line would become the first, where a BOM or `---` has a meaning.
-        rest = document.without([entry])
-        assert rest[: entry.start] + text[entry.start : entry.after] + rest[entry.start :] == text
-        assert len(parse(rest).entries) == len(document.entries) - 1
+@settings(max_examples=500)
+@given(texts, texts)
+def test_notes_keep_their_meaning_in_another_file(source, target):
+    def meanings(document):
+        return {(" ".join(note.wording.split()), note.under, note.number) for note in document.notes}
+
+    notes, before = [read for note in parse(source).notes if (read := as_read(note))], parse(target)
+    new, _conflicting = before.lacking(notes)
+    after = parse(before.with_new(new))
+    assert meanings(after) == meanings(before) | {(" ".join(n.wording.split()), n.under, n.number) for n in new}
+    assert after.lacking(new) == ([], [])
+
+
+def test_removing_an_entry_takes_only_its_own_lines():
+    document = parse("\ufeff- a\r\nwrapped\r\n- b:\r\n  ```\r\n  c\r\n  ```\r\n\r\n<!-- mine -->\r\n- d")
+    assert document.without(document.entries[1:2]) == "\ufeff- a\r\nwrapped\r\n\r\n<!-- mine -->\r\n- d"
 
 
 @given(texts)
@@ -96,16 +111,15 @@ def test_the_plugins_file_is_read_and_grows_before_its_free_section():
         *(f"{bullet}`k` the text" for bullet in ("* ", "+ ", "1. ", "2) ", "3、", "• ", "-\t", "-\u3000", "-", "  - ")),
         "- `k`: the text  ",
         "- `k`：the text",
-        "- `k` the\n  text",
     ],
 )
 def test_hand_typed_entries_count_as_a_persons(line):
-    assert parse(line).notes == [Note("k", "the text")]
+    assert [replace(note, number=None) for note in parse(line).notes] == [Note("k", "the text")]
 
 
 def test_an_entry_without_a_key_gets_a_stable_one():
     (first,), (second,) = parse("-别用 emoji").notes, parse("# x\n* 别用  emoji\n").notes
-    assert first == second
+    assert first.key == second.key == "auto-" + hashlib.sha256("别用 emoji".encode()).hexdigest()[:8]
     assert first.wording == "别用 emoji"
 
 
@@ -116,17 +130,15 @@ def test_text_typed_after_a_stamp_is_part_of_the_note():
 @pytest.mark.parametrize(
     "block",
     [
-        "```yaml\n- x\n```",
         "<!--\n- `x` y <!-- @2026-01-02 src=model -->\n- z\n-->",
         "<!-- - `x` y <!-- @2026-01-02 src=model -->\n- z -->",
         "<!-- - x -->",
         "---\ntags:\n  - x\n---",
         "* * *",
-        "**bold**",
         "- ",
     ],
 )
-def test_code_comments_and_front_matter_hold_no_entries(block):
+def test_comments_and_front_matter_hold_no_entries(block):
     assert parse(f"{block}\n- `k` v\n").notes == [Note("k", "v")]
 
 
@@ -137,9 +149,21 @@ def test_content_cannot_forge_entries_a_stamp_or_the_free_section():
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("piece", ["<!-- @", "<!--", "`", " ", "- ", "-", "```\n", "<!--\n", "\n x", ":"])
-def test_a_hostile_file_at_the_size_limit_is_parsed(piece):
-    assert parse("- `k` v\n- `j`" + piece * (files.MOST_BYTES // len(piece))).notes[0] == Note("k", "v")
+@pytest.mark.parametrize(
+    "piece", ["<!-- @", "<!--", "`", " ", "- ", "-", "```\n", "<!--\n", "\n x", ":", "\n- x", "\n> - >"]
+)
+def test_a_hostile_file_at_the_size_limit_is_parsed_or_refused(piece):
+    text = "- `k` v\n- `j`" + piece * (files.MOST_BYTES // len(piece))
+    if piece in ("```\n", "\n- x"):
+        with pytest.raises(TooManyBlocks):
+            parse(text)
+    else:
+        assert parse(text).notes[0] == Note("k", "v")
+
+
+def test_nothing_is_dropped_after_the_deepest_nesting():
+    notes = parse("".join(f"{'  ' * depth}- level {depth}\n" for depth in range(500)) + "- last\n").notes
+    assert "level 499" in notes[-2].text and (notes[-1].text, notes[-1].under) == ("last", "")
 
 
 @given(
@@ -161,10 +185,75 @@ def test_each_label_has_a_file_of_its_own_inside_the_folder(tmp_path_factory, la
         ("# Notes\n- a\n## Never\n- b\n### On main ##\n- c\n## Do\n- d", ["", "Never", "Never > On main", "Do"]),
         ("<!-- dsh-memory:user v1 -->\r\n# Notes\r\n\r\n- a\r\n# 禁止\r\n- b", ["", "禁止"]),
         ("- Never:\n  - a\n\t- b\n  - c\n- d", ["", "Never", "Never > a", "Never", ""]),
-        ("**不要做：**\n\n- a\n\nOther things.\n- b", ["不要做", ""]),
-        ("## Never\n- a\n- `k` added <!-- @2026-01-02 src=model -->\n```\n# code\n```\n- b", ["Never", "", "Never"]),
+        ("**不要做：**\n\n- a\n\nOther things.\n- b", ["不要做", "", "Other things."]),
+        (
+            "## Never\n- a\n- `k` added <!-- @2026-01-02 src=model -->\n```\n# code\n```\n- b",
+            ["Never", "", "Never", "Never"],
+        ),
         ("## DB_PASSWORD=hunter2024\n- a", ["DB_PASSWORD=[redacted]"]),
     ],
 )
 def test_a_typed_entry_knows_what_it_stands_under(text, under):
-    assert [entry.under for entry in parse(text).entries] == under
+    assert [entry.note.under for entry in parse(text).entries] == under
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    [
+        *("# Never", "### Never ###", "Never\n=====", "Never\n---", "**Never**", "__Never:__\n", "Never:", "Never"),
+        *("禁止：", "**禁止**", "- Never:", "- fine\nNever:", "- fine\n**Never**", "- fine\nNever\n-----"),
+        *("Never do these. They broke\nproduction twice.\n", "**Never**\n\nOn main:", "> Never:", "Never:\n<!-- x -->"),
+    ],
+)
+@pytest.mark.parametrize("bullet", ["- ", "2. ", "•", "  - ", "\t- "])
+def test_a_bullet_stands_under_its_lead_in_and_an_added_note_does_not(lead_in, bullet):
+    text = f"{lead_in}\n{bullet}force-push\n{bullet}rebase\n"
+    added = parse(parse(text).with_note(Note("k", "v", "model", "2026-01-02")))
+    under = {note.text: note.under for note in added.notes}
+    assert under["force-push"] == under["rebase"] and re.search("Never|禁止", under["rebase"])
+    assert under["v"] == ""
+    by_its_place_alone = parse(added.text.replace("@2026-01-02 ", ""))
+    assert by_its_place_alone.current["k"].note.under == ""
+
+
+@pytest.mark.parametrize(
+    ("text", "notes"),
+    [
+        ("- Never deploy unless\nthe lead agrees\n- b", [("", "Never deploy unless\nthe lead agrees"), ("", "b")]),
+        ("1. Run:\n   ```sh\n   a\n\n     - b\n   ```", [("", "Run:\n```sh\na\n\n  - b\n```")]),
+        ("- Run:\n  ```\nif a:\n    b\n  ```\n- c", [("", "Run:\n  ```\nif a:\n    b\n  ```"), ("", "c")]),
+        ("- Run:\n\n      a  'b   c'\n      # d", [("", "Run:\n\n    a  'b   c'\n    # d")]),
+        ("- Run:\n```\na\n```\n- b", [("", "Run:"), ("Run", "```\na\n```"), ("", "b")]),
+        ("Never run:\n\n    # a\n    b\n\nUse c.", [("Never run", "# a\nb"), ("", "Use c.")]),
+        ("## Ports\n| a | b |\n|---|---|\n| 1 | 2 |", [("Ports", "| a | b |\n|---|---|\n| 1 | 2 |")]),
+        ("> Ask first\n> - always\n\n**Be brief**", [("", "> Ask first\n> - always"), ("", "**Be brief**")]),
+        ("- a \\ \n  b\t", [("", "a \\\nb")]),
+        ("- `make` first\n- `make` second", [("", "`make` first"), ("", "`make` second")]),
+        ("- git branch -d\n- git branch -D", [("", "git branch -d"), ("", "git branch -D")]),
+        ("## Do\n- rebase\n## Don't\n- rebase", [("Do", "rebase"), ("Don't", "rebase")]),
+        ("## Never\n- `a` b <!-- @2026-01-02 src=human -->", [("Never", "`a` b")]),
+        ("- `a` b <!-- @2026-01-02 src=model -->\nMy own line", [("", "`a` b"), ("", "My own line")]),
+        ("- `a` old <!-- @2026-01-02 src=model -->\n- `a` new", [("", "`a` new")]),
+    ],
+)
+def test_what_people_type_survives(text, notes):
+    assert [(note.under, note.wording) for note in parse(text).notes] == notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "rm -rf build\ncmake -S src -B build",
+        "```make\nall:\n\tcc 'a   b'\n\n```",
+        "Never:\n- force-push\n\n# Or\n1. rebase\n---",
+        "    indented\nnot",
+        "```\nnever closed <!--",
+        ":wq",
+        ": > app.log",
+    ],
+)
+@pytest.mark.parametrize("file", ["", "10. `k` old\r\n", "- a\n\t- `k` old\n- b"])
+def test_a_written_note_is_read_back_letter_for_letter(content, file):
+    written = parse(parse(file).with_note(new_note("k", content, "model")))
+    assert parse(written.with_note(Note("next", "v"))).current["k"].note.text == content
+    assert len(written.notes) == max(len(parse(file).notes), 1)

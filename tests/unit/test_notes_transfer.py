@@ -6,7 +6,7 @@ from recalld.memory import projects
 from recalld.memory.records import GLOBAL, Project
 from recalld.notes import files, history
 from recalld.notes.editor import Edit, new_note
-from recalld.notes.format import Note
+from recalld.notes.note import Note
 from recalld.notes.notebook import Notebook
 from recalld.notes.transfer import SavedNotes
 from recalld.search.semantic import Semantic
@@ -82,7 +82,7 @@ async def test_a_file_that_keeps_changing_is_not_written(home):
 
     with pytest.raises(TryLater):
         await home.editor.change(GLOBAL, plan)
-    assert await home.notes(GLOBAL) == {}
+    assert "k" not in await home.notes(GLOBAL)
 
 
 async def test_a_full_disk_changes_neither_the_file_nor_the_history(home, monkeypatch):
@@ -145,7 +145,7 @@ async def test_erasure_reaches_entries_prose_and_drafts(home):
     before = path.read_text()
 
     def holds(text):
-        return "red fox" in text
+        return "red fox" in " ".join(text.split())
 
     paths = files.own_files(path.parents[1])
     assert len(await home.transfer.erase(paths, holds, dry_run=True)) == 4

@@ -15,8 +15,8 @@ from recalld.health import Finding
 from recalld.memory.records import GLOBAL, Scope, Tier
 from recalld.notes import history
 from recalld.notes.editor import Outcome, new_note
-from recalld.notes.format import Author, Note, identity
 from recalld.notes.history import Version
+from recalld.notes.note import Author, Note, identity
 from recalld.notes.notebook import View
 from recalld.notes.selection import Origin, Placed
 
@@ -32,11 +32,12 @@ class ShownNote(BaseModel):
     author: Author
     date: str | None
     under: str | None = _WhenGiven
-    """The heading or list item that it was typed under."""
+    """The headings, lead-in and outer items that it has to be read with."""
 
     @classmethod
-    def of(cls, note: Note, origin: Origin, under: str | None = None) -> "ShownNote":
+    def of(cls, note: Note, origin: Origin) -> "ShownNote":
         note = note.masked
+        under = note.under or None
         return cls(key=note.key, text=note.text, tier=origin, author=note.author, date=note.date, under=under)
 
 
@@ -138,6 +139,8 @@ async def _write(services: Services, request: NotesRequest, key: str) -> NotesRe
     written = await services.notebook.editor.write(tier, note, request.confirm)
     view = await _view(services, request, "project")
     reply = NotesReply(notes=[ShownNote.of(written.note, tier.tier)], outcome=written.outcome, warnings=_warnings(view))
+    if under := written.note.under:
+        reply.warnings.append(f'The note stands under "{under}" in its file, and is given with those words.')
     if written.previous:
         reply.removed = [ShownNote.of(written.previous, tier.tier)]
     if repeats := (await services.notebook.repeats_of(note, view.notes))[:3]:
@@ -251,7 +254,7 @@ async def _view(services: Services, where: Where, scope: Scope) -> View:
 
 
 def _shown(placed: Placed) -> ShownNote:
-    return ShownNote.of(placed.note, placed.origin, placed.under or None)
+    return ShownNote.of(placed.note, placed.origin)
 
 
 def _warnings(view: View) -> list[str]:

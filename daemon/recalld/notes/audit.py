@@ -7,7 +7,7 @@ from pathlib import Path
 from recalld.health import Finding
 from recalld.memory.fields import now
 from recalld.notes.files import Reading
-from recalld.notes.format import Note
+from recalld.notes.note import Note
 
 _MOST_LISTED = 50
 
@@ -24,6 +24,12 @@ def faults(reading: Reading, *, own: bool = True) -> Iterator[Finding]:
     if hidden := [str(entry.line) for entry in document.entries if document.current[entry.note.identity] is not entry]:
         message = f"{path}: line {_listed(hidden)} does not count, because a later entry has the same key."
         yield Finding("notes_same_key", message, "Give each entry a key of its own.", problem=False)
+
+
+def shared_keys(reading: Reading) -> Iterator[Finding]:
+    if lines := [str(entry.line) for entry in reading.document.entries if entry.shares_key]:
+        message = f"{reading.path}: line {_listed(lines)} starts with the key of a later entry. Both are given."
+        yield Finding("notes_same_key", message, "If the later one replaces it, remove it.", problem=False)
 
 
 def repeated(path: Path, first: Note, second: Note) -> Finding:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -12,8 +12,9 @@ from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
 from recalld.memory.records import Project
 from recalld.notes import files, history
-from recalld.notes.format import Author, Document, Note, as_read, blank, identity, one_line
+from recalld.notes.format import Document, Entry, as_read, blank, parse
 from recalld.notes.history import Version
+from recalld.notes.note import Author, Note, identity, one_line
 from recalld.store.database import Database
 
 T = TypeVar("T")
@@ -36,6 +37,7 @@ class Written:
     note: Note
     outcome: Outcome
     previous: Note | None = None
+    kept_as_a_persons: bool = False
 
 
 def new_note(key: str, content: str, author: Author) -> Note:
@@ -44,12 +46,27 @@ def new_note(key: str, content: str, author: Author) -> Note:
     key = one_line(redact(key).strip().strip("`"))
     if not key or "`" in key or "<!--" in key or "\0" in key + content:
         raise Invalid("`key` must be a short name such as `db.port`, with no backtick or comment; no text holds NUL.")
-    note = as_read(Note(key, redact(without_blocks(content)), author, now().date().isoformat()))
+    note = as_read(Note(key, _trimmed(redact(without_blocks(content))), author, now().date().isoformat()))
     if note is None or not note.keyed:
         raise Invalid("`content` is empty. Say what to note, or use `forget` to remove the note.")
     if note != as_read(note) or note.author != author:
         raise Invalid("`content` holds a comment that would be read as the note's stamp. Leave it out.")
     return note
+
+
+def _trimmed(text: str) -> str:
+    """The first of several lines keeps its indentation."""
+    return text if "\n" in text.strip() else text.strip()
+
+
+def _refuse_to_reword_others(document: Document, entries: Sequence[Entry], text: str) -> None:
+    """Without the "Never:" that it stood under, a note would say the opposite."""
+    changed, left = {entry.line for entry in entries}, {entry.note.meaning for entry in parse(text).entries}
+    if others := [one.line for one in document.entries if one.line not in changed and one.note.meaning not in left]:
+        raise Invalid(
+            f"That would change what the note on line {others[0]} of the file stands under, and so its meaning. "
+            "Forget that note first, or use `recalld notes edit`."
+        )
 
 
 class Editor:
@@ -65,16 +82,21 @@ class Editor:
         async def plan(document: Document) -> Edit[Written]:
             if (entry := document.current.get(note.identity)) is None:
                 return Edit(document.with_note(note), Written(note, "created"))
-            old = entry.note
+            old, placed = entry.note, replace(note, under=entry.note.under)
             if old.text == note.text:  # Saying it again renews its date, but never makes a person's note a model's.
                 if note.author == "model" and await self._db.read(history.is_a_persons, tier, old):
-                    return Edit(document.text, Written(old, "unchanged"))
-                return Edit(document.with_note(note), Written(note, "unchanged"))
-            await self._guard(tier, [old], confirm)
-            return Edit(document.with_note(note), Written(note, "replaced", old), [history.ended(old, "replaced")])
+                    return Edit(document.text, Written(old, "unchanged", kept_as_a_persons=True))
+            else:
+                await self._guard(tier, [old], confirm)
+            text = document.with_note(note)
+            if not entry.bullet:
+                await asyncio.to_thread(_refuse_to_reword_others, document, [entry], text)
+            if old.text == note.text:
+                return Edit(text, Written(placed, "unchanged"))
+            return Edit(text, Written(placed, "replaced", old), [history.ended(old, "replaced")])
 
         written = await self.change(tier, plan)
-        if written.note is note and note.author == "model":
+        if note.author == "model" and not written.kept_as_a_persons:
             await self._db.write(history.record_author, tier, note)
         return written
 
@@ -87,7 +109,9 @@ class Editor:
             if not (notes := [entry.note for entry in entries]):
                 raise NotFound(f"The {tier.tier} tier has no note with that key. Read the notes for keys and tiers.")
             await self._guard(tier, notes, confirm)
-            return Edit(document.without(entries), notes, [history.ended(note, "forgotten") for note in notes])
+            text = document.without(entries)
+            await asyncio.to_thread(_refuse_to_reword_others, document, entries, text)
+            return Edit(text, notes, [history.ended(note, "forgotten") for note in notes])
 
         return await self.change(tier, plan)
 

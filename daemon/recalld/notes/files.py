@@ -15,12 +15,14 @@ from cachetools import LRUCache
 from recalld.durable import sync
 from recalld.errors import Invalid, StorageError, TooLarge
 from recalld.memory.checkout import top_of
+from recalld.memory.markdown import TooManyBlocks
 from recalld.notes.format import Document, parse
 
 MOST_BYTES = 1024 * 1024
 MOST_ENTRIES = 2000
 TEAM_FILES = (".recalld/project.md", ".dsh-memory/project.md")
 
+_EMPTY = parse("")
 _DRAFTS = ".writing-"
 # A plain name has no double hyphen, so it never equals a hashed one.
 _PLAIN = regex.compile(r"(?!.*--)\w(?:[\w .+-]{0,48}\w)?")
@@ -79,15 +81,24 @@ def read_text(path: Path) -> str | None:
 
 
 def parse_file(path: Path, text: str) -> Document:
-    document = parse(text)
-    if len(document.entries) > MOST_ENTRIES:
+    if (document := _within_limits(text)) is None:
         raise BadFile(path, f"it has more than {MOST_ENTRIES:,} entries")
     return document
 
 
+def _within_limits(text: str) -> Document | None:
+    """List items and other entries are counted apart."""
+    try:
+        document = parse(text)
+    except TooManyBlocks:
+        return None
+    items = sum(bool(entry.bullet) for entry in document.entries)
+    return document if max(items, len(document.entries) - items) <= MOST_ENTRIES else None
+
+
 def replace(path: Path, expected: str | None, text: str) -> bool:
     """Replace the file in one step. False, with nothing written, if it no longer holds what was expected."""
-    if len(text.encode()) > MOST_BYTES or len(parse(text).entries) > MOST_ENTRIES:
+    if len(text.encode()) > MOST_BYTES or _within_limits(text) is None:
         raise TooLarge(f"{path} would pass 1 MiB or {MOST_ENTRIES:,} entries. Remove some notes first.")
     target = Path(os.path.realpath(path))  # A link into someone's dotfiles stays a link.
     try:
@@ -123,22 +134,27 @@ class Reader:
     """Reads a file every time, since its size and time can miss an edit, but parses it only when it has changed."""
 
     def __init__(self) -> None:
-        self._parsed: LRUCache[Path, Document] = LRUCache(4 * MOST_BYTES, lambda document: len(document.text) + 500)
+        self._parsed: LRUCache[Path, tuple[str, Reading]] = LRUCache(
+            8 * MOST_BYTES, lambda known: len(known[0]) + len(known[1].document.text) + 500
+        )
         self._lock = threading.Lock()
 
     def read(self, path: Path, within: Path | None = None) -> Reading:
         with self._lock:
-            document = self._parsed.get(path) or parse("")
+            known, reading = self._parsed.get(path) or ("", Reading(path, _EMPTY))
+        text = None
         try:
             if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
                 raise BadFile(path, "it is a link that leads out of the workspace")
-            if (text := read_text(path) or "") != document.text:
-                document = parse_file(path, text)
-                with self._lock:
-                    self._parsed[path] = document
+            if (text := read_text(path) or "") == known:
+                return reading
+            reading = Reading(path, parse_file(path, text))
         except BadFile as error:
-            return Reading(path, document, error)
-        return Reading(path, document)
+            reading = Reading(path, reading.document, error.with_traceback(None))
+        if text is not None:
+            with self._lock:
+                self._parsed[path] = text, reading
+        return reading
 
     def clear(self) -> None:
         with self._lock:

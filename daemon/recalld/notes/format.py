@@ -1,63 +1,22 @@
-"""The Markdown format of a notes file, which is that of dsh-memory-beta.
+"""A notes file: its entries, and changes to them.
 
 A change splices the file's text, so whatever it does not concern stays as it was.
 """
 
-import hashlib
 import re
-import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from itertools import accumulate, groupby
 
-from recalld.client.limits import shorten
-from recalld.client.redaction import redact
-
-Author = Literal["human", "model"]
+from recalld.memory.markdown import END
+from recalld.memory.outline import PLAIN_HEADING, Outline, Statement, nested, outline_of
+from recalld.notes.note import PLACED, Note, note_of, one_line, stamp_of
 
 FREE_MARKER = "<!-- user-notes -->"
 _BOM = "\ufeff"
 _LINE = re.compile(r"(?=.)([^\r\n]*+)(\r\n|\r|\n|)", re.DOTALL)
-_FREE = re.compile(r"<!--\s*+user-notes\s*+-->", re.IGNORECASE)
-# Chinese is often typed with no space after the bullet.
-_BULLET = re.compile(r"\s*+(?:(?:[-*+＊]|\d{1,3}[.)])\s++|(?:[•·●－]|\d{1,3}、)\s*+|-(?=[`\u4e00-\u9fff]))(?=\S)")
-_RULE = re.compile(r"[-*_\s]++")
-_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
-_KEYED = re.compile(r"`([^`]++)`[\s:：]*+(.+)")
-_STAMP = re.compile(r"<!--\s*+((?:@|src=)[^<>]*?)-->")
-_DATE = re.compile(r"@(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
-_BY_MODEL = re.compile(r"\bsrc=model\b", re.IGNORECASE)
-_HEADING = re.compile(r" {0,3}(#{1,6})\s++(\S.*)")
-_OUTER_CHARS = 60
-_MOST_OUTER = 3
 _HEADER = re.compile(r"\A\s*+(?:<!-- dsh-memory:.*\s*+)?(?:# .*\s*+)?(?:<!-- scope-note -->\n.*)?")
-
-
-@dataclass(frozen=True)
-class Note:
-    key: str
-    text: str
-    author: Author = "human"
-    date: str | None = None
-    keyed: bool = True
-    """False if it was typed without a key. Its key then derives from its text."""
-
-    @cached_property
-    def identity(self) -> str:
-        return identity(self.key)
-
-    @property
-    def wording(self) -> str:
-        return f"`{self.key}` {self.text}" if self.keyed else self.text
-
-    @cached_property
-    def masked(self) -> "Note":
-        """Without the secrets that a person may have typed."""
-        return Note(redact(self.key), redact(self.text), self.author, self.date, self.keyed)
-
-    def written(self) -> str:
-        return f"{self.wording} <!-- {f'@{self.date} ' if self.date else ''}src={self.author} -->"
 
 
 @dataclass(frozen=True)
@@ -67,23 +26,29 @@ class Entry:
     note: Note
     line: int
     start: int
-    body: int
-    """Just after the bullet."""
     end: int
     """Just before its last line's ending."""
     after: int
-    under: str = ""
-    """The heading and outer items above an entry that was typed by hand: "force-push" needs its "Never"."""
+    bullet: str
+    """Empty for a paragraph or a code block."""
+    shares_key: bool = False
+    """It starts like a later entry, which has the key."""
 
 
 @dataclass
 class Document:
+    """The text of a notes file, with the entries that it holds."""
+
     text: str
-    entries: list[Entry] = field(default_factory=list)
-    parsed_to: int = 0
-    """Where the free section or a block that is never closed starts, or else the end."""
-    unclosed: int | None = None
-    """The line of a code block or comment that is never closed."""
+    entries: list[Entry]
+    _outline: Outline
+    _starts: Sequence[int]
+    """Where each line starts, and where the last one ends."""
+
+    @property
+    def unclosed(self) -> int | None:
+        """The line of a code block or comment that is never closed."""
+        return self._outline.stop + 1 if self._outline.unclosed else None
 
     @cached_property
     def current(self) -> dict[str, Entry]:
@@ -100,17 +65,28 @@ class Document:
         return (first and first[2]) or "\n"
 
     def with_note(self, note: Note) -> str:
+        """A note that replaces another takes its place, and so its heading."""
         if entry := self.current.get(note.identity):
-            return self.text[: entry.body] + note.written() + self.text[entry.end :]
+            written = replace(note, under=entry.note.under).written(entry.bullet or "- ", self.newline)
+            return self.text[: entry.start] + written + self.text[entry.end :]
         return self.with_new([note])
 
     def with_new(self, notes: Iterable[Note]) -> str:
-        at = self.entries[-1].after if self.entries else self.parsed_to
-        ending = (
-            "\n" if self.newline == "\r" and self.text.startswith("\n", at) else self.newline
-        )  # Or they would fuse.
-        added = "".join(f"- {note.written()}{ending}" for note in notes)
-        return self._ended(self.text[:at]) + added + self.text[at:] if added else self.text
+        """Each note stands under what it stood under before, and under nothing else."""
+        notes, outline = list(notes), self._outline
+        plain = [note for note in notes if not note.under]
+        items = list(map(self._item, plain))
+        ignore_a_title = all(note.date for note in plain) and all(item.startswith("- ") for item in items)
+        line = outline.titled_line if ignore_a_title else outline.free_line
+        ending = ["", PLAIN_HEADING] if (plain and line is None) or outline.top_heading else []
+        if plain and line is None:
+            ending += ["", *items]
+        for under, group in groupby((note for note in notes if note.under), lambda note: note.under):
+            ending += ["", f"## {under}{' ##' if under.endswith('#') else ''}", "", *map(self._item, group)]
+        text = self.text
+        if len(plain) < len(notes) or (plain and line is None):
+            text = self._inserted(text, self._starts[outline.stop], ending)
+        return text if line is None else self._inserted(text, self._starts[line], items)
 
     def without(self, entries: Iterable[Entry]) -> str:
         """The entries come in the file's order."""
@@ -121,31 +97,52 @@ class Document:
         return "".join(kept) + self.text[at:]
 
     def prose(self) -> str:
-        """What people wrote besides entries."""
-        lines = [line[1] for line in _LINE.finditer(self.without(self.entries).removeprefix(_BOM))]
-        return _HEADER.sub("", "\n".join(line for line in lines if not _FREE.fullmatch(line.strip()))).strip()
+        """What people wrote besides entries and their headings: comments, front matter and the free section."""
+        used = self._outline.lead_ins.union(*(range(one.first, one.stop) for one in self._outline.statements))
+        lines = [line[1] for at, line in enumerate(_lines(self.text)) if at not in used]
+        kept = (line for line in lines if not END.fullmatch(line.strip()) and line != PLAIN_HEADING)
+        return _HEADER.sub("", "\n".join(kept)).strip()
 
     def with_prose(self, prose: str) -> str:
         """Add text to the free section, unless the file has it."""
-        present = {line[1].strip() for line in _LINE.finditer(self.text)}
-        lines = [line[1] for line in _LINE.finditer(prose)]
+        present = {line[1].strip() for line in _lines(self.text)}
+        lines = [line[1] for line in _lines(prose)]
         if all(line.strip() in present for line in lines if line.strip()):
             return self.text
-        opening = [""] if self.parsed_to < len(self.text) and not self.unclosed else ["", FREE_MARKER]
-        return self._ended(self.text) + self.newline.join([*opening, *lines, ""])
+        is_open = self._starts[self._outline.stop] < len(self.text) and not self.unclosed
+        return self._inserted(self.text, len(self.text), [*([""] if is_open else ["", FREE_MARKER]), *lines])
 
-    def _ended(self, text: str) -> str:
-        return text if text in ("", _BOM) or text.endswith(("\n", "\r")) else text + self.newline
+    def lacking(self, notes: Iterable[Note]) -> tuple[list[Note], list[Note]]:
+        """Of notes from elsewhere, those to add, and those whose key has other text here."""
+        own = [note.masked for note in self.notes]
+        known = {note.meaning for note in own}
+        # An export of format 1 may have a note on one line, and without its heading.
+        flattened = {one_line(note.wording) for note in own}
+        new, conflicting = [], []
+        for note in notes:
+            if note.meaning in known or (not note.under and note.wording in flattened):
+                continue
+            rival = self.current[note.identity].note.masked if note.keyed and note.identity in self.current else None
+            if rival is None:
+                new.append(note)
+            elif rival.under != note.under or not (rival.date or note.date):  # Typed bullets that start alike.
+                new += [note.keyless()] if rival.text != note.text or note.under else []
+            elif rival.text != note.text:
+                conflicting.append(note)
+        return new, conflicting
 
+    def _item(self, note: Note) -> str:
+        bullet = "+ " if note.wording.startswith("-") else "- "  # A line of dashes alone would be a rule.
+        return note.written(bullet if note.number is None else f"{note.number}. ", self.newline)
 
-def identity(key: str) -> str:
-    """Keys that differ only in case, width, or spaces around dots are one key."""
-    parts = unicodedata.normalize("NFKC", key).casefold().split(".")
-    return ".".join(filter(None, map(one_line, parts))) or key
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
+    def _inserted(self, text: str, at: int, lines: Sequence[str]) -> str:
+        if not lines:
+            return text
+        before = text[:at] if text[:at] in ("", _BOM) or text[at - 1] in "\r\n" else text[:at] + self.newline
+        if not lines[0] and before.endswith("\r"):  # A blank line's ending could fuse with the one before it.
+            lines = lines[1:]
+        ending = "\n" if self.newline == "\r" and text.startswith("\n", at) else self.newline
+        return before + self.newline.join(lines) + ending + text[at:]
 
 
 def blank(label: str) -> str:
@@ -154,104 +151,55 @@ def blank(label: str) -> str:
     return f"<!-- dsh-memory:{kind} v1 -->\n# {title}\n\n"
 
 
-class _Outline:
-    """The headings, lead-in and list items that enclose the line being read. Each has a depth, in that order."""
-
-    _LEAD_IN = 7
-
-    def __init__(self) -> None:
-        self._open: list[tuple[int, str]] = []
-        self._begun = False
-
-    def read(self, line: str) -> None:
-        """Any line that is no item."""
-        if heading := _HEADING.match(line):
-            is_title = len(heading[1]) == 1 and not self._begun
-            self._enter(len(heading[1]), "" if is_title else heading[2].rstrip("# \t"))
-        elif (prose := line.strip()) and not line[0].isspace() and not prose.startswith(("<!--", "---")):
-            self._enter(self._LEAD_IN, prose if prose.rstrip("*_").endswith((":", "：")) else "")
-
-    def above_item(self, line: str, note: Note) -> str:
-        """A dated entry was written by a program, which adds it wherever the list ends."""
-        indent = line[: len(line) - len(line.lstrip())]
-        self._enter(self._LEAD_IN + 1 + len(indent.expandtabs(4)), note.wording)
-        return "" if note.date else " > ".join(filter(None, (text for _, text in self._open[-1 - _MOST_OUTER : -1])))
-
-    def _enter(self, depth: int, text: str) -> None:
-        while self._open and self._open[-1][0] >= depth:
-            self._open.pop()
-        self._open.append((depth, shorten(one_line(redact(text)).strip("*_:： "), _OUTER_CHARS)))
-        self._begun = True
-
-
 def parse(text: str) -> Document:
-    lines = list(_LINE.finditer(text, int(text.startswith(_BOM))))
-    document = Document(text, parsed_to=len(text))
-    outline = _Outline()
-    at = 0
-    while at < len(lines):
-        line = lines[at]
-        if _FREE.fullmatch(line[1].strip()):
-            document.parsed_to = line.start()
-            break
-        if bullet := _bullet(line[1]):
-            last = at
-            while last + 1 < len(lines) and _continues(lines[last + 1][1]):
-                last += 1
-            body = line.start() + bullet.end()
-            if note := _note(text[body : lines[last].end(1)]):
-                under = outline.above_item(line[1], note)
-                ends = lines[last].end(1), lines[last].end()
-                document.entries.append(Entry(note, at + 1, line.start(), body, *ends, under))
-        elif (closing := _block_end(lines, at)) is None:
-            document.parsed_to, document.unclosed = line.start(), at + 1
-            break
-        else:
-            outline.read(line[1])
-            last = closing
-        at = last + 1
-    return document
-
-
-def _bullet(line: str) -> re.Match[str] | None:
-    return None if _RULE.fullmatch(line) else _BULLET.match(line)
-
-
-def _continues(line: str) -> bool:
-    """An indented line belongs to the entry above it."""
-    bare = line.strip()
-    if not (bare and line[0].isspace()) or _bullet(line) or _FENCE.match(bare) or _RULE.fullmatch(bare):
-        return False
-    return not bare.startswith("<!--") or bool(_STAMP.fullmatch(bare))
-
-
-def _block_end(lines: list[re.Match[str]], first: int) -> int | None:
-    """The last line of the code block, comment or front matter that starts here. Any other line ends itself."""
-    opening = lines[first][1].strip()
-    rest = ((at, lines[at][1].strip()) for at in range(first + 1, len(lines)))
-    if fence := _FENCE.match(opening):
-        return next((at for at, line in rest if line.startswith(fence[0]) and not line.strip(opening[0])), None)
-    if opening.startswith("<!--") and opening.count("<!--") > opening.count("-->"):
-        return next((at for at, line in rest if line.count("-->") > line.count("<!--")), None)
-    if first == 0 and opening == "---":
-        return next((at for at, line in rest if line == "---"), first)  # Unclosed, it is only a rule.
-    return first
-
-
-def _note(body: str) -> Note | None:
-    stamps = _STAMP.findall(body)
-    if not (wording := one_line(_STAMP.sub("", body))):
-        return None
-    stamp = stamps[-1] if stamps else ""
-    author: Author = "model" if _BY_MODEL.search(stamp) else "human"
-    day = _DATE.match(stamp)
-    date = f"{day[1]}-{int(day[2]):02}-{int(day[3]):02}" if day else None
-    if (keyed := _KEYED.fullmatch(wording)) and keyed[1].strip():
-        return Note(keyed[1].strip(), keyed[2], author, date)
-    derived = hashlib.sha256(wording.casefold().encode()).hexdigest()[:8]
-    return Note(f"auto-{derived}", wording, author, date, keyed=False)
+    lines = _lines(text)
+    outline = outline_of([line[1] for line in lines])
+    starts = list(accumulate((len(line[0]) for line in lines), initial=int(text.startswith(_BOM))))
+    entries = []
+    typed_in = None
+    for one in outline.statements:
+        if note := note_of(one.text, is_item=bool(one.bullet)):
+            stamp = stamp_of(one.text)
+            appended = note.date and PLACED not in stamp and _may_be_appended(one, typed_in)
+            typed_in = typed_in if stamp else one.section
+            note = replace(note, under="" if appended else one.under, number=one.number)
+            ends = lines[one.stop - 1].end(1), starts[one.stop]
+            entries.append(Entry(note, one.first + 1, starts[one.first], *ends, one.bullet))
+    return Document(text, _told_apart(entries), outline, starts)
 
 
 def as_read(note: Note) -> Note | None:
-    """The note as it would be read back from a file: on one line, and with no stamp of its own making."""
-    return _note(note.written())
+    """The note as it would be read back from a file, with no stamp of its own making."""
+    plain = replace(note, text="\n".join(line[1] for line in _LINE.finditer(note.text)), key=one_line(note.key))
+    bare = note_of(plain.wording, is_item=note.keyed)
+    read = bare and note_of(replace(bare, author=note.author, date=note.date).written(bullet=""))
+    number = note.number if note.number in range(1000) else None
+    return read and replace(read, under=nested("", " ".join(note.under.splitlines())), number=number)
+
+
+def _lines(text: str) -> list[re.Match[str]]:
+    return list(_LINE.finditer(text, int(text.startswith(_BOM))))
+
+
+def _may_be_appended(item: Statement, typed_in: int | None) -> bool:
+    """Other programs add a dated item wherever the last list ends, whatever its heading says."""
+    return item.bullet == "- " and (item.titled or item.section == typed_in)
+
+
+def _told_apart(entries: Sequence[Entry]) -> list[Entry]:
+    """Of entries with one key, the last keeps it. An earlier one gets its own, unless a program dated it."""
+    holders: dict[str, Entry] = {}
+    distinct = []
+    for entry in reversed(entries):
+        for note in _namings(entry.note):
+            holder = holders.setdefault(note.identity, entry)
+            if holder.note.meaning == note.meaning or (note.keyed and note.date):
+                break
+        distinct.append(entry if note is entry.note else replace(entry, note=note, shares_key=entry.note.keyed))
+    return distinct[::-1]
+
+
+def _namings(note: Note) -> Iterator[Note]:
+    yield note
+    yield note.keyless()
+    yield note.keyless(exact=True)

@@ -16,7 +16,7 @@ from recalld.memory.standing import Standing
 from recalld.notes import audit, files, selection
 from recalld.notes.editor import Editor
 from recalld.notes.files import Reading
-from recalld.notes.format import Note
+from recalld.notes.note import Note
 from recalld.notes.relevance import Bearing, Relevance
 from recalld.notes.selection import Origin, Placed
 from recalld.notes.transfer import Transfer
@@ -88,7 +88,8 @@ class Notebook:
         notes = [placed.note for placed in view.notes]
         pairs = await self._relevance.pairs(notes, _AUDIT_PATIENCE_SECONDS)
         old = audit.old(path, notes, self._settings.now.upkeep.stale_days)
-        return [*view.faults, *(audit.repeated(path, *pair) for pair in pairs), *old]
+        shared = audit.shared_keys(await asyncio.to_thread(self._reader.read, path))
+        return [*view.faults, *shared, *(audit.repeated(path, *pair) for pair in pairs), *old]
 
     async def findings(self) -> list[Finding]:
         if not self._settings.now.notes.enabled:
@@ -109,7 +110,7 @@ class Notebook:
         for origin, reading in self._readings(tiers, cwd):
             entries = reading.document.current.values()
             notes = view.unsure if reading.error else view.notes
-            notes += (Placed(entry.note.masked, origin, reading.path, entry.line, entry.under) for entry in entries)
+            notes += (Placed(entry.note.masked, origin, reading.path, entry.line) for entry in entries)
             view.faults += audit.faults(reading, own=origin != "repository")
         return view
 

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from cachetools import LRUCache
 
-from recalld.notes.format import Note
+from recalld.notes.note import Note
 from recalld.search.encoder import DIMENSIONS, Encoder, Floats
 from recalld.search.models import GRANITE, MINILM
 from recalld.search.semantic import Semantic
@@ -77,7 +77,7 @@ class Relevance:
         with self._semantic.priority.foreground():
             own, extra = query_terms(query), self._synonyms.extra_terms(query)
             wanted = frozenset(own | extra)
-            terms = [wanted & _terms(note.wording) for note in notes]
+            terms = [wanted & _terms(f"{note.under} {note.wording}") for note in notes]
             counts = Counter(term for held in terms for term in held)
             rarity = {term: math.log(1 + len(notes) / (counts[term] or 1)) for term in wanted}
             whole = sum(weight * rarity[term] for term, weight in own.items()) or 1

@@ -1,22 +1,22 @@
 """Which notes go into a prompt's block, and how they are shown there."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from recalld.config.notes import Notes
+from recalld.memory.block import HEADINGS
 from recalld.memory.standing import Standing, StandingLine
-from recalld.notes.format import Note
+from recalld.notes.note import Note
 
 Origin = Literal["global", "project", "repository"]
 
+_Place = tuple[str, str | int]
+
 _REMARK_CHARS = 800
-_HEADINGS = {
-    "global": "Notes for every project",
-    "project": "Notes on this project",
-    "repository": "The repository's notes, from whoever can commit to it",
-}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,6 @@ class Placed:
     origin: Origin
     path: Path
     line: int
-    under: str
 
     @property
     def rank(self) -> int:
@@ -36,33 +35,64 @@ class Placed:
 
     def shown(self) -> StandingLine:
         author = "repository" if self.origin == "repository" else "user" if self.note.author == "human" else "agent"
-        label = ", ".join(filter(None, (self.note.date, author, self.under and f'under "{self.under}"')))
-        return StandingLine(_HEADINGS[self.origin], self.note.wording, label)
+        number = "" if self.note.number is None else f"{self.note.number}. "
+        label = ", ".join(filter(None, (self.note.date, author)))
+        return StandingLine(HEADINGS[self.origin], number + self.note.wording, label, under=self.note.under)
 
 
 def all_fit(notes: Sequence[Placed], limits: Notes) -> bool:
-    return len(notes) <= limits.max_entries and sum(_size(placed.shown()) for placed in notes) <= limits.max_chars
+    if len(notes) > limits.max_entries or sum(len(placed.note.text) for placed in notes) > limits.max_chars:
+        return False
+    return _size([placed.shown() for placed in notes], set()) <= limits.max_chars
 
 
 def select(notes: Sequence[Placed], scores: Sequence[float], limits: Notes) -> Standing:
     """Ties fall the same way at every prompt, so a session is not fed further notes that have no bearing."""
     order = sorted(range(len(notes)), key=lambda at: notes[at].note.date or "9", reverse=True)
     order.sort(key=lambda at: (notes[at].rank, -scores[at]))
-    lines: list[StandingLine] = []
-    rest, keys, room = [], [], limits.max_chars
+    lines = [placed.shown() for placed in notes]
+    below = defaultdict(list)
+    for at, line in enumerate(lines):
+        if line.under:
+            below[line.heading, line.under].append(at)
+
+    def with_its_items(at: int) -> Iterator[int]:
+        """An item's inner items may be its conditions, so it is not given without them."""
+        yield at
+        if below and (inner := notes[at].note.leads) != lines[at].under:
+            for item in below.get((lines[at].heading, inner), ()):
+                yield from with_its_items(item) if len(inner) > len(lines[at].under) else [item]
+
+    chosen: dict[_Place, list[int]] = {}
+    taken: set[int] = set()
+    room = limits.max_chars
     for at in order:
-        line = notes[at].shown()
-        if len(lines) < limits.max_entries and _size(line) <= room:
-            lines.append(line)
-            room -= _size(line)
-        else:
-            rest.append(line)
-            keys.append(notes[at].note.key)
-    return Standing(lines, rest, _remark(keys))
+        if at in taken or len(taken) == limits.max_entries or len(lines[at].text) > room:
+            continue
+        wanted = [one for one in islice(with_its_items(at), limits.max_entries + 1) if one not in taken]
+        fits = len(taken) + len(wanted) <= limits.max_entries
+        if fits and (size := _size([lines[one] for one in wanted], set(chosen))) <= room:
+            room -= size
+            taken.update(wanted)
+            for one in wanted:
+                chosen.setdefault(_place(lines[one], one), []).append(one)
+    rest = [at for at in order if at not in taken]
+    given = [lines[at] for group in chosen.values() for at in sorted(set(group))]
+    return Standing(given, [lines[at] for at in rest], _remark([notes[at].note.key for at in rest]))
 
 
-def _size(line: StandingLine) -> int:
-    return len(f"[{line.label}] {line.text}")
+def _place(line: StandingLine, at: int) -> _Place:
+    """Notes under one lead-in are given together, in the order of their file."""
+    return line.heading, line.under or at
+
+
+def _size(lines: Sequence[StandingLine], begun: set[_Place]) -> int:
+    size = 0
+    for line in lines:
+        entry = line.entry
+        size += len(entry.written(entry if (line.heading, line.under) in begun else None)) - len("- ")
+        begun.add((line.heading, line.under))
+    return size
 
 
 def _remark(keys: Sequence[str]) -> str:
