@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from recalld.memory.fields import now
 from recalld.memory.records import Project
-from recalld.notes.format import Author, Note, identity
+from recalld.notes.note import Author, Note, identity
 from recalld.store.database import Connection
 
 Change = Literal["replaced", "forgotten"]

@@ -16,9 +16,10 @@ from recalld.memory import projects
 from recalld.memory.records import GLOBAL, Project
 from recalld.notes import files, history, owners
 from recalld.notes.editor import Edit, Editor
-from recalld.notes.format import Document, Note, as_read, identity, parse
+from recalld.notes.format import Document, as_read, parse
 from recalld.notes.history import Version
 from recalld.store import lineage
+from recalld.notes.note import Note, identity
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, Said
 
@@ -183,9 +184,7 @@ def _masked(version: Version) -> Version:
 
 
 def _merge(document: Document, notes: Sequence[Note], prose: str, past: Sequence[Version]) -> Edit[Merged]:
-    own = document.current
-    new = [note for note in notes if note.identity not in own]
-    losers = [one for one in notes if one.identity in own and own[one.identity].note.masked.text != one.masked.text]
+    new, losers = document.lacking(notes)
     return Edit(
         parse(document.with_new(new)).with_prose(prose),
         Merged(len(new), [note.key for note in losers]),
