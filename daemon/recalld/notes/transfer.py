@@ -153,7 +153,11 @@ class Transfer:
             return not self._db.tombstones.bars(said)
 
         return (
-            [note for note in notes if allowed(note.wording, note.date) and allowed(note.text, note.date)],
+            [
+                note
+                for note in notes
+                if all(allowed(text, note.date) for text in (note.wording, note.text, note.under) if text)
+            ],
             "".join(line for line in prose.splitlines(keepends=True) if not line.strip() or allowed(line)),
             [version for version in past if allowed(f"`{version.key}` {version.text}", version.date)],
         )
