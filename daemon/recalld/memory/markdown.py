@@ -148,14 +148,15 @@ def _detached(lines: Sequence[str]) -> list[int]:
         if BULLET.match(line):
             margin = _indent(line)
         elif at and (bare := line.strip()):
-            signed, below = STAMP.search(lines[at - 1]), lines[at + 1].rstrip() if at + 1 < len(lines) else ""
+            signed = bool(STAMP.search(lines[at - 1]))
+            below = lines[at + 1].rstrip() if at + 1 < len(lines) else ""
             if _indent(line) > margin:
                 detached = signed and not bare.strip("-*_ ")
             else:
                 has_inner_items = BULLET.match(below) and _indent(below) > margin
                 leads = is_label(bare) and (not has_inner_items or BAN.match(bare) or BOLD.fullmatch(bare))
-                heads = leads or _UNDERLINE.fullmatch(below.strip())
-                detached = signed or (heads and (BAN.match(bare) or not bare[0].islower()))
+                heads = bool(leads or _UNDERLINE.fullmatch(below.strip()))
+                detached = signed or (heads and (bool(BAN.match(bare)) or not bare[0].islower()))
             if detached:
                 found.append(at)
     return found

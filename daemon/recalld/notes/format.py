@@ -112,12 +112,13 @@ class Document:
         is_open = self._starts[self._outline.stop] < len(self.text) and not self.unclosed
         return self._inserted(self.text, len(self.text), [*([""] if is_open else ["", FREE_MARKER]), *lines])
 
-    def lacking(self, notes: Iterable[Note]) -> tuple[list[Note], list[Note]]:
+    def lacking(self, notes: Sequence[Note]) -> tuple[list[Note], list[Note]]:
         """Of notes from elsewhere, those to add, and those whose key has other text here."""
         own = [note.masked for note in self.notes]
         known = {note.meaning for note in own}
         # An export of format 1 may have a note on one line, and without its heading.
         flattened = {one_line(note.wording) for note in own}
+        shared_starts = {note.text.split("`")[1] for note in (*own, *notes) if not note.keyed and note.text[0] == "`"}
         new, conflicting = [], []
         for note in notes:
             if note.meaning in known or (not note.under and note.wording in flattened):
@@ -125,7 +126,8 @@ class Document:
             rival = self.current[note.identity].note.masked if note.keyed and note.identity in self.current else None
             if rival is None:
                 new.append(note)
-            elif rival.under != note.under or not (rival.date or note.date):  # Typed bullets that start alike.
+            elif rival.under != note.under or (not note.date and (note.key in shared_starts or " " in note.key)):
+                # These backticks hold the start of a typed sentence, not a name that has one value.
                 new += [note.keyless()] if rival.text != note.text or note.under else []
             elif rival.text != note.text:
                 conflicting.append(note)
