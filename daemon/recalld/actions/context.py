@@ -12,7 +12,7 @@ from recalld.actions.services import Services
 from recalld.actions.where import Where
 from recalld.memory import projects, sessions
 from recalld.memory.context import Prompt
-from recalld.memory.fields import OptionalName, Time, now
+from recalld.memory.fields import OptionalFolder, OptionalName, Time, now
 from recalld.memory.injections import Answer
 from recalld.memory.records import GLOBAL, Memory, Project, Source
 
@@ -23,6 +23,8 @@ class ContextRequest(Where):
     """Without one, the prompt is tried out and nothing counts as given."""
     parent: OptionalName = None
     """A subagent's parent session."""
+    said_in: OptionalFolder = None
+    """The folder that the session is at work in, if that is not `cwd`. The ignore list applies to it."""
     max_bytes: Annotated[int, Field(ge=0)] | None = None
     deadline_ms: Annotated[int, Field(ge=0)] | None = None
     reset: bool = False
@@ -79,7 +81,8 @@ async def context(services: Services, request: ContextRequest) -> Block:
         block._on_delivery.append(partial(services.advisor.delivered, request.session, composition))
         switches = services.settings.now.switches(project.label)
         wording = request.prompt if switches.auto_retain and switches.write_enabled else None
-        answer = Answer(asked, request.session, project, request.cwd, wording, (now() - asked).total_seconds(), advice)
+        folder = request.said_in or request.cwd
+        answer = Answer(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), advice)
         block._on_delivery.append(partial(services.injections.add, answer))
         if notice := services.watch.notice(request.session):
             block.notice = notice

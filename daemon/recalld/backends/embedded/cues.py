@@ -7,7 +7,7 @@ from typing import Literal
 Kind = Literal["convention", "pitfall", "preference", "decision"]
 
 # Raise this when the cues or their use change, so that every fact is read again.
-VERSION = 2
+VERSION = 3
 
 _CLAUSE = r"(?:^|(?<=[,;:.!(—–] )|(?<=\band )|(?<=\bso )|(?<=\bbut )|(?<=\bplease )|(?<=\bpls )|(?<=\bjust ))"
 _WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:days?)?"

@@ -110,6 +110,7 @@ class Lane(ABC):
 
     def _step(self, rebuilding: bool) -> bool:
         if rebuilding:
+            self._db.verify_files()  # The index may seem lost only because the home is another by now.
             self._index.clear()
         rows = self._db.read_here(record.changes, self._index.mark, self.batch) if self.able else []
         if rows:

@@ -174,6 +174,10 @@ class Ranking:
         replies = list(compress(best, self._case.is_form("reply")[best]))
         questions = dict(zip(replies, self.texts(self._case.pool.previous[replies].tolist()), strict=True))
         parts = np.array(list(self._parts.values()))[:, best].T.round(3).tolist()
+        rows = self._rows(best)
+        ids = [row["id"] + 1 for row in rows if row and self._query.for_block]
+        next_rows = self._db.read_here(record.by_ids, ids).values() if ids else ()
+        continued = {row["id"] - 1 for row in next_rows if row["passage"]}
         return [
             Match(
                 record.memory_of(row, round(float(scores[place]), 4)),
@@ -182,8 +186,9 @@ class Ranking:
                 earlier=bool(self._earlier[place]),
                 question=questions.get(place) or None,
                 speaker=row["speaker"],
+                partial=bool(row["passage"]) or row["id"] in continued,
             )
-            for place, row, values in zip(best, self._rows(best), parts, strict=True)
+            for place, row, values in zip(best, rows, parts, strict=True)
             if row and row["state"] == "active"
         ]
 

@@ -68,11 +68,15 @@ class Writer:
         evidence = _within([_quoted(match, query.text) for match in matches], _REFLECTION_TOKENS)
         if not evidence:
             return Reflection("", [], generated=False)
-        if statements := await self._reword(f"Answer this question: {query.text}", evidence, _REFLECTION_TOKENS):
+        outdated = {match.memory.id for match in matches if match.earlier}
+        marked = [
+            replace(c, line=replace(c.line, text=f"(since replaced) {c.line.text}")) if c.facts[0].id in outdated else c
+            for c in evidence
+        ]
+        if statements := await self._reword(f"Answer this question: {query.text}", marked, _REFLECTION_TOKENS):
             cited = sorted({place for statement in statements for place in statement.cites})
             answer = "\n".join(statement.text for statement in statements)
             return Reflection(answer, [evidence[place].facts[0] for place in cited], generated=True)
-        outdated = {match.memory.id for match in matches if match.earlier}
         evidence.sort(key=lambda cited: cited.facts[0].time, reverse=True)
         lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in evidence]
         return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in evidence], generated=False)

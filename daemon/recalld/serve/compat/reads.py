@@ -70,7 +70,9 @@ async def recall(bank: Bank, body: RecallBody) -> dict[str, Any]:
         as_of=body.query_timestamp,
     )
     found = await recalling.recall(bank.services, request)
-    return {"results": [_result(one, where.project) | {"scores": {"final": one.score}} for one in found.memories]}
+    # omp shows the text alone.
+    shown = [one.model_copy(update={"text": f"(earlier) {one.text}"}) if one.earlier else one for one in found.memories]
+    return {"results": [_result(one, where.project) | {"scores": {"final": one.score}} for one in shown]}
 
 
 async def reflect(bank: Bank, body: Question) -> dict[str, Any]:
