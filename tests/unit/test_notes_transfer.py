@@ -157,6 +157,20 @@ async def test_erasure_reaches_entries_prose_and_drafts(home):
     assert not crashed.exists()
 
 
+@pytest.mark.parametrize(
+    ("text", "left"),
+    [
+        ("- keep\n\n## Never for the fox\n- force-push\n\n## Always\n- lint\n", ["keep", "lint"]),
+        ("- Never, says the fox:\n  - force-push\n    - to main\n- lint\n", ["lint"]),
+        ("| host | use |\n|---|---|\n| fox | a |\n| hen | b |\n", ["| host | use |\n|---|---|\n| hen | b |"]),
+    ],
+)
+async def test_erasure_leaves_no_note_without_its_lead_in_and_takes_a_table_by_rows(home, text, left):
+    (path := await home.editor.create(GLOBAL)).write_text(text)
+    await home.transfer.erase([path], lambda text: "fox" in text, dry_run=False)
+    assert list((await home.notes(GLOBAL)).values()) == left and "fox" not in path.read_text()
+
+
 async def test_export_and_erasure_stop_at_a_file_that_they_cannot_read(home):
     await home.write(GLOBAL, "k", "red fox")
     (await home.editor.create(await home.project("shop"))).write_bytes("- 红狐".encode("gbk"))

@@ -81,5 +81,6 @@ async def _import_file(services: Services, source: Path, label: str | None, know
         if not cwd:
             raise NotFound(_UNPLACED.format(source.name))
     tier = await tier_to_write(services, Where(cwd=cwd, project=label), wanted)
-    merged = await services.notebook.transfer.adopt(tier, source)
+    async with services.notebook.editor.current(tier) as tier:
+        merged = await services.notebook.transfer.adopt(tier, source)
     return ImportedFile(file=str(source), project=tier.label or None, added=merged.added, conflicts=merged.conflicts)

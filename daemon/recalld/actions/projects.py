@@ -102,7 +102,7 @@ async def _move(services: Services, look_up: Callable[[Connection], tuple[Projec
     """The database changes last, so a move that is cut short can be asked for again."""
     await services.db.read(look_up)  # A refusal need not wait for background work.
     await catch_up(services)
-    async with services.eraser.standstill():
+    async with services.eraser.standstill(), services.notebook.editor.labels_fixed:
         source, target = await services.db.read(look_up)  # Another move may have come first.
         require_writable(services, source)
         require_writable(services, target)

@@ -1,13 +1,15 @@
 """Change notes files, one change at a time, without losing a hand edit or the text that is replaced."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 from recalld.client.redaction import redact
 from recalld.errors import Invalid, NotFound, RecalldError, TooLarge, TryLater
+from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
 from recalld.memory.records import Project
@@ -74,9 +76,17 @@ class Editor:
         self._folder = folder
         self._db = db
         self._lock = asyncio.Lock()
+        self.labels_fixed = asyncio.Lock()
+        """A rename or a merge holds it, since a label names the file."""
 
     def file_of(self, tier: Project) -> Path:
         return files.file_of(self._folder, tier.label)
+
+    @asynccontextmanager
+    async def current(self, tier: Project) -> AsyncIterator[Project]:
+        """What the project is after any move that is under way. It stays so until the block ends."""
+        async with self.labels_fixed:
+            yield await self._db.read(projects.current, tier)
 
     async def write(self, tier: Project, note: Note, confirm: bool) -> Written:
         async def plan(document: Document) -> Edit[Written]:
@@ -95,9 +105,10 @@ class Editor:
                 return Edit(text, Written(placed, "unchanged"))
             return Edit(text, Written(placed, "replaced", old), [history.ended(old, "replaced")])
 
-        written = await self.change(tier, plan)
-        if note.author == "model" and not written.kept_as_a_persons:
-            await self._db.write(history.record_author, tier, note)
+        async with self.current(tier) as tier:
+            written = await self.change(tier, plan)
+            if note.author == "model" and not written.kept_as_a_persons:
+                await self._db.write(history.record_author, tier, note)
         return written
 
     async def forget(self, tier: Project, key: str, confirm: bool) -> list[Note]:
@@ -113,12 +124,13 @@ class Editor:
             await asyncio.to_thread(_refuse_to_reword_others, document, entries, text)
             return Edit(text, notes, [history.ended(note, "forgotten") for note in notes])
 
-        return await self.change(tier, plan)
+        async with self.current(tier) as tier:
+            return await self.change(tier, plan)
 
     async def create(self, tier: Project) -> Path:
         """The tier's file, made if need be. An existing one is not read, so that a broken one can be mended."""
-        path = self.file_of(tier)
-        async with self._lock:
+        async with self.current(tier) as tier, self._lock:
+            path = self.file_of(tier)
             if not await asyncio.to_thread(path.exists):
                 await asyncio.to_thread(files.replace, path, None, blank(tier.label))
         return path

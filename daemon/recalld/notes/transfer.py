@@ -16,10 +16,10 @@ from recalld.memory import projects
 from recalld.memory.records import GLOBAL, Project
 from recalld.notes import files, history, owners
 from recalld.notes.editor import Edit, Editor
-from recalld.notes.format import Document, as_read, parse
+from recalld.notes.format import Document, Entry, as_read, parse
 from recalld.notes.history import Version
-from recalld.store import lineage
 from recalld.notes.note import Note, identity
+from recalld.store import lineage
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, Said
 
@@ -196,8 +196,21 @@ def _merge(document: Document, notes: Sequence[Note], prose: str, past: Sequence
     )
 
 
+def _has_row_holding(entry: Entry, holds: Callable[[str], bool]) -> bool:
+    rows = entry.note.text.splitlines()
+    return not entry.bullet and all(row.startswith("|") for row in rows) and any(map(holds, rows[2:]))
+
+
 def _erased(document: Document, holds: Callable[[str], bool]) -> Edit[list[str]]:
-    entries = [entry for entry in document.entries if holds(entry.note.wording) or holds(entry.note.text)]
+    """An entry goes with what it stands under: without its "Never" it would say the opposite. A table loses rows."""
+    named = [one for one in document.entries if holds(one.note.wording) or holds(one.note.text)]
+    whole = {one.line for one in named if not _has_row_holding(one, holds)}
+    leads = tuple(f"{one.note.leads} > " for one in named if one.line in whole)
+    entries = [
+        one
+        for one in document.entries
+        if one.line in whole or holds(one.note.under) or f"{one.note.under} > ".startswith(leads)
+    ]
     lines = document.without(entries).splitlines(keepends=True)
     gone = {line for line in lines if line.strip() and holds(line)}
     found = [*(entry.note.masked.wording for entry in entries), *sorted(redact(line.strip()) for line in gone)]
