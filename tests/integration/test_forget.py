@@ -61,7 +61,7 @@ def scatter(daemon):
     rule = f"We always deploy with the {SECRET} script, never by hand."
     daemon.tell(rule, f"Understood: {SECRET.upper()}.", session="first")
     daemon.tell("The staging database listens on port 5433.", session="first")
-    daemon.tell(f"数据库口令是{SECRET}，不要外传。", project="other")
+    daemon.tell(f"数据库代号是{SECRET}，不要外传。", project="other")
     daemon.call("retain", content=f"I prefer {SECRET} everywhere.", project="p", tier="global")
     fact = retained(daemon, f"The old key is {SECRET}.", "p")
     daemon.sql("UPDATE memories SET text = 'The key was changed.' WHERE uid = ?", fact)
