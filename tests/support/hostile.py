@@ -5,6 +5,27 @@ from recalld.memory.block import OPENING, PREAMBLE
 UNITS = [
     *("a", "aA", "a.", "a-", "a'", "1", " ", "\n", ". ", "。", "字", "a字", "\u0301", "# a\n", "```\n", "< "),
     *("password=", "token is ", "curl -u ", "://a:", "-----BEGIN PRIVATE KEY-----", "eyJaaaaaaaaa."),
+    *(
+        "<private>",
+        "</private>",
+        "a<private> b;",
+        "pwd:",
+        "key=",
+        'token="',
+        "密码是“",
+        "mysql -p",
+        "cookie: a=",
+        "a:a@",
+    ),
+    *(
+        "|pw|\n|---|\n",
+        "kind: Secret\n",
+        "data:\n ",
+        "token:" * 30 + " ",
+        "password is a.a.",
+        "echo -stdin ",
+        "://hook/",
+    ),
     OPENING,
     f"{OPENING}\n{PREAMBLE}\n- <",
 ]

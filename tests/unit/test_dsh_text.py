@@ -6,9 +6,9 @@ from pathlib import Path
 
 import recalld
 from recalld.client import _prepared, limits
+from tests.support.secrets import CASES
 
 MODULE = Path(recalld.__file__).parent / "harnesses" / "dsh" / "text.mjs"
-CASES = json.loads((Path(__file__).parents[1] / "data" / "redaction-cases.json").read_bytes())
 
 
 def in_javascript(function, texts):
@@ -22,21 +22,22 @@ def in_javascript(function, texts):
 
 
 def test_every_redaction_case_holds():
-    expected = [case["expected"] for case in CASES]
-    assert in_javascript("redact", [case["text"] for case in CASES]) == expected
+    expected = list(CASES.values())
+    assert in_javascript("redact", list(CASES)) == expected
     assert in_javascript("redact", expected) == expected
 
 
 def test_secrets_are_masked_alike_whatever_surrounds_them():
-    pairs = [f"{a['text']}{glue}{b['text']}" for a in CASES for b in CASES[::7] for glue in ("\n", "，", " $& ", "😀 ")]
+    pairs = [a + glue + b for a in CASES for b in list(CASES)[::199] for glue in ("\n", "，", " $& ", "😀 İ\u2028", "")]
     assert in_javascript("redact", pairs) == [_prepared({"text": text})["text"] for text in pairs]
 
 
 def test_long_messages_are_shortened_alike():
-    limit, secret = limits.MESSAGE_CHARS, CASES[0]["text"]
+    limit, secret = limits.MESSAGE_CHARS, next(iter(CASES))
     texts = ["a" * limit, "ab" * limit, "😀" * limit, "x" + "😀" * limit, "好😀" * 3 * limit]
     texts.append("." * (limit // 2 - 30) + secret + "." * limit)
+    texts.append(f"{'a' * limit}<private>{'b' * limit}</private>c")
     expected = [_prepared({"text": text})["text"] for text in texts]
     assert [got == wanted for got, wanted in zip(in_javascript("publishable", texts), expected, strict=True)] == [
         True
-    ] * 6
+    ] * 7

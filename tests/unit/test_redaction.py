@@ -1,5 +1,4 @@
 import json
-import re
 import sys
 from pathlib import Path
 
@@ -7,49 +6,78 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.client import redact
-from recalld.client.redaction import RULES_FILE
+from recalld.capture.stored_masks import redact_passages, redact_strings
+from recalld.client import redact, redaction
+from recalld.search.passages import passages
+from tests.support.hostile import UNITS, text_of
+from tests.support.secrets import CASES, RANDOM
 
-CASES = json.loads((Path(__file__).parents[1] / "data" / "redaction-cases.json").read_bytes())
-RULES = json.loads(Path(RULES_FILE).read_bytes())["rules"]
-PATTERNS = [re.compile(rule["pattern"], re.ASCII | (re.I if rule.get("ignore_case") else 0)) for rule in RULES]
-
-
-def masked_plainly(text):
-    for pattern in PATTERNS:
-        text = pattern.sub(r"\g<1>[redacted]", text)
-    return text
+TEXTS = st.sampled_from(list(CASES))
+RULES = json.loads(Path(redaction.RULES_FILE).read_bytes())["rules"]
+EVERY_HINT = " ".join("".join(rule["hints"]).replace("|", " ") for rule in RULES) + "\n"
 
 
-@pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
-def test_secrets_are_masked_and_the_rest_is_left(case):
-    assert redact(case["text"]) == case["expected"]
-    assert redact(case["expected"]) == case["expected"]
+def test_secrets_are_masked_and_the_rest_is_left():
+    assert {text: redact(text) for text in CASES} == CASES
 
 
-def test_every_rule_has_a_case():
-    assert [p.pattern for p in PATTERNS if not any(p.search(case["text"]) for case in CASES)] == []
+@given(st.lists(TEXTS | st.text(" \n:='\"`<>/|,;&aA1密码是"), max_size=5).map("".join))
+def test_masking_again_changes_nothing(text):
+    assert redact(redact(text)) == redact(text)
 
 
-@given(st.lists(st.sampled_from([case["text"] for case in CASES]) | st.text(), max_size=4).map(" ".join))
-def test_hints_never_keep_a_rule_from_matching(text):
-    assert redact(text) == masked_plainly(text)
+@pytest.mark.parametrize("rule", redaction._data()["rules"], ids=lambda rule: rule["name"])
+def test_every_rule_has_a_case(rule):
+    subjects = {text: text if "match_case" in rule else redaction._lowered(text) for text in CASES}
+    assert any(any(redaction._rule_spans(rule, text, subject)) for text, subject in subjects.items())
 
 
-@given(st.lists(st.sampled_from([case["text"] for case in CASES]) | st.integers(900, 1010).map(" ".__mul__)))
-def test_a_long_text_is_masked_alike_wherever_its_steps_fall(parts):
-    assert redact("\n".join(parts)) == masked_plainly("\n".join(parts))
+def test_hints_never_keep_a_rule_from_matching():
+    assert {text: redact(EVERY_HINT + text).removeprefix(EVERY_HINT) for text in CASES} == CASES
 
 
-@pytest.mark.parametrize("unit", ["a", "token=", 'password="', "://a:", "eyJaaaaaaaaa-", "curl ", "密码是"])
-def test_no_search_of_a_long_text_keeps_other_threads_waiting(unit):
+@given(TEXTS, st.integers(1850, 2010))
+def test_a_long_text_is_masked_alike_wherever_its_steps_fall(text, indent):
+    assert redact(" " * indent + "\n" + text) == " " * indent + "\n" + CASES[text]
+
+
+@pytest.mark.parametrize("unit", UNITS, ids=ascii)
+def test_hostile_text_hides_no_secret_after_it(unit):
+    assert RANDOM not in redact(f"{text_of(unit, 100_000)}\n\nAPI Key: {RANDOM}")
+
+
+def test_no_search_of_a_long_text_keeps_other_threads_waiting():
     """The interpreter can change threads at each Python call, and never within a search."""
-    text = " ".join(rule["hints"] for rule in RULES) + unit * (50_000 // len(unit))
-    calls = []
-    redact(text[:2000])  # Compiling makes calls too.
+    text, calls = EVERY_HINT + "a" * 200_000, []
+    redact(text[:5000])  # Compiling makes calls too.
     sys.setprofile(lambda _frame, event, _argument: calls.append(event))
     try:
         redact(text)
     finally:
         sys.setprofile(None)
-    assert calls.count("call") >= len(RULES) * len(text) // 1000
+    assert calls.count("call") >= len(RULES) * len(text) // 2000
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        f"then mysql -u root -p{RANDOM} shop",
+        f"the password is {RANDOM} now",
+        f"\n  - name: DB_PASSWORD\n    value: {RANDOM}\n",
+        f"\nkind: Secret\ndata:\n  one: {RANDOM}\n  two: {RANDOM}\n",
+        f"client-key-data: {RANDOM * 80}",
+        f"<private>{f'{RANDOM} ' * 80}</private>",
+    ],
+    ids=range(6),
+)
+def test_a_secret_is_masked_wherever_a_message_was_cut(pasted):
+    for words in range(290, 355):
+        masked = redact_passages(passages("a " * words + pasted + " b" * 100))
+        assert not any(RANDOM[at : at + 8] in passage for passage in masked for at in (0, 6, 12))
+        assert " ".join(masked).split().count("a") == words
+
+
+def test_strings_are_masked_inside_json_that_stays_valid():
+    document = json.dumps({"a": f"- name: DB_PASSWORD\n  value: {RANDOM}", "b": "<private>x", "c": "字"})
+    expected = {"a": "- name: DB_PASSWORD\n  value: [redacted]", "b": "[redacted]", "c": "字"}
+    assert json.loads(redact_strings(document)) == expected

@@ -9,6 +9,7 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from recalld.capture.gate import Gate
+from recalld.capture.stored_masks import redact_strings
 from recalld.client import limits, redact
 from recalld.health import Finding
 from recalld.store import counters
@@ -32,16 +33,21 @@ class Refusal:
     payload: bytes
 
     @cached_property
-    def text(self) -> str:
-        """What may be kept of the payload."""
-        oversize = len(self.payload) > limits.EVENT_BYTES
-        text = self.payload[: _OVERSIZE_KEPT_BYTES if oversize else None].decode(errors="replace")
+    def unmasked(self) -> str:
+        text = self.payload[: _OVERSIZE_KEPT_BYTES if self._is_oversize else None].decode(errors="replace")
         # A secret can hide from the rules behind JSON escapes, or between the zero bytes of UTF-16.
         text = text.replace("\0", "").replace("\\/", "/")
-        text = redact(_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text))
-        if oversize:
-            text = f"{text[:-1000]} [… cut by recalld]"  # The cut may have halved a secret.
-        return text
+        return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+
+    @cached_property
+    def text(self) -> str:
+        """What may be kept of the payload."""
+        text = redact_payload(self.unmasked)
+        return f"{text[:-1000]} [… cut by recalld]" if self._is_oversize else text  # The cut may have halved a secret.
+
+    @property
+    def _is_oversize(self) -> bool:
+        return len(self.payload) > limits.EVENT_BYTES
 
 
 class Refused(BaseModel):
@@ -53,12 +59,19 @@ class Refused(BaseModel):
     dismissed: bool
 
 
+def redact_payload(payload: str) -> str:
+    """Once as a whole, since a label may be a key, and the payload need not be JSON."""
+    return redact(redact_strings(payload))
+
+
 def set_aside(db: Connection, refusal: Refusal, gate: Gate, spooled: float | None) -> None:
     reason, text = refusal.reason, refusal.text
-    verdicts = (gate.excludes(folder, spooled or time.time(), spooled) for folder in ["", *_origins(text)[:_ORIGINS]])
+    origins = _origins(refusal.unmasked)[:_ORIGINS]
+    verdicts = (gate.excludes(folder, spooled or time.time(), spooled) for folder in ["", *origins])
     if excluded := next(filter(None, verdicts), None):
         text = f"[not kept: {excluded}]"
-    if any(tombstone.holds_escaped(part) for tombstone in gate.tombstones.all for part in (text, reason)):
+    parts = {reason} if excluded else {reason, text, refusal.unmasked}
+    if any(tombstone.holds_escaped(part) for tombstone in gate.tombstones.all for part in parts):
         reason, text = "It could not be taken.", "[not kept, since it holds forgotten text]"
     db.execute(
         "INSERT INTO refusals (time, channel, reason, size, payload) VALUES (?, ?, ?, ?, ?)",

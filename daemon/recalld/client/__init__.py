@@ -11,7 +11,7 @@ import time
 
 from recalld.client import connection, exclusions, limits, places, spool
 from recalld.client.connection import ClientError, Refused, Unavailable
-from recalld.client.redaction import redact
+from recalld.client.redaction import redact, redact_and_shorten, without_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,9 +22,6 @@ __all__ = ["Client", "ClientError", "Refused", "Unavailable", "redact"]
 
 # The daemon ignores any other field, and one could carry a secret into the spool.
 _FIELDS = "type session id turn cwd project time harness parent role text synthetic name reason".split()
-_CUT_MARK = "\n[… shortened by recalld …]\n"
-# Redaction sees this much of a message, so that the cut cannot leave half of a secret behind.
-_REDACTED_CHARS = limits.MESSAGE_CHARS + 100_000
 
 
 class Client:
@@ -54,7 +51,7 @@ class Client:
         """The block to inject for a prompt. It never raises: on failure `text` is empty and `error` is set."""
         timeout = self.timeout if timeout is None else timeout
         body = {
-            "prompt": limits.shorten(prompt, limits.MESSAGE_CHARS),
+            "prompt": limits.shorten(without_private(prompt), limits.MESSAGE_CHARS),
             "session": session,
             "deadline_ms": max(int(timeout * 850), 1),
         }
@@ -109,8 +106,7 @@ def _prepared(original: Mapping[str, Any]) -> dict[str, Any]:
         now = time.strftime("%Y-%m-%dT%H:%M:%S%z")
         event["time"] = f"{now[:-2]}:{now[-2:]}"
     if isinstance(text := event.get("text"), str):
-        text = redact(limits.shorten(text, _REDACTED_CHARS, _CUT_MARK))
-        event["text"] = limits.shorten(text, limits.MESSAGE_CHARS, _CUT_MARK)
+        event["text"] = redact_and_shorten(text, limits.MESSAGE_CHARS, limits.MARGIN_CHARS, limits.CUT_MARK)
     elif text is not None:
         raise TypeError(f"an event's `text` must be a string, not {type(text).__name__}")
     return event

@@ -9,6 +9,9 @@ REQUEST_VALUES = 500_000
 QUERY_CHARS = 800
 # JSON can spell a character in twelve bytes, and the event's other fields need room too.
 MESSAGE_CHARS = 300_000
+# Redaction sees this much more of a message, so that the cut cannot leave half of a secret behind.
+MARGIN_CHARS = 100_000
+CUT_MARK = "\n[… shortened by recalld …]\n"
 
 
 def shorten(text: str, limit: int, mark: str = " … ") -> str:

@@ -1,11 +1,10 @@
 """Cut a file into passages that know their lines."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from recalld.client.redaction import redact
+from recalld.client.redaction import MASK, secret_spans
 from recalld.kb.outline import Block, blocks, is_prose
 from recalld.search.passages import PASSAGE_BYTES, spans
 
@@ -14,7 +13,6 @@ _PARAGRAPH_BYTES = 900
 _CODE_BYTES = 1600
 _SCRAP_BYTES = 200
 _DEEPEST_TRAIL = 6
-_BEFORE_ARMOUR = re.compile(r"(?=-----BEGIN)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,13 +35,12 @@ def cut(path: str, text: str) -> list[Passage]:
 
 
 def masked(text: str) -> str:
-    """The text without its secrets, and with every line where it was. Only an armoured key spans lines."""
-    pieces = []
-    for piece in _BEFORE_ARMOUR.split(text):
-        clean = redact(piece)
-        first, newline, rest = clean.partition("\n")
-        pieces.append(first + "\n" * (piece.count("\n") - clean.count("\n")) + newline + rest)
-    return "".join(pieces)
+    """The text without its secrets, and with every line where it was."""
+    pieces, at = [], 0
+    for start, stop in secret_spans(text):
+        pieces += [text[at:start], MASK, "\n" * text.count("\n", start, stop)]
+        at = stop
+    return "".join(pieces) + text[at:]
 
 
 def _joined(found: Iterator[Block], ends: Sequence[int], prose: bool) -> Iterator[Block]:
