@@ -8,7 +8,7 @@ from recalld.actions.guards import may_keep_text
 from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_write
 from recalld.capture import outbox
-from recalld.capture.turns import kept_text
+from recalld.capture.turns import MaskedText
 from recalld.client import limits
 from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
 from recalld.memory.fields import Time, now
@@ -46,11 +46,12 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
     project = await tier_to_write(services, request, request.tier)
     if len(request.content.encode()) > limits.EVENT_BYTES:
         raise TooLarge(f"`content` is larger than {limits.EVENT_BYTES // limits.MIB} MiB. Keep the gist of it.")
-    if not (text := await asyncio.to_thread(kept_text, request.content)):
+    masked = await asyncio.to_thread(MaskedText, request.content)
+    if not (text := masked.kept):
         raise Invalid("`content` is empty. Say what to keep.")
     said = Said(text, request.time or now(), await services.db.read(lineage.of, project.id))
     await may_keep_text(services, request)
-    if await asyncio.to_thread(services.db.tombstones.bars, said):
+    if await asyncio.to_thread(masked.is_barred, services.db.tombstones, said):
         raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
     operation, document = await services.db.write(outbox.queue_fact, project, text, request.time or now())
     memories: list[Memory] = []

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from recalld.capture import outbox
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
-from recalld.capture.turns import ABORTED, Assembler, Tally, kept_text, message_digest
+from recalld.capture.turns import ABORTED, Assembler, MaskedText, Tally, message_digest
 from recalld.config.settings import Settings
 from recalld.memory import projects
 from recalld.memory.fields import Name, OptionalFolder, OptionalName, Time
@@ -36,6 +36,8 @@ class PastMessage(BaseModel):
     role: Role
     text: str
     time: Time
+    published_earlier: str | None = None
+    """What 0.1.0 would have sent as `text`, if that differs. It is hashed, and never stored."""
 
 
 class PastTurn(BaseModel):
@@ -53,9 +55,9 @@ class PastTurn(BaseModel):
 @dataclass(frozen=True)
 class Candidate:
     message: PastMessage
-    kept: str
-    digest: bytes
-    fingerprint: bytes
+    masked: MaskedText
+    fingerprints: dict[bytes, bytes]
+    """By the digest of each form of its text. The first is of the form that is kept."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +71,13 @@ def placed(turn: PastTurn, project: Project | None) -> Placed:
     """Redacting and hashing are slow, so they are done here and not in the transaction."""
     candidates = []
     for message in turn.messages:
-        if text := kept_text(message.text):
-            digest = message_digest(message.role, text)
+        if (masked := MaskedText(message.text, message.published_earlier)).kept:
             # A fork copies messages along with their UUIDs. Any other id holds within its session alone.
             scope = None if _UUID.match(message.id) else turn.session
-            identity = json.dumps([turn.harness, scope, message.id]).encode() + digest
-            candidates.append(Candidate(message, text, digest, hashlib.blake2b(identity, digest_size=16).digest()))
+            identity = json.dumps([turn.harness, scope, message.id]).encode()
+            digests = (message_digest(message.role, form) for form in masked.forms)
+            fingerprints = {digest: hashlib.blake2b(identity + digest, digest_size=16).digest() for digest in digests}
+            candidates.append(Candidate(message, masked, fingerprints))
     return Placed(turn, project, candidates)
 
 
@@ -118,32 +121,36 @@ class _Unpaired:
 
     def likeness(self, past: Placed) -> Counter[int]:
         """For each live turn, how many of the past turn's messages it holds."""
-        holders = Counter(turn for candidate in past.candidates for turn in self._left.get(candidate.digest, ()))
+        holders = Counter(turn for candidate in past.candidates for turn in self._holders(candidate))
         if past.turn.outcome in (ABORTED, RUNNING):  # The prompt may have been tried again, and answered.
             return Counter({turn: count for turn, count in holders.items() if self._outcomes[turn] != COMPLETED})
         return holders
 
-    def pair(self, digest: bytes, likeness: Counter[int], aborted: bool) -> int | None:
-        """Use up one occurrence of a message, and give its turn."""
-        left = self._left.get(digest, Counter())
+    def pair(self, candidate: Candidate, likeness: Counter[int], aborted: bool) -> tuple[int, bytes] | None:
+        """Use up one occurrence of a message. Gives its turn, and the digest under which it was heard."""
+        holders = self._holders(candidate)
         turn = max(
-            (turn for turn in left if turn in likeness),
+            (turn for turn in holders if turn in likeness),
             key=lambda turn: (likeness[turn], (self._outcomes[turn] == ABORTED) == aborted, -turn),
             default=None,
         )
-        if turn is not None:
-            left[turn] -= 1
-            if not left[turn]:
-                del left[turn]
-        return turn
+        if turn is None:
+            return None
+        left = self._left[holders[turn]]
+        left[turn] -= 1
+        if not left[turn]:
+            del left[turn]
+        return turn, holders[turn]
+
+    def _holders(self, candidate: Candidate) -> dict[int, bytes]:
+        return {turn: digest for digest in candidate.fingerprints for turn in self._left.get(digest, ())}
 
 
 class _Historian(Assembler):
     """Every rule of the assembler applies, but a session's project, clock and waiting turns stay as they are."""
 
     def __init__(self, db: Connection, settings: Settings, gate: Gate, turns: Sequence[Placed]) -> None:
-        redacted = {one.message.text: one.kept for past in turns for one in past.candidates}
-        super().__init__(db, settings, gate=gate, redacted=redacted)
+        super().__init__(db, settings, gate=gate)
         self._unpaired: dict[tuple[str, str], _Unpaired] = {}
         self._joined: Row | None = None
         self._made: dict[int, Row] = {}
@@ -183,8 +190,8 @@ class _Historian(Assembler):
         missing, matched = [], []
         for candidate in past.candidates:
             turn = self._turn_holding(candidate)
-            if not turn and (live := unpaired.pair(candidate.digest, likeness, past.turn.outcome == ABORTED)):
-                self._account_for(candidate, live)
+            if not turn and (live := unpaired.pair(candidate, likeness, past.turn.outcome == ABORTED)):
+                self._account_for(candidate, *live)
                 turn = self._turn_holding(candidate)
             if turn:
                 matched.append(turn)
@@ -193,15 +200,16 @@ class _Historian(Assembler):
         return missing, matched
 
     def _turn_holding(self, candidate: Candidate) -> Row | None:
+        fingerprints = list(candidate.fingerprints.values())
         turn: Row | None = self._db.execute(
             "SELECT turns.*, harness, name FROM backfilled JOIN turns ON turns.id = turn "
-            "JOIN sessions ON sessions.id = session WHERE fingerprint = ?",
-            (candidate.fingerprint,),
+            f"JOIN sessions ON sessions.id = session WHERE fingerprint IN ({', '.join('?' * len(fingerprints))})",
+            fingerprints,
         ).fetchone()
         return turn
 
-    def _account_for(self, candidate: Candidate, turn: int) -> None:
-        row = (candidate.fingerprint, turn, candidate.digest)
+    def _account_for(self, candidate: Candidate, turn: int, digest: bytes) -> None:
+        row = (candidate.fingerprints[digest], turn, digest)
         self._db.execute("INSERT OR IGNORE INTO backfilled VALUES (?, ?, ?)", row)
 
     def _store(self, past: Placed, missing: Sequence[Candidate]) -> Counter[Fate]:
@@ -212,10 +220,11 @@ class _Historian(Assembler):
         turn = self._joined
         for candidate in missing:
             event, tally = Event(type="message", **common, **dict(candidate.message)), Tally()
+            self._redacted = {candidate.message.text: candidate.masked}  # Two may differ in their other forms alone.
             self.accept(event, project, tally)
             fates["new" if tally.said else "known" if tally.duplicates else "excluded"] += 1
             if tally.said and (turn := turn or self._find_turn(self._touch_session(event, project), event.turn)):
-                self._account_for(candidate, turn["id"])
+                self._account_for(candidate, turn["id"], next(iter(candidate.fingerprints)))
             if self._joined:  # Its list of documents has grown.
                 self._joined = self._db.execute("SELECT * FROM turns WHERE id = ?", (self._joined["id"],)).fetchone()
         if turn and turn["state"] == "open":

@@ -12,7 +12,7 @@ from recalld.capture.events import Event
 from recalld.capture.gate import Gate
 from recalld.capture.outbox import Outbox
 from recalld.capture.refusals import Refusal
-from recalld.capture.turns import Assembler, Tally, kept_text
+from recalld.capture.turns import Assembler, MaskedText, Tally
 from recalld.config.settings import LiveSettings, Settings
 from recalld.errors import StorageError
 from recalld.health import Finding
@@ -33,7 +33,7 @@ _QUICKLY_REDACTED_CHARS = 20_000
 class _Delivery:
     items: Sequence[tuple[Event | Refusal, Project | None]]
     spooled: float | None
-    redacted: Mapping[str, str]
+    redacted: Mapping[str, MaskedText]
     committed: asyncio.Future[Tally]
 
 
@@ -62,7 +62,9 @@ class Journal:
         found = {where: await self._projects.resolve(*where) for where in wheres}  # Each looks at the disk.
         placed = [(item, found[item.cwd, item.project] if isinstance(item, Event) else None) for item in items]
         size = sum(len(item.text or "") if isinstance(item, Event) else len(item.payload) for item in items)
-        redacted = await asyncio.to_thread(_redact_ahead, items) if size > _QUICKLY_REDACTED_CHARS else {}
+        redacted = {}
+        if size > _QUICKLY_REDACTED_CHARS:
+            redacted = await asyncio.to_thread(_redact_ahead, items, bool(self._db.tombstones.all))
         delivery = _Delivery(placed, spooled, redacted, asyncio.get_running_loop().create_future())
         self._waiting.append(delivery)
         self._arrived.set()
@@ -120,14 +122,15 @@ class Journal:
         self._outbox.wake()
 
 
-def _redact_ahead(items: Sequence[Event | Refusal]) -> dict[str, str]:
+def _redact_ahead(items: Sequence[Event | Refusal], every_form: bool) -> dict[str, MaskedText]:
     """The kept form of each text. In the transaction, a long one would hold up every other write."""
     redacted = {}
     for item in items:
         if isinstance(item, Refusal):
             _cached = item.text
         elif item.text and not item.synthetic:
-            redacted[item.text] = kept_text(item.text)
+            redacted[item.text] = masked = MaskedText(item.text)
+            _forms = every_form and masked.forms
     return redacted
 
 

@@ -5,12 +5,12 @@ import json
 import time
 import uuid
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from sqlite3 import Row
 
-from recalld.capture import outbox
+from recalld.capture import earlier_masks, outbox
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
 from recalld.client import redact
@@ -21,7 +21,7 @@ from recalld.memory.fields import now
 from recalld.memory.records import Project
 from recalld.store import counters, lineage
 from recalld.store.database import Connection
-from recalld.store.tombstones import Said
+from recalld.store.tombstones import Said, Tombstones
 
 ABORTED = "aborted"
 UNENDED = "unended"
@@ -42,6 +42,26 @@ def kept_text(text: str) -> str:
     return redact(without_blocks(text)).strip()
 
 
+class MaskedText:
+    """A text as it is kept, and the other forms in which a hash or a tombstone may know it. Both are slow to make."""
+
+    def __init__(self, text: str, published_earlier: str | None = None) -> None:
+        """Masks cannot be undone, so a client that has masked `text` may add what 0.1.0 would have sent."""
+        self.kept = kept_text(text)
+        self._source = published_earlier or text
+
+    @cached_property
+    def forms(self) -> list[str]:
+        """As it is kept, as 0.1.0 kept it, and as the upgrade then left it."""
+        earlier = earlier_masks.redact(without_blocks(self._source)).strip()
+        upgraded = earlier if earlier == self.kept else kept_text(earlier)
+        return list(dict.fromkeys(filter(None, [self.kept, earlier, upgraded])))
+
+    def is_barred(self, tombstones: Tombstones, said: Said) -> bool:
+        """`said` tells where and when it was said."""
+        return bool(tombstones.all) and any(tombstones.bars(replace(said, text=form)) for form in self.forms)
+
+
 def message_digest(role: str, text: str) -> bytes:
     """Recognises a message that comes again under another id. `text` is the kept text."""
     return hashlib.blake2b(f"{role}\n{' '.join(text.split())}".encode(), digest_size=16).digest()
@@ -54,7 +74,7 @@ class Assembler:
         settings: Settings,
         clock: Callable[[], float] = time.time,
         gate: Gate | None = None,
-        redacted: Mapping[str, str] | None = None,
+        redacted: Mapping[str, MaskedText] | None = None,
     ) -> None:
         """Without a gate, no pause, ignored folder or tombstone applies. `redacted` has kept texts made ahead."""
         self._redacted = redacted or {}
@@ -168,11 +188,12 @@ class Assembler:
         if event.synthetic:
             return "synthetic"
         said = event.text or ""
-        if not (text := self._redacted[said] if said in self._redacted else kept_text(said)):
+        masked = self._redacted.get(said) or MaskedText(said)
+        if not (text := masked.kept):
             return "empty"
-        digest = message_digest(event.role or "", text)
-        if self._is_forgotten(event, session, text, digest):
+        if self._is_forgotten(event, session, masked):
             return "forgotten"
+        digest = message_digest(event.role or "", text)
         turn = self._find_turn(session, event.turn) or self._open(session, event.turn)
         leads = event.role == "user" and turn["state"] != "open" and not turn["prompted"]
         self._db.execute("INSERT INTO heard VALUES (?, ?, ?)", (session["id"], digest, turn["id"]))
@@ -199,9 +220,13 @@ class Assembler:
             outbox.queue_turns(self._db, [turn])
         return None
 
-    def _is_forgotten(self, event: Event, session: Row, text: str, digest: bytes) -> bool:
+    def _is_forgotten(self, event: Event, session: Row, masked: MaskedText) -> bool:
         if not (self._gate and (tombstones := self._gate.tombstones).all):
             return False
+        return any(self._is_forgotten_as(form, event, session, tombstones) for form in masked.forms)
+
+    def _is_forgotten_as(self, text: str, event: Event, session: Row, tombstones: Tombstones) -> bool:
+        digest = message_digest(event.role or "", text)
         project, folder = self._lineage(session["project"]), None if event.project else event.cwd
         said = Said(text, event.time or now(), project, event.session, event.id, session["parent"], folder)
         if tombstones.bars(said):

@@ -5,7 +5,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
-from recalld.capture.turns import kept_text
+from recalld.capture.stored_masks import redact_passages
+from recalld.capture.turns import MaskedText
 from recalld.client import redact
 from recalld.memory.archive import Bundle, Fact
 from recalld.memory.records import Project
@@ -27,18 +28,13 @@ class Cleaner:
 
     def text(self, said: Said, tier: Project) -> str:
         """Empty if it may not be kept."""
-        if self._tombstones.all and self._tombstones.bars(self._placed(said, tier)):
+        if (masked := MaskedText(said.text)).is_barred(self._tombstones, self._placed(said, tier)):
             return ""
-        return PAGE_LINK.sub(lambda link: self._relinked(link[0]), kept_text(said.text))
+        return PAGE_LINK.sub(lambda link: self._relinked(link[0]), masked.kept)
 
     def bundle(self, line: SavedDocument, tier: Project) -> Bundle:
         """The histories in the line are cleaned in place."""
-        facts = [
-            fact
-            for message in _messages(line.memories)
-            for memory in self._untouched(message, tier)
-            if (fact := self._fact(memory, tier, line.session)).text
-        ]
+        facts = [fact for message in _messages(line.memories) for fact in self._facts(message, tier, line.session)]
         return Bundle(line.id, tier, facts, line.harness, line.session, line.turn)
 
     def session(self, line: SavedSession, tiers: Mapping[str, Project]) -> None:
@@ -49,6 +45,16 @@ class Cleaner:
                 one.text = self.text(said, tiers[turn.project])
                 one.speaker = one.speaker and redact(one.speaker)
             turn.waiting = [message for message in turn.waiting if message.text]
+
+    def _facts(self, message: Sequence[SavedMemory], tier: Project, session: str | None) -> Iterator[Fact]:
+        """The passages are masked together, and a tombstone may know one as it was before or as it is after."""
+        texts = redact_passages([memory.text for memory in message])
+        masked = [memory.model_copy(update={"text": text}) for memory, text in zip(message, texts, strict=True)]
+        untouched = {memory.id for memory in self._untouched(message, tier)}
+        untouched &= {memory.id for memory in self._untouched(masked, tier)}
+        for before, after in zip(message, masked, strict=True):
+            if before.id in untouched and (before.text == after.text or self._fact(before, tier, session).text):
+                yield from [fact] if (fact := self._fact(after, tier, session)).text else []
 
     def _placed(self, said: Said, tier: Project) -> Said:
         return replace(said, project=self._lineage(tier.id), carrier=self._carrier)

@@ -10,6 +10,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
+from recalld.capture import earlier_masks
 from recalld.capture.backfill import RUNNING
 from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
 from recalld.client import _prepared
@@ -85,13 +86,20 @@ def batches(harness: str, turns: Iterable[Turn]) -> Iterator[list[dict[str, Any]
             if fullness >= 4:
                 yield batch
                 batch, fullness = [_heading(harness, turn)], 0
-            batch[-1]["messages"].append(sent := _prepared(vars(message) | {"time": message.time.isoformat()}))
-            fullness += max(1 / BATCH_MESSAGES, len(sent["text"]) / BATCH_CHARS)
+            batch[-1]["messages"].append(sent := _sent(message))
+            size = len(sent["text"]) + len(sent.get("published_earlier", ""))
+            fullness += max(1 / BATCH_MESSAGES, size / BATCH_CHARS)
         if fullness >= 1:
             yield batch
             batch, fullness = [], 0
     if batch:
         yield batch
+
+
+def _sent(message: Message) -> dict[str, Any]:
+    sent = _prepared(vars(message) | {"time": message.time.isoformat()})
+    earlier = earlier_masks.published(message.text)
+    return sent if earlier == sent["text"] else sent | {"published_earlier": earlier}
 
 
 def _heading(harness: str, turn: Turn) -> dict[str, Any]:

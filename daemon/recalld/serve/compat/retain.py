@@ -20,7 +20,7 @@ from recalld.capture import outbox
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
 from recalld.capture.journal import GROUP_EVENTS
-from recalld.capture.turns import kept_text
+from recalld.capture.turns import MaskedText, kept_text
 from recalld.client import limits
 from recalld.client.exclusions import Exclusions
 from recalld.errors import TooLarge, TryLater
@@ -87,7 +87,7 @@ class _Placed:
 class _Intake:
     events: list[Event] = field(default_factory=list)
     timed_transcripts: list[list[Event]] = field(default_factory=list)
-    facts: list[tuple[Project, str, datetime]] = field(default_factory=list)
+    facts: list[tuple[Project, MaskedText, datetime]] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
 
 
@@ -133,8 +133,8 @@ def _sort_out(gate: Gate, items: Sequence[_Placed], operation: str | None) -> _I
             intake.timed_transcripts.append([*_events(placed, messages, operation, gate.exclusions)])
         elif is_transcript or item.document_id or operation:
             intake.events += _events(placed, messages, operation, gate.exclusions)
-        elif text := kept_text(item.content):
-            intake.facts.append((placed.project, text, item.timestamp or now()))
+        elif (masked := MaskedText(item.content)).kept:
+            intake.facts.append((placed.project, masked, item.timestamp or now()))
         else:
             intake.skipped["empty"] += 1
     return intake
@@ -188,11 +188,11 @@ def _digest(*parts: object) -> str:
 
 
 def _queue(db: Connection, intake: _Intake, forgotten: tombstones.Tombstones) -> None:
-    for project, text, time in intake.facts:
-        if forgotten.bars(tombstones.Said(text, time, lineage.of(db, project.id))):
+    for project, masked, time in intake.facts:
+        if masked.is_barred(forgotten, tombstones.Said(masked.kept, time, lineage.of(db, project.id))):
             counters.add(db, "skipped.forgotten")
         else:
-            outbox.queue_fact(db, project, text, time)
+            outbox.queue_fact(db, project, masked.kept, time)
     for reason, count in intake.skipped.items():
         counters.add(db, f"skipped.{reason}", count)
 
