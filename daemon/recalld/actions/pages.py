@@ -12,7 +12,8 @@ from recalld.actions.guards import Limit, Prose, confirmed, given, may_keep_text
 from recalld.actions.recipes import DEFAULT_TOKENS, Described, RecipeRequest, Title, described, existing, refresh
 from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_read, tier_to_write
-from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.client.limits import shorten
+from recalld.client.redaction import search_text
 from recalld.config.settings import Settings
 from recalld.errors import Forbidden, Invalid
 from recalld.memory.facts import Record, Selection
@@ -98,9 +99,7 @@ async def pages(services: Services, request: PagesRequest) -> Tree | PageList | 
         case "list":
             return _tree(tier, await store.all(tier))
         case "search":
-            found = await store.search(
-                tier, shorten(given(request.query, "query", "search"), QUERY_CHARS), request.limit
-            )
+            found = await store.search(tier, search_text(given(request.query, "query", "search")), request.limit)
             return PageList(pages=[await _page(services, tier, page, EXCERPT_CHARS) for page in found])
         case "create":
             folder = "/".join(filter(None, map(str.strip, request.folder.split("/"))))

@@ -7,7 +7,7 @@ from pydantic import Field
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
-from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.client.redaction import search_text
 from recalld.memory.explanation import Explained
 from recalld.memory.fields import Time, now
 from recalld.memory.llm import BYTES_PER_TOKEN
@@ -56,7 +56,7 @@ class Recalled(Reply):
 async def recall(services: Services, request: RecallRequest) -> Recalled:
     """Search memory, best first."""
     query = Query(
-        shorten(request.query.strip(), QUERY_CHARS),
+        search_text(request.query),
         await project_to_read(services, request),
         request.as_of or now(),
         scope=request.scope,

@@ -3,7 +3,7 @@
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
-from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.client.redaction import search_text
 from recalld.errors import Invalid
 from recalld.memory.fields import Time, now
 from recalld.memory.records import Budget, Memory, Query, Scope
@@ -39,7 +39,7 @@ class Reflected(Reply):
 async def reflect(services: Services, request: ReflectRequest) -> Reflected:
     """An answer with its sources."""
     project = await project_to_read(services, request)
-    if not (text := shorten(request.query.strip(), QUERY_CHARS)):
+    if not (text := search_text(request.query)):
         raise Invalid("`query` is empty. Ask a question.")
     found = await services.backend.reflect(
         Query(text, project, request.as_of or now(), request.scope, budget=request.budget)

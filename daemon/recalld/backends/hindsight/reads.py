@@ -14,6 +14,7 @@ from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.prompts import PromptGuard
 from recalld.backends.hindsight.relevance import judge
+from recalld.client import redact
 from recalld.errors import NotFound
 from recalld.memory.composition import WORTH_INJECTING
 from recalld.memory.corrections import Corrections, Said
@@ -107,7 +108,7 @@ class Reader:
         sessions = await self._db.read(ledger.sessions, [row["document_id"] for row in bare]) if bare else {}
         for row in bare:
             row["metadata"] = {"session_id": sessions.get(row["document_id"])}
-        return [memory for row, place in rows if (memory := memory_of(row, place)).text]
+        return [memory for row, place in rows if (memory := _masked(memory_of(row, place))).text]
 
     async def _ask(self, reading: Reading, query: Query) -> Reflection:
         body = reading.filter | {
@@ -120,7 +121,12 @@ class Reader:
         grounds = (reply.get("based_on") or {}).get("memories") or []
         cited = [row["id"] for row in grounds if row.get("id")][:_MOST_SOURCES]
         sources = [memory_of(row, place) for place in reading.places for row in await self._facts.rows(place, cited)]
-        return Reflection(reply["text"], sources, True)
+        return Reflection(redact(reply["text"]), [*map(_masked, sources)], True)
+
+
+def _masked(memory: Memory) -> Memory:
+    """The server keeps what it was sent, by other clients and under earlier rules."""
+    return memory.model_copy(update={"text": redact(memory.text)})
 
 
 def _in_view(memory: Memory, query: Query) -> bool:
