@@ -24,6 +24,7 @@ from recalld.memory.injections import InjectionLog
 from recalld.memory.projects import Projects
 from recalld.memory.sessions import Sessions
 from recalld.notes.notebook import Notebook
+from recalld.remasking.remasker import Remasker
 from recalld.search.semantic import Semantic
 from recalld.serve.compat.listener import Listener
 from recalld.serve.dashboard.listener import DashboardListener
@@ -68,6 +69,8 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         await eraser.catch_up()
         with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.
             await notebook.transfer.refile()
+        remasker = Remasker(db, backend, semantic.priority, eraser)
+        await remasker.catch_up()
         reloader.after_change += [projects.forget_recent, outbox.wake]
         listener, dashboard = Listener(settings), DashboardListener()
         closing.push_async_callback(dashboard.close)
@@ -83,6 +86,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             notebook,
             workspaces,
             eraser,
+            remasker,
             reloader,
             listener,
         ]
@@ -97,6 +101,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             "injections": injections.run,
             "workspaces": workspaces.run,
             "erasure": eraser.run,
+            "masking": remasker.run,
             "upkeep": upkeep.run,
             "remote-sweep": upkeep.sweep_remote,
             "reload": reloader.run,

@@ -1,0 +1,1 @@
+"""Apply the present rules of redaction to what a home already holds."""
