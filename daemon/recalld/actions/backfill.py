@@ -86,9 +86,10 @@ async def _catch_up(services: Services, settle: bool) -> None:
 
 def _without_ignored(request: BackfillRequest, gate: Gate, fates: Counter[Fate]) -> BackfillRequest:
     """Before their folders are made into projects."""
-    ignored = {cwd for cwd in {turn.cwd for turn in request.turns} if gate.exclusions.ignores(cwd)}
-    fates["excluded"] += sum(len(turn.messages) for turn in request.turns if turn.cwd in ignored)
-    return request.model_copy(update={"turns": [turn for turn in request.turns if turn.cwd not in ignored]})
+    ignored = set(filter(gate.exclusions.ignores, {cwd for turn in request.turns for cwd in (turn.cwd, *turn.visited)}))
+    kept = [turn for turn in request.turns if ignored.isdisjoint((turn.cwd, *turn.visited))]
+    fates["excluded"] += sum(len(turn.messages) for turn in request.turns) - sum(len(turn.messages) for turn in kept)
+    return request.model_copy(update={"turns": kept})
 
 
 async def _wanted(services: Services, request: BackfillRequest, fates: Counter[Fate]) -> list[Placed]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from recalld.actions.services import Services
 from recalld.app.soundness import back_up_before_migration, refuse_lost_database
+from recalld.app.switch_check import SwitchCheck
 from recalld.backends.choice import open_backend
 from recalld.capture.broker import Subscriber
 from recalld.capture.journal import Journal
@@ -88,6 +89,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             eraser,
             remasker,
             reloader,
+            SwitchCheck(db, reloader),
             listener,
         ]
         tasks: Tasks = {

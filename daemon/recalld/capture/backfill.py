@@ -17,7 +17,7 @@ from recalld.capture.gate import Gate
 from recalld.capture.turns import ABORTED, Assembler, MaskedText, Tally, message_digest
 from recalld.config.settings import Settings
 from recalld.memory import projects
-from recalld.memory.fields import Name, OptionalFolder, OptionalName, Time
+from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
 from recalld.memory.records import Project, Role
 from recalld.store.database import Connection
 
@@ -46,6 +46,8 @@ class PastTurn(BaseModel):
     key: Annotated[str, Field(min_length=1, max_length=1000)]
     """A turn that is too large for one request comes in parts with one key."""
     cwd: OptionalFolder = None
+    visited: list[Folder] = []
+    """Other folders that the turn was in, or that its session was launched in. The ignore list applies to each."""
     parent: OptionalName = None
     outcome: Name = COMPLETED
     """The reason of its end, or `running`."""

@@ -9,7 +9,7 @@ from typing import Any
 
 import structlog
 
-from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.client.redaction import search_text
 from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
 from recalld.memory.block import without_blocks
@@ -65,7 +65,7 @@ class Advisor:
     async def advise(self, prompt: Prompt, deadline: float) -> Advice:
         """Whatever is ready by the deadline. It counts as given only after `delivered`."""
         told = await self._sessions.told(prompt.session) if prompt.session else Told()
-        text = shorten(without_blocks(prompt.text).strip(), QUERY_CHARS)
+        text = search_text(without_blocks(prompt.text))
         lookups: dict[str, asyncio.Task[Any]] = {
             part: asyncio.create_task(source.standing(prompt.project, text, prompt.cwd))
             for part, source in self._sources.items()

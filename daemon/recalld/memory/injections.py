@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from recalld.client.exclusions import Exclusions
 from recalld.client.limits import shorten
-from recalld.client.redaction import redact
+from recalld.client.redaction import redact, without_private
 from recalld.memory.block import without_blocks
 from recalld.memory.context import Advice
 from recalld.memory.explanation import Explained, Outcome
@@ -86,7 +86,8 @@ class InjectionLog:
         self._saving = asyncio.Lock()
 
     def add(self, answer: Answer) -> None:
-        self._unsaved.append(replace(answer, prompt=answer.prompt and answer.prompt[:_REDACTED_CHARS]))
+        prompt = answer.prompt and without_private(answer.prompt)[:_REDACTED_CHARS]
+        self._unsaved.append(replace(answer, prompt=prompt))
         self._added.set()
 
     async def run(self) -> None:

@@ -74,7 +74,9 @@ class Cleaner:
             change.reason = cleaned(change.reason, change.time)
             change.old_text = cleaned(change.old_text, memory.time) or None
         fields = {name: value for name, value in memory if name != "history"}
-        fields |= {"text": cleaned(memory.text, memory.time), "speaker": memory.speaker and redact(memory.speaker)}
+        text = cleaned(memory.text, memory.time)
+        indentation = memory.text[: len(memory.text) - len(memory.text.lstrip(" \t"))] if memory.passage else ""
+        fields |= {"text": text and indentation + text, "speaker": memory.speaker and redact(memory.speaker)}
         return Fact(**fields, has_history=bool(memory.history))
 
     def _relinked(self, link: str) -> str:

@@ -10,6 +10,7 @@ from recalld.backends.hindsight import operations
 from recalld.backends.hindsight.client import Client, Json, route
 from recalld.backends.hindsight.documents import time_of
 from recalld.backends.hindsight.prompts import PromptGuard
+from recalld.client import redact
 from recalld.errors import Invalid, NotFound
 from recalld.memory.outline import Statement, outline_of
 from recalld.memory.summaries import Content, Line, Recipe, Summary
@@ -97,7 +98,7 @@ def summary_of(row: Json, public_id: str, name: str, folder: str = "") -> Summar
 
 
 def content_of(markdown: str | None) -> Content:
-    text = (markdown or "").strip()
+    text = redact(markdown or "").strip()  # The server may have written it from text that it got unmasked.
     return Content(text, list(map(_line, outline_of(text.splitlines()).statements)))
 
 

@@ -81,7 +81,7 @@ def _subagent_turns(file: Path, agent: str, damage: Damage) -> Iterator[Turn]:
 
 
 def _turns(file: Path, damage: Damage, subagent: bool = False) -> Iterator[Turn]:
-    exchange, launched_in = None, None
+    exchange, launched_in, first_folder = None, None, None
     for line in records(file, damage, partial(_parse, subagent=subagent)):
         if not (launched_in and Path(line.cwd or launched_in).is_relative_to(launched_in)):
             launched_in = line.cwd  # As in the hook, the model's `cd` into a subfolder changes nothing.
@@ -92,6 +92,8 @@ def _turns(file: Path, damage: Damage, subagent: bool = False) -> Iterator[Turn]
                 yield exchange.finished()
             session = line.forkedFrom.sessionId if line.forkedFrom else line.sessionId or file.stem
             exchange = _Exchange(Turn(session, launched_in))
+        first_folder = first_folder or line.cwd
+        exchange.visited |= {first_folder, line.cwd}
         if line.type == "assistant":
             exchange.hear_agent(line, text)
         else:
@@ -105,6 +107,7 @@ class _Exchange:
 
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
+        self.visited = turn.visited
         self._answer: Message | None = None
         self._last = _Body()
         self._local_command = False

@@ -105,6 +105,8 @@ class _Rollout:
         elif line.type == "turn_context":
             if self._answer and not self._marked:
                 yield self.close(None)
+            if self._turn.messages:
+                self._turn.visited.add(self._turn.cwd)
             self._turn.cwd = payload.cwd or self._turn.cwd
         elif payload.role == "user" and (text := _typed(payload)):
             if not self._marked:

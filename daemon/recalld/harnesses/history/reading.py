@@ -102,14 +102,18 @@ def _sent(message: Message) -> dict[str, Any]:
     return sent if earlier == sent["text"] else sent | {"published_earlier": earlier}
 
 
-def _heading(harness: str, turn: Turn) -> dict[str, Any]:
+def _is_usable(folder: str | None) -> bool:
     """A folder of another system, such as C:\\work, names no project here."""
-    usable = turn.cwd and turn.cwd.startswith("/") and "\0" not in turn.cwd and len(turn.cwd) < _PATH_BYTES
+    return bool(folder and folder.startswith("/") and "\0" not in folder and len(folder) < _PATH_BYTES)
+
+
+def _heading(harness: str, turn: Turn) -> dict[str, Any]:
     return {
         "harness": harness,
         "session": turn.session,
         "key": turn.messages[0].id,
-        "cwd": turn.cwd if usable else None,
+        "cwd": turn.cwd if _is_usable(turn.cwd) else None,
+        "visited": [folder for folder in turn.visited - {turn.cwd} if _is_usable(folder)],
         "parent": turn.parent,
         "outcome": turn.outcome,
         "messages": [],

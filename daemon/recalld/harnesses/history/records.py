@@ -55,6 +55,8 @@ class Turn:
     messages: list[Message] = field(default_factory=list)
     outcome: str | None = None
     """None if the history does not show its end."""
+    visited: set[str | None] = field(default_factory=set)
+    """The folders that it was in, and the one that its session was launched in."""
 
     def add(self, message: Message | None) -> None:
         if message and message.text.strip():
