@@ -1,4 +1,5 @@
 import itertools
+import shutil
 import signal
 import subprocess
 from datetime import UTC, datetime
@@ -212,3 +213,15 @@ def test_a_run_that_was_cut_off_carries_on(daemon):
     fates = person.backfill()
     assert fates["new"] and fates["known"]
     assert daemon.stored() == fates["new"] + fates["known"] == 3000
+
+
+def test_a_fork_does_not_bring_back_a_forgotten_session_that_this_database_never_heard(make_daemon):
+    old, new = make_daemon().start(), make_daemon().configure("")
+    old.tell(*TALK[0], session="original")
+    old.call("forget", session="original", confirm=True)
+    shutil.copy(old.home / "tombstones.json", new.home)
+    lines = history.claude_lines("original", str(new.root), history.daily(TALK[:1]))
+    history.save(new.root / "user/.claude/projects/p/a.jsonl", lines)
+    history.save(new.root / "user/.claude/projects/p/b.jsonl", [line | {"sessionId": "fork"} for line in lines])
+    assert new.start().cli_json("backfill")["messages"] == {"excluded": 2, "known": 2}
+    assert new.stored() == 0

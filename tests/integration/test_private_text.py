@@ -32,3 +32,13 @@ def test_no_way_in_keeps_it(daemon):
     daemon.stop()
     daemon.client.publish(turn("spooled", 1, SHORT, LONG, project="p"))
     assert daemon.files_holding(HIDDEN) == []
+
+
+def test_a_notes_key_is_the_label_of_its_text(daemon):
+    for key, content in {"db.password": "hunter22x", "token.policy": "Rotate tokens every 30 days."}.items():
+        daemon.call("notes", action="write", key=key, content=content, project="p")
+    assert [note["text"] for note in daemon.call("notes", action="read", project="p")["notes"]] == [
+        "[redacted]",
+        "Rotate tokens every 30 days.",
+    ]
+    assert not daemon.files_holding("hunter22x")

@@ -70,7 +70,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         await eraser.catch_up()
         with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.
             await notebook.transfer.refile()
-        remasker = Remasker(db, backend, semantic.priority, eraser)
+        remasker = Remasker(db, semantic.priority, eraser)
         await remasker.catch_up()
         reloader.after_change += [projects.forget_recent, outbox.wake]
         listener, dashboard = Listener(settings), DashboardListener()

@@ -20,6 +20,7 @@ from recalld.memory import projects
 from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
 from recalld.memory.records import Project, Role
 from recalld.store.database import Connection
+from recalld.store.tombstones import Said
 
 COMPLETED = "completed"
 RUNNING = "running"
@@ -219,7 +220,7 @@ class _Historian(Assembler):
         common["turn"] = _KEY_PREFIX + past.turn.key
         project = projects.by_id(self._db, self._joined["project"]) if self._joined else past.project
         fates: Counter[Fate] = Counter()
-        turn = self._joined
+        turn, forgotten = self._joined, None
         for candidate in missing:
             event, tally = Event(type="message", **common, **dict(candidate.message)), Tally()
             self._redacted = {candidate.message.text: candidate.masked}  # Two may differ in their other forms alone.
@@ -227,12 +228,25 @@ class _Historian(Assembler):
             fates["new" if tally.said else "known" if tally.duplicates else "excluded"] += 1
             if tally.said and (turn := turn or self._find_turn(self._touch_session(event, project), event.turn)):
                 self._account_for(candidate, turn["id"], next(iter(candidate.fingerprints)))
+            elif tally.skipped and self._is_of_forgotten_session(event):
+                forgotten = forgotten or self._closed_turn(self._touch_session(event, project))
+                self._account_for(candidate, forgotten, next(iter(candidate.fingerprints)))
             if self._joined:  # Its list of documents has grown.
                 self._joined = self._db.execute("SELECT * FROM turns WHERE id = ?", (self._joined["id"],)).fetchone()
         if turn and turn["state"] == "open":
             self.accept(Event(type="turn/end", reason=past.turn.outcome, **common), project, Tally())
             self._made[turn["id"]] = turn
         return fates
+
+    def _is_of_forgotten_session(self, event: Event) -> bool:
+        """A fork has copies of its messages, which are known for what they are only if these are accounted for."""
+        said = Said("", event.time, session=event.session, parent=event.parent)
+        return bool(self._gate and self._gate.tombstones.bars(said))
+
+    def _closed_turn(self, session: Row) -> int:
+        turn: int = self._open(session, None)["id"]
+        self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (COMPLETED, turn))
+        return turn
 
     def _touch_session(self, event: Event, named: Project | None) -> Row:
         values = {"harness": event.harness, "name": event.session, "parent": event.parent}

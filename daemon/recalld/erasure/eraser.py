@@ -132,6 +132,13 @@ class Eraser:
                 await held.enter_async_context(turn)
             yield
 
+    async def clear_indexes(self) -> None:
+        """Leave nothing of deleted or changed text in them. Call it in a standstill."""
+        await self._holders.backend.erasure.scrub()
+        if self._holders.backend.name != EmbeddedBackend.name:  # It may have been in use before.
+            await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
+        await asyncio.to_thread(leftovers.remove_sketches, self._home)
+
     async def _plan(self, target: Target) -> tuple[Plan, list[Found]]:
         plan = await planning.plan(self._db, self._holders.backend, target)
         notes = await self._erase_notes(plan.tombstone, dry_run=True)
@@ -205,10 +212,7 @@ class Eraser:
 
     async def _scrub(self) -> None:
         await self._holders.spool.drain()
-        await self._holders.backend.erasure.scrub()
-        if self._holders.backend.name != EmbeddedBackend.name:  # It may have been in use before.
-            await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
-        await asyncio.to_thread(leftovers.remove_sketches, self._home)
+        await self.clear_indexes()
         await self._holders.sessions.drop_texts()
         await self._holders.injections.clear()
         await self._db.scrub()

@@ -16,7 +16,7 @@ from recalld.memory.records import Project
 from recalld.notes import files, history
 from recalld.notes.format import Document, Entry, as_read, blank, parse
 from recalld.notes.history import Version
-from recalld.notes.note import Author, Note, identity, one_line
+from recalld.notes.note import Author, Note, identity, masked_text, one_line
 from recalld.store.database import Database
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def new_note(key: str, content: str, author: Author) -> Note:
     key = one_line(redact(key).strip().strip("`"))
     if not key or "`" in key or "<!--" in key or "\0" in key + content:
         raise Invalid("`key` must be a short name such as `db.port`, with no backtick or comment; no text holds NUL.")
-    note = as_read(Note(key, _trimmed(redact(without_blocks(content))), author, now().date().isoformat()))
+    note = as_read(Note(key, _trimmed(masked_text(key, without_blocks(content))), author, now().date().isoformat()))
     if note is None or not note.keyed:
         raise Invalid("`content` is empty. Say what to note, or use `forget` to remove the note.")
     if note != as_read(note) or note.author != author:

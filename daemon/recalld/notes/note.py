@@ -62,7 +62,12 @@ class Note:
     @cached_property
     def masked(self) -> "Note":
         """Without the secrets that a person may have typed."""
-        return replace(self, key=redact(self.key), text=redact(self.text), under=self.under and redact(self.under))
+        return replace(
+            self,
+            key=redact(self.key),
+            text=masked_text(self.key if self.keyed else "", self.text),
+            under=self.under and redact(self.under),
+        )
 
     def keyless(self, *, exact: bool = False) -> "Note":
         """With a key that derives from its words or, if `exact`, from all that sets it apart from a like note."""
@@ -84,6 +89,13 @@ class Note:
             return f"{bullet}{first} {stamp}"
         margin = re.sub(r"\S", " ", bullet)
         return newline.join([bullet + first, *(line and margin + line for line in (*later, stamp))])
+
+
+def masked_text(key: str, text: str) -> str:
+    """A key such as `db.password` is the label of its text."""
+    label, text = f"{redact(key)}: ", redact(text)
+    labelled = redact(label + text) if key else ""
+    return labelled.removeprefix(label) if labelled.startswith(label) else text
 
 
 def identity(key: str) -> str:

@@ -18,7 +18,7 @@ from recalld.notes import files, history, owners
 from recalld.notes.editor import Edit, Editor
 from recalld.notes.format import Document, Entry, as_read, parse
 from recalld.notes.history import Version
-from recalld.notes.note import Note, identity
+from recalld.notes.note import Note, identity, masked_text
 from recalld.store import lineage
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, Said
@@ -184,7 +184,7 @@ def _saved(document: Document, past: list[Version]) -> SavedNotes:
 
 
 def _masked(version: Version) -> Version:
-    return version.model_copy(update={"key": redact(version.key), "text": redact(version.text)})
+    return version.model_copy(update={"key": redact(version.key), "text": masked_text(version.key, version.text)})
 
 
 def _merge(document: Document, notes: Sequence[Note], prose: str, past: Sequence[Version]) -> Edit[Merged]:

@@ -10,25 +10,24 @@ from recalld.client import places
 from recalld.durable import sync
 from recalld.remasking.rows import mask_notes, mask_rows
 from recalld.store.database import DATABASE_FILE, Connections, DatabaseDamaged
+from recalld.upkeep import backups
 
-_DRAFT = ".masking"
 
-
-def mask_backup(backup: Path, between: Callable[[], None]) -> bool:
+def mask_backup(home: Path, backup: Path, between: Callable[[], None]) -> bool:
     """Blocks. A copy is changed and then takes its place, so a kill harms nothing. False if it cannot be read."""
-    draft = backup.with_name(_DRAFT)
-    try:
-        shutil.copyfile(backup / DATABASE_FILE, draft)
-        if _mask_draft(draft, backup / places.NOTES, between):
-            sync(draft)
-            draft.replace(backup / DATABASE_FILE)
-            sync(backup)
-    except (DatabaseDamaged, sqlite3.DatabaseError, PermissionError):
-        return False
-    except FileNotFoundError:  # A newer backup has pushed it out.
-        pass
-    finally:
-        draft.unlink(missing_ok=True)
+    file = backup / DATABASE_FILE
+    with backups.scratch(home) as scratch:
+        try:
+            draft = Path(shutil.copyfile(file, scratch / DATABASE_FILE))
+            if _mask_draft(draft, backup / places.NOTES, between):
+                shutil.copystat(file, draft)  # Its time says when the backup was made.
+                sync(draft)
+                draft.replace(file)
+                sync(backup)
+        except (DatabaseDamaged, sqlite3.DatabaseError, PermissionError):
+            return False
+        except FileNotFoundError:  # A newer backup has pushed it out.
+            pass
     return True
 
 

@@ -13,19 +13,17 @@ from sqlite3 import Row
 
 import structlog
 
-from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.client import places
 from recalld.client.redaction import RULES_FILE
 from recalld.erasure import leftovers
 from recalld.erasure.eraser import Eraser
 from recalld.errors import RecalldError, cause_of
 from recalld.health import Finding
-from recalld.memory.backend import Backend
 from recalld.remasking.backups import mask_backup
 from recalld.remasking.rows import mask_notes, mask_rows
 from recalld.search.priority import Priority
 from recalld.store import operations
-from recalld.store.database import DATABASE_FILE, Connection, Database, DatabaseDamaged
+from recalld.store.database import Connection, Database, DatabaseDamaged
 from recalld.store.tombstones import Tombstone
 from recalld.upkeep import backups
 from recalld.upkeep.jobs import CONSOLIDATE
@@ -39,10 +37,9 @@ _RETRY_SECONDS = 30
 class Remasker:
     """Masks the rows before anything is served. Indexes, free space, notes and backups may follow in the background."""
 
-    def __init__(self, db: Database, backend: Backend, priority: Priority, eraser: Eraser) -> None:
+    def __init__(self, db: Database, priority: Priority, eraser: Eraser) -> None:
         self._home = db.file.parent
         self._db = db
-        self._backend = backend
         self._priority = priority
         self._eraser = eraser
         self._steps: deque[Callable[[], Awaitable[object]]] = deque()
@@ -107,10 +104,7 @@ class Remasker:
 
     async def _clear_indexes(self) -> None:
         async with self._eraser.standstill():
-            await self._backend.erasure.scrub()
-            if self._backend.name != EmbeddedBackend.name:  # It may have been in use before.
-                await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
-            await asyncio.to_thread(leftovers.remove_sketches, self._home)
+            await self._eraser.clear_indexes()
 
     async def _mask_files(self) -> None:
         """The spool's whole files are masked as they are taken in."""
@@ -120,7 +114,7 @@ class Remasker:
 
     async def _mask_backup(self, backup: Path) -> None:
         async with self._eraser.alone:  # An erasure would miss the copy that is being worked on.
-            if not await asyncio.to_thread(mask_backup, backup, self._give_way):
+            if not await asyncio.to_thread(mask_backup, self._home, backup, self._give_way):
                 self._unmasked.append(backup.name)
 
     def _give_way(self) -> None:
@@ -150,5 +144,4 @@ def _mask_database(db: Connection, rules: str) -> Row:
 
 def _other_copies(home: Path) -> list[str]:
     """Such as a damaged database that a restore set aside. It is kept as it is."""
-    folders = {file.parent for file in (home / backups.BACKUP_FOLDER).glob(f"*/{DATABASE_FILE}")}
-    return sorted(folder.name for folder in folders.difference(backups.existing(home)))
+    return sorted(folder.name for folder in set(backups.copies(home)).difference(backups.existing(home)))

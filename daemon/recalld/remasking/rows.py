@@ -11,6 +11,7 @@ from recalld.client.redaction import MASK, redact
 from recalld.errors import StorageError
 from recalld.memory.records import Project
 from recalld.notes import files, history
+from recalld.notes.note import masked_text
 from recalld.store.database import Connection
 
 # The free text beside that of memories. Claims quote a fact, and a trigger removes them when it changes.
@@ -19,7 +20,7 @@ _COLUMNS: dict[str, dict[str, Callable[[str], str]]] = {
     "journal": {"text": redact, "speaker": redact},
     "turns": {"outcome": redact},
     "history": {"reason": redact, "old_text": redact},
-    "note_history": {"key": redact, "text": redact},
+    "note_history": {"key": redact},
     "summaries": {"folder": redact, "name": redact, "source_query": redact},
     "summary_lines": {"text": redact},
     "refusals": {"reason": redact, "payload": redact_payload},
@@ -44,6 +45,9 @@ def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> boo
     for table, columns in _COLUMNS.items():
         for column, mask in columns.items():
             _mask_column(db, table, column, mask)
+    versions = db.execute("SELECT id, key, text FROM note_history").fetchall()
+    cleaned = [(clean, row) for row, key, text in versions if (clean := masked_text(key, text)) != text]
+    db.executemany("UPDATE OR REPLACE note_history SET text = ? WHERE id = ?", cleaned)
     return bool(changes)
 
 
@@ -57,7 +61,7 @@ def mask_notes(db: Connection, folder: Path) -> None:
         except files.BadFile:  # No note of it is given, and `status` names it.
             continue
         for note in document.notes:
-            clean = replace(note, text=redact(note.text))
+            clean = replace(note, text=note.masked.text)
             is_corrected = note.author == "model" and history.is_a_persons(db, tier, note)
             if clean != note and note.keyed and note.date and not is_corrected:
                 document = files.parse_file(path, document.with_note(clean))

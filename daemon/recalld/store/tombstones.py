@@ -31,8 +31,8 @@ Kind = Literal[
 ]  # fmt: skip
 
 _NO_SESSION = "-"
-# An event id of this length is the same in two sessions only if one is a fork of the other.
-_UNIQUE_ID_CHARS = 20
+# An event id that starts with a UUID or a long hash is the same in two sessions only if one is a fork of the other.
+_UNIQUE_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}")
 # A hook and a transcript date one message a little differently. Nearer to the erasure, it may have been said anew.
 _WELL_AHEAD_SECONDS = 180
 
@@ -129,7 +129,7 @@ class Tombstone(BaseModel):
             self.mark("memory", said.memory)
         if said.event:
             self.mark("event", said.session, said.event)
-        if len(said.event or "") >= _UNIQUE_ID_CHARS:
+        if _UNIQUE_ID.match(said.event or ""):
             self.mark("copy", said.event, text)
         if said.time and (dated := said.time.timestamp()) > self.time:
             self.mark("time", str(dated))

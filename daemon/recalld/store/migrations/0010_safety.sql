@@ -51,3 +51,24 @@ CREATE TABLE displaced (
     memory TEXT NOT NULL,
     PRIMARY KEY (project, memory)
 ) WITHOUT ROWID;
+
+-- A prune that is not here was made under looser rules, or was imported, and its two texts have yet to be compared.
+CREATE TABLE reviewed_prunes (entry INTEGER PRIMARY KEY REFERENCES history ON DELETE CASCADE);
+
+-- Each prompt asks whether a tier's corrections have changed, and most of its history is prunes.
+CREATE INDEX curations ON history (project) WHERE action != 'prune';
+
+-- Spacing alone can change a command. Those that do say the same are folded again at the next consolidation.
+UPDATE memories SET state = 'active', replaced_by = NULL
+WHERE state = 'repeat' AND text != (SELECT text FROM memories AS newest WHERE newest.id = memories.replaced_by);
+
+-- The rules of redaction that the rows of this database have been through. It has one row at most.
+CREATE TABLE masking (
+    rules TEXT NOT NULL,  -- a hash of the rules
+    changed INTEGER NOT NULL,  -- a memory changed, so the indexes may hold a secret
+    unmasked_copies TEXT  -- JSON names of folders under backups/. NULL until files and backups have had their turn
+);
+
+-- A standing line is now known by its heading and its line breaks too. Under its old digest, a running session
+-- would be told that it no longer holds. Without one, it is given once more.
+DELETE FROM given WHERE text IS NOT NULL;
