@@ -143,6 +143,9 @@ HARMLESS = [
     *("token: TokenV2Response", "next_token = logits[-1]", "imagePullSecret: regcred-2024", "mysql -p shop2024"),
     *("account: 123456789012 / us-east-1", "login: ann@example.com / bob@example.com", "identified by `context`"),
     *('ACCESS_TOKEN = "access_token"', 'password: "DB_PASSWORD"', "the password is `db_password`", 'token = "while"'),
+    *('"jsonwebtoken": "^9.0.2"', '"generate-password": "~1.7"', '"passport-token": "1.0.0-rc.1"'),
+    *('"@acme/token": "workspace:*"', '"@acme/secret": "latest"', "The password is incorrect!", "So the password is hashed?"),
+    *('"forgotPassword": "Forgot password?"', '"badPassword": "That password is wrong!"', '"badToken": "令牌无效"'),
     *("Wrap it in `<private>` and `</private>`, and go on.", "Use <private> tags for that.", "ssh -i <private key> b"),
     *("List<Private> items = load();", "std::vector<Private> v; go();", "QScopedPointer<Private> d;\nint more;"),
 ]
