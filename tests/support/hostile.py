@@ -26,6 +26,7 @@ UNITS = [
         "echo -stdin ",
         "://hook/",
     ),
+    *("- value: a", "backup codes: 1. ", "net use /u:a ", "a1 is the password "),
     OPENING,
     f"{OPENING}\n{PREAMBLE}\n- <",
 ]

@@ -58,6 +58,9 @@ PASSWORD_FORMS = [
         "lftp -u ann,{} host",
     ),
     "INSERT INTO users (id, name, password, team) VALUES (1, 'ann01, jr', '{}', 'team42');",
+    *("- value: {}\n  name: DB_PASSWORD\n- value: debug2\n  name: LOG_LEVEL", "stringData:\n  dsn: {}\nkind: Secret"),
+    *(r"net use Z: \\nas\docs /user:ann {}", r"net use \\nas\docs {} /user:ann", "net user ann {} /add"),
+    *("cmdkey /add:nas /user:ann /pass:{}", "user ann, pass {}", "{} is the root password.", "{} 是数据库的密码"),
     *("admin login: ops@example.com / {}", "the login is ann:{}", "log in as ann with {}"),
 ]
 # `{}` takes RANDOM or LETTERS.
@@ -100,6 +103,13 @@ PASTED = [
     *((form, RANDOM) for form in ("here is my openai key {}", "GITHUB_PAT={}", "mysql -u app -p {} shop")),
     *((form, "my-own-secret") for form in ('apiToken: "{}"', "password = '{}'")),
     ('client_secret = "{}"', "two words"),
+    *((form, "4839") for form in ("The PIN is {}.", "PIN码：{}", "SIM_PIN={}")),
+    *(
+        (form, code)
+        for form in ("recovery codes: {} {}, keep them", "**Backup codes**\n1. {}\n2. {}\nDone", "恢复码：{}、{}")
+        for code in ("4f8a1-b29c3", "1234 5678")
+    ),
+    ("- value: {}\n  name: MAPS_KEY", RANDOM),
     *(("use {} for it", token) for token in TOKENS),
 ]
 
@@ -146,6 +156,10 @@ HARMLESS = [
     *('"jsonwebtoken": "^9.0.2"', '"generate-password": "~1.7"', '"passport-token": "1.0.0-rc.1"'),
     *('"@acme/token": "workspace:*"', '"@acme/secret": "latest"', "The password is incorrect!", "So the password is hashed?"),
     *('"forgotPassword": "Forgot password?"', '"badPassword": "That password is wrong!"', '"badToken": "令牌无效"'),
+    *("pin: GPIO17, and pass it on", "pin: 17", "field2 is the password field", "The backup code is backup2024.sh"),
+    *(r"net use Z: \\nas\docs /user:ann /persistent:yes", r"net use Z: \\nas\docs * /user:ann", "net user ann /add"),
+    "the user must pass check2024",
+    "- value: debug2\n- name: DB_PASSWORD\n  valueFrom: {}\n- value: 30days\n  name: PASSWORD_AGE",
     *("Wrap it in `<private>` and `</private>`, and go on.", "Use <private> tags for that.", "ssh -i <private key> b"),
     *("List<Private> items = load();", "std::vector<Private> v; go();", "QScopedPointer<Private> d;\nint more;"),
 ]
