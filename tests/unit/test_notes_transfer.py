@@ -181,3 +181,35 @@ async def test_export_and_erasure_stop_at_a_file_that_they_cannot_read(home):
             files.own_files(home.editor.file_of(GLOBAL).parent), lambda text: "fox" in text, dry_run=False
         )
     assert await home.notes(GLOBAL) == {"k": "red fox"}
+
+
+@pytest.mark.parametrize(
+    "private",
+    [
+        "- <private>quokka 1\n- quokka 2\n- quokka 3</private>\n",
+        "<private>\n\n## quokka 1\n- quokka 2\n\nquokka 3\n\n</private>\n",
+        "# <private>quokka 1\n- quokka 2\n- quokka 3</private>\n",
+        "-----BEGIN RSA PRIVATE KEY-----\nquokka 1\n\nquokka 2\nquokka 3\n-----END RSA PRIVATE KEY-----\n",
+    ],
+)
+async def test_private_text_over_several_entries_is_kept_but_neither_given_nor_exported(home, private):
+    source, target = await home.project("a"), await home.project("b")
+    await home.write(target, "own", "Use tabs.")
+    home.editor.file_of(source).write_text(f"{private}\n- `rate` It is <private>quokka</private> a day.\n")
+    await home.write(source, "tool", "Use pnpm.")
+    given = {"rate": "It is [redacted] a day.", "tool": "Use pnpm."}
+    assert await home.notes(source) == given
+    assert "quokka" not in str(await home.exported())
+    await home.transfer.move(source, target)
+    assert private in home.editor.file_of(target).read_text()
+    assert await home.notes(target) == given | {"own": "Use tabs."}
+    assert "quokka" not in str(await home.exported())
+
+
+async def test_an_unclosed_private_tag_is_reported_and_hides_no_new_note(home):
+    await home.write(GLOBAL, "own", "Use tabs.")
+    append(home.editor.file_of(GLOBAL), "- <private>quokka 1\n- quokka 2\n")
+    await home.write(GLOBAL, "tool", "Use pnpm.")
+    assert await home.notes(GLOBAL) == {"own": "Use tabs.", "tool": "Use pnpm."}
+    assert "quokka" not in str(await home.exported())
+    assert [finding.code for finding in await home.notebook.findings()] == ["notes_unclosed"]

@@ -20,7 +20,7 @@ def faults(reading: Reading, *, own: bool = True) -> Iterator[Finding]:
         return
     if document.unclosed:
         message = f"{path}:{document.unclosed} opens a block that is never closed, so no entry after it counts."
-        yield Finding("notes_unclosed", message, "Close the code block, comment or front matter.", problem=False)
+        yield Finding("notes_unclosed", message, "Close the code block, comment or <private> tag.", problem=False)
     if hidden := [str(entry.line) for entry in document.entries if document.current[entry.note.identity] is not entry]:
         message = f"{path}: line {_listed(hidden)} does not count, because a later entry has the same key."
         yield Finding("notes_same_key", message, "Give each entry a key of its own.", problem=False)

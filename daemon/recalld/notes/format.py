@@ -10,13 +10,14 @@ from functools import cached_property
 from itertools import accumulate, groupby
 
 from recalld.memory.markdown import END
-from recalld.memory.outline import PLAIN_HEADING, Outline, Statement, nested, outline_of
+from recalld.memory.outline import PLAIN_HEADING, Outline, Statement, nested
+from recalld.notes.hidden import outline_without_hidden
 from recalld.notes.note import PLACED, Note, note_of, one_line, stamp_of
 
 FREE_MARKER = "<!-- user-notes -->"
 _BOM = "\ufeff"
 _LINE = re.compile(r"(?=.)([^\r\n]*+)(\r\n|\r|\n|)", re.DOTALL)
-_HEADER = re.compile(r"\A\s*+(?:<!-- dsh-memory:.*\s*+)?(?:# .*\s*+)?(?:<!-- scope-note -->\n.*)?")
+_HEADER = re.compile(r"\A\s*+(?:<!-- dsh-memory:.*\s*+)?(?:# (?!.*<).*\s*+)?(?:<!-- scope-note -->\n.*)?")
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ class Document:
     _outline: Outline
     _starts: Sequence[int]
     """Where each line starts, and where the last one ends."""
+    _hidden: set[int]
+    """The lines of private text that runs over several entries."""
 
     @property
     def unclosed(self) -> int | None:
-        """The line of a code block or comment that is never closed."""
+        """The line of a code block, comment or private text that is never closed."""
         return self._outline.stop + 1 if self._outline.unclosed else None
 
     @cached_property
@@ -97,9 +100,9 @@ class Document:
         return "".join(kept) + self.text[at:]
 
     def prose(self) -> str:
-        """What people wrote besides entries and their headings: comments, front matter and the free section."""
+        """What people wrote besides entries and their headings: comments, front matter, private text, free text."""
         used = self._outline.lead_ins.union(*(range(one.first, one.stop) for one in self._outline.statements))
-        lines = [line[1] for at, line in enumerate(_lines(self.text)) if at not in used]
+        lines = [line[1] for at, line in enumerate(_lines(self.text)) if at not in used or at in self._hidden]
         kept = (line for line in lines if not END.fullmatch(line.strip()) and line != PLAIN_HEADING)
         return _HEADER.sub("", "\n".join(kept)).strip()
 
@@ -155,7 +158,7 @@ def blank(label: str) -> str:
 
 def parse(text: str) -> Document:
     lines = _lines(text)
-    outline = outline_of([line[1] for line in lines])
+    outline, hidden = outline_without_hidden([line[1] for line in lines])
     starts = list(accumulate((len(line[0]) for line in lines), initial=int(text.startswith(_BOM))))
     entries = []
     typed_in = None
@@ -167,7 +170,7 @@ def parse(text: str) -> Document:
             note = replace(note, under="" if appended else one.under, number=one.number)
             ends = lines[one.stop - 1].end(1), starts[one.stop]
             entries.append(Entry(note, one.first + 1, starts[one.first], *ends, one.bullet))
-    return Document(text, _told_apart(entries), outline, starts)
+    return Document(text, _told_apart(entries), outline, starts, hidden)
 
 
 def as_read(note: Note) -> Note | None:
