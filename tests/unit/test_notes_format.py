@@ -257,3 +257,9 @@ def test_a_written_note_is_read_back_letter_for_letter(content, file):
     written = parse(parse(file).with_note(new_note("k", content, "model")))
     assert parse(written.with_note(Note("next", "v"))).current["k"].note.text == content
     assert len(written.notes) == max(len(parse(file).notes), 1)
+
+
+@pytest.mark.parametrize("label", ["## Password\n", "- db password:\n  ", "**数据库密码**\n"])
+def test_what_a_note_stands_under_is_the_label_of_its_text(label):
+    masked = {text: parse(f"{label}- {text}\n").notes[-1].masked.text for text in ("hunter22x", "Rotate every 30 days")}
+    assert masked == {"hunter22x": "[redacted]", "Rotate every 30 days": "Rotate every 30 days"}

@@ -65,7 +65,7 @@ class Note:
         return replace(
             self,
             key=redact(self.key),
-            text=masked_text(self.key if self.keyed else "", self.text),
+            text=masked_text(self.key, self.text) if self.keyed else _masked_below(self.under, self.text),
             under=self.under and redact(self.under),
         )
 
@@ -93,8 +93,17 @@ class Note:
 
 def masked_text(key: str, text: str) -> str:
     """A key such as `db.password` is the label of its text."""
-    label, text = f"{redact(key)}: ", redact(text)
-    labelled = redact(label + text) if key else ""
+    return _masked_after(key and f"{redact(key)}: ", text)
+
+
+def _masked_below(under: str, text: str) -> str:
+    """So is a heading or an outer item, for what stands alone under it."""
+    return _masked_after(under and f"{redact(under.rpartition(' > ')[2])}:\n", text)
+
+
+def _masked_after(label: str, text: str) -> str:
+    text = redact(text)
+    labelled = redact(label + text) if label else text
     return labelled.removeprefix(label) if labelled.startswith(label) else text
 
 
