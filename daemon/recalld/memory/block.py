@@ -82,7 +82,7 @@ def entry_of(match: Match) -> Entry:
     name = f' "{_NOT_IN_A_NAME.sub("", _one_line(match.speaker))[:_NAME_CHARS]}"' if match.speaker else ""
     label = [memory.time.date().isoformat(), role + name]
     if match.earlier:
-        label.append("earlier; see the newer record")
+        label.append("earlier; partly retracted" if match.retracted else "earlier; see the newer record")
     if match.partial:
         label.append("excerpt")
     text = memory.text

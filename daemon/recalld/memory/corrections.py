@@ -172,7 +172,7 @@ class Corrections:
             ):
                 kept[heir.memory.id] = replace(heir, relevance=max(heir.relevance, match.relevance))
             if verdict == "partly":
-                kept[match.memory.id] = replace(match, earlier=True)
+                kept[match.memory.id] = replace(match, earlier=True, retracted=not correction.current)
         return list(kept.values())[: query.limit]
 
     async def _current(

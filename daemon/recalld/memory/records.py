@@ -107,3 +107,5 @@ class Match:
     speaker: str | None = None
     partial: bool = False
     """It is one passage of a longer message."""
+    retracted: bool = False
+    """It is `earlier` because a part of it was taken back, and nothing replaces that."""

@@ -141,3 +141,10 @@ def test_a_correction_survives_a_restart_an_export_and_a_merge(make_daemon, tena
     there.daemon.cli("projects", "merge", "p", "q", "--yes", check=True)
     there.daemon.flush()
     assert {text for text in current(there) if "00" in text} == {NEW, BYSTANDER}
+
+
+@pytest.mark.parametrize(("action", "mark"), [("correct", "see the newer record"), ("retract", "partly retracted")])
+def test_a_block_points_to_a_newer_record_only_if_there_is_one(p, action, mark):
+    p.call("hygiene", action, id=talk(p), content=NEW, **SURE)
+    block = p.daemon.context("Which port does the gateway listen on, and do logs go to Loki?", project=p.label)["text"]
+    assert f"earlier; {mark}] {LONG_ANSWER}" in block
