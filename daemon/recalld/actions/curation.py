@@ -12,7 +12,7 @@ from recalld.actions.services import Services
 from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
 from recalld.capture import outbox
 from recalld.client.limits import shorten
-from recalld.errors import Invalid, RecalldError, TryLater
+from recalld.errors import Forbidden, Invalid, RecalldError, TryLater
 from recalld.memory.block import QUESTION_CHARS
 from recalld.memory.facts import Record, State
 from recalld.memory.fields import now
@@ -73,8 +73,12 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
     confirmed(request, deed)
     reason = request.reason or "" if deed in ("restore", "move") else given(request.reason, "reason", deed)
     content = given(request.content, "content", deed) if deed in ("correct", "supersede") else ""
-    if content:
+    try:
         await may_keep_text(services, request)
+    except Forbidden as refusal:
+        if content:
+            raise
+        reason = reason and f"(not kept: {refusal.code})"  # A wrong fact can still be taken back.
     curator, new = services.upkeep.curator, None
     fact = await curator.fact(tier, given(request.id, "id", deed))
     _check(fact, deed, content)

@@ -148,3 +148,15 @@ def test_a_block_points_to_a_newer_record_only_if_there_is_one(p, action, mark):
     p.call("hygiene", action, id=talk(p), content=NEW, **SURE)
     block = p.daemon.context("Which port does the gateway listen on, and do logs go to Loki?", project=p.label)["text"]
     assert f"earlier; {mark}] {LONG_ANSWER}" in block
+
+
+@pytest.mark.parametrize("exclusion", ["paused", "ignored"])
+def test_a_fact_is_retracted_without_its_reason_where_nothing_is_captured(p, exclusion, tmp_path):
+    fact = talk(p)
+    (switch := p.daemon.home / {"paused": "paused", "ignored": "ignore"}[exclusion]).write_text(str(tmp_path))
+    try:
+        reply = p.call("hygiene", "retract", id=fact, reason="quokka said so", confirm=True, cwd=str(tmp_path))
+    finally:
+        switch.unlink()
+    assert (reply["state"], reply["history"][0]["reason"]) == ("retracted", f"(not kept: {exclusion})")
+    assert not p.daemon.files_holding("quokka")
