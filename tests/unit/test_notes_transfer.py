@@ -213,3 +213,19 @@ async def test_an_unclosed_private_tag_is_reported_and_hides_no_new_note(home):
     assert await home.notes(GLOBAL) == {"own": "Use tabs.", "tool": "Use pnpm."}
     assert "quokka" not in str(await home.exported())
     assert [finding.code for finding in await home.notebook.findings()] == ["notes_unclosed"]
+
+
+@pytest.mark.parametrize("word", ["first", "last"])
+async def test_erasing_a_line_with_a_private_tag_leaves_the_rest_as_private_as_it_was(home, word):
+    await home.write(GLOBAL, "own", "Use tabs.")
+    append(path := home.editor.file_of(GLOBAL), "- <private>first\n- quokka\n- last</private>\n- `tool` Use pnpm.\n")
+    await home.transfer.erase([path], lambda text: word in text, dry_run=False)
+    assert word not in path.read_text() and "quokka" in path.read_text()
+    assert await home.notes(GLOBAL) == {"own": "Use tabs.", "tool": "Use pnpm."}
+
+
+async def test_erasing_a_mention_of_the_private_tag_hides_nothing(home):
+    await home.write(GLOBAL, "own", "Use tabs.")
+    append(path := home.editor.file_of(GLOBAL), "<!-- quokka: use <private> tags -->\n- `tool` Use pnpm.\n")
+    await home.transfer.erase([path], lambda text: "quokka" in text, dry_run=False)
+    assert await home.notes(GLOBAL) == {"own": "Use tabs.", "tool": "Use pnpm."}

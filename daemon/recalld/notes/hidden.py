@@ -5,10 +5,11 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from recalld.client.redaction import secret_spans
+from recalld.client.redaction import secret_spans, without_private
 from recalld.memory.outline import Outline, outline_of
 
 _MAY_SPAN_ENTRIES = re.compile(r"(?i:<\s*+private)|PRIVATE KEY")
+_TAG = re.compile(r"(?<!`)<\s*+(/?)\s*+private\b[^<>]*+>", re.IGNORECASE)
 
 
 def outline_without_hidden(lines: Sequence[str]) -> tuple[Outline, set[int]]:
@@ -26,6 +27,14 @@ def outline_without_hidden(lines: Sequence[str]) -> tuple[Outline, set[int]]:
         return outline, hidden
     shown = ["" if at in hidden else line for at, line in enumerate(lines)]
     return outline_of(shown if unclosed is None else [*shown[:unclosed], "<!--"]), hidden
+
+
+def unpaired_tags(erased: str) -> str:
+    """The lines that must stay in place of erased text, or the rest of a private passage would come to light."""
+    depth = sum(-1 if closing else 1 for closing in _TAG.findall(erased))
+    if depth > 0 and without_private(f"{erased}\n.").endswith("."):  # A mention, which hid nothing.
+        return ""
+    return "<private>\n" * depth + "</private>\n" * -depth
 
 
 def _masked_lines(lines: Sequence[str]) -> Iterator[tuple[int, int]]:

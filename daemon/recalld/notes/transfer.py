@@ -17,6 +17,7 @@ from recalld.memory.records import GLOBAL, Project
 from recalld.notes import files, history, owners
 from recalld.notes.editor import Edit, Editor
 from recalld.notes.format import Document, Entry, as_read, parse
+from recalld.notes.hidden import unpaired_tags
 from recalld.notes.history import Version
 from recalld.notes.note import Note, identity, masked_text
 from recalld.store import lineage
@@ -214,13 +215,14 @@ def _erased(document: Document, holds: Callable[[str], bool]) -> Edit[list[str]]
     lines = document.without(entries).splitlines(keepends=True)
     gone = {line for line in lines if line.strip() and holds(line)}
     found = [*(entry.note.masked.wording for entry in entries), *sorted(redact(line.strip()) for line in gone)]
-    left = [line for line in lines if line not in gone]
+    left = [stays for line in lines if (stays := unpaired_tags(line) if line in gone else line)]
     prose = {line.strip() for line in parse("".join(left)).prose().splitlines()} - {""}
     kept = []
     for is_prose, group in groupby(left, lambda line: line.strip() in prose):
         paragraph = "".join(group)
         if is_prose and holds(paragraph):  # A phrase may be wrapped over lines.
             found.append(redact(paragraph.strip()))
+            kept.append(unpaired_tags(paragraph))
         else:
             kept.append(paragraph)
     return Edit("".join(kept), found)
