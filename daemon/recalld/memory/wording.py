@@ -34,6 +34,7 @@ _CLOSING_MARK = regex.compile(r"""(?<=[\w)\]`"”'%])[.,?;:]$|(?<=[\w)`"”%])(?
 _ASCII_MARKS = dict(zip("，。！？；：", ",.!?;:", strict=True))
 _ORDINARY = regex.compile(r"\p{Lu}?\p{Ll}*+(?:['’]\p{Ll}++)?")
 _STRESSED = frozenset("always never must only not do don't all every".split())
+_CONSTANTS = frozenset("true false none null nil".split())
 _NAMING = frozenset(
     "named called branch tag class type table column field key variable function method module package file folder "
     "directory cd import".split()
@@ -46,6 +47,7 @@ def plain_form(text: str) -> str:
     Whatever could be part of a command, a name or a figure stays as it is, so in doubt two texts differ.
     """
     pieces = list(_pieces(text))
+    names = not _NAMING.isdisjoint(word.lower() for word, _mark in pieces)
     plain = []
     for at, (word, mark) in enumerate(pieces):
         before, mark_before = pieces[at - 1] if at else ("", ".")
@@ -53,7 +55,7 @@ def plain_form(text: str) -> str:
         if word == "\n" and mark_before in (".", "!", "?"):
             continue
         opens = mark_before in (".", "!", "?") or before == "\n"
-        ordinary = not word.islower() and _is_ordinary(word, "" if opens else before, "" if mark else after)
+        ordinary = not word.islower() and _is_ordinary(word, "" if opens else before, names)
         plain.append((word.lower() if ordinary else word).replace("’", "'"))
         if mark and _mark_matters(word, mark, after):
             plain.append(f"\0{mark}")
@@ -78,8 +80,8 @@ def _pieces(text: str) -> Iterator[tuple[str, str]]:
         yield word, mark
 
 
-def _is_ordinary(word: str, before: str, after: str) -> bool:
-    """Whether its case says nothing. `before` is empty at the start of a sentence."""
+def _is_ordinary(word: str, before: str, names: bool) -> bool:
+    """Whether its case says nothing. `before` is empty at a sentence's start; `names` if the text names something."""
     lowered = word.lower()
     if before and not before.replace("'", "").isalpha():  # A unit after its figure, or a value after its flag.
         return lowered in _STRESSED
@@ -87,9 +89,11 @@ def _is_ordinary(word: str, before: str, after: str) -> bool:
         return lowered in _STRESSED
     if not before:
         return True
+    if lowered in _CONSTANTS:
+        return False
     if lowered in stopwords.WORDS:
         return lowered != "a"
-    return len(word) > 2 and _NAMING.isdisjoint((before.lower(), after.lower()))
+    return len(word) > 2 and not names
 
 
 def _mark_matters(word: str, mark: str, after: str) -> bool:
