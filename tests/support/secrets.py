@@ -154,7 +154,12 @@ HARMLESS = [
     *("account: 123456789012 / us-east-1", "login: ann@example.com / bob@example.com", "identified by `context`"),
     *('ACCESS_TOKEN = "access_token"', 'password: "DB_PASSWORD"', "the password is `db_password`", 'token = "while"'),
     *('"jsonwebtoken": "^9.0.2"', '"generate-password": "~1.7"', '"passport-token": "1.0.0-rc.1"'),
-    *('"@acme/token": "workspace:*"', '"@acme/secret": "latest"', "The password is incorrect!", "So the password is hashed?"),
+    *(
+        '"@acme/token": "workspace:*"',
+        '"@acme/secret": "latest"',
+        "The password is incorrect!",
+        "So the password is hashed?",
+    ),
     *('"forgotPassword": "Forgot password?"', '"badPassword": "That password is wrong!"', '"badToken": "令牌无效"'),
     *("pin: GPIO17, and pass it on", "pin: 17", "field2 is the password field", "The backup code is backup2024.sh"),
     *(r"net use Z: \\nas\docs /user:ann /persistent:yes", r"net use Z: \\nas\docs * /user:ann", "net user ann /add"),
