@@ -90,13 +90,19 @@ def test_other_rules_run_it_again(daemon):
 
 
 def test_work_that_fails_is_reported_and_is_finished_after_a_kill(old):
-    (obstacle := old.home / "backups" / ".masking").mkdir()
+    unmasked = (backup := min(old.home.glob("backups/*/recalld.db"))).read_bytes()
+    upgraded(old).stop()  # The obstacle would stop the upgrade's own backup too.
+    backup.write_bytes(unmasked)
+    old.sql("UPDATE masking SET rules = 'earlier ones'")
+    (obstacle := old.home / "backups" / "partial").touch()
     old.start()
     eventually(lambda: "masking_unfinished" in old.findings())
     assert SECRET not in old.context("How do I reach the otter database?", cwd=FOLDER)["text"]
     old.kill()
-    obstacle.rmdir()
-    obstacle.write_text(f"half a copy with {SECRET}")
+    assert leaks(old) == [backup]
+    obstacle.unlink()
+    obstacle.mkdir()
+    (obstacle / "recalld.db").write_text(f"half a copy with {SECRET}")
     assert leaks(upgraded(old)) == []
 
 
