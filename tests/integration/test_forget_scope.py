@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from tests.support import earlier_home
 from tests.support.daemon import eventually, turn
 from tests.support.erasure import EARLIER, forget, kept, traces, write_notes
 from tests.support.moving import imported
@@ -258,3 +259,20 @@ def test_a_notes_file_saved_afterwards_can_be_imported_into_a_forgotten_project(
     file.write_text("- `old` From before.\n- `new` From afterwards.\n")
     daemon.call("notes/import", folder=str(file.parents[1]), places={file.name: "p"})
     assert "From afterwards." in standing(daemon) and "From before." not in standing(daemon)
+
+
+@pytest.mark.parametrize("restores", [1, 2])
+def test_no_backup_of_a_restored_database_keeps_what_was_forgotten(make_daemon, restores):
+    """An old format is backed up before it is upgraded, and a second restore backs up what the first put in place."""
+    daemon = earlier_home.unpack(make_daemon())
+    copy = shutil.copytree(max((daemon.home / "backups").iterdir()), daemon.root / "copy")
+    daemon.start().flush()
+    eventually(lambda: "masking" not in daemon.findings())
+    assert forget(daemon, containing="walrus contract")["backups"]
+    daemon.tell("The Walrus Contract was signed afterwards.", session="later")
+    daemon.stop()
+    for _ in range(restores):
+        daemon.cli("backup", "restore", copy, "--yes", check=True)
+    daemon.start().flush()
+    assert traces(daemon, "contract is long") == []
+    assert traces(daemon, "signed afterwards")  # In the backup that undoes the restore.

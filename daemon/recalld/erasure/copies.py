@@ -29,6 +29,29 @@ def holding(home: Path, tombstones: Sequence[Tombstone]) -> list[Path]:
         return [copy for copy in backups.copies(home) if any(_holds(copy, one, scratch) for one in tombstones)]
 
 
+def made_too_soon(home: Path, finished: Sequence[Tombstone]) -> list[Path]:
+    """The backups of a restored database that were made before the erasures had been through it, and hold some text."""
+    if not (finished and backups.existing(home)):
+        return []
+    with backups.scratch(home) as scratch:
+        return [
+            backup
+            for backup in backups.existing(home)
+            if any(_holds(backup, one, scratch) for one in _missed(backup, finished))
+        ]
+
+
+def _missed(backup: Path, finished: Sequence[Tombstone]) -> list[Tombstone]:
+    """An erasure has looked through the backups that are older than it."""
+    uri = f"{(backup / DATABASE_FILE).absolute().as_uri()}?immutable=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as db:
+            known = {salt for (salt,) in db.execute("SELECT tombstone FROM erasures")}
+    except sqlite3.DatabaseError:  # It was sound when it was made, so nothing points to it.
+        return []
+    return [one for one in finished if one.salt not in known and backups.is_later(backup, one.time)]
+
+
 def _holds(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
     others = {file for file in copy.rglob("*") if file.is_file() and file.name != OWNERS_FILE}
     try:

@@ -187,6 +187,9 @@ class Eraser:
         pending = [tombstone for tombstone in self._db.tombstones.all if tombstone.pending]
         if unscrubbed := [*pending, *await self._short_of(Stage.SCRUBBED)]:
             await self._scrub()
+            finished = [tombstone for tombstone in unscrubbed if not tombstone.pending]
+            if unswept := await asyncio.to_thread(copies.made_too_soon, self._home, finished):
+                await asyncio.to_thread(backups.replace, self._home, unswept)
             await self._db.write(_reach, unscrubbed, Stage.SCRUBBED)
         if not pending:
             return []

@@ -52,6 +52,11 @@ def existing(home: Path) -> list[Path]:
     return sorted(file.parent for file in (home / BACKUP_FOLDER).glob(f"[0-9]*T*Z/{DATABASE_FILE}"))
 
 
+def is_later(backup: Path, time: float) -> bool:
+    """By its name, since masking rewrites its files."""
+    return backup.name > datetime.fromtimestamp(time, UTC).strftime(_STAMP)
+
+
 def copies(home: Path) -> list[Path]:
     """The backups, and any other folder beside them that holds a copy of the database or the notes."""
     return [
