@@ -285,6 +285,15 @@ async def test_a_repository_around_the_home_covers_only_what_it_has_committed(ro
     assert [await of(path) for path in paths] == ["x", "y", "gone", "shop"] and await of.offers() == set()
 
 
+async def test_a_dotfile_in_a_folder_of_work_does_not_make_it_part_of_the_dotfiles(root, of, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := repository(root / "ann")))
+    for file in ("work/.gitconfig", "私人/.vscode/settings.json", "code/app/.envrc", "bin/sync", ".vim/.netrwhist"):
+        (folder((home / file).parent) / (home / file).name).touch()
+    git(home, "add", ".")
+    assert await of(commit(home)) == await of(home / "bin") == await of(home / ".vim")
+    assert [await of(home / name) for name in ("work", "私人", "code", "code/app")] == ["work", "私人", "code", "app"]
+
+
 @pytest.fixture
 def git_calls(root, monkeypatch):
     """Puts a git first on the path that notes its arguments and then runs `root/fault`."""

@@ -156,14 +156,31 @@ def _git_directory(root: Path) -> Path | None:
 
 
 def _covers(root: Path, own: Path, folder: Path) -> bool:
-    """A repository at or above the home folder covers only the folders that it has committed."""
+    """A repository at or above the home folder covers only the folders that it has committed.
+
+    A folder of work in which it keeps a hidden file or two, such as `work/.gitconfig`, is not one of them.
+    """
     if folder == root or not holds_home(root):
         return True
-    path = f"HEAD:{folder.relative_to(root)}"
+    path = folder.relative_to(root)
+    repository = f"--git-dir={own}"
     try:
-        return bool(_git_once(_version(own / "index"), f"--git-dir={own}", "rev-parse", "--verify", "--quiet", path))
+        tree = _git_once(_version(own / "index"), repository, "rev-parse", "--verify", "--quiet", f"HEAD:{path}")
+        if not tree:
+            return False
+        return holds_home(folder) or _is_hidden(path.as_posix()) or _has_visible_file(repository, tree)
     except _NoAnswer:
         return False
+
+
+@lru_cache(maxsize=4096)
+def _has_visible_file(repository: str, tree: str) -> bool:
+    files = _git(repository, "ls-tree", "--full-tree", "-r", "-z", "--name-only", tree) or ""
+    return any(file and not _is_hidden(file) for file in files.split("\0"))
+
+
+def _is_hidden(path: str) -> bool:
+    return "/." in f"/{path}"
 
 
 def _describe(root: Path, own: Path) -> Sighting:
