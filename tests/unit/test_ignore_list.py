@@ -76,6 +76,7 @@ PLAIN = {
     "/nowhere/private": [],
     "~/yet/to/come": [],
     "~/v[9-0] # missing": [],
+    "~/**/*.private # missing": [],
     "~/clients/acme2 # missing": [],
 }
 DOUBTFUL = {
@@ -97,6 +98,10 @@ DOUBTFUL = {
     "/nowhere/$NAME/x": [],
     "/nowhere ~/app": [],
     "~/notes.txt": [],
+    "~/clients/acme/*.py": [],
+    "~/clients/acme/**/*.*": [],
+    "~/clients/acme/...": [],
+    "~/work/acme*": [],
 }
 
 

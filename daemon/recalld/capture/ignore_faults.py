@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recalld.client.exclusions import Exclusions
-from recalld.client.ignore_list import UNDECODED, Line, folded
+from recalld.client.ignore_list import UNDECODED, Line, folded, spellings
 from recalld.config.near_names import near_folders
 from recalld.health import Finding
 
 _MISSING_ON_PURPOSE = re.compile(r"\s#\s*missing\b")
+_FILES_AT_ANY_DEPTH = re.compile(r"/\*\*/(?:.*/)?\*\.[^/]*$")
 _SHOWN_CHARS = 300
 _CORRECT = "Correct the line. If the folder is gone or yet to come, end the line with ` # missing`."
 
@@ -28,7 +29,12 @@ def _finding(line: Line, exclusions: Exclusions, worked_in: Sequence[str]) -> Fi
         meanwhile = f" Until it does, {line.folder} is ignored." if line.folder else ""
         message = f"{place} does not say where on this machine the folder is.{meanwhile}"
         return Finding("ignore_list", message, "Start the line with / or ~/.")
-    if line.found() or _MISSING_ON_PURPOSE.search(line.text):
+    if _MISSING_ON_PURPOSE.search(line.text):
+        return None
+    if _seems_to_mean_files(line, worked_in):
+        message = f"{place} seems to be a pattern for files, and fits no folder that is known."
+        return Finding("ignore_list", message, f"Only folders can be ignored. {_CORRECT}")
+    if line.found():
         return None
     if re.search(r"[$%]|/~|\s[/~]", line.folder):
         message = f"{place} names no folder. It seems to hold a variable, or a second path."
@@ -39,7 +45,16 @@ def _finding(line: Line, exclusions: Exclusions, worked_in: Sequence[str]) -> Fi
     if meant := next((guess for guess in guesses if not exclusions.ignores(guess)), None):
         message = f"{place} names no folder, and {_printable(meant)} is not ignored."
         return Finding("ignore_list", message, _CORRECT)
+    if line.has_wildcards or line.folder.endswith("..."):  # No near name can show what a pattern was meant for.
+        return Finding("ignore_list", f"{place} is a pattern that fits no folder.", _CORRECT)
     return Finding("ignored_folder_missing", f"{place} names no folder at present.", _CORRECT, problem=False)
+
+
+def _seems_to_mean_files(line: Line, worked_in: Sequence[str]) -> bool:
+    """Such as `acme/**/*.py`. The disk is not searched below a `**`, so only the sessions' folders can tell."""
+    if not (line.has_wildcards and _FILES_AT_ANY_DEPTH.search(line.folder or "")):
+        return False
+    return not any(line.covers(spelling) for folder in worked_in for spelling in spellings(folder))
 
 
 def _namesakes(missing: str, worked_in: Sequence[str]) -> list[str]:
