@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from recalld.store.tombstones import Tombstone
 from tests.support import earlier_home
 from tests.support.daemon import eventually, turn
 from tests.support.erasure import EARLIER, forget, kept, traces, write_notes
@@ -276,3 +277,25 @@ def test_no_backup_of_a_restored_database_keeps_what_was_forgotten(make_daemon, 
     daemon.start().flush()
     assert traces(daemon, "contract is long") == []
     assert traces(daemon, "signed afterwards")  # In the backup that undoes the restore.
+
+
+@pytest.mark.parametrize(("exported_at", "arriving"), [("2026-03-02T00:00:00Z", []), ("2026-03-04T00:00:00Z", [PORT])])
+def test_a_tombstone_of_version_1_bars_no_label_in_an_export_made_after_it(make_daemon, exported_at, arriving):
+    """0.1.0 names neither its projects' ids nor its erasures in an export."""
+    tombstone = Tombstone(time=datetime.fromisoformat("2026-03-03T00:00:00Z").timestamp(), pending=False)
+    tombstone.mark("project", "shop")
+    tombstone.mark("memory", "erased")
+    new = make_daemon().configure("")
+    erasure = tombstone.model_dump(mode="json", include={"time", "salt", "marks", "pending"})
+    (new.home / "tombstones.json").write_text(json.dumps({"version": 1, "erasures": [erasure]}))
+    said = {"type": "world", "time": "2026-03-01T00:00:00Z"}
+    documents = [
+        {"kind": "document", "project": "shop", "id": uid, "memories": [{"id": uid, "text": text, **said}]}
+        for uid, text in (("erased", "A failed experiment."), ("merged-in", PORT))
+    ]
+    lines = [{"kind": "recalld-export", "version": 1, "time": exported_at}, *documents, {"kind": "end"}]
+    (file := new.root / "export.jsonl").write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+    forget(new.start(), containing="something else, which rewrites the file")
+    new.stop()
+    imported(new.start(), file)
+    assert kept(new, "shop") == arriving

@@ -87,6 +87,8 @@ class Tombstone(BaseModel):
     """Every stored memory that holds a phrase goes, and not only those that are marked."""
     by_id: bool = False
     """The marked projects do not go. They are where the phrases count."""
+    by_label: bool = False
+    """It is of version 1, which cannot tell its project from a later one with that label."""
     has_places: bool = False
     pending: bool = True
     """The backups are still to be looked through."""
@@ -181,7 +183,9 @@ class Tombstone(BaseModel):
         if not self.may_follow(said):
             return False
         by_session = self.has("session", said.session) or self.has("session", said.parent)
-        named = by_session or self.takes_project(said.project, said.folder)
+        # In a later export the label may be another project's. What was erased is still known by its own marks.
+        relabelled = self.by_label and said.carrier.written and said.carrier.written.timestamp() > self.time
+        named = by_session or (not relabelled and self.takes_project(said.project, said.folder))
         return (named and said.period[1] <= self.time) or self.recognises(said)
 
     def _is_in_marked_project(self, said: Said) -> bool:
@@ -220,7 +224,10 @@ class Tombstones:
 
     def load(self) -> None:
         try:
-            self.all = _Content.model_validate_json(self.file.read_bytes()).erasures
+            content = _Content.model_validate_json(self.file.read_bytes())
+            for tombstone in content.erasures:
+                tombstone.by_label |= content.version == 1
+            self.all = content.erasures
         except FileNotFoundError:
             self.all = ()
         except (OSError, ValidationError) as error:
