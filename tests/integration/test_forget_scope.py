@@ -299,3 +299,11 @@ def test_a_tombstone_of_version_1_bars_no_label_in_an_export_made_after_it(make_
     new.stop()
     imported(new.start(), file)
     assert kept(new, "shop") == arriving
+
+
+def test_an_import_does_not_call_a_forgotten_note_present(daemon):
+    daemon.call("notes", action="write", key="lint", content=RULE, project="p")
+    file = exported(daemon)
+    forget(daemon, project="p")
+    report = daemon.cli("import", file, check=True).stdout
+    assert "Left out as forgotten or empty: notes 1." in report and "Already here" not in report

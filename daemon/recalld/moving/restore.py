@@ -117,7 +117,8 @@ class Importer:
     async def _add_notes(self, lines: Sequence[SavedNotebook]) -> None:
         for line in lines:
             merged = await self._notes.restore(await self._tier(line.project), line, self._carrier)
-            self._count("notes", merged.added, len(line.notes) - len(merged.conflicts))
+            self._count("notes", merged.added, len(line.notes) - len(merged.conflicts) - merged.left_out)
+            self.counts["left_out"]["notes"] += merged.left_out
             self.counts["conflicting"]["notes"] += len(merged.conflicts)
 
     async def _add_summaries(self, lines: Sequence[SavedSummary]) -> None:

@@ -39,6 +39,8 @@ class Merged:
     added: int = 0
     conflicts: list[str] = field(default_factory=list)
     """Keys that the tier already had with other text. Its own text stays, and the other goes into the history."""
+    left_out: int = 0
+    """Notes that were erased here, or are empty."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Transfer:
             wanted = [note for note in notes if (note.identity, note.text) not in gone and "\0" not in note.wording]
             return await asyncio.to_thread(_merge, document, wanted, prose, past)
 
-        return await self._editor.change(tier, plan)
+        return replace(await self._editor.change(tier, plan), left_out=len(saved.notes) - len(notes))
 
     async def adopt(self, tier: Project, source: Path) -> Merged:
         """Bring in a notes file: whole if the tier has none, else by merging."""
