@@ -171,6 +171,23 @@ async def test_erasure_leaves_no_note_without_its_lead_in_and_takes_a_table_by_r
     assert list((await home.notes(GLOBAL)).values()) == left and "fox" not in path.read_text()
 
 
+@pytest.mark.parametrize(
+    ("sentence", "left"),
+    [
+        ("The codename is fox.", ["Use tabs"]),
+        ("项目代号是 fox。", ["Use tabs"]),
+        ("On the fox host, never do any of that.", []),
+        ("The following is only for the fox host.", []),
+        ("以下只适用于 fox。", []),
+    ],
+)
+async def test_a_list_outlasts_an_erased_sentence_above_it_that_does_not_govern_it(home, sentence, left):
+    (path := await home.editor.create(GLOBAL)).write_text(f"{sentence}\n\n- Use tabs\n- Feed the fox\n")
+    found = await home.transfer.erase([path], lambda text: "fox" in text, dry_run=False)
+    assert list((await home.notes(GLOBAL)).values()) == left and "fox" not in path.read_text()
+    assert len(found) == 3 - len(left)
+
+
 async def test_export_and_erasure_stop_at_a_file_that_they_cannot_read(home):
     await home.write(GLOBAL, "k", "red fox")
     (await home.editor.create(await home.project("shop"))).write_bytes("- 红狐".encode("gbk"))

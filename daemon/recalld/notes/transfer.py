@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
@@ -13,6 +14,7 @@ from pydantic import BaseModel
 from recalld.client.redaction import redact
 from recalld.errors import Invalid, TooLarge
 from recalld.memory import projects
+from recalld.memory.markdown import BAN
 from recalld.memory.records import GLOBAL, Project
 from recalld.notes import files, history, owners
 from recalld.notes.editor import Edit, Editor
@@ -23,6 +25,8 @@ from recalld.notes.note import Note, identity, masked_text
 from recalld.store import lineage
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, Said
+
+_POINTS_ON = re.compile(r"\b(?:follow(?:s|ing)|below|these|this list)\b|以下|如下|下列|下面|这些", re.IGNORECASE)
 
 
 class SavedNotes(BaseModel):
@@ -204,9 +208,20 @@ def _has_row_holding(entry: Entry, holds: Callable[[str], bool]) -> bool:
     return not entry.bullet and all(row.startswith("|") for row in rows) and any(map(holds, rows[2:]))
 
 
+def _stands_by_itself(entry: Entry) -> bool:
+    """A whole sentence, without which the list below it still says the same."""
+    text = entry.note.text
+    return (
+        not entry.bullet and text.endswith((".", "。", "!", "！")) and not (BAN.search(text) or _POINTS_ON.search(text))
+    )
+
+
 def _erased(document: Document, holds: Callable[[str], bool]) -> Edit[list[str]]:
     """An entry goes with what it stands under: without its "Never" it would say the opposite. A table loses rows."""
     named = [one for one in document.entries if holds(one.note.wording) or holds(one.note.text)]
+    if sentences := [one for one in named if _stands_by_itself(one)]:
+        rest = _erased(parse(document.without(sentences)), holds)
+        return replace(rest, result=[*(one.note.masked.wording for one in sentences), *rest.result])
     whole = {one.line for one in named if not _has_row_holding(one, holds)}
     leads = tuple(f"{one.note.leads} > " for one in named if one.line in whole)
     entries = [
