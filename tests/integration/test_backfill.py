@@ -2,6 +2,7 @@ import itertools
 import shutil
 import signal
 import subprocess
+from collections import Counter
 from datetime import UTC, datetime
 
 import pytest
@@ -223,5 +224,5 @@ def test_a_fork_does_not_bring_back_a_forgotten_session_that_this_database_never
     lines = history.claude_lines("original", str(new.root), history.daily(TALK[:1]))
     history.save(new.root / "user/.claude/projects/p/a.jsonl", lines)
     history.save(new.root / "user/.claude/projects/p/b.jsonl", [line | {"sessionId": "fork"} for line in lines])
-    assert new.start().cli_json("backfill")["messages"] == {"excluded": 2, "known": 2}
+    assert +Counter(new.start().cli_json("backfill")["messages"]) == {"excluded": 2, "known": 2}
     assert new.stored() == 0

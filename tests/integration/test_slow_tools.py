@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -38,11 +39,11 @@ async def test_the_plugin_waits_for_a_slow_block(slow_home):
 
 async def test_a_slow_tool_is_waited_for(slow_home, monkeypatch):
     monkeypatch.setattr(tool_calls, "SILENCE_SECONDS", 1.5)
-    reply = await asyncio.to_thread(Provider(slow_home, None).handle_tool_call, "slow", {})
+    reply = await asyncio.to_thread(Provider(slow_home, Path.cwd).handle_tool_call, "slow", {})
     assert json.loads(reply)["text"] == "Late."
 
 
 def test_a_tool_call_does_not_hold_hermes_up_while_the_daemon_is_frozen(root, monkeypatch):
     monkeypatch.setattr(tool_calls, "SILENCE_SECONDS", 0.2)
     with socket.create_server(str(root / "api.sock"), family=socket.AF_UNIX):
-        assert json.loads(Provider(root, None).handle_tool_call("memory_status", {}))["error"] == "timeout"
+        assert json.loads(Provider(root, Path.cwd).handle_tool_call("memory_status", {}))["error"] == "timeout"

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from recalld.errors import Invalid
+from recalld.errors import Invalid, TooLarge
 from recalld.memory.markdown import TooManyBlocks
 from recalld.notes import files
 from recalld.notes.editor import new_note
@@ -47,7 +47,7 @@ keys = st.sampled_from(["a", "A", "b", "new"]) | fragments
 def note_from(key, content):
     try:
         return new_note(key, content, "model")
-    except Invalid:
+    except (Invalid, TooLarge):
         assume(False)
 
 

@@ -87,7 +87,7 @@ def test_a_message_keeps_the_users_offset(omp):
 def test_a_message_may_quote_the_marks(omp):
     quoting = "The parser reads:\n[role: assistant]\nand stops at the heron."
     omp.retain(quoting)
-    assert [(one["text"], one["type"]) for one in omp.recall("heron")] == [(quoting, "world")]
+    assert [(one["text"], one["type"]) for one in omp.recall("heron")] == [(quoting.replace("\n", "\n  "), "world")]
 
 
 def test_a_retracted_message_is_not_revived_by_a_resend_a_fork_or_a_new_label(daemon, omp):

@@ -156,7 +156,8 @@ def test_a_prune_keeps_the_newest_and_the_audit_lists_the_old(agent, other):
     assert [item["id"] for item in agent.call("hygiene", action="audit")["stale_facts"]["items"]] == [old]
     (group,) = agent.call("hygiene", action="preview")["groups"]
     assert (group["keep"]["id"], [one["id"] for one in group["duplicates"]]) == (new, [old])
-    assert agent.call("hygiene", action="prune", dry_run=False)["pruned"] == 1
+    assert agent.call("hygiene", action="prune", dry_run=False)["pruned"] == 0
+    assert agent.call("hygiene", action="prune", dry_run=False, ids=[old])["pruned"] == 1
     assert agent.texts("nightly export") == other.texts("nightly export") == [f"{text}."]
 
 

@@ -34,7 +34,7 @@ def test_whole_documents_go_and_the_preview_lists_what_else_they_hold(server, ba
     omp.retain("other", "The cache is Redis.")
     server.call("POST", bank, "/memories", {"items": [{"content": "Swordfish quadrille opens it."}], "async": True})
     daemon = connect()
-    said = turn("mine", 1, "The old password was swordfish\nquadrille.", project="p", time="2026-03-01T00:00:00Z")
+    said = turn("mine", 1, "The old motto was swordfish\nquadrille.", project="p", time="2026-03-01T00:00:00Z")
     daemon.call("events", said)
     daemon.flush()
     server.settle(bank)

@@ -61,7 +61,8 @@ def test_a_correction_holds_against_echoes_on_the_server(server, bank, connect):
     }
     block = daemon.context(question)["text"]
     assert new in block
-    assert [line for line in block.splitlines() if "API rate limit is 100" in line and "earlier" not in line] == []
+    outdated = [entry for entry in block.split("\n- ") if "API rate limit is 100" in entry]
+    assert outdated and all("earlier" in entry.splitlines()[0] for entry in outdated)
     answer = daemon.call("reflect", query=question, project="p")["answer"]
     assert all("since replaced" in part for part in answer.split("- [") if "API rate limit is 100" in part)
     daemon.call("hygiene", {"action": "restore"} | deed)
