@@ -13,6 +13,7 @@ from recalld.actions.services import Services
 from recalld.erasure.leftovers import users_files_holding
 from recalld.erasure.planning import Target
 from recalld.errors import TryLater
+from recalld.memory import projects
 from recalld.memory.facts import Record
 from recalld.memory.fields import Name, OptionalLabel, OptionalName
 from recalld.memory.records import Project
@@ -116,7 +117,8 @@ async def catch_up(services: Services) -> None:
 
 async def distil_again(services: Services, tiers: Collection[Project]) -> None:
     """A rule goes with any fact that it rests on, even if others say it too. So it is made again at once."""
-    queued = [await services.upkeep.queue(CONSOLIDATE, tier) for tier in tiers]
+    known = await services.db.read(projects.tiers)  # A server also has projects that only other clients use.
+    queued = [await services.upkeep.queue(CONSOLIDATE, tier) for tier in known if tier in tiers]
     with contextlib.suppress(TimeoutError, TryLater):
         async with asyncio.timeout(_PATIENCE_SECONDS):
             for operation in queued:
