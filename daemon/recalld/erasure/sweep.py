@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterator
+from functools import cache, partial
+from itertools import islice
 from sqlite3 import Row
 
 from recalld.backends.embedded import erasure as memories
@@ -26,6 +28,7 @@ _FREE_TEXT = {
         "DELETE FROM summary_lines"
     ),
 }
+_MESSAGES_AT_ONCE = 500
 _BY_PROJECT = ("history", "displaced", "declined_models", "consolidations", "model_notes")
 
 
@@ -35,6 +38,7 @@ class Sweep:
     def __init__(self, db: Connection, tombstone: Tombstone) -> None:
         self._db = db
         self._tombstone = tombstone
+        self._has_session = cache(partial(tombstone.has, "session"))
         known = lineage.of_all(db)
         self.taken = {project for project, one in known.items() if tombstone.takes_project(one)}
         """The projects that go whole."""
@@ -43,18 +47,19 @@ class Sweep:
 
     def stored(self, after: int = 0) -> Iterator[list[Row]]:
         """The memories that must go, by message."""
-        tombstone = self._tombstone
-        for message in memories.messages(self._db, after):
-            first = message[0]
-            # A tombstone of version 1 does not say where its phrases count. It has marked the memories that held them.
-            searched = (tombstone.by_text or tombstone.by_id) and first["project"] in self.searched
-            if self._is_named(first) or (searched and tombstone.holds(first["speaker"])):
-                yield message
-                continue
-            touched = tombstone.touched([row["text"] for row in message]) if searched else ()
-            doomed = [row for at, row in enumerate(message) if at in touched or tombstone.has("memory", row["uid"])]
-            if doomed:
-                yield doomed
+        tombstone, messages = self._tombstone, memories.messages(self._db, after)
+        # A tombstone of version 1 does not say where its phrases count. It has marked the memories that held them.
+        searched = self.searched if tombstone.by_text or tombstone.by_id else ()
+        while batch := list(islice(messages, _MESSAGES_AT_ONCE)):
+            rows = [row for message in batch if message[0]["project"] in searched for row in message]
+            # One search is far quicker than many, but also finds a phrase that runs from one message into the next.
+            suspects = {rows[at]["id"] for at in tombstone.touched([row["text"] for row in rows])}
+            for message in batch:
+                first = message[0]
+                if self._is_named(first) or (first["project"] in searched and tombstone.holds(first["speaker"])):
+                    yield message
+                elif doomed := self._doomed(message, suspects):
+                    yield doomed
 
     def journalled(self) -> list[Row]:
         """The messages that must go before they reach the back end."""
@@ -121,8 +126,13 @@ class Sweep:
         for table in _BY_PROJECT:
             self._change(f"DELETE FROM {table}", self.taken, "project")
 
+    def _doomed(self, message: list[Row], suspects: Collection[int]) -> list[Row]:
+        is_suspect = suspects and any(row["id"] in suspects for row in message)
+        touched = self._tombstone.touched([row["text"] for row in message]) if is_suspect else ()
+        return [row for at, row in enumerate(message) if at in touched or self._tombstone.has("memory", row["uid"])]
+
     def _is_named(self, row: Row) -> bool:
-        return row["project"] in self.taken or self._tombstone.has("session", row["session"])
+        return row["project"] in self.taken or self._has_session(row["session"])
 
     def _holds(self, project: int | None, *texts: str | None) -> bool:
         searched = project is None or project in self.searched

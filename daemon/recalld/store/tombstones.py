@@ -99,7 +99,7 @@ class Tombstone(BaseModel):
         self.marks.add(self._digest(kind, names))
 
     def has(self, kind: Kind, *names: str | None) -> bool:
-        return all(names) and self._digest(kind, names) in self.marks
+        return bool(self.marks) and all(names) and self._digest(kind, names) in self.marks
 
     def mark_project(self, project: Lineage, former_labels: Sequence[str]) -> None:
         for label in (project.label, *former_labels):

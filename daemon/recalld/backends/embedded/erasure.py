@@ -35,7 +35,8 @@ class EmbeddedErasure:
 def messages(db: Connection, after: int) -> Iterator[list[Row]]:
     """Every memory in any state, grouped with the passages of its message that adjoin it."""
     message: list[Row] = []
-    labelled = "SELECT memories.*, label FROM memories JOIN projects ON projects.id = project"
+    columns = "memories.id, uid, project, label, session, event, time, speaker, passage, text"
+    labelled = f"SELECT {columns} FROM memories JOIN projects ON projects.id = project"
     for row in db.execute(f"{labelled} WHERE memories.id > ? ORDER BY memories.id", (after,)):
         if message and not (row["passage"] and row["id"] == message[-1]["id"] + 1):
             yield message
