@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from recalld.actions.backfill import BackfillRequest
@@ -256,6 +256,7 @@ def test_no_value_in_any_field_stops_the_run(harness, data):
 @settings(max_examples=40)
 @given(st.sampled_from(["content", "time", "active", "tool_calls"]), st.none() | st.floats() | st.text() | st.binary())
 def test_no_value_in_a_hermes_row_costs_another_turn(column, value):
+    assume((column, value) != ("active", 0))  # That is no damage: it takes the row back.
     rows = list(hermes_rows(daily(TALK)))
     rows[-4][column] = value
     with tempfile.TemporaryDirectory() as user:
