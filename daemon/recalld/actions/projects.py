@@ -13,7 +13,6 @@ from recalld.actions.forget import catch_up, distil_again
 from recalld.actions.services import Services
 from recalld.actions.where import require_writable
 from recalld.config.section import Label
-from recalld.config.settings import Switches
 from recalld.errors import Invalid, TryLater
 from recalld.memory import projects, relabelling
 from recalld.memory.facts import Selection
@@ -128,7 +127,7 @@ def _require_same_switches(services: Services, source: Project, target: Project)
     """Switches go by label, and one that kept a project out of memory must not lapse unseen."""
     settings = services.settings.now
     old, new = settings.switches(source.label), settings.switches(target.label)
-    if source.label in settings.projects and any(getattr(old, s) != getattr(new, s) for s in Switches.model_fields):
+    if source.label in settings.projects and not old.agree_with(new):
         raise Invalid(
             f"config.yaml has switches for {source.label!r} under `projects`. "
             f"Give {target.label!r} the same ones, or remove them, and try again.",

@@ -33,7 +33,7 @@ def fit(home: Path, file: Path, added_notes: Path) -> None:
             db.execute("BEGIN")
             sweep_beside_kept_notes(db, tombstones.all)
             for project in _relabel(db, owners.recorded(home / places.NOTES)):
-                last = _last_notes(home, lineage.of(db, project.id).uids)
+                last = _last_notes(home, lineage.uids(db, project.id))
                 if last and not file_of(home / places.NOTES, project.label).exists():
                     target = file_of(added_notes, project.label)
                     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -51,7 +51,7 @@ def _relabel(db: Connection, filed: Sequence[Owner]) -> list[Project]:
     taken = {owner.label for owner in filed}
     for other in set(projects.tiers(db)) - labels.keys():
         if other.label in (taken if other in merged_away else labels.values()):
-            labels[other] = f"{other.label[:246]}-{projects.short_hash(lineage.of(db, other.id).uids[0])}"
+            labels[other] = f"{other.label[:246]}-{projects.short_hash(lineage.uids(db, other.id)[0])}"
     db.executemany("DELETE FROM former_labels WHERE label = ?", [(label,) for label in taken])
     # In two steps, since labels may have been swapped.
     db.executemany("UPDATE projects SET label = char(10) || id WHERE id = ?", [(one.id,) for one in labels])
@@ -71,11 +71,11 @@ def _restored(db: Connection, owner: Owner) -> Project | None:
 
 def _add_former_labels(db: Connection, found: Sequence[tuple[Owner, Project]]) -> None:
     """So that every label leads where it did."""
-    names = [(owner.label, project) for owner, project in found]
-    names += [(label, project) for owner, project in found for label in owner.former_labels]
-    for label, project in names:
-        if not projects.by_label(db, label):
-            db.execute("INSERT INTO former_labels VALUES (?, ?)", (label, project.id))
+    for owner, project in found:
+        projects.add_former_label(db, owner.label, project)
+    for owner, project in found:
+        for label in owner.former_labels:
+            projects.add_former_label(db, label, project)
 
 
 def _last_notes(home: Path, uids: Sequence[str]) -> Path | None:

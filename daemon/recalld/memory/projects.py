@@ -152,6 +152,12 @@ def former_labels(db: Connection, project: Project) -> list[str]:
     return [label for (label,) in db.execute("SELECT label FROM former_labels WHERE project = ?", (project.id,))]
 
 
+def add_former_label(db: Connection, label: str, project: Project) -> None:
+    """Unless the label leads to a project already."""
+    if not by_label(db, label):
+        db.execute("INSERT INTO former_labels VALUES (?, ?)", (label, project.id))
+
+
 def ensure_label(db: Connection, label: str, claimed: bool) -> Project:
     return by_label(db, label) or create(db, label, claimed)
 

@@ -35,7 +35,7 @@ def saved(db: Connection) -> list[SavedProject]:
             project=row["label"] or None,
             claimed=row["claimed"],
             wanted_label=row["wanted_label"],
-            uids=list(lineage.of(db, row["id"]).uids),
+            uids=list(lineage.uids(db, row["id"])),
             former_labels=labels[row["id"]],
             checkouts=present[row["id"]],
             former_checkouts=former[row["id"]],
@@ -85,8 +85,8 @@ def _restore(db: Connection, line: SavedProject, label: str, disk: Disk, made: s
         made.add(here.id)
     if line.claimed and recognisable:
         db.execute("UPDATE projects SET claimed = 1 WHERE id = ?", (here.id,))
-    free = [(name, here.id) for name in dict.fromkeys(labels) if not projects.by_label(db, name)]
-    db.executemany("INSERT INTO former_labels VALUES (?, ?)", free)
+    for name in labels:
+        projects.add_former_label(db, name, here)
     db.executemany("INSERT OR IGNORE INTO project_uids VALUES (?, ?, NULL)", [(uid, here.id) for uid in line.uids])
     db.executemany("INSERT OR IGNORE INTO folders VALUES (?, ?)", [(path, here.id) for path in line.folders])
     _add_checkouts(db, [replace(one, project=here.id) for one in checkouts], made, met_before=bool(by_uid))

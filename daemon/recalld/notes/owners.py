@@ -30,7 +30,7 @@ _OWNERS = TypeAdapter(list[Owner])
 
 def record(db: Connection, folder: Path) -> None:
     owners = [
-        Owner(label=tier.label, uids=[*lineage.of(db, tier.id).uids], former_labels=projects.former_labels(db, tier))
+        Owner(label=tier.label, uids=[*lineage.uids(db, tier.id)], former_labels=projects.former_labels(db, tier))
         for tier in projects.tiers(db)[1:]
     ]
     if owners == recorded(folder):

@@ -16,15 +16,18 @@ class Lineage:
 
 
 def of(db: Connection, project: int) -> Lineage:
-    def column(query: str) -> tuple[str, ...]:
-        return tuple(value for (value,) in db.execute(query, {"id": project}) if value is not None)
+    label = _column(db, "SELECT label FROM projects WHERE id = :id", project)
+    places = "SELECT path FROM folders WHERE project = :id UNION SELECT origin FROM checkouts WHERE project = :id"
+    return Lineage("".join(label), uids(db, project), _column(db, places, project))
 
-    return Lineage(
-        "".join(column("SELECT label FROM projects WHERE id = :id")),
-        column("SELECT uid FROM project_uids WHERE project = :id ORDER BY born_as IS NOT project"),
-        column("SELECT path FROM folders WHERE project = :id UNION SELECT origin FROM checkouts WHERE project = :id"),
-    )
+
+def uids(db: Connection, project: int) -> tuple[str, ...]:
+    return _column(db, "SELECT uid FROM project_uids WHERE project = :id ORDER BY born_as IS NOT project", project)
 
 
 def of_all(db: Connection) -> dict[int, Lineage]:
     return {project: of(db, project) for (project,) in db.execute("SELECT id FROM projects").fetchall()}
+
+
+def _column(db: Connection, query: str, project: int) -> tuple[str, ...]:
+    return tuple(value for (value,) in db.execute(query, {"id": project}) if value is not None)

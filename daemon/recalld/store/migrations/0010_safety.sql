@@ -5,6 +5,9 @@ ALTER TABLE checkouts ADD COLUMN stamp TEXT;  -- the inode and creation time of 
 ALTER TABLE checkouts ADD COLUMN verified INTEGER NOT NULL DEFAULT 0;  -- 0 if a looser rule chose its project
 UPDATE checkouts SET is_git = 1 WHERE origin IS NOT NULL OR root_commit IS NOT NULL;
 
+CREATE INDEX checkouts_by_project ON checkouts (project);
+CREATE INDEX folders_by_project ON folders (project);
+
 CREATE TABLE former_checkouts (
     place TEXT NOT NULL,
     project INTEGER NOT NULL REFERENCES projects,
