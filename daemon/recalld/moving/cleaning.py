@@ -51,7 +51,8 @@ class Cleaner:
         texts = redact_passages([memory.text for memory in message])
         masked = [memory.model_copy(update={"text": text}) for memory, text in zip(message, texts, strict=True)]
         untouched = {memory.id for memory in self._untouched(message, tier)}
-        untouched &= {memory.id for memory in self._untouched(masked, tier)}
+        if texts != [memory.text for memory in message]:
+            untouched &= {memory.id for memory in self._untouched(masked, tier)}
         for before, after in zip(message, masked, strict=True):
             if before.id in untouched and (before.text == after.text or self._fact(before, tier, session).text):
                 yield from [fact] if (fact := self._fact(after, tier, session)).text else []
