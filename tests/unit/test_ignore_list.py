@@ -101,7 +101,7 @@ DOUBTFUL = {
     "~/clients/acme/*.py": [],
     "~/clients/acme/**/*.*": [],
     "~/clients/acme/...": [],
-    "~/work/acme*": [],
+    "~/office/acme*": [],
 }
 
 
