@@ -6,18 +6,9 @@ import pytest
 from recalld.config.settings import LiveSettings, Settings
 from recalld.errors import TryLater
 from recalld.store import operations
-from recalld.store.database import Database
 from recalld.store.worker import Worker
 
 KINDS = ["work"]
-
-
-@pytest.fixture
-async def db(root):
-    db = Database(root / "recalld.db")
-    await db.open()
-    yield db
-    db.close()
 
 
 def sql(db, statement):

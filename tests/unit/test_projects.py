@@ -7,16 +7,7 @@ import pytest
 from recalld.config.settings import LiveSettings, Settings
 from recalld.memory.checkout import normalise_origin
 from recalld.memory.projects import Projects
-from recalld.store.database import Database
 from tests.support.git import folder, git, repository
-
-
-@pytest.fixture
-async def db(root):
-    db = Database(root / "recalld.db")
-    await db.open()
-    yield db
-    db.close()
 
 
 @pytest.fixture

@@ -55,7 +55,7 @@ class Block(Reply):
 @action("context")
 async def context(services: Services, request: ContextRequest) -> Block:
     """What a prompt should be told, or nothing."""
-    asked = now()
+    asked, generation = now(), services.sessions.generation
     deadline = services.advisor.deadline(request.deadline_ms)
     if request.reset and request.session:
         services.sessions.reset(request.session)
@@ -78,16 +78,22 @@ async def context(services: Services, request: ContextRequest) -> Block:
         ],
     )
     if request.session:
-        block._on_delivery.append(partial(services.advisor.delivered, request.session, composition))
         switches = services.settings.now.switches(project.label)
         wording = request.prompt if switches.auto_retain and switches.write_enabled else None
         folder = request.said_in or request.cwd
         answer = Answer(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), advice)
-        block._on_delivery.append(partial(services.injections.add, answer))
+        block._on_delivery.append(partial(_record, services, answer, generation))
         if notice := services.watch.notice(request.session):
             block.notice = notice
             block._on_delivery.append(partial(services.watch.warned, request.session))
     return block
+
+
+def _record(services: Services, answer: Answer, generation: int) -> None:
+    """Not if an erasure has overtaken the prompt, since that would write the erased text back."""
+    if generation == services.sessions.generation:
+        services.advisor.delivered(answer.session, answer.advice.composition)
+        services.injections.add(answer)
 
 
 async def _project_to_advise(services: Services, request: ContextRequest) -> Project | None:

@@ -80,20 +80,22 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
             raise
         reason = reason and f"(not kept: {refusal.code})"  # A wrong fact can still be taken back.
     curator, new = services.upkeep.curator, None
-    fact = await curator.fact(tier, given(request.id, "id", deed))
-    _check(fact, deed, content)
-    if deed == "restore":
-        await curator.undo(fact, reason)
-    elif deed == "correct":
-        await curator.correct(fact, content, reason)
-    elif deed == "retract":
-        if fact.state != "retracted":
-            await curator.retire(fact, "retracted", Change(fact.id, deed, reason))
-    else:
-        if fact.question and needs_its_question(content, fact.question):
-            content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
-        new = await (keep(services, GLOBAL, fact.text, fact.time) if deed == "move" else keep(services, tier, content))
-        await curator.retire(fact, "superseded", Change(fact.id, deed, reason, replaced_by=new.id))
+    async with services.eraser.alone:  # Or an erasure could fall between reading the text and writing it elsewhere.
+        fact = await curator.fact(tier, given(request.id, "id", deed))
+        _check(fact, deed, content)
+        if deed == "restore":
+            await curator.undo(fact, reason)
+        elif deed == "correct":
+            await curator.correct(fact, content, reason)
+        elif deed == "retract":
+            if fact.state != "retracted":
+                await curator.retire(fact, "retracted", Change(fact.id, deed, reason))
+        else:
+            if fact.question and needs_its_question(content, fact.question):
+                content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
+            kept = (GLOBAL, fact.text, fact.time) if deed == "move" else (tier, content, None)
+            new = await keep(services, *kept)
+            await curator.retire(fact, "superseded", Change(fact.id, deed, reason, replaced_by=new.id))
     reply = await _described(services, tier, fact.id, new.id if new else None)
     tiers = [tier, GLOBAL] if deed == "move" else [tier]
     if deed in ("retract", "correct", "supersede"):

@@ -201,6 +201,7 @@ class Eraser:
     async def _edit_files(self) -> None:
         for tombstone in await self._short_of(Stage.FILES_EDITED):
             await self._erase_notes(tombstone, dry_run=False)
+            await self._db.write(_sweep_note_history, tombstone)
             await asyncio.to_thread(leftovers.remove_spool_drafts, self._home, tombstone)
             projects = (await self._db.read(Sweep, tombstone)).taken
             if tombstone.pending and (tombstone.by_text or projects):
@@ -216,7 +217,7 @@ class Eraser:
     async def _scrub(self) -> None:
         await self._holders.spool.drain()
         await self.clear_indexes()
-        await self._holders.sessions.drop_texts()
+        await self._holders.sessions.drop_texts()  # First, since it keeps prompts in flight out of both records.
         await self._holders.injections.clear()
         await self._db.scrub()
 
@@ -244,6 +245,11 @@ def _stages(db: Connection) -> dict[str, int]:
 
 def _reach(db: Connection, tombstones: Sequence[Tombstone], stage: Stage) -> None:
     db.executemany("INSERT OR REPLACE INTO erasures VALUES (?, ?)", [(one.salt, stage) for one in tombstones])
+
+
+def _sweep_note_history(db: Connection, tombstone: Tombstone) -> None:
+    """Until its file is edited, a note can be replaced or removed, which puts its text in the history."""
+    Sweep(db, tombstone).drop_note_versions()
 
 
 def _sweep_unknown(db: Connection, tombstones: Sequence[Tombstone]) -> None:

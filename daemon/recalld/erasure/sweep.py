@@ -120,11 +120,14 @@ class Sweep:
         self._change("DELETE FROM journal", [row["id"] for row in self.journalled()])
         self._change("DELETE FROM refusals", self.refused())
         self._change("DELETE FROM summaries", [row["id"] for row in self.summaries()])
-        self._change("DELETE FROM note_history", [row["id"] for row in self.note_versions()])
+        self.drop_note_versions()
         for query, change in _FREE_TEXT.items() if self.searched else ():
             self._change(change, [row for row, project, text in db.execute(query) if self._holds(project, text)])
         for table in _BY_PROJECT:
             self._change(f"DELETE FROM {table}", self.taken, "project")
+
+    def drop_note_versions(self) -> None:
+        self._change("DELETE FROM note_history", [row["id"] for row in self.note_versions()])
 
     def _doomed(self, message: list[Row], suspects: Collection[int]) -> list[Row]:
         is_suspect = suspects and any(row["id"] in suspects for row in message)

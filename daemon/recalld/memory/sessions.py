@@ -40,10 +40,16 @@ class Sessions:
         self._said: LRUCache[str, deque[str]] = LRUCache(_SESSIONS_IN_MEMORY)
         self._unsaved: deque[Callable[[Connection], None]] = deque(maxlen=10_000)
         self._changed = asyncio.Event()
+        self._saving = asyncio.Lock()
+        self.generation = 0
+        """It changes when `drop_texts` begins and ends. What was read in an earlier one may have been erased."""
 
     async def told(self, session: str) -> Told:
-        if session not in self._told:
-            self._told.setdefault(session, await self._db.read(_load, session))
+        while session not in self._told:
+            generation = self.generation
+            told = await self._db.read(_load, session)
+            if generation == self.generation:
+                self._told.setdefault(session, told)
         return self._told[session]
 
     def reset(self, session: str) -> None:
@@ -64,8 +70,10 @@ class Sessions:
 
     async def drop_texts(self) -> None:
         """For erasure. A standing line may quote in any form, so all go, and those that hold are given again."""
+        self.generation += 1
         await self.save()
         await self._db.write(lambda db: db.execute("DELETE FROM given WHERE text IS NOT NULL"))
+        self.generation += 1
         self._said.clear()
         for told in self._told.values():
             told.given = {key: text for key, text in told.given.items() if text is None}
@@ -76,12 +84,13 @@ class Sessions:
             await persistently(self.save)
 
     async def save(self) -> None:
-        self._changed.clear()
-        changes = list(self._unsaved)
-        await self._db.write(lambda db: [change(db) for change in changes])
-        for change in changes:
-            if self._unsaved and self._unsaved[0] is change:
-                self._unsaved.popleft()
+        async with self._saving:
+            self._changed.clear()
+            changes = list(self._unsaved)
+            await self._db.write(lambda db: [change(db) for change in changes])
+            for change in changes:
+                if self._unsaved and self._unsaved[0] is change:
+                    self._unsaved.popleft()
 
     def _save_later(self, change: Callable[[Connection], None]) -> None:
         self._unsaved.append(change)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 from tests.peers.hindsight.omp import Omp
 from tests.support.daemon import eventually, turn
+from tests.support.erasure import SECRET, forget, traces, write_notes
 
 TAGGED = "per-project-tagged"
 
@@ -132,6 +133,29 @@ def test_a_fact_that_was_read_for_copying_is_not_copied_after_its_erasure(server
     daemon.flush()
     assert [path for _method, path, body in relay.requests if b"Elvish" in body] == []
     assert server.tables_holding("Elvish") == set()
+
+
+def test_a_prompt_that_an_erasure_overtakes_writes_none_of_it_back(relay, connect):
+    daemon = connect()
+    daemon.tell("The cache is Redis.")
+    write_notes(daemon, "p", f"- `tool` We deploy with {SECRET}.\n")
+    held, released = threading.Event(), threading.Event()
+
+    async def hold():
+        held.set()
+        await asyncio.to_thread(released.wait, 60)
+
+    relay.fault = lambda _method, path: hold() if path.endswith("/recall") else None
+    with ThreadPoolExecutor(1) as pool:
+        asking = pool.submit(daemon.context, "How do we deploy?", "overtaken")
+        assert held.wait(60)
+        assert SECRET in daemon.context("ok")["text"]  # By now the first prompt has read the note too.
+        forget(daemon, containing=SECRET)
+        released.set()
+        assert SECRET in asking.result()["text"]
+    assert SECRET not in daemon.context("And the cache?", "overtaken")["text"]
+    daemon.stop()
+    assert traces(daemon) == []
 
 
 def test_a_renamed_project_takes_its_documents_models_and_pages_along(server, bank, connect):
