@@ -176,6 +176,7 @@ def test_text_that_was_dated_ahead_stays_gone_but_can_be_said_anew(daemon, move_
         return [common | {"type": "message", "role": "user", "text": PORT}, common | {"type": "turn/end"}]
 
     daemon.call("events", said(AHEAD))
+    daemon.flush()
     before = exported(daemon)
     forget(daemon, **{kind: {"project": "p", "session": "s", "ids": [id_of(daemon, PORT)], "containing": "7001"}[kind]})
     for home in (daemon, move_house(daemon)):

@@ -21,6 +21,7 @@ def old(make_daemon):
 def upgraded(daemon):
     daemon.start().flush()
     eventually(lambda: not daemon.findings() & {"masking", "masking_unfinished"})
+    daemon.await_consolidations()
     return daemon
 
 

@@ -17,6 +17,7 @@ from recalld.client import Client, ClientError, Refused, places
 PROGRAMS = Path(sys.executable).parent
 CACHE_HOME = str(Path(places.model_cache()).parents[1])
 PRESETS = {}  # Filled for tests alone: benchmarks run with the product's defaults.
+_CONSOLIDATION_TRIED = "SELECT 1 FROM operations WHERE kind = 'consolidate' AND (state = 'done' OR error IS NOT NULL)"
 _numbers = itertools.count(1)
 
 
@@ -66,6 +67,7 @@ class Daemon:
         return self
 
     def start(self, *, wait_for_model=True, **popen):
+        is_new = not (self.home / "recalld.db").exists()
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
                 [PROGRAMS / "recalld", "run"], env=self.env, stdout=log, stderr=log, **popen
@@ -77,6 +79,8 @@ class Daemon:
                 return self.status()["semantic"] != "loading" or not wait_for_model
 
         eventually(ready, 120)
+        if is_new:  # A consolidation is due at once. If it ran late, it would distil what the test says first.
+            eventually(lambda: self.sql(_CONSOLIDATION_TRIED))
         return self
 
     def kill(self):
@@ -122,6 +126,10 @@ class Daemon:
 
     def flush(self):
         self.call("flush", timeout=100)
+
+    def await_consolidations(self):
+        """A flush does not wait for them."""
+        eventually(lambda: not self.sql("SELECT 1 FROM operations WHERE kind = 'consolidate' AND state != 'done'"))
 
     def tell(self, *texts, session=None, **common):
         """Retain one turn, in the project `p` and a session of its own unless told otherwise."""

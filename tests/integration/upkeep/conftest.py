@@ -79,7 +79,7 @@ def tenant():
 @pytest.fixture
 def p(shared):
     # Curation leaves a consolidation behind, which folds the repeats of every project.
-    eventually(lambda: not shared.sql("SELECT 1 FROM operations WHERE kind = 'consolidate' AND state != 'done'"))
+    shared.await_consolidations()
     return Tenant(shared)
 
 

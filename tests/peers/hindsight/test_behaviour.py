@@ -170,6 +170,7 @@ def test_observations_and_models_follow_their_facts(daemon, agent, other):
     assert agent.call("overview")["counts"]["project"] == {"world": 1, "experience": 0, "observation": 1}
     assert other.call("overview")["counts"]["project"] == {"world": 0, "experience": 0, "observation": 0}
 
+    daemon.flush()
     (observation,) = daemon.recall("amounts", project=agent.label, scope="project_only", types=["observation"])
     deed = {"action": "retract", "confirm": True, "reason": "a test"}
     assert agent.refusal("hygiene", id=observation["id"], **deed) == "observation_not_curatable"
