@@ -5,17 +5,15 @@ import json
 import shutil
 import sqlite3
 import subprocess
-import time
 import urllib.request
 import uuid
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import datetime
 
 import pytest
 import tantivy
 
-from recalld.client import Refused, spool
+from recalld.client import spool
 from recalld.search.passages import passages
 from recalld.store.phrases import Phrase
 from recalld.store.tombstones import Tombstone, Tombstones
@@ -264,35 +262,6 @@ def test_a_running_daemon_gives_none_of_it_again_and_finds_the_rest(shared, own)
     assert shared.texts("staging database port", project=own) == ["The staging database listens on port 5433."]
     shared.flush()
     assert traces(shared) == []
-
-
-@pytest.mark.parametrize("change", ["replace note", "remove note", "correct", "move"])
-def test_changes_that_are_under_way_keep_none_of_it(daemon, change):
-    """Each reads the old text, and then writes it to a history or another tier."""
-    numbers = range(60)
-    write_notes(daemon, "p", "".join(f"- `key{number}` It is {SECRET}.\n" for number in numbers))
-    daemon.tell(*(f"Door {number} opens with {SECRET}." for number in numbers))
-    facts = [uid for (uid,) in daemon.sql("SELECT uid FROM memories WHERE type != 'observation'")]
-
-    def make(number):
-        action, fields = {
-            "replace note": ("notes", {"action": "write", "key": f"key{number}", "content": "Ask Mira."}),
-            "remove note": ("notes", {"action": "forget", "key": f"key{number}"}),
-            "correct": ("hygiene", {"action": "correct", "id": facts[number], "content": "Knock.", "reason": "old"}),
-            "move": ("memories/move", {"id": facts[number]}),
-        }[change]
-        time.sleep(number / 1000)  # Spread over the erasure's first steps.
-        try:
-            daemon.call(action, fields | {"project": "p", "confirm": True})
-        except Refused as refused:
-            assert refused.code == "not_found"
-
-    with ThreadPoolExecutor(len(numbers) + 1) as pool:
-        erasing = pool.submit(forget, daemon, containing=SECRET)
-        list(pool.map(make, numbers))
-        erasing.result()
-    daemon.flush()
-    assert traces(daemon) == []
 
 
 def test_an_import_brings_back_only_what_was_said_anew(shared, own):

@@ -15,5 +15,6 @@ class BackedUp(Reply):
 @action("backup")
 async def create_backup(services: Services, _request: Request) -> BackedUp:
     """Copy the database and the notes, and check the copy."""
-    backup = await asyncio.to_thread(backups.create, services.home)
+    async with services.eraser.alone:  # A move changes the notes and the database one after the other.
+        backup = await asyncio.to_thread(backups.create, services.home)
     return BackedUp(name=backup.name, path=str(backup))

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from recalld.actions.base import Reply, action
 from recalld.actions.guards import PATIENCE_SECONDS, Maintenance, Prose, confirmed, given, may_keep_text
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
+from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.capture import outbox
 from recalld.client.limits import shorten
 from recalld.errors import Forbidden, Invalid, RecalldError, TryLater
@@ -80,7 +80,7 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
             raise
         reason = reason and f"(not kept: {refusal.code})"  # A wrong fact can still be taken back.
     curator, new = services.upkeep.curator, None
-    async with services.eraser.alone:  # Or an erasure could fall between reading the text and writing it elsewhere.
+    async with undisturbed(services, tier) as tier:
         fact = await curator.fact(tier, given(request.id, "id", deed))
         _check(fact, deed, content)
         if deed == "restore":

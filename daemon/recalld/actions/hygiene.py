@@ -9,7 +9,7 @@ from recalld.actions.base import Reply, Tool, action
 from recalld.actions.curation import Curated, CurationRequest, curate
 from recalld.actions.guards import PATIENCE_SECONDS, Limit
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
+from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.config.upkeep import Similarity
 from recalld.errors import Invalid
 from recalld.health import Finding
@@ -125,7 +125,11 @@ async def _prune(services: Services, request: HygieneRequest) -> Duplicates:
     groups = await services.upkeep.pruner.duplicates(tier, request.threshold)
     chosen = {*(request.ids or ()), *filter(None, [request.id])}
     require_listed(groups, chosen)
-    if pruned := [] if dry_run else await services.upkeep.pruner.prune(tier, groups, chosen=chosen):
+    pruned: list[str] = []
+    if not dry_run:
+        async with undisturbed(services, tier) as tier:
+            pruned = await services.upkeep.pruner.prune(tier, groups, chosen=chosen)
+    if pruned:
         await services.backend.settle(fully=False)
         await services.upkeep.queue(CONSOLIDATE, tier)
     return Duplicates(

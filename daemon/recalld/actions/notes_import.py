@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from recalld.actions.base import Reply, action
 from recalld.actions.notes import require_notes
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_write
+from recalld.actions.where import Where, tier_to_write, undisturbed
 from recalld.config.section import Label
 from recalld.errors import Invalid, NotFound, RecalldError
 from recalld.memory.fields import Folder
@@ -81,6 +81,6 @@ async def _import_file(services: Services, source: Path, label: str | None, know
         if not cwd:
             raise NotFound(_UNPLACED.format(source.name))
     tier = await tier_to_write(services, Where(cwd=cwd, project=label), wanted)
-    async with services.notebook.editor.current(tier) as tier:
+    async with undisturbed(services, tier) as tier:
         merged = await services.notebook.transfer.adopt(tier, source)
     return ImportedFile(file=str(source), project=tier.label or None, added=merged.added, conflicts=merged.conflicts)

@@ -113,6 +113,7 @@ async def _move(services: Services, look_up: Callable[[Connection], tuple[Projec
         await asyncio.to_thread(services.db.tombstones.pin, lineages)
         await services.backend.erasure.move(source, target)
         notes = await services.notebook.transfer.move(source, target)
+        await services.injections.save()  # What waits to be logged names the source.
         if merging:
             await services.db.write(relabelling.merge, source, target)
         else:

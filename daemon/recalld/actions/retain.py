@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from datetime import datetime
 
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.guards import may_keep_text
@@ -11,10 +12,12 @@ from recalld.capture import outbox
 from recalld.capture.turns import MaskedText
 from recalld.client import limits
 from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
+from recalld.memory import projects
 from recalld.memory.fields import Time, now
-from recalld.memory.records import Memory, Tier
+from recalld.memory.records import Memory, Project, Tier
 from recalld.store import lineage
-from recalld.store.tombstones import Said
+from recalld.store.database import Connection
+from recalld.store.tombstones import Said, Tombstones
 
 _PATIENCE_SECONDS = 1.5
 
@@ -47,13 +50,12 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
     if len(request.content.encode()) > limits.EVENT_BYTES:
         raise TooLarge(f"`content` is larger than {limits.EVENT_BYTES // limits.MIB} MiB. Keep the gist of it.")
     masked = await asyncio.to_thread(MaskedText, request.content)
-    if not (text := masked.kept):
+    if not masked.kept:
         raise Invalid("`content` is empty. Say what to keep.")
-    said = Said(text, request.time or now(), await services.db.read(lineage.of, project.id))
     await may_keep_text(services, request)
-    if await asyncio.to_thread(masked.is_barred, services.db.tombstones, said):
-        raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
-    operation, document = await services.db.write(outbox.queue_fact, project, text, request.time or now())
+    if services.db.tombstones.all:
+        await asyncio.to_thread(lambda: masked.forms)  # Cached now, so that the writer need not make them.
+    operation, document = await services.db.write(_queue, services.db.tombstones, project, masked, request.time)
     memories: list[Memory] = []
     with contextlib.suppress(TimeoutError, TryLater):
         async with asyncio.timeout(_PATIENCE_SECONDS):
@@ -62,3 +64,13 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
             await services.backend.settle(fully=False)
             await services.backend.settle()
     return Retained(memories=memories)
+
+
+def _queue(
+    db: Connection, forgotten: Tombstones, project: Project, masked: MaskedText, time: datetime | None
+) -> tuple[int, str]:
+    """In the writer's thread, so that the fact is either swept by an erasure or meets its tombstone."""
+    project, time = projects.current(db, project), time or now()
+    if masked.is_barred(forgotten, Said(masked.kept, time, lineage.of(db, project.id))):
+        raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
+    return outbox.queue_fact(db, project, masked.kept, time)

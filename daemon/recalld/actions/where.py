@@ -1,8 +1,12 @@
 """Which project a request is about, and whether its switches allow the request."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 from recalld.actions.base import Request
 from recalld.actions.services import Services
 from recalld.errors import Forbidden, Invalid
+from recalld.memory import projects
 from recalld.memory.fields import OptionalFolder, OptionalLabel
 from recalld.memory.records import GLOBAL, Project, Tier
 
@@ -31,6 +35,13 @@ async def tier_to_write(services: Services, where: Where, tier: Tier) -> Project
     project = await project_to_read(services, where)
     require_writable(services, project)
     return _tier_of(project, tier)
+
+
+@asynccontextmanager
+async def undisturbed(services: Services, tier: Project) -> AsyncIterator[Project]:
+    """The tier as it is now. No erasure or move falls between what the block reads and what it then writes."""
+    async with services.eraser.alone:
+        yield await services.db.read(projects.current, tier)
 
 
 def require_writable(services: Services, project: Project) -> None:

@@ -64,8 +64,10 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
         )
         injections = InjectionLog(home, db)
-        turns = (upkeep.turn, outbox.turn, backend.erasure.turn)
-        holders = Holders(backend, notebook.transfer, spool, sessions, injections, upkeep.curator, turns)
+        writer_locks = (outbox.turn, backend.erasure.turn)
+        holders = Holders(
+            backend, notebook.transfer, spool, sessions, injections, upkeep.curator, upkeep.turn, writer_locks
+        )
         eraser = Eraser(home, db, holders)
         await eraser.catch_up()
         with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.

@@ -62,6 +62,7 @@ def queue_turns(db: Connection, turns: Iterable[Row]) -> None:
 
 def queue_fact(db: Connection, project: Project, text: str, time: datetime) -> tuple[int, str]:
     """Queue redacted text that someone asked to keep. Gives the operation's id and the document's."""
+    project = projects.current(db, project)
     operation, document = operations.add(db, RETAIN, project.id), f"fact-{uuid.uuid4().hex}"
     db.execute(
         "INSERT INTO journal (project, text, time, operation, document) VALUES (?, ?, ?, ?, ?)",

@@ -53,8 +53,9 @@ class Holders:
     sessions: Sessions
     injections: InjectionLog
     curator: Curator
-    turns: Sequence[asyncio.Lock]
-    """The locks of background work. It waits meanwhile, or it would write back what it had read before."""
+    upkeep_lock: asyncio.Lock
+    writer_locks: Sequence[asyncio.Lock]
+    """Background work waits while these are held, or it would write back what it had read before."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Eraser:
         self._db = db
         self._holders = holders
         self.alone = asyncio.Lock()
-        """While it is held, nothing is erased and no project is moved."""
+        """While it is held, nothing is erased and no project is moved. Its holder must not wait for upkeep."""
         self._unfinished = asyncio.Event()
         self._error: str | None = None
 
@@ -127,9 +128,10 @@ class Eraser:
     @contextlib.asynccontextmanager
     async def standstill(self) -> AsyncIterator[None]:
         """No background work and no other erasure runs meanwhile. Events are still journalled."""
-        async with self.alone, contextlib.AsyncExitStack() as held:
-            for turn in self._holders.turns:
-                await held.enter_async_context(turn)
+        async with contextlib.AsyncExitStack() as held:
+            # Upkeep can take minutes, in which requests must still get `alone`. With it, they may wait for a writer.
+            for lock in (self._holders.upkeep_lock, self.alone, *self._holders.writer_locks):
+                await held.enter_async_context(lock)
             yield
 
     async def clear_indexes(self) -> None:
