@@ -119,6 +119,22 @@ def test_a_fact_that_is_retracted_or_retained_during_a_merge_follows_its_project
     assert daemon.texts("gannet", project="other") == ["The gannet worker is written in Go."]
 
 
+def test_retractions_that_a_merge_follows_are_answered_as_done(daemon):
+    daemon.tell(*(f"Door {number} is blue." for number in range(30)))
+    daemon.tell("A neighbour.", project="other")
+    facts = [uid for (uid,) in daemon.sql("SELECT uid FROM memories WHERE text LIKE 'Door%'")]
+
+    def retract(number):
+        time.sleep(number * 0.006)
+        return code_of(daemon, "hygiene", action="retract", id=facts[number], reason="wrong")
+
+    with ThreadPoolExecutor(30) as pool:
+        codes = pool.map(retract, range(30))
+        daemon.call("projects/merge", project="p", into="other", confirm=True)
+        assert set(codes) == {"ok"}
+    assert daemon.texts("door", project="other") == []
+
+
 def test_a_backup_during_a_merge_has_notes_and_rows_from_one_side_of_it(daemon):
     daemon.tell(FACT)
     with merging(daemon):

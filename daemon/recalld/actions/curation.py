@@ -79,33 +79,38 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
         if content:
             raise
         reason = reason and f"(not kept: {refusal.code})"  # A wrong fact can still be taken back.
-    curator, new = services.upkeep.curator, None
     async with undisturbed(services, tier) as tier:
-        fact = await curator.fact(tier, given(request.id, "id", deed))
+        fact = await services.upkeep.curator.fact(tier, given(request.id, "id", deed))
         _check(fact, deed, content)
-        if deed == "restore":
-            await curator.undo(fact, reason)
-        elif deed == "correct":
-            await curator.correct(fact, content, reason)
-        elif deed == "retract":
-            if fact.state != "retracted":
-                await curator.retire(fact, "retracted", Change(fact.id, deed, reason))
-        else:
-            if fact.question and needs_its_question(content, fact.question):
-                content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
-            kept = (GLOBAL, fact.text, fact.time) if deed == "move" else (tier, content, None)
-            new = await keep(services, *kept)
-            await curator.retire(fact, "superseded", Change(fact.id, deed, reason, replaced_by=new.id))
-    reply = await _described(services, tier, fact.id, new.id if new else None)
-    tiers = [tier, GLOBAL] if deed == "move" else [tier]
-    if deed in ("retract", "correct", "supersede"):
-        tiers.append(await project_to_read(services, request))
-        reply = await _with_restatements(services, reply, fact, tiers)
-        reply.still_noted = await _outdated_notes(services, tiers, request.cwd, fact, content)
+        new = await _carry_out(services, fact, deed, content, reason)
+        reply = await _described(services, tier, fact.id, new.id if new else None)
+        tiers = [tier, GLOBAL] if deed == "move" else [tier]
+        if deed in ("retract", "correct", "supersede"):
+            tiers.append(await project_to_read(services, request))
+            reply = await _with_restatements(services, reply, fact, tiers)
+            reply.still_noted = await _outdated_notes(services, tiers, request.cwd, fact, content)
+        for changed in dict.fromkeys(tiers):
+            await services.upkeep.queue(CONSOLIDATE, changed)
     await services.backend.settle(fully=False)
-    for changed in dict.fromkeys(tiers):
-        await services.upkeep.queue(CONSOLIDATE, changed)
     return reply
+
+
+async def _carry_out(services: Services, fact: Record, deed: history.Deed, content: str, reason: str) -> Memory | None:
+    """Gives the fact that takes its place, if there is one."""
+    curator, tier, new = services.upkeep.curator, fact.project, None
+    if deed == "restore":
+        await curator.undo(fact, reason)
+    elif deed == "correct":
+        await curator.correct(fact, content, reason)
+    elif deed == "retract":
+        if fact.state != "retracted":
+            await curator.retire(fact, "retracted", Change(fact.id, deed, reason))
+    else:
+        if fact.question and needs_its_question(content, fact.question):
+            content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
+        new = await (keep(services, GLOBAL, fact.text, fact.time) if deed == "move" else keep(services, tier, content))
+        await curator.retire(fact, "superseded", Change(fact.id, deed, reason, replaced_by=new.id))
+    return new
 
 
 async def _with_restatements(services: Services, reply: Curated, fact: Record, tiers: list[Project]) -> Curated:
