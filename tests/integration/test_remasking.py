@@ -29,9 +29,9 @@ def leaks(daemon):
     return [file for file in daemon.files_holding(SECRET) if file.is_relative_to(daemon.home)]
 
 
-def facts(file):
+def states(file):
     with closing(sqlite3.connect(file)) as db:
-        return db.execute("SELECT uid, state, text FROM memories WHERE type != 'observation' ORDER BY id").fetchall()
+        return dict(db.execute("SELECT uid, state FROM memories WHERE type != 'observation'"))
 
 
 def said(daemon, animal):
@@ -41,11 +41,14 @@ def said(daemon, animal):
 
 
 def test_no_secret_stays_in_the_home_and_every_memory_does(old):
-    before = facts(old.home / "recalld.db")
+    before = states(old.home / "recalld.db")
     assert {file.relative_to(old.home).parts[0] for file in leaks(old)} >= {"recalld.db", "backups", "notes"}
     upgraded(old)
     assert leaks(old) == []
-    assert [row[:2] for row in facts(old.home / "recalld.db")] == [row[:2] for row in before]
+    after = states(old.home / "recalld.db")
+    assert after.keys() == before.keys()
+    changes = {(before[uid], state) for uid, state in after.items() if state != before[uid]}
+    assert changes <= {("pruned", "active")}  # The upgrade also reviews prunes.
     assert said(old, "walrus") == ["The walrus contract is long. [redacted]"]
     assert said(old, "May") == ["[redacted] It ends in May."]
     assert said(old, "agreed") == old.texts(SECRET, cwd=FOLDER) == []
@@ -56,11 +59,12 @@ def test_no_secret_stays_in_the_home_and_every_memory_does(old):
 
 
 def test_backups_keep_their_format_and_their_memories(old):
-    before = {file: facts(file) for file in old.home.glob("backups/*/recalld.db")}
+    before = {file: states(file) for file in old.home.glob("backups/*/recalld.db")}
+    live = states(old.home / "recalld.db")
     upgraded(old)
     (made,) = set(old.home.glob("backups/*/recalld.db")) - set(before)
-    for file, rows in (before | {made: facts(old.home / "recalld.db")}).items():
-        assert [row[:2] for row in facts(file)] == [row[:2] for row in rows]
+    for file, rows in (before | {made: live}).items():
+        assert states(file) == rows
         with closing(sqlite3.connect(file)) as db:
             assert db.execute("PRAGMA user_version").fetchone() == (9,)
             assert db.execute("PRAGMA integrity_check").fetchone() == ("ok",)

@@ -47,6 +47,8 @@ def write_history(daemon, session, animal):
 def unpack(daemon):
     with tarfile.open(ARCHIVE) as archive:
         archive.extractall(daemon.root, filter="data")
+    # Or a nightly run would be due, and would add a backup in the middle of a test.
+    daemon.sql("UPDATE job_runs SET started = strftime('%s') WHERE job = 'nightly'")
     return daemon
 
 
