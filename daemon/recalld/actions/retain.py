@@ -2,22 +2,17 @@
 
 import asyncio
 import contextlib
-from datetime import datetime
 
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.guards import may_keep_text
 from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_write
-from recalld.capture import outbox
+from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.turns import MaskedText
 from recalld.client import limits
 from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
-from recalld.memory import projects
-from recalld.memory.fields import Time, now
-from recalld.memory.records import Memory, Project, Tier
-from recalld.store import lineage
-from recalld.store.database import Connection
-from recalld.store.tombstones import Said, Tombstones
+from recalld.memory.fields import Time
+from recalld.memory.records import Memory, Tier
 
 _PATIENCE_SECONDS = 1.5
 
@@ -55,7 +50,10 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
     await may_keep_text(services, request)
     if services.db.tombstones.all:
         await asyncio.to_thread(lambda: masked.forms)  # Cached now, so that the writer need not make them.
-    operation, document = await services.db.write(_queue, services.db.tombstones, project, masked, request.time)
+    queued = await services.db.write(queue_unless_forgotten, services.db.tombstones, project, masked, request.time)
+    if not queued:
+        raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
+    operation, document = queued
     memories: list[Memory] = []
     with contextlib.suppress(TimeoutError, TryLater):
         async with asyncio.timeout(_PATIENCE_SECONDS):
@@ -64,13 +62,3 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
             await services.backend.settle(fully=False)
             await services.backend.settle()
     return Retained(memories=memories)
-
-
-def _queue(
-    db: Connection, forgotten: Tombstones, project: Project, masked: MaskedText, time: datetime | None
-) -> tuple[int, str]:
-    """In the writer's thread, so that the fact is either swept by an erasure or meets its tombstone."""
-    project, time = projects.current(db, project), time or now()
-    if masked.is_barred(forgotten, Said(masked.kept, time, lineage.of(db, project.id))):
-        raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
-    return outbox.queue_fact(db, project, masked.kept, time)

@@ -16,8 +16,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringCo
 
 from recalld.actions.services import Services
 from recalld.actions.where import tier_to_write
-from recalld.capture import outbox
 from recalld.capture.events import Event
+from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.gate import Gate
 from recalld.capture.journal import GROUP_EVENTS
 from recalld.capture.turns import MaskedText, kept_text
@@ -30,7 +30,7 @@ from recalld.memory.records import Project
 from recalld.memory.transcript import Said
 from recalld.serve.compat import forks
 from recalld.serve.compat.banks import Bank
-from recalld.store import counters, lineage, tombstones
+from recalld.store import counters, tombstones
 from recalld.store.database import Connection
 
 HARNESS = "omp"
@@ -189,10 +189,8 @@ def _digest(*parts: object) -> str:
 
 def _queue(db: Connection, intake: _Intake, forgotten: tombstones.Tombstones) -> None:
     for project, masked, time in intake.facts:
-        if masked.is_barred(forgotten, tombstones.Said(masked.kept, time, lineage.of(db, project.id))):
+        if not queue_unless_forgotten(db, forgotten, project, masked, time):
             counters.add(db, "skipped.forgotten")
-        else:
-            outbox.queue_fact(db, project, masked.kept, time)
     for reason, count in intake.skipped.items():
         counters.add(db, f"skipped.{reason}", count)
 
