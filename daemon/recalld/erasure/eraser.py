@@ -203,9 +203,8 @@ class Eraser:
     async def _edit_files(self) -> None:
         for tombstone in await self._short_of(Stage.FILES_EDITED):
             await self._erase_notes(tombstone, dry_run=False)
-            await self._db.write(_sweep_note_history, tombstone)
+            projects = (await self._db.write(_sweep_note_history, tombstone)).taken
             await asyncio.to_thread(leftovers.remove_spool_drafts, self._home, tombstone)
-            projects = (await self._db.read(Sweep, tombstone)).taken
             if tombstone.pending and (tombstone.by_text or projects):
                 await asyncio.to_thread(leftovers.remove_workspace_indexes, self._home)
             await self._db.write(_reach, [tombstone], Stage.FILES_EDITED)
@@ -249,9 +248,11 @@ def _reach(db: Connection, tombstones: Sequence[Tombstone], stage: Stage) -> Non
     db.executemany("INSERT OR REPLACE INTO erasures VALUES (?, ?)", [(one.salt, stage) for one in tombstones])
 
 
-def _sweep_note_history(db: Connection, tombstone: Tombstone) -> None:
+def _sweep_note_history(db: Connection, tombstone: Tombstone) -> Sweep:
     """Until its file is edited, a note can be replaced or removed, which puts its text in the history."""
-    Sweep(db, tombstone).drop_note_versions()
+    sweep = Sweep(db, tombstone)
+    sweep.drop_note_versions()
+    return sweep
 
 
 def _sweep_unknown(db: Connection, tombstones: Sequence[Tombstone]) -> None:

@@ -102,7 +102,12 @@ def tree_of(lines: Sequence[str]) -> Tree:
 
 def is_label(line: str) -> bool:
     """Whether a line is worded as the heading of what follows."""
-    return line.rstrip("*_").endswith((":", "：")) or bool(BOLD.fullmatch(line) or BAN.fullmatch(line.strip("#*_!！ ")))
+    return needs_what_follows(line) or bool(BOLD.fullmatch(line))
+
+
+def needs_what_follows(line: str) -> bool:
+    """It ends in a colon, or is a bare "Never"."""
+    return line.rstrip("*_").endswith((":", "：")) or bool(BAN.fullmatch(line.strip("#*_!！ ")))
 
 
 def _indent(line: str) -> int:

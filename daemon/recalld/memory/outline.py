@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from recalld.client.limits import shorten
 from recalld.client.redaction import redact
-from recalld.memory.markdown import BAN, BOLD, BULLET, STAMP, Block, is_label, tree_of
+from recalld.memory.markdown import BAN, BOLD, BULLET, STAMP, Block, is_label, needs_what_follows, tree_of
 
 PLAIN_HEADING = "# Notes"
 """A heading that says nothing about what follows, and ends every other."""
@@ -151,7 +151,7 @@ class _Reader:
 
     def _stands_alone(self, label: str, following: Block | None) -> bool:
         """A bold line with nothing under it is a statement."""
-        if label.rstrip("*_").endswith((":", "：")) or BAN.fullmatch(label.strip("#*_!！ ")):
+        if needs_what_follows(label):
             return False
         return following is None or (following.kind == "paragraph" and bool(BOLD.fullmatch(self._text(following))))
 
