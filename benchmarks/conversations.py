@@ -3,6 +3,13 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+DATA = Path(__file__).with_name("data")
+CHORES = [
+    {"query": prompt, "kind": "chore", "evidence": []}
+    for prompt in json.loads((DATA / "chores.json").read_bytes())["prompts"]
+]
 
 
 def haystacks_in(file):
