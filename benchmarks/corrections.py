@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from recalld.memory.restatement import Outdated, Text
+from recalld.language.restatement import Outdated, Text
 
 DATA = Path(__file__).with_name("data")
 

@@ -4,9 +4,9 @@ import time
 
 from recalld.client import redact
 from recalld.kb.cutting import cut
+from recalld.language.passages import passages, sentences
+from recalld.language.terms import index_terms
 from recalld.memory.block import indented, without_blocks
-from recalld.search.passages import passages, sentences
-from recalld.search.terms import index_terms
 from tests.support.hostile import UNITS, text_of
 
 SMALL = 50_000

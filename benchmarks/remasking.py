@@ -9,9 +9,9 @@ from contextlib import closing
 from itertools import count, cycle, islice
 from pathlib import Path
 
-from recalld.backends.embedded import record
+from recalld.backends.embedded import table
 from recalld.memory.fields import now
-from recalld.memory.records import GLOBAL, Document, Message
+from recalld.memory.types import GLOBAL, Document, Message
 from recalld.upkeep import backups
 from tests.support.daemon import Daemon, eventually
 from tests.support.secrets import RANDOM
@@ -30,8 +30,8 @@ def fill(file: Path, texts: list[str], memories: int) -> None:
         db.row_factory = sqlite3.Row
         for number in count():
             messages = tuple(Message(text, "world", now(), "user") for text in islice(said, 100))
-            record.insert(db, [Document(str(number), GLOBAL, messages)], ())
-            if record.latest_revision(db) >= memories:
+            table.insert(db, [Document(str(number), GLOBAL, messages)], ())
+            if table.latest_revision(db) >= memories:
                 break
         db.execute("DELETE FROM masking")
 

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from benchmarks.conversations import haystacks_in
-from recalld.search.passages import sentences
+from recalld.language.passages import sentences
 
 _HAYSTACKS = [
     haystack

@@ -19,7 +19,7 @@ class RecalldError(Exception):
     def reply(self) -> dict[str, object]:
         return {"ok": False, "error": self.code, "message": str(self)} | self.details
 
-    def unburdened(self) -> Self:
+    def without_traceback(self) -> Self:
         """Without its frames and cause, which would keep a refused payload in memory until the next collection."""
         self.__context__ = None
         return self.with_traceback(None)

@@ -14,7 +14,7 @@ import pytest
 import tantivy
 
 from recalld.client import spool
-from recalld.search.passages import passages
+from recalld.language.passages import passages
 from recalld.store.phrases import Phrase
 from recalld.store.tombstones import Tombstone, Tombstones
 from tests.support import history

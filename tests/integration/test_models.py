@@ -10,11 +10,11 @@ from aiohttp import web
 from recalld.errors import SetupError
 from recalld.search import cache
 from recalld.search.download import download
-from recalld.search.models import GRANITE, Model
+from recalld.search.models import GRANITE, Pretrained
 from tests.support.daemon import eventually
 
 WEIGHTS = bytes(range(256)) * 4096
-MODEL = Model("maker/tiny", "abc", {"weights": hashlib.sha256(WEIGHTS).hexdigest()})
+MODEL = Pretrained("maker/tiny", "abc", {"weights": hashlib.sha256(WEIGHTS).hexdigest()})
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ async def test_a_spoilt_download_is_refused_and_the_next_try_is_clean(mirror, tm
 
 async def test_a_missing_file_names_the_status(mirror, tmp_path):
     with pytest.raises(SetupError, match="HTTP 404"):
-        await download(Model("maker/other", "abc", MODEL.checksums), tmp_path, lambda *_: None)
+        await download(Pretrained("maker/other", "abc", MODEL.checksums), tmp_path, lambda *_: None)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """The log of what prompts were told."""
 
-from recalld.memory.injections import KEPT_PER_SESSION
+from recalld.context.injections import KEPT_PER_SESSION
 
 FACT = "The staging database listens on port 5433."
 PROMPT = "Which port does the staging database listen on?"

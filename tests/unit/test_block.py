@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.config.settings import Context
-from recalld.memory.block import CLOSING, OPENING, PREAMBLE, Entry, entry_of, indented, render, without_blocks
-from recalld.memory.composition import compose
-from recalld.memory.prompts import is_trivial
-from recalld.memory.records import Match, Memory, Source
-from recalld.memory.sessions import Told, digest
+from recalld.config.settings import ContextSettings
+from recalld.context.choice import compose
+from recalld.context.sessions import AlreadyGiven, digest
+from recalld.language.acknowledgements import is_trivial
+from recalld.memory.block import CLOSING, OPENING, PREAMBLE, BlockEntry, entry_of, indented, render, without_blocks
+from recalld.memory.types import Match, Memory, Source
 
 PIECES = [
     OPENING,
@@ -49,7 +49,7 @@ def test_paths_and_requests_are_not(prompt):
 
 @given(stored_text, stored_text, stored_text)
 def test_stored_text_cannot_close_the_block_or_reach_its_margin(heading, text, under):
-    block = render([Entry(heading, indented(text), "user", under)], [heading])
+    block = render([BlockEntry(heading, indented(text), "user", under)], [heading])
     assert (block.count(OPENING), block.count(CLOSING)) == (1, 1)
     assert [line[:1] for line in block.splitlines() if not line.startswith("  ")] == list("<R#-(<")
     assert without_blocks(f"before {block} after") == "before  after"
@@ -57,7 +57,7 @@ def test_stored_text_cannot_close_the_block_or_reach_its_margin(heading, text, u
 
 @given(stored_text, st.sampled_from(["\n", "\r\n", "\n> "]), st.data())
 def test_a_block_is_removed_wherever_it_was_cut_off(text, newline, data):
-    block = render([Entry("Related", indented(f"one\n\n{text}\ntwo"), "user")]).removesuffix(f"\n{CLOSING}")
+    block = render([BlockEntry("Related", indented(f"one\n\n{text}\ntwo"), "user")]).removesuffix(f"\n{CLOSING}")
     cut = block[: data.draw(st.integers(block.index("- [") + 2, len(block)))]
     assert without_blocks(f"{cut}\nmy question".replace("\n", newline)).strip("> \r\n") == "my question"
 
@@ -109,7 +109,7 @@ def test_an_imitation_of_the_blocks_own_lines_is_indented_and_escaped(line, sepa
     ],
 )
 def test_code_is_given_as_it_was_written(code):
-    block = render([Entry("Related", indented(code), "user")])
+    block = render([BlockEntry("Related", indented(code), "user")])
     item = block.partition("- [user]")[2].removesuffix(f"\n{CLOSING}")
     assert item.replace("\n  ", "\n")[1:] == code
 
@@ -141,13 +141,16 @@ def test_a_question_cannot_end_its_own_quotation():
 
 def test_the_budget_counts_the_indentation():
     found = [match("\n".join(f"{name}{n}" for n in range(60))) for name in "abc"]
-    whole = compose("p", found, {}, Told(), Context(), None).text
-    for budgets, max_bytes in ((Context(max_match_chars=len(whole) - 1), None), (Context(), len(whole) - 1)):
-        assert len(compose("p", found, {}, Told(), budgets, max_bytes).matches) == 2
+    whole = compose("p", found, {}, AlreadyGiven(), ContextSettings(), None).text
+    for budgets, max_bytes in (
+        (ContextSettings(max_match_chars=len(whole) - 1), None),
+        (ContextSettings(), len(whole) - 1),
+    ):
+        assert len(compose("p", found, {}, AlreadyGiven(), budgets, max_bytes).matches) == 2
 
 
 def test_a_block_without_its_end_is_removed_but_not_the_text_after_it():
-    cut = render([Entry("Related", "a fact")]).removesuffix(CLOSING)
+    cut = render([BlockEntry("Related", "a fact")]).removesuffix(CLOSING)
     assert without_blocks(f"{cut}my question".replace("\n", "\r\n")).strip() == "my question"
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from recalld.backends.embedded.changes import Wording
-from recalld.backends.embedded.forms import form_of, rules_among
+from recalld.language.change import Wording
+from recalld.language.message_kinds import form_of, rules_among
 
 
 @pytest.mark.parametrize(

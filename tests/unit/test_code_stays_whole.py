@@ -2,9 +2,9 @@
 
 import pytest
 
-from recalld.backends.embedded.claims import claim_of
+from recalld.language.passages import excerpt, passages
 from recalld.memory.llm import statements
-from recalld.search.passages import excerpt, passages
+from recalld.ranking.lasting import claim_of
 
 FILLER = "Nothing much happened here today. "
 COMMANDS = [

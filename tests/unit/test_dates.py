@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.search.dates import periods_in
+from recalld.language.dates import periods_in
 
 WEDNESDAY = date(2026, 3, 18)
 

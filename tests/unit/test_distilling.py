@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.backends.embedded.claims import claim_of, subject_of
-from recalld.backends.embedded.succession import Candidate, choose
+from recalld.backends.embedded.distil.select import StoredClaim, choose
+from recalld.ranking.lasting import claim_of, subject_of
 from recalld.upkeep.nightly import is_due
 
 
 def distilled(*texts, author="user"):
     claims = [(number, text, claim_of(text, author)) for number, text in enumerate(texts)]
     candidates = [
-        Candidate(n, (str(n), author), n, c.kind, c.weight, c.change, c.quote, subject_of(text))
+        StoredClaim(n, (str(n), author), n, c.kind, c.weight, c.change, c.quote, subject_of(text))
         for n, text, c in claims
         if c
     ]

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recalld.memory.facts import Record, Selection
-from recalld.memory.records import GLOBAL, Source
+from recalld.memory.facts import Selection, StoredMemory
+from recalld.memory.types import GLOBAL, Source
 from recalld.upkeep import duplicates
 
 ENGLISH = (
@@ -22,7 +22,7 @@ class Shelf:
     def __init__(self, texts):
         start = datetime(2026, 1, 1, tzinfo=UTC)
         self.records = [
-            Record(str(n), GLOBAL, text, "world", "active", start + timedelta(n), Source())
+            StoredMemory(str(n), GLOBAL, text, "world", "active", start + timedelta(n), Source())
             for n, text in enumerate(texts)
         ]
 

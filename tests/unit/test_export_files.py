@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recalld.errors import Invalid
-from recalld.moving import files
-from recalld.moving.files import Fault
-from recalld.moving.lines import written
+from recalld.export import files
+from recalld.export.files import Fault
+from recalld.export.lines import written
 from tests.support.moving import miswritten
 
 MEMORY = {"id": "m", "text": "端口是 8123\u2028或 9456", "type": "world", "time": "2026-03-01T09:30:00+08:00"}

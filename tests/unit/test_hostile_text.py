@@ -2,10 +2,10 @@
 
 import pytest
 
-from recalld.backends.embedded.changes import Wording
+from recalld.language.change import Wording
+from recalld.language.passages import PASSAGE_BYTES, passages, sentences
+from recalld.language.terms import index_terms
 from recalld.memory.block import CLOSING, OPENING, PREAMBLE, indented, without_blocks
-from recalld.search.passages import PASSAGE_BYTES, passages, sentences
-from recalld.search.terms import index_terms
 from tests.support.hostile import UNITS, text_of
 
 

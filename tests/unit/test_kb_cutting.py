@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from recalld.kb.cutting import Passage, cut
 from recalld.kb.lexicon import Lexicon
-from recalld.search.terms import index_terms
+from recalld.language.terms import index_terms
 
 GUIDE = """\
 # Guide

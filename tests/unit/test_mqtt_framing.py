@@ -29,7 +29,7 @@ def test_a_publish_is_read_as_it_was_written(topic, payload, qos, number):
 
 @given(bodies)
 def test_answers_are_framed_as_the_standard_says(body):
-    assert mqtt.encode(mqtt.Kind.SUBACK, body) == by_hand.packet(0x90, body)
+    assert mqtt.encode(mqtt.PacketKind.SUBACK, body) == by_hand.packet(0x90, body)
 
 
 @settings(max_examples=300)

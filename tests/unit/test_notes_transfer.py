@@ -3,9 +3,9 @@ import pytest
 from recalld.config.settings import LiveSettings, Settings
 from recalld.errors import StorageError, TryLater
 from recalld.memory import projects
-from recalld.memory.records import GLOBAL, Project
+from recalld.memory.types import GLOBAL, Project
 from recalld.notes import files, history
-from recalld.notes.editor import Edit, new_note
+from recalld.notes.editor import NotesEdit, new_note
 from recalld.notes.note import Note
 from recalld.notes.notebook import Notebook
 from recalld.notes.transfer import SavedNotes
@@ -65,7 +65,7 @@ async def test_an_edit_saved_during_a_write_is_kept(home):
         plans.append(document)
         if len(plans) == 1:
             append(path, "- `hand` typed meanwhile\n")
-        return Edit(document.with_note(Note("k", "v")), None, [history.ended(Note("k", "old"), "replaced")])
+        return NotesEdit(document.with_note(Note("k", "v")), None, [history.ended(Note("k", "old"), "replaced")])
 
     await home.editor.change(GLOBAL, plan)
     assert await home.notes(GLOBAL) == {"hand": "typed meanwhile", "k": "v"}
@@ -78,7 +78,7 @@ async def test_a_file_that_keeps_changing_is_not_written(home):
 
     async def plan(document):
         append(path, "more\n")
-        return Edit(document.with_note(Note("k", "v")), None)
+        return NotesEdit(document.with_note(Note("k", "v")), None)
 
     with pytest.raises(TryLater):
         await home.editor.change(GLOBAL, plan)

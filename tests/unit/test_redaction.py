@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from recalld.capture.stored_masks import redact_passages, redact_strings
 from recalld.client import redact, redaction
-from recalld.search.passages import passages
+from recalld.language.passages import passages
 from tests.support.hostile import UNITS, text_of
 from tests.support.secrets import CASES, RANDOM
 

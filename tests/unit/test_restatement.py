@@ -1,8 +1,8 @@
 import pytest
 
 from benchmarks.corrections import judged
-from recalld.memory.restatement import Outdated, Text
-from recalld.memory.wording import plain_form
+from recalld.language.restatement import Outdated, Text
+from recalld.language.wording import plain_form
 from tests.support.hostile import UNITS, text_of
 
 LIMIT = Outdated("The API rate limit is 100 requests per minute.", "The API rate limit is 500 requests per minute.")

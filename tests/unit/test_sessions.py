@@ -1,6 +1,6 @@
 import asyncio
 
-from recalld.memory.sessions import Sessions, digest
+from recalld.context.sessions import Sessions, digest
 
 
 async def test_what_was_read_of_a_session_before_its_texts_were_dropped_is_not_kept(db, monkeypatch):

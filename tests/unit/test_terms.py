@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.search.passages import passages, sentences, spans
-from recalld.search.terms import index_terms, query_terms
+from recalld.language.passages import passages, sentences, spans
+from recalld.language.terms import index_terms, query_terms
 
 
 @pytest.mark.parametrize(

@@ -217,7 +217,7 @@ async def test_only_an_id_makes_a_repeat_and_only_within_its_harness_and_session
 
 
 async def test_synthetic_text_and_injected_blocks_are_skipped_and_counted(capture):
-    injected = block.render([block.Entry("Related", "an old fact")])
+    injected = block.render([block.BlockEntry("Related", "an old fact")])
     await capture.send(user("reminder", synthetic=True), user(injected), user(f"{injected}\nreal"), END)
     assert await capture.flush() == [["real"]]
     assert await capture.skipped() == {"synthetic": 1, "empty": 1}

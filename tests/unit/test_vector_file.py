@@ -1,6 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor, wait
 
-from recalld.backends.embedded.vector_file import VectorFile
+from recalld.backends.embedded.index.vector_file import VectorFile
 from recalld.store.database import Connections
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.memory.wording import plain_form
+from recalld.language.wording import plain_form
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from pydantic import Field
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.services import Services
 from recalld.capture import backfill
-from recalld.capture.backfill import Fate, PastTurn, Placed
+from recalld.capture.backfill import Fate, PastTurn, PreparedTurn
 from recalld.capture.gate import Gate
 from recalld.client import limits
 from recalld.config.settings import LiveSettings, Settings
@@ -20,7 +20,7 @@ from recalld.errors import TryLater
 from recalld.memory import projects
 from recalld.memory.fields import OptionalLabel
 from recalld.memory.projects import Projects
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store import operations
 from recalld.store.database import Connection, Database
 
@@ -75,7 +75,7 @@ async def _catch_up(services: Services, settle: bool) -> None:
             await services.spool.drain()
             await services.outbox.wait_for(0, await services.db.read(operations.latest_id))
             if settle:
-                await services.backend.settle(fully=False)
+                await services.backend.await_indexes(fully=False)
     except TimeoutError:
         raise TryLater(
             f"The back end has not caught up in {_PATIENCE_SECONDS} s; `recalld status` says why. "
@@ -92,7 +92,7 @@ def _without_ignored(request: BackfillRequest, gate: Gate, fates: Counter[Fate])
     return request.model_copy(update={"turns": kept})
 
 
-async def _wanted(services: Services, request: BackfillRequest, fates: Counter[Fate]) -> list[Placed]:
+async def _wanted(services: Services, request: BackfillRequest, fates: Counter[Fate]) -> list[PreparedTurn]:
     """Merely looking at a folder must not make a project of it, which would use up its label."""
     foreseen = _foreseen_projects(services.db, services.settings)
 
@@ -118,7 +118,7 @@ def _foreseen_projects(db: Database, settings: LiveSettings) -> Projects:
     return Projects(_Rehearsal(db), settings)
 
 
-async def _unheld(services: Services, turns: Sequence[Placed], fates: Counter[Fate]) -> list[Placed]:
+async def _unheld(services: Services, turns: Sequence[PreparedTurn], fates: Counter[Fate]) -> list[PreparedTurn]:
     held = set()
     for project, sessions in (await services.db.read(backfill.unheard_sessions, turns)).items():
         held |= {(project, session) for session in await services.backend.held_sessions(project, sessions)}
@@ -127,8 +127,8 @@ async def _unheld(services: Services, turns: Sequence[Placed], fates: Counter[Fa
 
 
 def _rehearse(
-    db: Connection, settings: Settings, gate: Gate, turns: Sequence[Placed]
-) -> list[tuple[Placed, Counter[Fate]]]:
+    db: Connection, settings: Settings, gate: Gate, turns: Sequence[PreparedTurn]
+) -> list[tuple[PreparedTurn, Counter[Fate]]]:
     """A project that was only foreseen has to exist for the length of the rehearsal."""
     turns = [
         replace(each, project=each.project and projects.ensure_label(db, each.project.label, True)) for each in turns

@@ -12,11 +12,11 @@ from recalld.actions.guards import Limit, Maintenance, given
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read, tier_to_read
 from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.context import injections
 from recalld.errors import StorageError, TryLater
-from recalld.memory import injections
-from recalld.memory.facts import Record, Selection, State
+from recalld.memory.facts import MemoryState, Selection, StoredMemory
 from recalld.memory.fields import Time
-from recalld.memory.records import GLOBAL, MemoryType, Project, Role, Source, Tier
+from recalld.memory.types import GLOBAL, MemoryType, Project, Role, Source, TierName
 from recalld.store.database import Connection
 from recalld.upkeep import history
 
@@ -28,14 +28,14 @@ _SOURCES_SHOWN = 20
 _LISTING = asyncio.Lock()
 
 
-class StoredMemory(BaseModel):
+class ShownMemory(BaseModel):
     id: str
     project: str
     """The label, or nothing for the global tier."""
-    tier: Tier
+    tier: TierName
     text: str
     type: MemoryType
-    state: State
+    state: MemoryState
     time: datetime
     source: Source
     role: Role | None
@@ -43,17 +43,17 @@ class StoredMemory(BaseModel):
     harness: str | None
 
     @classmethod
-    def of(cls, record: Record, chars: int | None = None) -> Self:
-        own = {"project": record.project.label, "tier": record.project.tier}
+    def of(cls, record: StoredMemory, chars: int | None = None) -> Self:
+        own = {"project": record.project.label, "tier": record.project.tier_name}
         own["text"] = shorten(record.text, chars) if chars else record.text
         return cls(**{name: getattr(record, name) for name in cls.model_fields.keys() - own}, **own)
 
 
 class ListRequest(Where):
-    tier: Tier | None = None
+    tier: TierName | None = None
     """Unset: both. Without `cwd` or `project`, the project tier is that of every project."""
     types: Annotated[tuple[MemoryType, ...], Field(min_length=1)] = get_args(MemoryType)
-    states: Annotated[tuple[State, ...], Field(min_length=1)] = ("active",)
+    states: Annotated[tuple[MemoryState, ...], Field(min_length=1)] = ("active",)
     containing: Annotated[str, Field(max_length=QUERY_CHARS)] = ""
     """Literal text, in either case."""
     since: Time | None = None
@@ -64,7 +64,7 @@ class ListRequest(Where):
 
 class MemoryList(Reply):
     total: int
-    memories: list[StoredMemory]
+    memories: list[ShownMemory]
     """Newest first, with long texts shortened."""
 
 
@@ -84,7 +84,7 @@ async def list_memories(services: Services, request: ListRequest) -> MemoryList:
             records += listing.records
     records.sort(key=lambda record: record.time, reverse=True)
     page = records[start : start + request.limit]
-    return MemoryList(total=total, memories=[StoredMemory.of(record, _EXCERPT_CHARS) for record in page])
+    return MemoryList(total=total, memories=[ShownMemory.of(record, _EXCERPT_CHARS) for record in page])
 
 
 async def _skippable(services: Services, selections: list[Selection], offset: int) -> list[int]:
@@ -106,16 +106,16 @@ async def _tiers_listed(services: Services, request: ListRequest) -> list[Projec
         tiers = [tier for tier in known if services.settings.now.switches(tier.label).enabled]
         if request.tier is None and tiers == known:
             return [None]
-    return [tier for tier in tiers if request.tier in (None, tier.tier)]
+    return [tier for tier in tiers if request.tier in (None, tier.tier_name)]
 
 
 class MemoryShown(Reply):
-    memory: StoredMemory
-    conversation: list[StoredMemory]
+    memory: ShownMemory
+    conversation: list[ShownMemory]
     """It and its neighbours, in the order in which they were said."""
-    sources: list[StoredMemory]
+    sources: list[ShownMemory]
     """For an observation, facts that it came from."""
-    history: list[history.Entry]
+    history: list[history.HistoryEntry]
     restorable: bool
     """It is retired, corrected, or outdated by a correction, so `restore` would change something."""
 
@@ -126,11 +126,9 @@ async def show_memory(services: Services, request: Maintenance) -> MemoryShown:
     tier, facts = await tier_to_read(services, request, request.tier), services.backend.facts
     record = await services.upkeep.curator.memory(tier, given(request.id, "id", "show"))
     return MemoryShown(
-        memory=StoredMemory.of(record),
-        conversation=[StoredMemory.of(one, _EXCERPT_CHARS) for one in await facts.conversation(record, _NEIGHBOURS)],
-        sources=[
-            StoredMemory.of(one, _EXCERPT_CHARS) for one in await facts.get(tier, record.sources[:_SOURCES_SHOWN])
-        ],
+        memory=ShownMemory.of(record),
+        conversation=[ShownMemory.of(one, _EXCERPT_CHARS) for one in await facts.conversation(record, _NEIGHBOURS)],
+        sources=[ShownMemory.of(one, _EXCERPT_CHARS) for one in await facts.get(tier, record.sources[:_SOURCES_SHOWN])],
         history=await services.db.read(history.of, tier, record.id),
         restorable=await services.upkeep.curator.is_restorable(record),
     )
@@ -167,7 +165,7 @@ async def _counts(services: Services, project: Project | None) -> dict[str, dict
     by_type = services.upkeep.distiller.count_by_type
     named: dict[str, dict[MemoryType, int]]
     try:
-        named = {tier.tier: await by_type(tier) for tier in (project, GLOBAL) if tier}
+        named = {tier.tier_name: await by_type(tier) for tier in (project, GLOBAL) if tier}
         everywhere = await by_type(None)
     except TryLater:
         return None

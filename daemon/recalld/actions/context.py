@@ -10,11 +10,12 @@ from pydantic import BaseModel, Field, PrivateAttr
 from recalld.actions.base import Reply, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where
-from recalld.memory import projects, sessions
-from recalld.memory.context import Prompt
+from recalld.context import sessions
+from recalld.context.builder import Prompt
+from recalld.context.injections import LoggedPrompt
+from recalld.memory import projects
 from recalld.memory.fields import OptionalFolder, OptionalName, Time, now
-from recalld.memory.injections import Answer
-from recalld.memory.records import GLOBAL, Memory, Project, Source
+from recalld.memory.types import GLOBAL, Memory, Project, Source
 
 
 class ContextRequest(Where):
@@ -39,7 +40,7 @@ class StandingItem(BaseModel):
     """The headings and lead-in that the text has to be read with."""
 
 
-class Block(Reply):
+class ContextReply(Reply):
     text: str = ""
     memories: list[Memory] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)
@@ -53,7 +54,7 @@ class Block(Reply):
 
 
 @action("context")
-async def context(services: Services, request: ContextRequest) -> Block:
+async def context(services: Services, request: ContextRequest) -> ContextReply:
     """What a prompt should be told, or nothing."""
     asked, generation = now(), services.sessions.generation
     deadline = services.advisor.deadline(request.deadline_ms)
@@ -64,13 +65,13 @@ async def context(services: Services, request: ContextRequest) -> Block:
             project = await _project_to_advise(services, request)
     except TimeoutError:
         services.advisor.outcomes["missed_deadline"] += 1
-        return Block()
+        return ContextReply()
     if project is None:
-        return Block()
+        return ContextReply()
     prompt = Prompt(request.prompt, project, request.as_of or asked, request.session, request.max_bytes, request.cwd)
     advice = await services.advisor.advise(prompt, deadline)
     composition = advice.composition
-    block = Block(
+    block = ContextReply(
         text=composition.text,
         memories=[match.memory for match in composition.matches],
         standing=[
@@ -81,7 +82,7 @@ async def context(services: Services, request: ContextRequest) -> Block:
         switches = services.settings.now.switches(project.label)
         wording = request.prompt if switches.auto_retain and switches.write_enabled else None
         folder = request.said_in or request.cwd
-        answer = Answer(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), advice)
+        answer = LoggedPrompt(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), advice)
         block._on_delivery.append(partial(_record, services, answer, generation))
         if notice := services.watch.notice(request.session):
             block.notice = notice
@@ -89,7 +90,7 @@ async def context(services: Services, request: ContextRequest) -> Block:
     return block
 
 
-def _record(services: Services, answer: Answer, generation: int) -> None:
+def _record(services: Services, answer: LoggedPrompt, generation: int) -> None:
     """Not if an erasure has overtaken the prompt, since that would write the erased text back."""
     if generation == services.sessions.generation:
         services.advisor.delivered(answer.session, answer.advice.composition)

@@ -13,19 +13,19 @@ from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, 
 from recalld.capture import outbox
 from recalld.client.limits import shorten
 from recalld.errors import Forbidden, Invalid, RecalldError, TryLater
+from recalld.language.restatement import Outdated, RestatementVerdict, Text, needs_its_question
 from recalld.memory.block import QUESTION_CHARS
-from recalld.memory.facts import Record, State
+from recalld.memory.facts import MemoryState, StoredMemory
 from recalld.memory.fields import now
-from recalld.memory.records import GLOBAL, Memory, MemoryType, Project, Tier
-from recalld.memory.restatement import Outdated, Text, Verdict, needs_its_question
+from recalld.memory.types import GLOBAL, Memory, MemoryType, Project, TierName
 from recalld.upkeep import history
-from recalld.upkeep.audit import Item, item_of
-from recalld.upkeep.history import Change
+from recalld.upkeep.audit import AuditItem, item_of
+from recalld.upkeep.history import FactChange
 from recalld.upkeep.jobs import CONSOLIDATE
 
 Handling = Literal["withheld", "marked", "unchanged"]
 
-_HANDLING: dict[Verdict, Handling] = {"only": "withheld", "partly": "marked", "perhaps": "unchanged"}
+_HANDLING: dict[RestatementVerdict, Handling] = {"only": "withheld", "partly": "marked", "perhaps": "unchanged"}
 _MOST_NAMED = 100
 
 
@@ -36,10 +36,10 @@ class CurationRequest(Maintenance):
     """Why. `retract`, `correct` and `supersede` need one."""
 
 
-class Restatement(Item):
+class Restatement(AuditItem):
     """Another record that gives the old value."""
 
-    tier: Tier
+    tier: TierName
     handling: Handling
     """`withheld` from recall and prompts; `marked` as earlier, since it says more; or `unchanged`, if in doubt."""
 
@@ -57,8 +57,8 @@ class Curated(Reply):
     id: str
     text: str
     type: MemoryType
-    state: State
-    history: list[history.Entry]
+    state: MemoryState
+    history: list[history.HistoryEntry]
     replaced_by: str | None = None
     """The id of the new fact, after `supersede` or a move."""
     still_said: list[Restatement] = Field(default_factory=list)
@@ -91,11 +91,13 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
             reply.still_noted = await _outdated_notes(services, tiers, request.cwd, fact, content)
         for changed in dict.fromkeys(tiers):
             await services.upkeep.queue(CONSOLIDATE, changed)
-    await services.backend.settle(fully=False)
+    await services.backend.await_indexes(fully=False)
     return reply
 
 
-async def _carry_out(services: Services, fact: Record, deed: history.Deed, content: str, reason: str) -> Memory | None:
+async def _carry_out(
+    services: Services, fact: StoredMemory, deed: history.Deed, content: str, reason: str
+) -> Memory | None:
     """Gives the fact that takes its place, if there is one."""
     curator, tier, new = services.upkeep.curator, fact.project, None
     if deed == "restore":
@@ -104,24 +106,26 @@ async def _carry_out(services: Services, fact: Record, deed: history.Deed, conte
         await curator.correct(fact, content, reason)
     elif deed == "retract":
         if fact.state != "retracted":
-            await curator.retire(fact, "retracted", Change(fact.id, deed, reason))
+            await curator.retire(fact, "retracted", FactChange(fact.id, deed, reason))
     else:
         if fact.question and needs_its_question(content, fact.question):
             content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
         new = await (keep(services, GLOBAL, fact.text, fact.time) if deed == "move" else keep(services, tier, content))
-        await curator.retire(fact, "superseded", Change(fact.id, deed, reason, replaced_by=new.id))
+        await curator.retire(fact, "superseded", FactChange(fact.id, deed, reason, replaced_by=new.id))
     return new
 
 
-async def _with_restatements(services: Services, reply: Curated, fact: Record, tiers: list[Project]) -> Curated:
+async def _with_restatements(services: Services, reply: Curated, fact: StoredMemory, tiers: list[Project]) -> Curated:
     for record, verdict in await services.upkeep.curator.restatements(fact, tiers):
         if len(named := reply.perhaps_said if verdict == "perhaps" else reply.still_said) < _MOST_NAMED:
-            named.append(Restatement(**dict(item_of(record)), tier=record.project.tier, handling=_HANDLING[verdict]))
+            named.append(
+                Restatement(**dict(item_of(record)), tier=record.project.tier_name, handling=_HANDLING[verdict])
+            )
     return reply
 
 
 async def _outdated_notes(
-    services: Services, tiers: list[Project], cwd: str | None, fact: Record, content: str
+    services: Services, tiers: list[Project], cwd: str | None, fact: StoredMemory, content: str
 ) -> list[OutdatedNote]:
     if not services.settings.now.notes.enabled:
         return []
@@ -166,7 +170,7 @@ async def move(services: Services, request: CurationRequest) -> Curated:
     return await curate(services, request, "move")
 
 
-def _check(fact: Record, deed: history.Deed, content: str) -> None:
+def _check(fact: StoredMemory, deed: history.Deed, content: str) -> None:
     if fact.state == "aborted" or (deed not in ("restore", "retract") and fact.state not in ("active", "repeat")):
         remedy = "It was never kept." if fact.state == "aborted" else "Restore it first."
         raise RecalldError(f"That fact is {fact.state}. {remedy}", code="not_active", status=409)

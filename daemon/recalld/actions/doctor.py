@@ -14,7 +14,7 @@ from recalld.capture.gate import Gate
 from recalld.errors import Forbidden, TryLater
 from recalld.memory import projects
 from recalld.memory.fields import now
-from recalld.memory.records import Project, Query
+from recalld.memory.types import Project, Query
 from recalld.store import counters
 from recalld.store.database import Connection
 
@@ -61,7 +61,7 @@ async def _travel(services: Services, project: Project) -> None:
     await services.journal.append([Event.model_validate(common | kind) for kind in kinds])
     for operation in await services.db.read(_queued, project):
         await services.outbox.wait_for(operation, operation)
-    await services.backend.settle(fully=False)
+    await services.backend.await_indexes(fully=False)
     if not await services.backend.recall(Query(_QUESTION, project, now(), scope="project_only")):
         raise TryLater("A turn was retained, but recall did not find it.", code="round_trip_failed")
 

@@ -41,9 +41,9 @@ async def flush(services: Services, request: FlushRequest) -> Reply:
     try:
         async with asyncio.timeout(request.timeout):
             await asyncio.shield(_queue_ended_turns(services))  # Adapters wait a moment, and count on it going on.
-            await services.eraser.settle()
+            await services.eraser.await_erasures()
             await services.outbox.drain()
-            await services.backend.settle()
+            await services.backend.await_indexes()
     except TimeoutError:
         parts = (services.eraser, services.outbox, services.semantic, services.backend)
         causes = [finding.message for part in parts for finding in await part.findings()]
@@ -67,7 +67,7 @@ class RefusalsRequest(Request):
 
 
 class Refusals(Reply):
-    refusals: list[refusals.Refused]
+    refusals: list[refusals.RefusedPayload]
     dismissed: int
 
 

@@ -3,8 +3,8 @@
 from recalld.actions.base import Reply, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
-from recalld.memory.context import Prompt
-from recalld.memory.explanation import Explained, Outcome
+from recalld.context.builder import Prompt
+from recalld.context.explanation import Explained, PromptOutcome
 from recalld.memory.fields import Time, now
 
 
@@ -14,7 +14,7 @@ class ExplainRequest(Where):
 
 
 class Explanation(Reply):
-    outcome: Outcome
+    outcome: PromptOutcome
     """Of the matches. What is standing goes into the block whatever the prompt."""
     text: str = ""
     """The block that a new session would get."""

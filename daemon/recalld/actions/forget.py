@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field, StrictBool, model_validator
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.services import Services
 from recalld.erasure.leftovers import users_files_holding
-from recalld.erasure.planning import Target
+from recalld.erasure.planning import ErasureTarget
 from recalld.errors import TryLater
 from recalld.memory import projects
-from recalld.memory.facts import Record
+from recalld.memory.facts import StoredMemory
 from recalld.memory.fields import Name, OptionalLabel, OptionalName
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store.phrases import LONGEST_CHARS
 from recalld.upkeep.jobs import CONSOLIDATE
 
@@ -46,7 +46,7 @@ class ForgetRequest(Request):
         return self
 
 
-class Item(BaseModel):
+class ForgottenItem(BaseModel):
     text: str
     place: str
     """A project's label (nothing for the global tier), or a notes file."""
@@ -54,20 +54,20 @@ class Item(BaseModel):
     time: datetime | None = None
 
 
-class Items(BaseModel):
+class ForgottenItems(BaseModel):
     count: int
-    items: list[Item]
+    items: list[ForgottenItem]
 
 
 class Forgotten(Reply):
     erased: bool
     """False for a preview."""
-    memories: Items
-    along: Items
+    memories: ForgottenItems
+    along: ForgottenItems
     """On Hindsight: other memories of the same documents, which go too."""
-    waiting: Items
+    waiting: ForgottenItems
     """Messages that had not reached the back end."""
-    notes: Items
+    notes: ForgottenItems
     """Entries, other lines and earlier versions."""
     summaries: list[str]
     """Models and pages that are deleted whole."""
@@ -83,7 +83,7 @@ class Forgotten(Reply):
 @action("forget")
 async def forget(services: Services, request: ForgetRequest) -> Forgotten:
     """Show what an erasure would take or, with `confirm`, erase it everywhere, whatever the switches say."""
-    target = Target(request.ids, request.session, request.project, request.containing)
+    target = ErasureTarget(request.ids, request.session, request.project, request.containing)
     await catch_up(services)
     # A caller that hangs up must not stop it half way.
     erased = await asyncio.shield((services.eraser.erase if request.confirm else services.eraser.preview)(target))
@@ -91,13 +91,13 @@ async def forget(services: Services, request: ForgetRequest) -> Forgotten:
     if request.confirm:
         await distil_again(services, set() if target.project else {record.project for record in plan.memories})
     left_in = await asyncio.to_thread(users_files_holding, services.home, plan.tombstone)
-    shown = [Item(text=note.text, place=str(note.path)) for note in notes[: request.limit]]
+    shown = [ForgottenItem(text=note.text, place=str(note.path)) for note in notes[: request.limit]]
     return Forgotten(
         erased=request.confirm,
         memories=_items(plan.memories, request.limit),
         along=_items(plan.along, request.limit),
         waiting=_items(plan.waiting, request.limit),
-        notes=Items(count=len(notes), items=shown),
+        notes=ForgottenItems(count=len(notes), items=shown),
         summaries=plan.summaries,
         refusals=plan.refusals,
         documents=plan.documents,
@@ -123,9 +123,12 @@ async def distil_again(services: Services, tiers: Collection[Project]) -> None:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             for operation in queued:
                 await services.upkeep.outcome(operation, None)
-            await services.backend.settle(fully=False)
+            await services.backend.await_indexes(fully=False)
 
 
-def _items(records: Sequence[Record], limit: int) -> Items:
-    items = [Item(text=one.text, place=one.project.label, id=one.id or None, time=one.time) for one in records[:limit]]
-    return Items(count=len(records), items=items)
+def _items(records: Sequence[StoredMemory], limit: int) -> ForgottenItems:
+    items = [
+        ForgottenItem(text=one.text, place=one.project.label, id=one.id or None, time=one.time)
+        for one in records[:limit]
+    ]
+    return ForgottenItems(count=len(records), items=items)

@@ -11,7 +11,7 @@ from recalld.capture.gate import Gate
 from recalld.capture.turns import kept_text
 from recalld.errors import Invalid
 from recalld.memory.fields import OptionalName
-from recalld.memory.records import Tier
+from recalld.memory.types import TierName
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ Limit = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Maintenance(Where):
-    tier: Tier = "project"
+    tier: TierName = "project"
     """What to act on: this project's memory, or the global tier."""
     id: OptionalName = None
     confirm: StrictBool = False

@@ -15,9 +15,9 @@ from recalld.errors import Invalid
 from recalld.health import Finding
 from recalld.memory.facts import Selection
 from recalld.memory.fields import Name
-from recalld.memory.records import GLOBAL, Project, Tier
+from recalld.memory.types import GLOBAL, Project, TierName
 from recalld.memory.work import Work
-from recalld.upkeep.audit import Audit, Item, item_of
+from recalld.upkeep.audit import Audit, AuditItem, item_of
 from recalld.upkeep.duplicates import Group
 from recalld.upkeep.jobs import CONSOLIDATE
 from recalld.upkeep.pruning import require_listed
@@ -46,15 +46,15 @@ class HygieneRequest(CurationRequest):
     """The most items in each list."""
 
 
-class Duplicate(Item):
+class ShownDuplicate(AuditItem):
     similarity: float
     same: bool
     """Only spacing, punctuation or case differs. Otherwise it may say something else, and goes only if chosen."""
 
 
 class DuplicateGroup(BaseModel):
-    keep: Item
-    duplicates: list[Duplicate]
+    keep: AuditItem
+    duplicates: list[ShownDuplicate]
 
 
 class Duplicates(Reply):
@@ -74,7 +74,7 @@ class Consolidated(Reply):
 
 
 class TierScope(BaseModel):
-    tier: Tier
+    tier: TierName
     observations: int
     mission: str
     cap: int | None
@@ -130,7 +130,7 @@ async def _prune(services: Services, request: HygieneRequest) -> Duplicates:
         async with undisturbed(services, tier) as tier:
             pruned = await services.upkeep.pruner.prune(tier, groups, chosen=chosen)
     if pruned:
-        await services.backend.settle(fully=False)
+        await services.backend.await_indexes(fully=False)
         await services.upkeep.queue(CONSOLIDATE, tier)
     return Duplicates(
         dry_run=dry_run,
@@ -147,7 +147,7 @@ def _shown(groups: Sequence[Group], limit: int) -> list[DuplicateGroup]:
         DuplicateGroup(
             keep=item_of(group.keep),
             duplicates=[
-                Duplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
+                ShownDuplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
                 for one in group.duplicates[:limit]
             ],
         )
@@ -157,14 +157,14 @@ def _shown(groups: Sequence[Group], limit: int) -> list[DuplicateGroup]:
 
 async def _consolidate(services: Services, tier: Project) -> Consolidated:
     work = await services.upkeep.outcome(await services.upkeep.queue(CONSOLIDATE, tier), PATIENCE_SECONDS)
-    await services.backend.settle(fully=False)
+    await services.backend.await_indexes(fully=False)
     return Consolidated(operation=work, observations=(await _scope(services, tier)).observations)
 
 
 async def _scope(services: Services, tier: Project) -> TierScope:
     strategy = await services.backend.strategy(tier)
     count = await services.upkeep.distiller.count(Selection(tier, ("observation",)))
-    return TierScope(tier=tier.tier, observations=count, mission=strategy.mission, cap=strategy.cap)
+    return TierScope(tier=tier.tier_name, observations=count, mission=strategy.mission, cap=strategy.cap)
 
 
 async def _audit(services: Services, request: HygieneRequest) -> Audited:

@@ -11,7 +11,7 @@ from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_write
 from recalld.errors import Invalid, TryLater
 from recalld.memory.fields import now
-from recalld.memory.records import GLOBAL, Document, MemoryType, Message, Project, Query, Scope
+from recalld.memory.types import GLOBAL, Document, MemoryType, Message, Project, Query, Scope
 
 _CODE_WORDS = ("amber", "birch", "cedar")
 
@@ -64,7 +64,7 @@ async def _probed(services: Services, probes: list[Document], name: str, keep: b
     await services.backend.memories_of(GLOBAL, probes[-1].id)  # If a server is down, say so before writing.
     try:
         await services.backend.retain(probes)
-        await services.backend.settle(fully=False)
+        await services.backend.await_indexes(fully=False)
         if not all(ids := await _ids(services, probes)):
             raise TryLater("The back end kept nothing of a probe, so nothing can be shown. Try again.")
         projects = [probe.project for probe in probes[:2]]

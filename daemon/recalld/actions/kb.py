@@ -9,7 +9,7 @@ from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.config.settings import Settings
-from recalld.kb.reports import Answer, Indexed, Stats
+from recalld.kb.reports import Indexed, SearchAnswer, Stats
 from recalld.memory.fields import Folder
 
 
@@ -37,7 +37,7 @@ class KbStatsRequest(InWorkspace):
     """The most indexed files, and the most skipped ones, to list."""
 
 
-class KbAnswer(Answer, Reply):
+class KbAnswer(SearchAnswer, Reply):
     pass
 
 

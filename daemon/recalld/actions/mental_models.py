@@ -9,8 +9,8 @@ from recalld.actions.recipes import Described, RecipeRequest, described, existin
 from recalld.actions.services import Services
 from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
 from recalld.errors import Invalid
-from recalld.memory.records import GLOBAL, Project, Tier
 from recalld.memory.summaries import BUILT_IN_MODELS
+from recalld.memory.types import GLOBAL, Project, TierName
 
 _ID = re.compile(r"\w[\w-]{0,63}")
 
@@ -70,7 +70,7 @@ async def mental_models(services: Services, request: ModelsRequest) -> ModelList
     return ModelContent(**dict(described(tier, model)), content=model.content.text)
 
 
-def _tier_named(request: ModelsRequest) -> Tier:
+def _tier_named(request: ModelsRequest) -> TierName:
     return "global" if request.id in BUILT_IN_MODELS["global"] else request.tier
 
 
@@ -101,7 +101,7 @@ async def _ensure(services: Services, request: ModelsRequest) -> ModelList:
             raise Invalid(
                 "A model's `id` is up to 64 letters, digits, hyphens and underscores, such as `deploy-steps`."
             )
-        built_in = None if request.source_query else BUILT_IN_MODELS[tier.tier].get(model)
+        built_in = None if request.source_query else BUILT_IN_MODELS[tier.tier_name].get(model)
         if await services.backend.models.ensure(tier, model, built_in or request.new_recipe("ensure", model)):
             created = [(tier, model)]
     else:

@@ -25,7 +25,7 @@ class NightlyReply(Reply):
 async def run_nightly(services: Services, request: NightlyRequest) -> NightlyReply:
     """Back up, prune, consolidate, refresh, audit and compact. Returns when that is done."""
     run = await services.upkeep.run_nightly(if_due=request.if_due)
-    await services.backend.settle(fully=False)
+    await services.backend.await_indexes(fully=False)
     return NightlyReply(ran=run is not None, run=run)
 
 
@@ -57,5 +57,5 @@ async def undo(services: Services, request: UndoRequest) -> Undone:
     restored = await services.upkeep.nightly.undo(request.run)
     for operation in [await services.upkeep.queue(CONSOLIDATE, tier) for tier in restored]:
         await services.upkeep.outcome(operation, PATIENCE_SECONDS)
-    await services.backend.settle(fully=False)
+    await services.backend.await_indexes(fully=False)
     return Undone(restored=sum(restored.values()))

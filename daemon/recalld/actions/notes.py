@@ -12,13 +12,13 @@ from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.config.settings import Settings
 from recalld.errors import Forbidden, Invalid, NotFound
 from recalld.health import Finding
-from recalld.memory.records import GLOBAL, Scope, Tier
+from recalld.memory.types import GLOBAL, Scope, TierName
 from recalld.notes import history
-from recalld.notes.editor import Outcome, new_note
-from recalld.notes.history import Version
-from recalld.notes.note import Author, Note, identity
+from recalld.notes.editor import EditOutcome, new_note
+from recalld.notes.history import NoteVersion
+from recalld.notes.note import Note, NoteAuthor, identity
 from recalld.notes.notebook import View
-from recalld.notes.selection import Origin, Placed
+from recalld.notes.selection import NoteOrigin, ScopedNote
 
 _READ_CHARS = 30_000
 _WhenGiven = Field(default=None, exclude_if=lambda value: value is None)
@@ -27,15 +27,15 @@ _WhenGiven = Field(default=None, exclude_if=lambda value: value is None)
 class ShownNote(BaseModel):
     key: str
     text: str
-    tier: Origin
+    tier: NoteOrigin
     """`repository` is the team's file in the workspace, which is never written."""
-    author: Author
+    author: NoteAuthor
     date: str | None
     under: str | None = _WhenGiven
     """The headings, lead-in and outer items that it has to be read with."""
 
     @classmethod
-    def of(cls, note: Note, origin: Origin) -> "ShownNote":
+    def of(cls, note: Note, origin: NoteOrigin) -> "ShownNote":
         note = note.masked
         under = note.under or None
         return cls(key=note.key, text=note.text, tier=origin, author=note.author, date=note.date, under=under)
@@ -51,7 +51,7 @@ class FoundNote(ShownNote):
 
 class NotesRequest(Where):
     action: Literal["read", "write", "forget"]
-    tier: Tier | None = None
+    tier: TierName | None = None
     """`global` only for what holds in every project. Unset: `read` gives all tiers, and a change goes to `project`."""
     key: str | None = None
     """A short, stable name such as `db.port`. Writing to an existing key replaces its note. Optional for `read`."""
@@ -59,7 +59,7 @@ class NotesRequest(Where):
     """For `write`: one fact, in a sentence or two that make sense alone."""
     confirm: StrictBool = False
     """Needed to replace or forget a person's note. Set it only when they have asked for that change."""
-    author: Author = "model"
+    author: NoteAuthor = "model"
     max_chars: Annotated[int, Field(ge=1)] = _READ_CHARS
     """For `read`: past this much text, notes are listed by key alone."""
 
@@ -69,7 +69,7 @@ class NotesReply(Reply):
     """What was read or written."""
     more: list[str] | None = _WhenGiven
     """The keys of notes that did not fit."""
-    outcome: Outcome | None = _WhenGiven
+    outcome: EditOutcome | None = _WhenGiven
     removed: list[ShownNote] | None = _WhenGiven
     """What was replaced or forgotten. The history keeps it."""
     repeats: list[ShownNote] | None = _WhenGiven
@@ -109,11 +109,11 @@ async def notes(services: Services, request: NotesRequest) -> NotesReply:
         return await _write(services, request, request.key)
     tier = await tier_to_write(services, request, request.tier or "project")
     removed = await services.notebook.editor.forget(tier, request.key, request.confirm)
-    return NotesReply(removed=[ShownNote.of(note, tier.tier) for note in removed])
+    return NotesReply(removed=[ShownNote.of(note, tier.tier_name) for note in removed])
 
 
 async def _read(services: Services, request: NotesRequest) -> NotesReply:
-    scopes: dict[Tier | None, Scope] = {None: "project", "project": "project_only", "global": "global"}
+    scopes: dict[TierName | None, Scope] = {None: "project", "project": "project_only", "global": "global"}
     view = await _view(services, request, scopes[request.tier])
     found, warnings = view.notes, _warnings(view)
     if request.key:
@@ -138,11 +138,13 @@ async def _write(services: Services, request: NotesRequest, key: str) -> NotesRe
     note = new_note(key, request.content or "", request.author)
     written = await services.notebook.editor.write(tier, note, request.confirm)
     view = await _view(services, request, "project")
-    reply = NotesReply(notes=[ShownNote.of(written.note, tier.tier)], outcome=written.outcome, warnings=_warnings(view))
+    reply = NotesReply(
+        notes=[ShownNote.of(written.note, tier.tier_name)], outcome=written.outcome, warnings=_warnings(view)
+    )
     if under := written.note.under:
         reply.warnings.append(f'The note stands under "{under}" in its file, and is given with those words.')
     if written.previous:
-        reply.removed = [ShownNote.of(written.previous, tier.tier)]
+        reply.removed = [ShownNote.of(written.previous, tier.tier_name)]
     if repeats := (await services.notebook.repeats_of(note, view.notes))[:3]:
         reply.repeats = list(map(_shown, repeats))
         keys = ", ".join(f"`{placed.note.key}` ({placed.origin})" for placed in repeats)
@@ -194,7 +196,7 @@ async def search(services: Services, request: SearchRequest) -> SearchReply:
 
 
 class TierRequest(Where):
-    tier: Tier = "project"
+    tier: TierName = "project"
 
 
 class HistoryRequest(TierRequest):
@@ -203,7 +205,7 @@ class HistoryRequest(TierRequest):
 
 
 class HistoryReply(Reply):
-    versions: list[Version]
+    versions: list[NoteVersion]
 
 
 @action("notes/history")
@@ -253,7 +255,7 @@ async def _view(services: Services, where: Where, scope: Scope) -> View:
     return await services.notebook.view([project, GLOBAL], where.cwd)
 
 
-def _shown(placed: Placed) -> ShownNote:
+def _shown(placed: ScopedNote) -> ShownNote:
     return ShownNote.of(placed.note, placed.origin)
 
 

@@ -11,9 +11,10 @@ from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_write, undisturbed
 from recalld.config.section import Label
 from recalld.errors import Invalid, NotFound, RecalldError
+from recalld.legacy import dsh_notes
 from recalld.memory.fields import Folder
-from recalld.memory.records import Tier
-from recalld.notes import history, legacy
+from recalld.memory.types import TierName
+from recalld.notes import history
 from recalld.search.synonyms import SYNONYMS_FILE
 
 _UNPLACED = (
@@ -22,7 +23,7 @@ _UNPLACED = (
 )
 
 
-class ImportRequest(Where):
+class NotesImportRequest(Where):
     folder: Folder
     """The plugin's folder: $DSH_HOME/memory."""
     places: dict[str, Label] = Field(default_factory=dict)
@@ -38,23 +39,23 @@ class ImportedFile(BaseModel):
     """Keys that already had other text here. That text stays, and the imported one is in the history."""
 
 
-class SkippedFile(BaseModel):
+class SkippedNotesFile(BaseModel):
     file: str
     reason: str
 
 
-class Imported(Reply):
+class NotesImported(Reply):
     imported: list[ImportedFile] = Field(default_factory=list)
-    skipped: list[SkippedFile] = Field(default_factory=list)
+    skipped: list[SkippedNotesFile] = Field(default_factory=list)
     synonym_groups: int = 0
 
 
 @action("notes/import")
-async def import_notes(services: Services, request: ImportRequest) -> Imported:
+async def import_notes(services: Services, request: NotesImportRequest) -> NotesImported:
     """Import the files of dsh-memory-beta. A second run adds only what is new."""
     require_notes(services)
-    folder, reply = Path(request.folder), Imported()
-    sources = await asyncio.to_thread(legacy.sources, folder)
+    folder, reply = Path(request.folder), NotesImported()
+    sources = await asyncio.to_thread(dsh_notes.sources, folder)
     if not sources:
         raise NotFound(f"{folder} holds no notes of dsh-memory-beta. Set DSH_HOME, or name the folder with --from.")
     if unknown := request.places.keys() - {source.name for source in sources}:
@@ -65,19 +66,19 @@ async def import_notes(services: Services, request: ImportRequest) -> Imported:
             if source.name == SYNONYMS_FILE:
                 await tier_to_write(services, Where(), "global")
                 target = services.home / SYNONYMS_FILE
-                reply.synonym_groups = await asyncio.to_thread(legacy.merge_synonyms, source, target)
+                reply.synonym_groups = await asyncio.to_thread(dsh_notes.merge_synonyms, source, target)
             else:
                 reply.imported.append(await _import_file(services, source, request.places.get(source.name), known))
         except RecalldError as error:
-            reply.skipped.append(SkippedFile(file=str(source), reason=str(error)))
+            reply.skipped.append(SkippedNotesFile(file=str(source), reason=str(error)))
     return reply
 
 
 async def _import_file(services: Services, source: Path, label: str | None, known: list[str]) -> ImportedFile:
-    wanted: Tier = "global" if source.name == legacy.USER_FILE else "project"
+    wanted: TierName = "global" if source.name == dsh_notes.USER_FILE else "project"
     cwd = None
     if wanted == "project" and not label:
-        cwd = await asyncio.to_thread(legacy.workspace_of, source, known, Path.home())
+        cwd = await asyncio.to_thread(dsh_notes.workspace_of, source, known, Path.home())
         if not cwd:
             raise NotFound(_UNPLACED.format(source.name))
     tier = await tier_to_write(services, Where(cwd=cwd, project=label), wanted)

@@ -6,7 +6,7 @@ from recalld.actions.base import Reply, Tool, action
 from recalld.actions.guards import Limit, Maintenance, confirmed, given
 from recalld.actions.services import Services
 from recalld.actions.where import tier_to_read, tier_to_write
-from recalld.memory.records import Tier
+from recalld.memory.types import TierName
 from recalld.memory.work import Work, WorkState
 
 
@@ -35,7 +35,7 @@ class Operations(Reply):
 )
 async def operations(services: Services, request: OperationsRequest) -> Operations | Reply:
     """List, retry or delete background work."""
-    named: Tier = "global" if request.all_projects else request.tier
+    named: TierName = "global" if request.all_projects else request.tier
     own = await (tier_to_read if request.action == "list" else tier_to_write)(services, request, named)
     tier, ledger = None if request.all_projects else own, services.upkeep.ledger
     if request.action == "list":

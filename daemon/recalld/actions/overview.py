@@ -4,18 +4,18 @@ from recalld.actions.base import Reply, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.errors import TryLater
-from recalld.memory.records import GLOBAL, MemoryType, Project, Tier
-from recalld.search.semantic import State
+from recalld.memory.types import GLOBAL, MemoryType, Project, TierName
+from recalld.search.semantic import EncoderState
 from recalld.upkeep import ledger
 from recalld.upkeep.schedule import JobRun, last_runs
 
 
 class Overview(Reply):
     healthy: bool
-    semantic: State
+    semantic: EncoderState
     backend: str
     project: str | None
-    counts: dict[Tier, dict[MemoryType, int]] | None
+    counts: dict[TierName, dict[MemoryType, int]] | None
     """What can be recalled. None while the back end cannot be reached."""
     queue: dict[str, int]
     """Unfinished background work, by state."""
@@ -52,8 +52,8 @@ async def overview(services: Services, request: Where) -> Overview:
     )
 
 
-async def _counts(services: Services, project: Project) -> dict[Tier, dict[MemoryType, int]] | None:
+async def _counts(services: Services, project: Project) -> dict[TierName, dict[MemoryType, int]] | None:
     try:
-        return {tier.tier: await services.upkeep.distiller.count_by_type(tier) for tier in (project, GLOBAL)}
+        return {tier.tier_name: await services.upkeep.distiller.count_by_type(tier) for tier in (project, GLOBAL)}
     except TryLater:
         return None

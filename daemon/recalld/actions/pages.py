@@ -16,11 +16,11 @@ from recalld.client.limits import shorten
 from recalld.client.redaction import search_text
 from recalld.config.settings import Settings
 from recalld.errors import Forbidden, Invalid
-from recalld.memory.facts import Record, Selection
-from recalld.memory.records import FACT_TYPES, Project, Tier
+from recalld.memory.facts import Selection, StoredMemory
 from recalld.memory.summaries import INITIATIVES_FOLDER, Recipe, Summary
+from recalld.memory.types import FACT_TYPES, Project, TierName
 from recalld.upkeep.audit import EXCERPT_CHARS
-from recalld.upkeep.history import Change
+from recalld.upkeep.history import FactChange
 
 _MOST_MARKERS = 100
 
@@ -42,14 +42,14 @@ class Page(Described):
     """For an initiative, the id of the fact that links to this page."""
 
 
-class Folder(BaseModel):
+class PageFolder(BaseModel):
     name: str
-    folders: list["Folder"] = []
+    folders: list["PageFolder"] = []
     pages: list[Described] = []
 
 
-class Tree(Reply):
-    folders: list[Folder]
+class PageTree(Reply):
+    folders: list[PageFolder]
     pages: list[Described]
 
 
@@ -63,7 +63,7 @@ class PageContent(Page, Reply):
 
 class InitiativeRequest(Where):
     action: Literal["capture", "list"]
-    tier: Tier = "project"
+    tier: TierName = "project"
     name: Title | None = None
     """A short title."""
     content: Prose | None = None
@@ -89,7 +89,7 @@ def _offered(settings: Settings) -> bool:
         offered=_offered,
     ),
 )
-async def pages(services: Services, request: PagesRequest) -> Tree | PageList | PageContent | Reply:
+async def pages(services: Services, request: PagesRequest) -> PageTree | PageList | PageContent | Reply:
     """List, search, read, create, change or delete pages."""
     tier = await _tier(services, request, request.tier, writes=request.action in ("create", "update", "delete"))
     if request.action in ("create", "update"):
@@ -153,28 +153,28 @@ async def _mark(services: Services, tier: Project, page: Summary, about: str) ->
     outdated = await _markers(services, tier, page)
     new = await keep(services, tier, marker)
     for old in outdated:
-        change = Change(old.id, "supersede", "its initiative was captured again", replaced_by=new.id)
+        change = FactChange(old.id, "supersede", "its initiative was captured again", replaced_by=new.id)
         await services.upkeep.curator.retire(old, "superseded", change)
     if outdated:
         await services.backend.pages.revise(tier, page.id, replace(page.recipe, source_query=about))
 
 
-async def _tier(services: Services, where: Where, tier: Tier, *, writes: bool) -> Project:
+async def _tier(services: Services, where: Where, tier: TierName, *, writes: bool) -> Project:
     if not _offered(services.settings.now):
         raise Forbidden("Pages are switched off. Set `upkeep.pages_enabled: true` to use them.", code="pages_disabled")
     return await (tier_to_write if writes else tier_to_read)(services, where, tier)
 
 
-def _tree(tier: Project, summaries: Sequence[Summary]) -> Tree:
-    root = Folder(name="")
+def _tree(tier: Project, summaries: Sequence[Summary]) -> PageTree:
+    root = PageFolder(name="")
     for page in sorted(summaries, key=lambda page: (page.folder.casefold(), page.recipe.name.casefold())):
         folder = root
         for name in filter(None, page.folder.split("/")):
             if not (inner := next((f for f in folder.folders if f.name.casefold() == name.casefold()), None)):
-                folder.folders.append(inner := Folder(name=name))
+                folder.folders.append(inner := PageFolder(name=name))
             folder = inner
         folder.pages.append(described(tier, page))
-    return Tree(folders=root.folders, pages=root.pages)
+    return PageTree(folders=root.folders, pages=root.pages)
 
 
 async def _read(services: Services, tier: Project, page: str | None) -> PageContent:
@@ -190,7 +190,7 @@ async def _page(services: Services, tier: Project, page: Summary, chars: int | N
     )
 
 
-async def _markers(services: Services, tier: Project, page: Summary) -> list[Record]:
+async def _markers(services: Services, tier: Project, page: Summary) -> list[StoredMemory]:
     if page.folder != INITIATIVES_FOLDER:
         return []
     selection = Selection(tier, ("world",), containing=f"Initiative [[page:{page.id}]]")
@@ -199,5 +199,7 @@ async def _markers(services: Services, tier: Project, page: Summary) -> list[Rec
 
 async def _delete(services: Services, tier: Project, page: Summary) -> None:
     for marker in await _markers(services, tier, page):
-        await services.upkeep.curator.retire(marker, "retracted", Change(marker.id, "retract", "its page was deleted"))
+        await services.upkeep.curator.retire(
+            marker, "retracted", FactChange(marker.id, "retract", "its page was deleted")
+        )
     await services.backend.pages.delete(tier, page.id)

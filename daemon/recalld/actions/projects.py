@@ -16,13 +16,13 @@ from recalld.config.section import Label
 from recalld.errors import Invalid, TryLater
 from recalld.memory import projects, relabelling
 from recalld.memory.facts import Selection
-from recalld.memory.records import FACT_TYPES, Project
+from recalld.memory.types import FACT_TYPES, Project
 from recalld.store import lineage
 from recalld.store.database import Connection
 from recalld.upkeep import backups
 
 
-class Listed(BaseModel):
+class ListedProject(BaseModel):
     label: str
     memories: int | None = None
     """None while the back end cannot be reached."""
@@ -33,7 +33,7 @@ class Listed(BaseModel):
 
 
 class ProjectList(Reply):
-    projects: list[Listed]
+    projects: list[ListedProject]
 
 
 @action("projects", method="GET")
@@ -136,7 +136,7 @@ def _require_same_switches(services: Services, source: Project, target: Project)
         )
 
 
-def _listed(db: Connection) -> dict[Project, Listed]:
+def _listed(db: Connection) -> dict[Project, ListedProject]:
     rows = db.execute(
         "SELECT id, label, coalesce(sessions, 0) AS sessions, last_event, "
         "(SELECT json_group_array(place) FROM checkouts WHERE project = id) AS places FROM projects LEFT JOIN "
@@ -144,7 +144,7 @@ def _listed(db: Connection) -> dict[Project, Listed]:
         "USING (id) WHERE id != 0 ORDER BY last_event DESC, label"
     )
     return {
-        (project := Project(row["id"], row["label"])): Listed(
+        (project := Project(row["id"], row["label"])): ListedProject(
             label=project.label,
             sessions=row["sessions"],
             last_event=datetime.fromtimestamp(row["last_event"]).astimezone() if row["last_event"] else None,

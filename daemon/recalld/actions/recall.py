@@ -8,10 +8,10 @@ from recalld.actions.base import Reply, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.client.redaction import search_text
-from recalld.memory.explanation import Explained
+from recalld.context.explanation import Explained
 from recalld.memory.fields import Time, now
 from recalld.memory.llm import BYTES_PER_TOKEN
-from recalld.memory.records import FACT_TYPES, Budget, Match, Memory, MemoryType, Query, Scope
+from recalld.memory.types import FACT_TYPES, Budget, Match, Memory, MemoryType, Query, Scope
 
 
 class RecallRequest(Where):
@@ -30,7 +30,7 @@ class RecallRequest(Where):
     explain: bool = False
 
 
-class Found(Memory):
+class FoundMemory(Memory):
     """A memory that fits the query."""
 
     earlier: bool
@@ -38,7 +38,7 @@ class Found(Memory):
 
 
 class Recalled(Reply):
-    memories: list[Found]
+    memories: list[FoundMemory]
     explained: list[Explained] | None = Field(default=None, exclude_if=lambda explained: explained is None)
     """The same memories with the parts of their scores, if `explain` was set."""
 
@@ -68,7 +68,7 @@ async def recall(services: Services, request: RecallRequest) -> Recalled:
     if request.max_tokens:
         matches = _within(matches, request.max_tokens)
     explained = [Explained.of(match) for match in matches] if request.explain else None
-    found = [Found(**dict(match.memory), earlier=match.earlier) for match in matches]
+    found = [FoundMemory(**dict(match.memory), earlier=match.earlier) for match in matches]
     return Recalled(memories=found, explained=explained)
 
 

@@ -9,8 +9,8 @@ from recalld.actions.guards import PATIENCE_SECONDS, Maintenance, Prose, given
 from recalld.actions.services import Services
 from recalld.capture.turns import kept_text
 from recalld.errors import Invalid, NotFound
-from recalld.memory.records import Project, Tier
 from recalld.memory.summaries import Recipe, Summaries, Summary
+from recalld.memory.types import Project, TierName
 from recalld.upkeep.jobs import REFRESH
 
 Title = Annotated[
@@ -41,7 +41,7 @@ class RecipeRequest(Maintenance):
 
 class Described(BaseModel):
     id: str
-    tier: Tier
+    tier: TierName
     name: str
     source_query: str
     max_tokens: int
@@ -53,7 +53,7 @@ class Described(BaseModel):
 def described(tier: Project, summary: Summary) -> Described:
     return Described(
         id=summary.id,
-        tier=tier.tier,
+        tier=tier.tier_name,
         **vars(summary.recipe),
         is_stale=summary.is_stale,
         last_refreshed_at=summary.refreshed,
@@ -63,7 +63,7 @@ def described(tier: Project, summary: Summary) -> Described:
 
 async def existing(summaries: Summaries, tier: Project, summary: str | None, action: str) -> Summary:
     if not (found := await summaries.get(tier, given(summary, "id", action))):
-        raise NotFound(f"The {tier.tier} tier has nothing with that id. `list` shows the ids and their tiers.")
+        raise NotFound(f"The {tier.tier_name} tier has nothing with that id. `list` shows the ids and their tiers.")
     return found
 
 

@@ -6,7 +6,7 @@ from recalld.actions.where import Where, project_to_read
 from recalld.client.redaction import search_text
 from recalld.errors import Invalid
 from recalld.memory.fields import Time, now
-from recalld.memory.records import Budget, Memory, Query, Scope
+from recalld.memory.types import Budget, Memory, Query, Scope
 
 
 class ReflectRequest(Where):

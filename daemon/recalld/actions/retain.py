@@ -12,7 +12,7 @@ from recalld.capture.turns import MaskedText
 from recalld.client import limits
 from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
 from recalld.memory.fields import Time
-from recalld.memory.records import Memory, Tier
+from recalld.memory.types import Memory, TierName
 
 _PATIENCE_SECONDS = 1.5
 
@@ -20,7 +20,7 @@ _PATIENCE_SECONDS = 1.5
 class RetainRequest(Where):
     content: str
     """The fact, worded so that it makes sense alone in a later session."""
-    tier: Tier = "project"
+    tier: TierName = "project"
     """`global` only for what holds in every project, such as the user's own preferences."""
     time: Time | None = None
 
@@ -59,6 +59,6 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await services.outbox.wait_for(operation, operation)
             memories = await services.backend.memories_of(project, document)
-            await services.backend.settle(fully=False)
-            await services.backend.settle()
+            await services.backend.await_indexes(fully=False)
+            await services.backend.await_indexes()
     return Retained(memories=memories)

@@ -9,13 +9,13 @@ from recalld.capture.outbox import Outbox
 from recalld.capture.spool import Spool
 from recalld.config.reloading import Reloader
 from recalld.config.settings import LiveSettings
+from recalld.context.builder import ContextBuilder
+from recalld.context.injections import InjectionLog
+from recalld.context.sessions import Sessions
 from recalld.erasure.eraser import Eraser
 from recalld.kb.workspaces import Workspaces
 from recalld.memory.backend import Backend
-from recalld.memory.context import Advisor
-from recalld.memory.injections import InjectionLog
 from recalld.memory.projects import Projects
-from recalld.memory.sessions import Sessions
 from recalld.notes.notebook import Notebook
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
@@ -47,7 +47,7 @@ class Services:
     projects: Projects
     sessions: Sessions
     backend: Backend
-    advisor: Advisor
+    advisor: ContextBuilder
     injections: InjectionLog
     eraser: Eraser
     outbox: Outbox

@@ -12,7 +12,7 @@ from recalld.capture import turns
 from recalld.errors import TryLater
 from recalld.health import Finding
 from recalld.memory import llm
-from recalld.search.semantic import State
+from recalld.search.semantic import EncoderState
 from recalld.store import counters
 from recalld.store.database import Connection
 from recalld.store.migrate import FORMAT_VERSION
@@ -26,7 +26,7 @@ class Stored(BaseModel):
     """What can be recalled now. None while the back end cannot be reached."""
 
 
-class Backlog(BaseModel):
+class BacklogStatus(BaseModel):
     open_turns: int
     ended_turns: int
     """Those that wait for their batch."""
@@ -37,9 +37,9 @@ class Backlog(BaseModel):
 class Status(Reply):
     healthy: bool
     findings: list[Finding]
-    semantic: State
+    semantic: EncoderState
     stored: Stored
-    backlog: Backlog
+    backlog: BacklogStatus
     skipped: dict[str, int]
     """Events that were kept out of memory, by reason."""
     prompts: dict[str, int]
@@ -68,7 +68,7 @@ async def status(services: Services, _request: Request) -> Status:
             messages=await services.db.read(counters.value, counters.STORED_MESSAGES),
             memories=await _count(services),
         ),
-        backlog=Backlog(
+        backlog=BacklogStatus(
             open_turns=waiting["open"],
             ended_turns=waiting["ended"],
             operations=(await services.outbox.backlog()).count,

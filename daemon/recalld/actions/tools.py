@@ -21,7 +21,7 @@ _QUOTED_CHARS = 200
 _actions = cache(all_actions)  # Finding them reads a folder, and harnesses list the tools as a sign of life.
 
 
-class Listing(BaseModel):
+class ToolListing(BaseModel):
     name: str
     description: str
     input_schema: Schema
@@ -38,9 +38,9 @@ def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
     }
 
 
-def listings(settings: Settings | None) -> list[Listing]:
+def listings(settings: Settings | None) -> list[ToolListing]:
     return [
-        Listing(
+        ToolListing(
             name=name,
             description=tool.description,
             input_schema=_input_schema(declared.request, tool.arguments),
@@ -78,7 +78,7 @@ def _plain(original: Schema, definitions: dict[str, Schema]) -> Schema:
 
 
 class Tools(Reply):
-    tools: list[Listing]
+    tools: list[ToolListing]
 
 
 @action("tools", method="GET")

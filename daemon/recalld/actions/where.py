@@ -8,7 +8,7 @@ from recalld.actions.services import Services
 from recalld.errors import Forbidden, Invalid
 from recalld.memory import projects
 from recalld.memory.fields import OptionalFolder, OptionalLabel
-from recalld.memory.records import GLOBAL, Project, Tier
+from recalld.memory.types import GLOBAL, Project, TierName
 
 
 class Where(Request):
@@ -26,11 +26,11 @@ async def project_to_read(services: Services, where: Where) -> Project:
     return project
 
 
-async def tier_to_read(services: Services, where: Where, tier: Tier) -> Project:
+async def tier_to_read(services: Services, where: Where, tier: TierName) -> Project:
     return _tier_of(await project_to_read(services, where), tier)
 
 
-async def tier_to_write(services: Services, where: Where, tier: Tier) -> Project:
+async def tier_to_write(services: Services, where: Where, tier: TierName) -> Project:
     """The caller's own switches decide, for a write to the global tier too."""
     project = await project_to_read(services, where)
     require_writable(services, project)
@@ -49,7 +49,7 @@ def require_writable(services: Services, project: Project) -> None:
         raise Forbidden("Memory is read-only here. Set `write_enabled: true` to change it.", code="write_disabled")
 
 
-def _tier_of(project: Project, tier: Tier) -> Project:
+def _tier_of(project: Project, tier: TierName) -> Project:
     if tier == "project" and project == GLOBAL:
         raise Invalid("Name the project with `cwd` or `project`, or ask for the global tier.", code="project_required")
     return project if tier == "project" else GLOBAL

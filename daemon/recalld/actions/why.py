@@ -6,10 +6,10 @@ from recalld.actions.base import Reply, action
 from recalld.actions.guards import Limit
 from recalld.actions.services import Services
 from recalld.actions.where import Where
+from recalld.context import injections
+from recalld.context.injections import Injection, LoggedSession
 from recalld.errors import StorageError
-from recalld.memory import injections
 from recalld.memory.fields import OptionalName
-from recalld.memory.injections import Injection, LoggedSession
 
 _SESSIONS_LISTED = 100
 

@@ -16,7 +16,7 @@ _LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
 
 @contextmanager
-def possessed(home: Path) -> Iterator[None]:
+def locked_home(home: Path) -> Iterator[None]:
     """Binding a socket would silently take it from a running daemon, so a lock comes first."""
     if len(os.fsencode(home / places.API_SOCKET)) > _LONGEST_SOCKET_PATH:
         raise SetupError(

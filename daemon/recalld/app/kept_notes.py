@@ -9,7 +9,7 @@ from pathlib import Path
 from recalld.client import places
 from recalld.erasure.eraser import sweep_beside_kept_notes
 from recalld.memory import projects
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.notes import owners
 from recalld.notes.files import file_of
 from recalld.notes.owners import Owner

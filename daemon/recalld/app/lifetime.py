@@ -19,7 +19,7 @@ from recalld import __version__
 from recalld.actions.services import Services
 from recalld.app import systemd
 from recalld.app.displacement import stopping_if_displaced
-from recalld.app.home import listening, possessed
+from recalld.app.home import listening, locked_home
 from recalld.app.wiring import Tasks, assembled
 from recalld.capture.bus import Bus
 from recalld.client import places
@@ -46,7 +46,7 @@ def run() -> None:
     os.umask(0o077)
     _allow_many_connections()
     sys.setswitchinterval(_SWITCH_SECONDS)  # A query takes the interpreter's lock back many times.
-    with possessed(home):
+    with locked_home(home):
         try:
             asyncio.run(_live(home, reloader))
         except ExceptionGroup as failures:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from recalld.app import kept_notes
-from recalld.app.home import possessed
-from recalld.app.soundness import STAGING, fault_of, format_of
+from recalld.app.home import locked_home
+from recalld.app.integrity import STAGING, fault_of, format_of
 from recalld.client import places
 from recalld.durable import sync
 from recalld.erasure.leftovers import remove, remove_memory_indexes
@@ -35,7 +35,7 @@ def chosen(home: Path, name: str | None) -> Path:
 
 def restore(home: Path, backup: Path, *, with_notes: bool) -> Path | None:
     """Gives where the state that it replaced has gone. The next start erases again what was forgotten since."""
-    with possessed(home):
+    with locked_home(home):
         try:
             staging = _stage(home, backup, with_notes)
             previous = _set_aside(home)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from recalld.actions.services import Services
-from recalld.app.soundness import back_up_before_migration, refuse_lost_database
+from recalld.app.integrity import back_up_before_migration, refuse_lost_database
 from recalld.app.switch_check import SwitchCheck
 from recalld.backends.choice import open_backend
 from recalld.capture.broker import Subscriber
@@ -16,23 +16,23 @@ from recalld.capture.journal import Journal
 from recalld.capture.outbox import Outbox
 from recalld.capture.spool import Spool
 from recalld.config.reloading import Reloader
+from recalld.context.builder import ContextBuilder
+from recalld.context.injections import InjectionLog
+from recalld.context.sessions import Sessions
+from recalld.context.standing_models import StandingModels
 from recalld.erasure.eraser import Eraser, Holders
 from recalld.errors import RecalldError
 from recalld.health import Reporter
 from recalld.kb.workspaces import Workspaces
-from recalld.memory.context import Advisor
-from recalld.memory.injections import InjectionLog
 from recalld.memory.projects import Projects
-from recalld.memory.sessions import Sessions
 from recalld.notes.notebook import Notebook
 from recalld.remasking.remasker import Remasker
 from recalld.search.semantic import Semantic
-from recalld.serve.compat.listener import Listener
 from recalld.serve.dashboard.listener import DashboardListener
+from recalld.serve.omp.listener import Listener
 from recalld.store import operations
 from recalld.store.database import DATABASE_FILE, Database
 from recalld.upkeep.jobs import Upkeep
-from recalld.upkeep.standing import StandingModels
 from recalld.upkeep.watch import Watch
 
 # By name, the work that goes on for as long as the daemon runs.
@@ -60,7 +60,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         upkeep = Upkeep(db, settings, backend, semantic.priority, notebook.audit)
         workspaces = Workspaces(home, settings, semantic)
         closing.push_async_callback(workspaces.close)
-        advisor = Advisor(
+        advisor = ContextBuilder(
             settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
         )
         injections = InjectionLog(home, db)

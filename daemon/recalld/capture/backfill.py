@@ -18,9 +18,9 @@ from recalld.capture.turns import ABORTED, Assembler, MaskedText, Tally, message
 from recalld.config.settings import Settings
 from recalld.memory import projects
 from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
-from recalld.memory.records import Project, Role
+from recalld.memory.types import Project, Role
 from recalld.store.database import Connection
-from recalld.store.tombstones import Said
+from recalld.store.tombstones import IncomingText
 
 COMPLETED = "completed"
 RUNNING = "running"
@@ -56,7 +56,7 @@ class PastTurn(BaseModel):
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PreparedMessage:
     message: PastMessage
     masked: MaskedText
     fingerprints: dict[bytes, bytes]
@@ -64,13 +64,13 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Placed:
+class PreparedTurn:
     turn: PastTurn
     project: Project | None
-    candidates: list[Candidate]
+    candidates: list[PreparedMessage]
 
 
-def placed(turn: PastTurn, project: Project | None) -> Placed:
+def placed(turn: PastTurn, project: Project | None) -> PreparedTurn:
     """Redacting and hashing are slow, so they are done here and not in the transaction."""
     candidates = []
     for message in turn.messages:
@@ -80,11 +80,11 @@ def placed(turn: PastTurn, project: Project | None) -> Placed:
             identity = json.dumps([turn.harness, scope, message.id]).encode()
             digests = (message_digest(message.role, form) for form in masked.forms)
             fingerprints = {digest: hashlib.blake2b(identity + digest, digest_size=16).digest() for digest in digests}
-            candidates.append(Candidate(message, masked, fingerprints))
-    return Placed(turn, project, candidates)
+            candidates.append(PreparedMessage(message, masked, fingerprints))
+    return PreparedTurn(turn, project, candidates)
 
 
-def unheard_sessions(db: Connection, turns: Sequence[Placed]) -> dict[Project, list[str]]:
+def unheard_sessions(db: Connection, turns: Sequence[PreparedTurn]) -> dict[Project, list[str]]:
     """By project, the sessions of which no message has been captured."""
     heard = "SELECT 1 FROM sessions JOIN heard ON session = id WHERE name = ? AND harness = ?"
     unheard = defaultdict(list)
@@ -95,8 +95,8 @@ def unheard_sessions(db: Connection, turns: Sequence[Placed]) -> dict[Project, l
 
 
 def take_in(
-    db: Connection, settings: Settings, gate: Gate, turns: Sequence[Placed]
-) -> list[tuple[Placed, Counter[Fate]]]:
+    db: Connection, settings: Settings, gate: Gate, turns: Sequence[PreparedTurn]
+) -> list[tuple[PreparedTurn, Counter[Fate]]]:
     historian = _Historian(db, settings, gate, turns)
     # Whole turns are matched first, so that an early "yes" does not take the place of a later one.
     ordered = sorted(turns, key=lambda each: not historian.was_heard_whole(each))
@@ -122,14 +122,14 @@ class _Unpaired:
                 self._left[digest][turn] = left
                 self._outcomes[turn] = outcome
 
-    def likeness(self, past: Placed) -> Counter[int]:
+    def likeness(self, past: PreparedTurn) -> Counter[int]:
         """For each live turn, how many of the past turn's messages it holds."""
         holders = Counter(turn for candidate in past.candidates for turn in self._holders(candidate))
         if past.turn.outcome in (ABORTED, RUNNING):  # The prompt may have been tried again, and answered.
             return Counter({turn: count for turn, count in holders.items() if self._outcomes[turn] != COMPLETED})
         return holders
 
-    def pair(self, candidate: Candidate, likeness: Counter[int], aborted: bool) -> tuple[int, bytes] | None:
+    def pair(self, candidate: PreparedMessage, likeness: Counter[int], aborted: bool) -> tuple[int, bytes] | None:
         """Use up one occurrence of a message. Gives its turn, and the digest under which it was heard."""
         holders = self._holders(candidate)
         turn = max(
@@ -145,23 +145,23 @@ class _Unpaired:
             del left[turn]
         return turn, holders[turn]
 
-    def _holders(self, candidate: Candidate) -> dict[int, bytes]:
+    def _holders(self, candidate: PreparedMessage) -> dict[int, bytes]:
         return {turn: digest for digest in candidate.fingerprints for turn in self._left.get(digest, ())}
 
 
 class _Historian(Assembler):
     """Every rule of the assembler applies, but a session's project, clock and waiting turns stay as they are."""
 
-    def __init__(self, db: Connection, settings: Settings, gate: Gate, turns: Sequence[Placed]) -> None:
+    def __init__(self, db: Connection, settings: Settings, gate: Gate, turns: Sequence[PreparedTurn]) -> None:
         super().__init__(db, settings, gate=gate)
         self._unpaired: dict[tuple[str, str], _Unpaired] = {}
         self._joined: Row | None = None
         self._made: dict[int, Row] = {}
 
-    def was_heard_whole(self, past: Placed) -> bool:
+    def was_heard_whole(self, past: PreparedTurn) -> bool:
         return len(past.candidates) in self._unpaired_of(past.turn).likeness(past).values()
 
-    def take(self, past: Placed) -> Counter[Fate]:
+    def take(self, past: PreparedTurn) -> Counter[Fate]:
         missing, matched = self._match(past)
         fates: Counter[Fate] = Counter()
         if past.turn.outcome == ABORTED or any(turn["outcome"] == ABORTED for turn in matched):
@@ -186,7 +186,7 @@ class _Historian(Assembler):
             self._unpaired[key] = _Unpaired(self._db, *key)
         return self._unpaired[key]
 
-    def _match(self, past: Placed) -> tuple[list[Candidate], list[Row]]:
+    def _match(self, past: PreparedTurn) -> tuple[list[PreparedMessage], list[Row]]:
         """The messages that were never heard, and the turns that hold the others."""
         unpaired = self._unpaired_of(past.turn)
         likeness = unpaired.likeness(past)
@@ -202,7 +202,7 @@ class _Historian(Assembler):
                 missing.append(candidate)
         return missing, matched
 
-    def _turn_holding(self, candidate: Candidate) -> Row | None:
+    def _turn_holding(self, candidate: PreparedMessage) -> Row | None:
         fingerprints = list(candidate.fingerprints.values())
         turn: Row | None = self._db.execute(
             "SELECT turns.*, harness, name FROM backfilled JOIN turns ON turns.id = turn "
@@ -211,11 +211,11 @@ class _Historian(Assembler):
         ).fetchone()
         return turn
 
-    def _account_for(self, candidate: Candidate, turn: int, digest: bytes) -> None:
+    def _account_for(self, candidate: PreparedMessage, turn: int, digest: bytes) -> None:
         row = (candidate.fingerprints[digest], turn, digest)
         self._db.execute("INSERT OR IGNORE INTO backfilled VALUES (?, ?, ?)", row)
 
-    def _store(self, past: Placed, missing: Sequence[Candidate]) -> Counter[Fate]:
+    def _store(self, past: PreparedTurn, missing: Sequence[PreparedMessage]) -> Counter[Fate]:
         common = past.turn.model_dump(include={"harness", "session", "parent", "cwd"})
         common["turn"] = _KEY_PREFIX + past.turn.key
         project = projects.by_id(self._db, self._joined["project"]) if self._joined else past.project
@@ -240,7 +240,7 @@ class _Historian(Assembler):
 
     def _is_of_forgotten_session(self, event: Event) -> bool:
         """A fork has copies of its messages, which are known for what they are only if these are accounted for."""
-        said = Said("", event.time, session=event.session, parent=event.parent)
+        said = IncomingText("", event.time, session=event.session, parent=event.parent)
         return bool(self._gate and self._gate.tombstones.bars(said))
 
     def _closed_turn(self, session: Row) -> int:

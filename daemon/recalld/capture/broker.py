@@ -11,7 +11,7 @@ import structlog
 from recalld.capture.events import TOPIC_ROOT, Event, received
 from recalld.capture.journal import GROUP_EVENTS, Journal
 from recalld.capture.refusals import Refusal
-from recalld.config.settings import Broker
+from recalld.config.settings import BrokerSettings
 from recalld.errors import SetupError
 from recalld.health import Finding
 from recalld.store.database import persistently
@@ -22,7 +22,7 @@ _LONGEST_PAUSE_SECONDS = 15
 
 
 class Subscriber:
-    def __init__(self, broker: Broker, journal: Journal) -> None:
+    def __init__(self, broker: BrokerSettings, journal: Journal) -> None:
         self._broker = broker
         self._journal = journal
         self._url = urlsplit(broker.url or "")
@@ -92,7 +92,7 @@ class Subscriber:
         )
 
 
-def _tls_context(broker: Broker) -> ssl.SSLContext:
+def _tls_context(broker: BrokerSettings) -> ssl.SSLContext:
     setting = f"broker.ca_file ({broker.ca_file})"
     try:
         context = ssl.create_default_context(cafile=broker.ca_file)

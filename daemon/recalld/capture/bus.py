@@ -15,7 +15,7 @@ import structlog
 from recalld.capture import mqtt
 from recalld.capture.events import Event, received
 from recalld.capture.journal import GROUP_EVENTS, Journal
-from recalld.capture.mqtt import Kind, Packet, ProtocolError
+from recalld.capture.mqtt import Packet, PacketKind, ProtocolError
 from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import StorageError
@@ -167,18 +167,18 @@ class _Connection:
 
     async def _answer(self, packet: Packet) -> bytes:
         match packet.kind:
-            case Kind.PUBLISH:
+            case PacketKind.PUBLISH:
                 return await self._receive(mqtt.read_publish(packet))
-            case Kind.PUBREL:
+            case PacketKind.PUBREL:
                 self._unreleased.discard(mqtt.packet_id(packet))
-                return mqtt.encode(Kind.PUBCOMP, mqtt.packet_id(packet))
-            case Kind.SUBSCRIBE:
+                return mqtt.encode(PacketKind.PUBCOMP, mqtt.packet_id(packet))
+            case PacketKind.SUBSCRIBE:
                 return mqtt.refuse_subscription(packet)
-            case Kind.UNSUBSCRIBE:
-                return mqtt.encode(Kind.UNSUBACK, mqtt.packet_id(packet))
-            case Kind.PINGREQ:
-                return mqtt.encode(Kind.PINGRESP)
-            case Kind.DISCONNECT:
+            case PacketKind.UNSUBSCRIBE:
+                return mqtt.encode(PacketKind.UNSUBACK, mqtt.packet_id(packet))
+            case PacketKind.PINGREQ:
+                return mqtt.encode(PacketKind.PINGRESP)
+            case PacketKind.DISCONNECT:
                 self._finished = True
                 return b""
         raise ProtocolError(f"A publisher has no use for a packet of type {packet.kind}.")
@@ -188,5 +188,5 @@ class _Connection:
             self._items.append(await received(_CHANNEL, publish.topic, publish.payload))
         if publish.qos == 2:
             self._unreleased.add(publish.packet_id)
-            return mqtt.encode(Kind.PUBREC, publish.packet_id)
-        return mqtt.encode(Kind.PUBACK, publish.packet_id) if publish.qos else b""
+            return mqtt.encode(PacketKind.PUBREC, publish.packet_id)
+        return mqtt.encode(PacketKind.PUBACK, publish.packet_id) if publish.qos else b""

@@ -11,7 +11,7 @@ from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import RecalldError, TooLarge
 from recalld.memory.fields import Name, OptionalFolder, OptionalLabel, OptionalName, Time
-from recalld.memory.records import Role
+from recalld.memory.types import Role
 
 TOPIC_ROOT = "recalld/events"
 _QUICK_BYTES = 128 * 1024

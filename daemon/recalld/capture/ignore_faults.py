@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from recalld.client.exclusions import Exclusions
-from recalld.client.ignore_list import UNDECODED, Line, folded, spellings
+from recalld.client.ignore_list import UNDECODED, IgnoreLine, folded, spellings
 from recalld.config.near_names import near_folders
 from recalld.health import Finding
 
@@ -20,7 +20,7 @@ def findings(exclusions: Exclusions, worked_in: Sequence[str] = ()) -> list[Find
     return [finding for line in exclusions.lines if (finding := _finding(line, exclusions, worked_in))]
 
 
-def _finding(line: Line, exclusions: Exclusions, worked_in: Sequence[str]) -> Finding | None:
+def _finding(line: IgnoreLine, exclusions: Exclusions, worked_in: Sequence[str]) -> Finding | None:
     place = f"{exclusions.file}, line {line.number}: `{_printable(line.text[:_SHOWN_CHARS])}`"
     if UNDECODED in line.text:
         message = f"{place} is not UTF-8 text. Until it is, every folder that it could mean is ignored."
@@ -50,7 +50,7 @@ def _finding(line: Line, exclusions: Exclusions, worked_in: Sequence[str]) -> Fi
     return Finding("ignored_folder_missing", f"{place} names no folder at present.", _CORRECT, problem=False)
 
 
-def _seems_to_mean_files(line: Line, worked_in: Sequence[str]) -> bool:
+def _seems_to_mean_files(line: IgnoreLine, worked_in: Sequence[str]) -> bool:
     """Such as `acme/**/*.py`. The disk is not searched below a `**`, so only the sessions' folders can tell."""
     if not (line.has_wildcards and _FILES_AT_ANY_DEPTH.search(line.folder or "")):
         return False

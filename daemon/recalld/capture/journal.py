@@ -14,11 +14,11 @@ from recalld.capture.outbox import Outbox
 from recalld.capture.refusals import Refusal
 from recalld.capture.turns import Assembler, MaskedText, Tally
 from recalld.config.settings import LiveSettings, Settings
+from recalld.context.sessions import Sessions
 from recalld.errors import StorageError
 from recalld.health import Finding
 from recalld.memory.projects import Projects
-from recalld.memory.records import Project
-from recalld.memory.sessions import Sessions
+from recalld.memory.types import Project
 from recalld.search.priority import Priority
 from recalld.store.database import Connection, Database, persistently
 

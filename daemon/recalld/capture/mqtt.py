@@ -12,7 +12,7 @@ SERVER_UNAVAILABLE = 0x03
 _SUBSCRIPTION_FAILED = 0x80
 
 
-class Kind(IntEnum):
+class PacketKind(IntEnum):
     CONNECT = 1
     CONNACK = 2
     PUBLISH = 3
@@ -118,7 +118,7 @@ class _Fields:
 
 def read_connect(packet: Packet) -> Connect:
     fields = _Fields(packet.body)
-    if packet.kind != Kind.CONNECT or (name := fields.text()) not in ("MQTT", "MQIsdp"):
+    if packet.kind != PacketKind.CONNECT or (name := fields.text()) not in ("MQTT", "MQIsdp"):
         raise ProtocolError("The stream does not open with an MQTT CONNECT.")
     if (name, fields.number(1)) != ("MQTT", PROTOCOL_LEVEL):
         return Connect(UNSUPPORTED_VERSION)
@@ -142,7 +142,7 @@ def packet_id(packet: Packet) -> bytes:
     return _Fields(packet.body).take(2)
 
 
-def encode(kind: Kind, body: bytes = b"") -> bytes:
+def encode(kind: PacketKind, body: bytes = b"") -> bytes:
     head, length = bytearray([kind << 4]), len(body)
     while length >= 0x80:
         length, low = divmod(length, 0x80)
@@ -151,7 +151,7 @@ def encode(kind: Kind, body: bytes = b"") -> bytes:
 
 
 def connack(verdict: int) -> bytes:
-    return encode(Kind.CONNACK, bytes([0, verdict]))
+    return encode(PacketKind.CONNACK, bytes([0, verdict]))
 
 
 def refuse_subscription(packet: Packet) -> bytes:
@@ -161,4 +161,4 @@ def refuse_subscription(packet: Packet) -> bytes:
         fields.sized()
         fields.take(1)
         body.append(_SUBSCRIPTION_FAILED)
-    return encode(Kind.SUBACK, bytes(body))
+    return encode(PacketKind.SUBACK, bytes(body))

@@ -12,7 +12,7 @@ from sqlite3 import Row
 from recalld.config.settings import LiveSettings
 from recalld.memory import projects
 from recalld.memory.backend import Backend
-from recalld.memory.records import Document, Message, Project
+from recalld.memory.types import Document, Message, Project
 from recalld.store import counters, operations
 from recalld.store.database import Connection, Database
 from recalld.store.operations import Operation

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from recalld.client import limits
 from recalld.errors import Invalid, RecalldError, TooLarge, Unreadable
 
-Model = TypeVar("Model", bound=BaseModel)
+Payload = TypeVar("Payload", bound=BaseModel)
 T = TypeVar("T")
 
 _TOO_DEEP = f"The JSON is nested more than {limits.REQUEST_DEPTH} levels deep. Send a flatter value."
@@ -29,7 +29,7 @@ async def in_turn(parse: Callable[[bytes], T], payload: bytes) -> T:
         try:
             return parse(payload)
         except RecalldError as error:
-            raise error.unburdened() from None
+            raise error.without_traceback() from None
 
     return await asyncio.wrap_future(_parsing.submit(attempt))
 
@@ -47,7 +47,7 @@ def read_json(payload: bytes) -> Any:
         raise Unreadable(f"The payload is not valid JSON: {error}.") from None
 
 
-def validated(model: type[Model], value: object, subject: str = "The request") -> Model:
+def validated(model: type[Payload], value: object, subject: str = "The request") -> Payload:
     if not isinstance(value, dict):
         raise Invalid(f"{subject} must be a JSON object.")
     try:

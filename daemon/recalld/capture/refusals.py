@@ -50,7 +50,7 @@ class Refusal:
         return len(self.payload) > limits.EVENT_BYTES
 
 
-class Refused(BaseModel):
+class RefusedPayload(BaseModel):
     id: int
     time: datetime
     channel: str
@@ -103,9 +103,9 @@ def trim(db: Connection) -> None:
     )
 
 
-def latest(db: Connection, limit: int) -> list[Refused]:
+def latest(db: Connection, limit: int) -> list[RefusedPayload]:
     rows = db.execute("SELECT * FROM refusals ORDER BY id DESC LIMIT ?", (limit,))
-    return [Refused.model_validate(dict(row)) for row in rows]
+    return [RefusedPayload.model_validate(dict(row)) for row in rows]
 
 
 def dismiss(db: Connection) -> int:

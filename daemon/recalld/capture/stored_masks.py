@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from recalld.client.redaction import masked, merged, redact, secret_spans
-from recalld.search.passages import PASSAGE_BYTES
+from recalld.language.passages import PASSAGE_BYTES
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _INDENTATION = re.compile(r"[ \t]*")

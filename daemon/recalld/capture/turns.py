@@ -18,10 +18,10 @@ from recalld.config.settings import Settings, Switches
 from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store import counters, lineage
 from recalld.store.database import Connection
-from recalld.store.tombstones import Said, Tombstones
+from recalld.store.tombstones import IncomingText, Tombstones
 
 ABORTED = "aborted"
 UNENDED = "unended"
@@ -57,7 +57,7 @@ class MaskedText:
         upgraded = earlier if earlier == self.kept else kept_text(earlier)
         return list(dict.fromkeys(filter(None, [self.kept, earlier, upgraded])))
 
-    def is_barred(self, tombstones: Tombstones, said: Said) -> bool:
+    def is_barred(self, tombstones: Tombstones, said: IncomingText) -> bool:
         """`said` tells where and when it was said."""
         return bool(tombstones.all) and any(tombstones.bars(replace(said, text=form)) for form in self.forms)
 
@@ -228,7 +228,7 @@ class Assembler:
     def _is_forgotten_as(self, text: str, event: Event, session: Row, tombstones: Tombstones) -> bool:
         digest = message_digest(event.role or "", text)
         project, folder = self._lineage(session["project"]), None if event.project else event.cwd
-        said = Said(text, event.time or now(), project, event.session, event.id, session["parent"], folder)
+        said = IncomingText(text, event.time or now(), project, event.session, event.id, session["parent"], folder)
         if tombstones.bars(said):
             return True
         # The same words in the same turn, or with nothing to tell them from the first, are a resend.

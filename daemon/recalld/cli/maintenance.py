@@ -12,7 +12,7 @@ from recalld.cli.options import call
 LONG_SECONDS = 6 * 3600
 
 Confirm = Annotated[bool, typer.Option("--confirm", "--yes", "-y", help="Go ahead with a change or a removal.")]
-Limit = Annotated[int, typer.Option(help="The most items to show.")]
+LimitOption = Annotated[int, typer.Option(help="The most items to show.")]
 
 
 def ask(route: str, action: str | None, where: Mapping[str, Any], **fields: object) -> dict[str, Any]:

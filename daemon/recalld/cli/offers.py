@@ -11,7 +11,7 @@ from recalld.client import places
 from recalld.config.loading import load_settings
 from recalld.config.settings import Settings
 from recalld.errors import SetupError
-from recalld.harnesses.install.target import Harness, Service
+from recalld.harnesses.install.target import HarnessTarget, Service
 from recalld.harnesses.install.targets import all_targets
 from recalld.search import cache
 from recalld.search.models import ENCODERS
@@ -38,7 +38,7 @@ def offers() -> Iterator[Offer]:
         yield Offer(f"Run recalld as a {service.name} service?", ("install", service.name))
         if service.name == "systemd":
             yield Offer("Add a systemd timer for the nightly upkeep?", ("install", "systemd", "--timer"), usual=False)
-    harnesses = [target for target in present if isinstance(target, Harness)]
+    harnesses = [target for target in present if isinstance(target, HarnessTarget)]
     for harness in harnesses:
         instead = f", in place of {other}" if (other := _displaced_in(harness)) else ""
         yield Offer(f"Give {harness.name} memory{instead}?", ("install", harness.name), usual=not other)
@@ -52,7 +52,7 @@ def _settings() -> Settings:
     return load_settings(Path(places.config_file())).settings
 
 
-def _displaced_in(harness: Harness) -> str | None:
+def _displaced_in(harness: HarnessTarget) -> str | None:
     try:
         return harness.displaces()
     except SetupError:  # Installing names the broken file and changes nothing, and the later steps still run.

@@ -12,17 +12,17 @@ from recalld.client import Client
 from recalld.errors import Invalid, Unreadable
 from recalld.paths import expanded
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 ProjectLabel = Annotated[str | None, typer.Option("--project", help="A project's label, instead of this folder's.")]
 Cwd = Annotated[Path | None, typer.Option("--cwd", help="A folder in the project, instead of this one.")]
 
 
-class Tier(StrEnum):
+class TierChoice(StrEnum):
     PROJECT = "project"
     GLOBAL = "global"
 
 
-class Scope(StrEnum):
+class ScopeChoice(StrEnum):
     PROJECT = "project"
     PROJECT_ONLY = "project_only"
     GLOBAL = "global"

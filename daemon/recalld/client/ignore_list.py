@@ -21,7 +21,7 @@ _UNKNOWN_START = r"^(?:[A-Za-z]:|[$%][^/]*|~|\.+(?=/|$))"
 _TOKEN = r"\{[^{}]*\}|\[[^\]]*\]|\*+|."
 
 
-class Line:
+class IgnoreLine:
     """A line of the list, and the folders that it covers.
 
     A line that names a folder as it stands means just that. Any other also covers what it may have meant.
@@ -60,14 +60,16 @@ class Line:
         return [os.path.normpath(folder + any_depth + rest) for folder in descend(start)[0]]
 
 
-def read(file: str) -> list[Line]:
+def read(file: str) -> list[IgnoreLine]:
     try:
         with open(file, "rb") as stream:
             content = stream.read()
     except FileNotFoundError:
         return []
     texts = (_visible(text).strip() for text in split(content.decode(encoding_of(content), "replace")))
-    return [Line(number, text) for number, text in enumerate(texts, 1) if text and not text.startswith(("#", "＃"))]
+    return [
+        IgnoreLine(number, text) for number, text in enumerate(texts, 1) if text and not text.startswith(("#", "＃"))
+    ]
 
 
 def encoding_of(content: bytes) -> str:

@@ -10,7 +10,7 @@ from recalld.config.section import Section
 HOST = "127.0.0.1"
 
 
-class Compat(Section):
+class CompatSettings(Section):
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     """Serve omp and other Hindsight clients on this port of 127.0.0.1. `recalld install omp` sets it."""
     token: SecretStr | None = None

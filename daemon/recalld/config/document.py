@@ -75,12 +75,12 @@ def yaml_as_typed() -> YAML:
 
 
 @dataclass(frozen=True)
-class Document:
+class ConfigFile:
     file: Path
     content: bytes
 
     @classmethod
-    def read(cls, file: Path) -> "Document":
+    def read(cls, file: Path) -> "ConfigFile":
         try:
             with file.open("rb") as opened:
                 return cls(file, opened.read(MOST_BYTES + 1))

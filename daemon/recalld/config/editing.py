@@ -9,14 +9,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
-from recalld.config.loading import MAPPINGS, Loaded, Origin, load_settings, plain_name
+from recalld.config.loading import MAPPINGS, Loaded, SettingOrigin, load_settings, plain_name
 from recalld.config.saving import save_settings
 from recalld.config.settings import READ_AT_START, Settings, Switches
 from recalld.errors import Invalid, SetupError, TooLarge
 
-Kind = Literal["boolean", "integer", "number", "string", "array", "secret"]
-Key = tuple[Any, ...]
-_PARSERS: dict[Kind, type] = {"boolean": bool, "integer": int, "number": float}
+SettingKind = Literal["boolean", "integer", "number", "string", "array", "secret"]
+SettingPath = tuple[Any, ...]
+_PARSERS: dict[SettingKind, type] = {"boolean": bool, "integer": int, "number": float}
 _MOST_CHANGE_CHARS = 64 * 1024
 
 
@@ -25,12 +25,12 @@ class Setting(BaseModel):
 
     key: str
     description: str
-    kind: Kind
+    kind: SettingKind
     choices: list[str]
     value: Any
     """What the file, the environment or the default says. For a secret, only whether there is one."""
     default: Any
-    origin: Origin
+    origin: SettingOrigin
     needs_restart: bool
     """A change takes effect only when the daemon starts."""
     in_force: bool
@@ -88,10 +88,10 @@ def change_settings(file: Path, changes: Mapping[str, object]) -> None:
 
 
 @cache
-def _schemas() -> dict[Key, dict[str, Any]]:
+def _schemas() -> dict[SettingPath, dict[str, Any]]:
     """The JSON schema of each fixed setting."""
     whole = Settings.model_json_schema()
-    found: dict[Key, dict[str, Any]] = {}
+    found: dict[SettingPath, dict[str, Any]] = {}
     for name, schema in whole["properties"].items():
         if section := schema.get("$ref"):
             fields = whole["$defs"][section.rpartition("/")[2]]["properties"]
@@ -101,18 +101,18 @@ def _schemas() -> dict[Key, dict[str, Any]]:
     return {path: schema.get("anyOf", [{}])[0] | schema for path, schema in found.items()}
 
 
-def _kind(schema: Mapping[str, Any]) -> Kind:
-    kind: Kind = "secret" if schema.get("writeOnly") else schema.get("type", "string")
+def _kind(schema: Mapping[str, Any]) -> SettingKind:
+    kind: SettingKind = "secret" if schema.get("writeOnly") else schema.get("type", "string")
     return kind
 
 
-def _at(values: Any, path: Key) -> Any:
+def _at(values: Any, path: SettingPath) -> Any:
     for part in path:
         values = values[part]
     return values
 
 
-def _entries(wanted: Settings, running: Settings) -> Iterator[tuple[Key, object, bool]]:
+def _entries(wanted: Settings, running: Settings) -> Iterator[tuple[SettingPath, object, bool]]:
     for label, switches in wanted.projects.items():
         for name, value in switches.model_dump(exclude_unset=True).items():
             yield ("projects", label, name), value, getattr(running.switches(label), name) == value
@@ -120,7 +120,7 @@ def _entries(wanted: Settings, running: Settings) -> Iterator[tuple[Key, object,
         yield ("labels", str(folder)), label, running.labels.get(folder) == label
 
 
-def _setting_at(key: str) -> tuple[Key, Kind]:
+def _setting_at(key: str) -> tuple[SettingPath, SettingKind]:
     """A label or a folder can hold dots of its own."""
     section, _, rest = key.partition(".")
     label, _, switch = rest.rpartition(".")
@@ -134,14 +134,14 @@ def _setting_at(key: str) -> tuple[Key, Kind]:
     raise Invalid(message, code="invalid_setting", fields={key: "no such setting"})
 
 
-def _as_spelled(path: Key, spellings: dict[tuple[str, str], Any]) -> Key:
+def _as_spelled(path: SettingPath, spellings: dict[tuple[str, str], Any]) -> SettingPath:
     """A project or folder that the file already has keeps its spelling there."""
     if (section := path[0]) not in MAPPINGS:
         return path
     return section, spellings.setdefault((section, plain_name(section, path[1])), path[1]), *path[2:]
 
 
-def _typed(value: object, kind: Kind) -> object:
+def _typed(value: object, kind: SettingKind) -> object:
     if not isinstance(value, str):
         return value
     if not value.strip():

@@ -30,7 +30,7 @@ NamePart = Annotated[str, StringConstraints(strip_whitespace=True, max_length=64
 Tag = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_names_no_project)]
 
 
-class Hindsight(Section):
+class HindsightSettings(Section):
     url: str = "http://localhost:8888"
     """The server, when `backend` is `hindsight`."""
     api_key: SecretStr | None = None

@@ -5,7 +5,7 @@ from pydantic import Field
 from recalld.config.section import Section
 
 
-class Kb(Section):
+class KbSettings(Section):
     enabled: bool = True
     """Off: no workspace is indexed or searched."""
     auto_reindex: bool = True

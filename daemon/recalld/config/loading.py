@@ -14,12 +14,12 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from recalld.config.document import Document
+from recalld.config.document import ConfigFile
 from recalld.config.settings import Settings
 from recalld.errors import SetupError
 from recalld.paths import expanded
 
-Origin = Literal["default", "file", "environment"]
+SettingOrigin = Literal["default", "file", "environment"]
 MAPPINGS = ("projects", "labels")
 _PREFIX = "RECALLD_"
 _NESTING = "__"
@@ -45,7 +45,7 @@ class Loaded:
     from_file: Mapping[str, Any]
     from_environment: Mapping[str, Any]
 
-    def origin(self, key: Sequence[Any]) -> Origin:
+    def origin(self, key: Sequence[Any]) -> SettingOrigin:
         if _depth(self.from_environment, key) == len(key):
             return "environment"
         if _depth(self.from_file, key) < len(key):
@@ -59,7 +59,7 @@ class Loaded:
                 return f"{self.file}, line {_line(self.from_file, ['projects', name]) + 1}: `{_without_login(name)}`"
         return f"{_PREFIX}PROJECTS: `{_without_login(label)}`"
 
-    def values(self) -> Iterator[tuple[str, Any, Origin]]:
+    def values(self) -> Iterator[tuple[str, Any, SettingOrigin]]:
         """Each setting's dotted key, value and origin. Secrets are masked."""
         for name, value in self.settings.model_dump(mode="json").items():
             if isinstance(value, dict) and not isinstance(getattr(self.settings, name), dict):
@@ -70,7 +70,7 @@ class Loaded:
 
 
 def load_settings(file: Path) -> Loaded:
-    document = Document.read(file)
+    document = ConfigFile.read(file)
     from_file, from_environment = document.values(), variables()
     try:
         settings = Settings.model_validate(merged(from_file, from_environment))
@@ -100,7 +100,7 @@ def _without_login(name: object) -> str:
     return re.sub("(?<=://)[^/]*@", "", str(name))
 
 
-def _refuse_second_spellings(document: Document, from_file: Mapping[str, Any]) -> None:
+def _refuse_second_spellings(document: ConfigFile, from_file: Mapping[str, Any]) -> None:
     """The later entry would quietly replace the earlier, which may be the one that switches a project off."""
     for section in MAPPINGS:
         seen: dict[str, object] = {}
@@ -151,7 +151,7 @@ def _no_such_setting(key: str) -> str:
     return f"no such setting; did you mean `{name}`{f', indented under `{section}:`' if section else ''}?"
 
 
-def _describe(fault: ErrorDetails, document: Document, from_file: Any, from_environment: Any) -> str:
+def _describe(fault: ErrorDetails, document: ConfigFile, from_file: Any, from_environment: Any) -> str:
     key, named, problem = [part for part in fault["loc"] if part != "[key]"], key_of(fault), problem_of(fault)
     if not key:  # Several settings disagree, and the message names them.
         return f"{document.file}: {problem}"

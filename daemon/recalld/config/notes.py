@@ -5,7 +5,7 @@ from pydantic import PositiveInt
 from recalld.config.section import Section
 
 
-class Notes(Section):
+class NotesSettings(Section):
     enabled: bool = True
     """Off: notes are neither read nor written."""
     max_entries: PositiveInt = 40

@@ -11,7 +11,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 from ruamel.yaml.util import load_yaml_guess_indent
 
-from recalld.config.document import Document, yaml_as_typed
+from recalld.config.document import ConfigFile, yaml_as_typed
 from recalld.config.loading import key_of, merged, problem_of, variables
 from recalld.config.settings import Settings
 from recalld.durable import replacing
@@ -30,7 +30,7 @@ _SpellingNull.add_representer(type(None), SafeRepresenter.represent_none)
 
 def save_settings(file: Path, changes: Changes, *, dry_run: bool = False) -> bool:
     """All or nothing: the file is replaced only by one whose settings are valid. False if it already has them."""
-    document = Document.read(file)
+    document = ConfigFile.read(file)
     document.values()  # It names a fault and its line.
     old = document.content
     try:
@@ -39,7 +39,7 @@ def save_settings(file: Path, changes: Changes, *, dry_run: bool = False) -> boo
             return False
     except (UnicodeDecodeError, YAMLError):
         raise SetupError(f"{file} cannot be edited safely. Save it as UTF-8, or make the change by hand.") from None
-    _validate(Document(file, edited.encode()))
+    _validate(ConfigFile(file, edited.encode()))
     mark = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""
     if not dry_run:
         _write(file, mark + edited.replace("\n", "\r\n" if b"\r\n" in old else "\n").encode())
@@ -98,7 +98,7 @@ def _lift_comments(section: CommentedMap, key: str) -> None:
         slots[2], slots[3] = tokens[0], None
 
 
-def _validate(document: Document) -> None:
+def _validate(document: ConfigFile) -> None:
     """Variables may complete the file, as with a token for its port, but must not hide a bad value in it."""
     try:
         Settings.model_validate(merged(variables(), document.values()))

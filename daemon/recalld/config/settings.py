@@ -11,12 +11,12 @@ from pydantic import (
     field_validator,
 )
 
-from recalld.config.compat import Compat
-from recalld.config.hindsight import BackendName, Hindsight
-from recalld.config.kb import Kb
-from recalld.config.notes import Notes
+from recalld.config.compat import CompatSettings
+from recalld.config.hindsight import BackendName, HindsightSettings
+from recalld.config.kb import KbSettings
+from recalld.config.notes import NotesSettings
 from recalld.config.section import AbsolutePath, Label, LogLevel, Section
-from recalld.config.upkeep import Consolidation, Llm, MentalModels, Upkeep
+from recalld.config.upkeep import ConsolidationSettings, LlmSettings, MentalModelSettings, UpkeepSettings
 
 # A reload leaves these as they are, since models and connections are set up from them once.
 READ_AT_START = frozenset({"backend", "semantic", "broker", "hindsight"})
@@ -38,14 +38,14 @@ class Switches(Section):
         return all(getattr(self, name) == getattr(other, name) for name in Switches.model_fields)
 
 
-class Retain(Section):
+class RetainSettings(Section):
     every_n_turns: PositiveInt = 3
     """Retain a session's turns once this many have ended."""
     idle_seconds: PositiveFloat = 60
     """Retain a part batch once its session has been quiet for this long."""
 
 
-class Context(Section):
+class ContextSettings(Section):
     deadline_ms: PositiveInt | None = None
     """The longest that a prompt waits for its block. Unset: 1500 with the embedded back end."""
     max_matches: PositiveInt = 8
@@ -54,14 +54,14 @@ class Context(Section):
     """The most characters that those memories take."""
 
 
-class Semantic(Section):
+class SemanticSettings(Section):
     enabled: bool = True
     """Off: search by keywords alone, and download no model."""
     model: Literal["granite", "minilm"] = "granite"
     """The encoder. After a change, memories are embedded again in the background."""
 
 
-class Broker(Section):
+class BrokerSettings(Section):
     url: str | None = None
     """An MQTT broker to subscribe to: mqtt://host:1883, mqtts://host:8883 or unix:///path."""
     client_id: str = "recalld"
@@ -96,18 +96,18 @@ class Settings(Switches):
     """How much the daemon logs. No level logs conversation text."""
     backend: BackendName = "embedded"
     """Where memories are kept: `embedded`, in the home, or `hindsight`, on a server."""
-    retain: Retain = Retain()
-    context: Context = Context()
-    semantic: Semantic = Semantic()
-    upkeep: Upkeep = Upkeep()
-    consolidation: Consolidation = Consolidation()
-    mental_models: MentalModels = MentalModels()
-    llm: Llm = Llm()
-    notes: Notes = Notes()
-    kb: Kb = Kb()
-    broker: Broker = Broker()
-    hindsight: Hindsight = Hindsight()
-    compat: Compat = Compat()
+    retain: RetainSettings = RetainSettings()
+    context: ContextSettings = ContextSettings()
+    semantic: SemanticSettings = SemanticSettings()
+    upkeep: UpkeepSettings = UpkeepSettings()
+    consolidation: ConsolidationSettings = ConsolidationSettings()
+    mental_models: MentalModelSettings = MentalModelSettings()
+    llm: LlmSettings = LlmSettings()
+    notes: NotesSettings = NotesSettings()
+    kb: KbSettings = KbSettings()
+    broker: BrokerSettings = BrokerSettings()
+    hindsight: HindsightSettings = HindsightSettings()
+    compat: CompatSettings = CompatSettings()
     projects: dict[Label, Switches] = Field(default_factory=dict)
     """Switches for single projects, by label. They override the general ones."""
     labels: dict[AbsolutePath, Label] = Field(default_factory=dict)

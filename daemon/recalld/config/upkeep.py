@@ -10,7 +10,7 @@ from recalld.config.section import Section
 Similarity = Annotated[float, Field(ge=0.5, le=1)]
 
 
-class Upkeep(Section):
+class UpkeepSettings(Section):
     stuck_minutes: PositiveFloat = 30
     """Background work that has been running for this long is queued again."""
     consolidate_minutes: PositiveFloat = 60
@@ -33,7 +33,7 @@ class Upkeep(Section):
         return f"{int(hour):02}:{int(minute):02}"
 
 
-class Consolidation(Section):
+class ConsolidationSettings(Section):
     project_cap: PositiveInt = 40
     """The most observations that a project keeps."""
     global_cap: PositiveInt = 30
@@ -46,14 +46,14 @@ class Consolidation(Section):
     """What an LLM is told to distil from the global tier."""
 
 
-class MentalModels(Section):
+class MentalModelSettings(Section):
     max_lines: PositiveInt = 25
     """The most lines that all mental models together give a session."""
     max_chars: PositiveInt = 2500
     """The most characters that those lines take."""
 
 
-class Llm(Section):
+class LlmSettings(Section):
     url: str | None = None
     """An OpenAI-compatible endpoint, such as http://localhost:8080/v1. Unset: no LLM is used."""
     model: str | None = None
@@ -78,7 +78,7 @@ class Llm(Section):
         return url.rstrip("/")
 
     @model_validator(mode="after")
-    def _names_a_model(self) -> "Llm":
+    def _names_a_model(self) -> "LlmSettings":
         if self.url and not self.model:
             raise ValueError("needs `model` as well as `url`")
         return self

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from sqlite3 import Row
 
 from recalld.memory import projects
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store.database import Connection, Database
 from recalld.upkeep.curation import Curator
 

@@ -14,19 +14,19 @@ import structlog
 from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.capture.spool import Spool
 from recalld.client import places
+from recalld.context.injections import InjectionLog
+from recalld.context.sessions import Sessions
 from recalld.erasure import copies, displaced, leftovers, note_files, planning
-from recalld.erasure.planning import Plan, Target
+from recalld.erasure.planning import ErasureTarget, Plan
 from recalld.erasure.sweep import Sweep
 from recalld.errors import RecalldError, TryLater, cause_of
 from recalld.health import Finding
 from recalld.memory.backend import Backend
-from recalld.memory.injections import InjectionLog
-from recalld.memory.sessions import Sessions
 from recalld.notes.files import file_of
-from recalld.notes.transfer import Found, Transfer
+from recalld.notes.transfer import FoundText, Transfer
 from recalld.store import counters
 from recalld.store.database import Connection, Database, DatabaseDamaged
-from recalld.store.tombstones import Said, Tombstone
+from recalld.store.tombstones import IncomingText, Tombstone
 from recalld.upkeep import backups
 from recalld.upkeep.curation import Curator
 
@@ -63,7 +63,7 @@ class Erased:
     """What an erasure took, or would take."""
 
     plan: Plan
-    notes: list[Found]
+    notes: list[FoundText]
     backups: list[Path]
 
 
@@ -98,11 +98,11 @@ class Eraser:
             except TryLater:
                 await asyncio.sleep(_RETRY_SECONDS)
 
-    async def preview(self, target: Target) -> Erased:
+    async def preview(self, target: ErasureTarget) -> Erased:
         plan, notes = await self._plan(target)
         return Erased(plan, notes, await asyncio.to_thread(copies.holding, self._home, [plan.tombstone]))
 
-    async def erase(self, target: Target) -> Erased:
+    async def erase(self, target: ErasureTarget) -> Erased:
         async with self.standstill():
             plan, notes = await self._plan(target)
             try:
@@ -114,7 +114,7 @@ class Eraser:
         await asyncio.sleep(min(math.ceil(plan.tombstone.time) - time.time(), 1))
         return Erased(plan, notes, replaced)
 
-    async def settle(self) -> None:
+    async def await_erasures(self) -> None:
         """Wait for an erasure that is under way, since it makes the indexes anew. One that is stuck is a finding."""
         while self._unfinished.is_set() and not self._error:  # noqa: ASYNC110 (either of two things ends it)
             await asyncio.sleep(_LOOK_SECONDS)
@@ -141,12 +141,12 @@ class Eraser:
             await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
         await asyncio.to_thread(leftovers.remove_sketches, self._home)
 
-    async def _plan(self, target: Target) -> tuple[Plan, list[Found]]:
+    async def _plan(self, target: ErasureTarget) -> tuple[Plan, list[FoundText]]:
         plan = await planning.plan(self._db, self._holders.backend, target)
         notes = await self._erase_notes(plan.tombstone, dry_run=True)
-        notes += [Found(file_of(self._home / places.NOTES, tier.label), text) for tier, text in plan.note_versions]
+        notes += [FoundText(file_of(self._home / places.NOTES, tier.label), text) for tier, text in plan.note_versions]
         for note in notes:
-            plan.tombstone.mark_text(Said(note.text, None))
+            plan.tombstone.mark_text(IncomingText(note.text, None))
         return plan, notes
 
     def _lay(self, db: Connection, plan: Plan) -> None:
@@ -209,7 +209,7 @@ class Eraser:
                 await asyncio.to_thread(leftovers.remove_workspace_indexes, self._home)
             await self._db.write(_reach, [tombstone], Stage.FILES_EDITED)
 
-    async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[Found]:
+    async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[FoundText]:
         notes = self._holders.notes
         files = await self._db.read(note_files.reached, tombstone, self._home / places.NOTES)
         found = await notes.erase_files(files.taken, dry_run=dry_run)

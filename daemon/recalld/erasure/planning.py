@@ -9,21 +9,21 @@ from sqlite3 import Row
 from recalld.backends.embedded import erasure as memories
 from recalld.erasure.sweep import Sweep
 from recalld.errors import NotFound
+from recalld.language.acknowledgements import is_acknowledgement
+from recalld.language.wording import plain_form
 from recalld.memory import projects
 from recalld.memory.backend import Backend
 from recalld.memory.erasure import Sought
-from recalld.memory.facts import Record
-from recalld.memory.prompts import is_acknowledgement
-from recalld.memory.records import Project, Source
-from recalld.memory.wording import plain_form
+from recalld.memory.facts import StoredMemory
+from recalld.memory.types import Project, Source
 from recalld.store import lineage, phrases
 from recalld.store.database import Connection, Database
 from recalld.store.phrases import Phrase
-from recalld.store.tombstones import Said, Tombstone
+from recalld.store.tombstones import IncomingText, Tombstone
 
 
 @dataclass(frozen=True)
-class Target:
+class ErasureTarget:
     """Exactly one is set."""
 
     ids: Sequence[str] = ()
@@ -35,10 +35,10 @@ class Target:
 @dataclass
 class Plan:
     tombstone: Tombstone = field(default_factory=Tombstone)
-    memories: list[Record] = field(default_factory=list)
-    along: list[Record] = field(default_factory=list)
+    memories: list[StoredMemory] = field(default_factory=list)
+    along: list[StoredMemory] = field(default_factory=list)
     """Memories that go only because they share a server's document with one that was meant."""
-    waiting: list[Record] = field(default_factory=list)
+    waiting: list[StoredMemory] = field(default_factory=list)
     note_versions: list[tuple[Project, str]] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     refusals: int = 0
@@ -47,7 +47,7 @@ class Plan:
     searched_through: int = 0
 
 
-async def plan(db: Database, backend: Backend, target: Target) -> Plan:
+async def plan(db: Database, backend: Backend, target: ErasureTarget) -> Plan:
     planned = Plan()
     tombstone = planned.tombstone
     sought = await _aim(db, backend, target, tombstone)
@@ -67,7 +67,7 @@ async def plan(db: Database, backend: Backend, target: Target) -> Plan:
     return planned
 
 
-async def _aim(db: Database, backend: Backend, target: Target, tombstone: Tombstone) -> Sought:
+async def _aim(db: Database, backend: Backend, target: ErasureTarget, tombstone: Tombstone) -> Sought:
     if target.containing:
         tombstone.phrases, tombstone.by_text = [Phrase.of(target.containing, tombstone.salt)], True
         return Sought(holds=lambda text: bool(tombstone.touched([text])))
@@ -85,9 +85,9 @@ async def _aim(db: Database, backend: Backend, target: Target, tombstone: Tombst
     return Sought(records=records)
 
 
-async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> list[Record]:
+async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> list[StoredMemory]:
     """An observation would be made again from its facts, so they go with it."""
-    found: dict[str, Record] = {}
+    found: dict[str, StoredMemory] = {}
     wanted = [*ids, *await db.read(_moved_twins, ids)]
     for tier in await db.read(projects.tiers):
         if not (left := [one for one in wanted if one not in found]):
@@ -101,7 +101,9 @@ async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> l
     return list(found.values())
 
 
-async def _pruned_repeats(db: Database, backend: Backend, tier: Project, records: Sequence[Record]) -> list[Record]:
+async def _pruned_repeats(
+    db: Database, backend: Backend, tier: Project, records: Sequence[StoredMemory]
+) -> list[StoredMemory]:
     """They say the same, so they go too, where any other fact that was displaced comes back."""
     pruned = await backend.facts.get(tier, await db.read(_pruned_for, [record.id for record in records]))
     meant = {plain_form(record.text) for record in records}
@@ -131,7 +133,7 @@ def _aim_at_projects(db: Connection, tiers: Collection[Project], tombstone: Tomb
         tombstone.mark_other_project(other)
 
 
-def _aim_at_records(db: Connection, records: Sequence[Record], tombstone: Tombstone) -> None:
+def _aim_at_records(db: Connection, records: Sequence[StoredMemory], tombstone: Tombstone) -> None:
     tombstone.by_id = True
     _aim_at_projects(db, {record.project for record in records}, tombstone)
     ids = [record.id for record in records]
@@ -179,7 +181,7 @@ def _survey(db: Connection, planned: Plan) -> None:
         _mark(tombstone, record)
 
 
-def _list_remote(planned: Plan, sought: Sought, held: Sequence[Record]) -> None:
+def _list_remote(planned: Plan, sought: Sought, held: Sequence[StoredMemory]) -> None:
     ids = {record.id for record in sought.records}
     for record in held:
         meant = sought.holds(record.text) if sought.holds else not ids or record.id in ids
@@ -187,12 +189,14 @@ def _list_remote(planned: Plan, sought: Sought, held: Sequence[Record]) -> None:
         _mark(planned.tombstone, record)
 
 
-def _mark(tombstone: Tombstone, record: Record) -> None:
+def _mark(tombstone: Tombstone, record: StoredMemory) -> None:
     source = record.source
-    tombstone.mark_text(Said(record.text, record.time, session=source.session, event=source.event, memory=record.id))
+    tombstone.mark_text(
+        IncomingText(record.text, record.time, session=source.session, event=source.event, memory=record.id)
+    )
 
 
-def _record(row: Row, uid: str) -> Record:
+def _record(row: Row, uid: str) -> StoredMemory:
     source = Source(session=row["session"], event=row["event"])
     project, time = Project(row["project"], row["label"]), datetime.fromisoformat(row["time"])
-    return Record(uid, project, row["text"], "world", "active", time, source)
+    return StoredMemory(uid, project, row["text"], "world", "active", time, source)

@@ -7,7 +7,7 @@ from itertools import islice
 from sqlite3 import Row
 
 from recalld.backends.embedded import erasure as memories
-from recalld.backends.embedded import record
+from recalld.backends.embedded import table
 from recalld.capture import refusals
 from recalld.erasure import displaced
 from recalld.store import lineage
@@ -114,7 +114,7 @@ class Sweep:
         """`found` are the memories that must go among those up to the id `searched_through`."""
         db = self._db
         doomed = [*found, *(row["id"] for message in self.stored(searched_through) for row in message)]
-        uids = {row["uid"] for row in record.by_ids(db, doomed).values()}
+        uids = {row["uid"] for row in table.by_ids(db, doomed).values()}
         memories.delete(db, doomed)
         displaced.drop_history(db, lambda uid: uid in uids or self._tombstone.has("memory", uid))
         self._change("DELETE FROM journal", [row["id"] for row in self.journalled()])
@@ -123,8 +123,8 @@ class Sweep:
         self.drop_note_versions()
         for query, change in _FREE_TEXT.items() if self.searched else ():
             self._change(change, [row for row, project, text in db.execute(query) if self._holds(project, text)])
-        for table in _BY_PROJECT:
-            self._change(f"DELETE FROM {table}", self.taken, "project")
+        for name in _BY_PROJECT:
+            self._change(f"DELETE FROM {name}", self.taken, "project")
 
     def drop_note_versions(self) -> None:
         self._change("DELETE FROM note_history", [row["id"] for row in self.note_versions()])

@@ -16,7 +16,7 @@ import zlib
 from recalld.client import Client
 from recalld.client.exclusions import Exclusions
 from recalld.client.visits import Visits, folders_in
-from recalld.harnesses.hook_session import Advice, Session, prompt_seconds
+from recalld.harnesses.hook_session import HookContext, Session, prompt_seconds
 from recalld.harnesses.hook_text import human_text
 
 TYPE_CHECKING = False
@@ -155,15 +155,15 @@ def _end(reason: str) -> dict[str, Any]:
     return {"type": "turn/end", "id": reason, "reason": reason}
 
 
-def _advice(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> Advice:
+def _advice(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> HookContext:
     if call["hook_event_name"] == "SessionStart" and call.get("source") == "compact":
         session.compacted()  # The turn may go on for long, and should have its notes back now.
     elif not prompt:
-        return Advice()
+        return HookContext()
     return session.advice(prompt, deadline - _START_SECONDS - _FINISH_SECONDS - time.monotonic(), _BLOCK_BYTES)
 
 
-def _output(event: str, advice: Advice) -> dict[str, Any]:
+def _output(event: str, advice: HookContext) -> dict[str, Any]:
     output: dict[str, Any] = {}
     if advice.text:
         output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": advice.text}

@@ -24,7 +24,7 @@ def prompt_seconds(home: str) -> float:
     return 9.0 if os.path.exists(os.path.join(home, places.REMOTE_MARKER)) else 2.0
 
 
-class Advice:
+class HookContext:
     """`text` is for the model, and `notice` for the person."""
 
     def __init__(self, text: str = "", notice: str | None = None) -> None:
@@ -58,7 +58,7 @@ class Session:
         """The model has lost what it was given. The daemon hears so with the next call that reaches it."""
         self._set("compacted")
 
-    def advice(self, prompt: str, seconds: float, max_bytes: int | None = None) -> Advice:
+    def advice(self, prompt: str, seconds: float, max_bytes: int | None = None) -> HookContext:
         deadline = time.monotonic() + seconds
         self._begin()
         seconds = deadline - time.monotonic()
@@ -66,10 +66,10 @@ class Session:
         about = {"cwd": self.cwd, "said_in": self.ignored_folder, "parent": self.parent}
         reply = self.client.context(prompt, self.name, timeout=seconds, max_bytes=max_bytes, reset=reset, **about)
         if reply.get("error"):
-            return Advice(notice=self._outage_notice())
+            return HookContext(notice=self._outage_notice())
         if reset:
             _remove(self._mark("compacted"))
-        return Advice(reply["text"], reply.get("notice"))
+        return HookContext(reply["text"], reply.get("notice"))
 
     def _begin(self) -> None:
         """The person may have said something a moment ago, in a session that is still open."""

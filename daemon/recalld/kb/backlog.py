@@ -5,12 +5,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from recalld.kb.survey import Reading
+from recalld.kb.survey import FileText
 
 _MOST_TERMS = 24
 
 
-def likeliest_first(waiting: Mapping[str, Reading], terms: Mapping[str, float]) -> list[str]:
+def likeliest_first(waiting: Mapping[str, FileText], terms: Mapping[str, float]) -> list[str]:
     """BM25 over raw substrings: rough, but it reads every file in a small part of the time that indexing takes."""
     chosen = sorted(terms, key=lambda term: (-terms[term], -len(term)))[:_MOST_TERMS]
     needles = [term.removesuffix("i") if len(term) > 3 else term for term in chosen]  # The stem of "retry" is "retri".

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from recalld.client.redaction import MASK, secret_spans
-from recalld.kb.outline import Block, blocks, is_prose
-from recalld.search.passages import PASSAGE_BYTES, spans
+from recalld.kb.outline import FileBlock, blocks, is_prose
+from recalld.language.passages import PASSAGE_BYTES, spans
 
 # A block is cut only when it is longer than this. Short ones are joined up to PASSAGE_BYTES.
 _PARAGRAPH_BYTES = 900
@@ -43,7 +43,7 @@ def masked(text: str) -> str:
     return "".join(pieces) + text[at:]
 
 
-def _joined(found: Iterator[Block], ends: Sequence[int], prose: bool) -> Iterator[Block]:
+def _joined(found: Iterator[FileBlock], ends: Sequence[int], prose: bool) -> Iterator[FileBlock]:
     held = next(found, None)
     if held is None:
         return
@@ -66,7 +66,7 @@ def _shared(one: tuple[str, ...], other: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(title for depth, title in enumerate(one, 1) if one[:depth] == other[:depth])
 
 
-def _pieces(path: str, block: Block, lines: Sequence[str]) -> Iterator[Passage]:
+def _pieces(path: str, block: FileBlock, lines: Sequence[str]) -> Iterator[Passage]:
     text, line = "\n".join(lines[block.start : block.stop]), block.start + 1
     size = len(text.encode())
     ranges = [(0, len(text))] if size <= (_CODE_BYTES if block.code else _PARAGRAPH_BYTES) else spans(text)

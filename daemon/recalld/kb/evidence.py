@@ -13,7 +13,7 @@ _TRANSLATED = 2.7
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SearchSigns:
     lead: float
     """How far the best passage scores above the best of other files."""
     cover: float

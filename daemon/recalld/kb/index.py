@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from recalld.kb.cutting import Passage, cut
 from recalld.kb.lexicon import Lexicon
 from recalld.kb.store import STORE_FILE, Store, key_of
-from recalld.kb.survey import Reading, Version
-from recalld.search.keywords import Change, KeywordIndex, Search
+from recalld.kb.survey import FileText, FileVersion
+from recalld.search.keywords import KeywordIndex, KeywordUpdate, Search
 from recalld.search.vectors import Quantised, unpack
 
 _COLLECTION = 0
@@ -55,13 +55,16 @@ class Index:
         return (self._folder / STORE_FILE).exists() and (self._folder / "keywords").exists()
 
     def update(
-        self, changed: Iterable[tuple[str, Reading]], removed: Sequence[str], restamped: Mapping[str, Version | None]
+        self,
+        changed: Iterable[tuple[str, FileText]],
+        removed: Sequence[str],
+        restamped: Mapping[str, FileVersion | None],
     ) -> list[str]:
         """Takes files from `changed` for as long as it gives any, and returns their paths."""
         versions, gone = dict(restamped), [id for path in removed for id in self.store.remove_passages(path)]
         added: list[int] = []
 
-        def changes() -> Iterator[Change]:
+        def changes() -> Iterator[KeywordUpdate]:
             for path, reading in changed:
                 gone.extend(self.store.remove_passages(path))
                 versions[path] = reading.version

@@ -3,7 +3,7 @@
 from itertools import chain
 
 from recalld.kb.cutting import Passage
-from recalld.search.terms import index_terms
+from recalld.language.terms import index_terms
 
 # No term reaches across one of these.
 _BREAKS = b'!"$%&()*,;<=>?[\\]^`{|}~'

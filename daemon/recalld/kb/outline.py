@@ -22,7 +22,7 @@ _DEFINITION = re.compile(
 
 
 @dataclass(slots=True)
-class Block:
+class FileBlock:
     start: int
     stop: int
     """Indexes of lines, as in a slice."""
@@ -52,7 +52,7 @@ def is_prose(path: str) -> bool:
     return name.suffix in _PROSE or name.name in ("readme", "changelog", "license")
 
 
-def blocks(path: str, lines: Sequence[str]) -> Iterator[Block]:
+def blocks(path: str, lines: Sequence[str]) -> Iterator[FileBlock]:
     return _Prose(PurePosixPath(path.lower()).suffix, lines).blocks() if is_prose(path) else _source_blocks(lines)
 
 
@@ -64,9 +64,9 @@ class _Prose:
         self._underlines = ["=", "-"] if self._markdown else []
         self._trail = _Trail()
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[FileBlock]:
         if at := self._front_matter_end():
-            yield Block(0, at, ())
+            yield FileBlock(0, at, ())
         while at < len(self._lines):
             if self._lines[at].strip():
                 block = self._fenced(at) or self._heading(at) or self._paragraph(at)
@@ -83,20 +83,20 @@ class _Prose:
         fence = _FENCE.match(self._lines[at])
         return fence[1] if fence and (self._markdown or fence[1][0] == "`") else None
 
-    def _fenced(self, at: int) -> Block | None:
+    def _fenced(self, at: int) -> FileBlock | None:
         if not (fence := self._fence(at)):
             return None
         for end in range(at + 1, len(self._lines)):
             if (line := self._lines[end].strip()).startswith(fence) and not line.strip(fence[0]):
-                return Block(at, end + 1, self._trail.titles, code=True)
-        return Block(at, len(self._lines), self._trail.titles, code=True)
+                return FileBlock(at, end + 1, self._trail.titles, code=True)
+        return FileBlock(at, len(self._lines), self._trail.titles, code=True)
 
-    def _heading(self, at: int) -> Block | None:
+    def _heading(self, at: int) -> FileBlock | None:
         lines = self._lines
         if marked := self._marked.match(lines[at]):
             title = marked[2].rstrip()
             self._trail.enter(len(marked[1]), bare if (bare := title.rstrip("#")).endswith(" ") else title)
-            return Block(at, at + 1, self._trail.titles, heading=True)
+            return FileBlock(at, at + 1, self._trail.titles, heading=True)
         title_at = at + 1 if not self._markdown and _UNDERLINE.fullmatch(lines[at]) else at
         rule = _UNDERLINE.fullmatch(lines[title_at + 1]) if title_at + 1 < len(lines) else None
         if not rule or not lines[title_at].strip() or (self._markdown and rule[1] not in self._underlines):
@@ -104,16 +104,16 @@ class _Prose:
         if (style := rule[1] * (1 + title_at - at)) not in self._underlines:
             self._underlines.append(style)
         self._trail.enter(self._underlines.index(style) + 1, lines[title_at])
-        return Block(at, title_at + 2, self._trail.titles, heading=True)
+        return FileBlock(at, title_at + 2, self._trail.titles, heading=True)
 
-    def _paragraph(self, at: int) -> Block:
+    def _paragraph(self, at: int) -> FileBlock:
         lines, end = self._lines, at + 1
         while end < len(lines) and lines[end].strip() and not self._marked.match(lines[end]) and not self._fence(end):
             end += 1
-        return Block(at, end, self._trail.titles)
+        return FileBlock(at, end, self._trail.titles)
 
 
-def _source_blocks(lines: Sequence[str]) -> Iterator[Block]:
+def _source_blocks(lines: Sequence[str]) -> Iterator[FileBlock]:
     """Runs of lines between blank ones. Indentation says which definitions enclose them."""
     trail, block = _Trail(), None
     for at, line in enumerate(lines):
@@ -125,7 +125,7 @@ def _source_blocks(lines: Sequence[str]) -> Iterator[Block]:
         indent = len(line) - len(code)
         if code[0] not in ")]}{":
             trail.leave(indent)
-        block = block or Block(at, at, trail.titles, code=True)
+        block = block or FileBlock(at, at, trail.titles, code=True)
         if definition := _DEFINITION.match(code):
             trail.enter(indent, definition[1] or definition[2])
             if not block.heading:  # Comments and decorators before a definition go with it.

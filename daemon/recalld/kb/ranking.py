@@ -7,14 +7,14 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from recalld.kb.evidence import Evidence
+from recalld.kb.evidence import SearchSigns
 from recalld.kb.index import Index
 from recalld.kb.ordering import ordered
-from recalld.kb.reports import Cited
+from recalld.kb.reports import CitedPassage
+from recalld.language.terms import query_terms
 from recalld.search.encoder import Floats
 from recalld.search.models import GRANITE, MINILM
 from recalld.search.synonyms import WEIGHT, Variant
-from recalld.search.terms import query_terms
 from recalld.search.vectors import cosines
 
 _CANDIDATES = 60
@@ -34,7 +34,7 @@ _HAN = regex.compile(r"\p{Han}")
 
 
 @dataclass(frozen=True)
-class Question:
+class WorkspaceQuery:
     text: str
     variants: Sequence[Variant]
     vector: Floats | None
@@ -42,16 +42,16 @@ class Question:
     """The identity of the model behind the vectors."""
 
 
-def best_passages(index: Index, question: Question, limit: int) -> list[Cited]:
+def best_passages(index: Index, question: WorkspaceQuery, limit: int) -> list[CitedPassage]:
     """None at all if the evidence is too weak."""
-    ranking = Ranking(index, question)
+    ranking = PassageRanking(index, question)
     return ranking.cited(limit) if len(ranking.ids) and ranking.evidence().suffices else []
 
 
-class Ranking:
+class PassageRanking:
     """Its arrays have a row for each candidate, best first."""
 
-    def __init__(self, index: Index, question: Question) -> None:
+    def __init__(self, index: Index, question: WorkspaceQuery) -> None:
         self._index = index
         self._question = question
         self._keywords = index.keywords()
@@ -70,13 +70,13 @@ class Ranking:
         order = np.argsort(-scores, kind="stable")
         self.ids, self._scores, self._closeness = ids[order], scores[order], closeness[order]
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> SearchSigns:
         top = self.ids[:_TOP].tolist()
         around = [self._index.store.neighbours(id, _NEIGHBOURS) for id in top]
         ids = np.unique(np.concatenate(around))
         held = self._held(ids)[1]
         nearby = np.array([held[np.searchsorted(ids, group)].any(axis=0) for group in around])
-        return Evidence(
+        return SearchSigns(
             lead=self._lead(),
             cover=_share(nearby, self._words).max(),
             closeness=self._closeness[:_TOP].max(),
@@ -84,7 +84,7 @@ class Ranking:
             translated=self._translated(self.ids[:1])[0],
         )
 
-    def cited(self, limit: int) -> list[Cited]:
+    def cited(self, limit: int) -> list[CitedPassage]:
         by_id = np.argsort(self.ids)
         own, widened, stand_ins = self._held(self.ids[by_id])
         passages = [self._passages[id] for id in self.ids[by_id].tolist()]
@@ -94,7 +94,9 @@ class Ranking:
         self_reliant = _share(own, self._words) > 0.5
         chosen = ordered(self._question.text, [passage.path for passage in passages], scores.tolist())[:limit]
         return [
-            Cited(**asdict(passages[at]), score=round(score, 3), via_synonyms=[] if self_reliant[at] else stand_ins[at])
+            CitedPassage(
+                **asdict(passages[at]), score=round(score, 3), via_synonyms=[] if self_reliant[at] else stand_ins[at]
+            )
             for at, score in chosen
         ]
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from recalld.kb.skipping import Reason
+from recalld.kb.skipping import SkipReason
 
 _LISTED = 50
 
@@ -35,7 +35,7 @@ class Extent(_Report):
     vectors: VectorState
 
 
-class Cited(_Report):
+class CitedPassage(_Report):
     path: str
     start_line: int
     end_line: int
@@ -54,9 +54,9 @@ class Searched(Extent):
     synonyms: list[str]
 
 
-class Answer(_Report):
+class SearchAnswer(_Report):
     found: bool
-    passages: list[Cited]
+    passages: list[CitedPassage]
     instruction: str
     notices: list[str]
     searched: Searched
@@ -81,7 +81,7 @@ class IndexedFile(_Report):
 class SkippedFile(_Report):
     path: str
     """A folder ends in a slash."""
-    reason: Reason
+    reason: SkipReason
 
 
 class Stats(Extent):
@@ -91,6 +91,6 @@ class Stats(Extent):
     """What the next search would reindex or remove."""
     indexed: list[IndexedFile]
     skipped: list[SkippedFile]
-    skipped_by_reason: dict[Reason, int]
+    skipped_by_reason: dict[SkipReason, int]
     truncated: bool
     """Whether `limit` has cut a list short."""

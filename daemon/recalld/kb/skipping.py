@@ -4,7 +4,7 @@ import fnmatch
 import re
 from typing import Literal
 
-Reason = Literal[
+SkipReason = Literal[
     "gitignore",
     "dependency_or_build",
     "version_control",
@@ -19,7 +19,7 @@ Reason = Literal[
     "unreadable",
 ]
 
-_FOLDERS: dict[Reason, str] = {
+_FOLDERS: dict[SkipReason, str] = {
     "version_control": ".git .hg .svn .jj .bzr",
     "notes": ".dsh-memory .recalld",
     "credentials": ".ssh .aws .gnupg .kube .azure .docker .password-store .secrets",
@@ -29,7 +29,7 @@ _FOLDERS: dict[Reason, str] = {
         __pycache__ *.egg-info .eggs .tox .nox .cache .*_cache .parcel-cache .hypothesis htmlcov .nyc_output
     """,
 }
-_FILES: dict[Reason, str] = {
+_FILES: dict[SkipReason, str] = {
     "version_control": ".git",
     "lock_file": "*.lock *.lockb *.lockfile *[-.]lock.json *-lock.yaml *.lock.hcl npm-shrinkwrap.json go.sum",
     "credentials": """
@@ -50,14 +50,14 @@ _TEMPLATES = (".env.example", ".env.sample", ".env.template")
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 
-def _compiled(table: dict[Reason, str]) -> list[tuple[Reason, re.Pattern[str]]]:
+def _compiled(table: dict[SkipReason, str]) -> list[tuple[SkipReason, re.Pattern[str]]]:
     return [(reason, re.compile("|".join(map(fnmatch.translate, globs.split())))) for reason, globs in table.items()]
 
 
 _FOLDER_RULES, _FILE_RULES = _compiled(_FOLDERS), _compiled(_FILES)
 
 
-def by_name(name: str, is_folder: bool) -> Reason | None:
+def by_name(name: str, is_folder: bool) -> SkipReason | None:
     if (name := name.lower()) in _TEMPLATES:
         return None
     return next((reason for reason, rule in (_FOLDER_RULES if is_folder else _FILE_RULES) if rule.match(name)), None)

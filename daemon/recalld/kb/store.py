@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from recalld.kb.cutting import Passage
-from recalld.kb.survey import Version
+from recalld.kb.survey import FileVersion
 
 STORE_FILE = "passages.db"
 # Raise this when the tables or the cutting of passages change, so that indexes are rebuilt.
@@ -68,11 +68,11 @@ class Store:
     def note(self, **facts: str | int) -> None:
         self._db.executemany("REPLACE INTO facts VALUES (?, ?)", facts.items())
 
-    def files(self) -> dict[str, Version]:
+    def files(self) -> dict[str, FileVersion]:
         rows = self._db.execute("SELECT path, stamp, digest, skipped FROM files")
-        return {path: Version(tuple(json.loads(stamp)) or None, *rest) for path, stamp, *rest in rows}
+        return {path: FileVersion(tuple(json.loads(stamp)) or None, *rest) for path, stamp, *rest in rows}
 
-    def record(self, versions: Mapping[str, Version | None]) -> None:
+    def record(self, versions: Mapping[str, FileVersion | None]) -> None:
         for path, version in versions.items():
             if version:
                 row = (path, json.dumps(version.stamp or ()), version.digest, version.skipped)

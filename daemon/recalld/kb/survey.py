@@ -6,39 +6,41 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from recalld.kb.skipping import Reason
-from recalld.kb.walk import FILE_BYTES, Listing, Stamp, read_bytes
+from recalld.kb.skipping import SkipReason
+from recalld.kb.walk import FILE_BYTES, FileListing, Stamp, read_bytes
 
 _SECOND = 10**9
 _CLOCK_TICK = _SECOND // 50
 
 
 @dataclass(frozen=True, slots=True)
-class Version:
+class FileVersion:
     stamp: Stamp | None
     """None if the file was so new that another edit could leave the same stamp."""
     digest: bytes
-    skipped: Reason | None = None
+    skipped: SkipReason | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
-    version: Version
+class FileText:
+    version: FileVersion
     text: str = ""
 
 
 @dataclass
 class Survey:
-    skipped: dict[str, Reason]
-    changed: dict[str, Reading] = field(default_factory=dict)
+    skipped: dict[str, SkipReason]
+    changed: dict[str, FileText] = field(default_factory=dict)
     """Files to index, new ones included."""
     removed: list[str] = field(default_factory=list)
     """Indexed files that are gone, or are skipped now."""
-    restamped: dict[str, Version | None] = field(default_factory=dict)
+    restamped: dict[str, FileVersion | None] = field(default_factory=dict)
     """What else is to be recorded, or with None forgotten."""
 
 
-def survey(root: Path, listing: Listing, known: Mapping[str, Version], waiting: Mapping[str, Reading]) -> Survey:
+def survey(
+    root: Path, listing: FileListing, known: Mapping[str, FileVersion], waiting: Mapping[str, FileText]
+) -> Survey:
     """`waiting` holds files that were read earlier, and are not indexed yet."""
     found = Survey(listing.skipped)
     for path, stamp in listing.files.items():
@@ -63,19 +65,19 @@ def survey(root: Path, listing: Listing, known: Mapping[str, Version], waiting: 
     return found
 
 
-def _read(file: str, stamp: Stamp) -> Reading:
+def _read(file: str, stamp: Stamp) -> FileText:
     changed_at = stamp[2]
     tick = _CLOCK_TICK if changed_at % _CLOCK_TICK else 2 * _SECOND  # Some file systems keep coarse times.
     settled = None if abs(time.time_ns() - changed_at) < tick else stamp
     try:
         content = read_bytes(file)
         if b"\0" in content and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
-            return Reading(Version(settled, b"", "binary"))
+            return FileText(FileVersion(settled, b"", "binary"))
         if len(content) > FILE_BYTES:
-            return Reading(Version(None, b"", "too_large"))
+            return FileText(FileVersion(None, b"", "too_large"))
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
-        return Reading(Version(settled, b"", "not_utf8"))
+        return FileText(FileVersion(settled, b"", "not_utf8"))
     except OSError:
-        return Reading(Version(None, b"", "unreadable"))
-    return Reading(Version(settled, hashlib.sha256(content).digest()), text)
+        return FileText(FileVersion(None, b"", "unreadable"))
+    return FileText(FileVersion(settled, hashlib.sha256(content).digest()), text)

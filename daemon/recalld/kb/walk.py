@@ -14,7 +14,7 @@ from pathspec import GitIgnoreSpec
 from recalld.client.limits import MIB
 from recalld.errors import Invalid, TooLarge
 from recalld.kb import skipping
-from recalld.kb.skipping import Reason
+from recalld.kb.skipping import SkipReason
 from recalld.memory.checkout import printable, top_of
 
 FILE_BYTES = 512 * 1024
@@ -29,9 +29,9 @@ _Rules = tuple[tuple[bytes, int, str], ...]
 
 
 @dataclass
-class Listing:
+class FileListing:
     files: dict[str, Stamp] = field(default_factory=dict)
-    skipped: dict[str, Reason] = field(default_factory=dict)
+    skipped: dict[str, SkipReason] = field(default_factory=dict)
     """A folder's path ends in a slash, and stands for all that it holds."""
     size: int = 0
     entries: int = 0
@@ -66,10 +66,10 @@ class Walker:
     def __init__(self, root: Path, private: Collection[Path]) -> None:
         self._root = root
         self._private = {f"{folder.resolve()}/" for folder in private}
-        self._verdicts: dict[tuple[str, _Rules], dict[str, Reason | None]] = {}
+        self._verdicts: dict[tuple[str, _Rules], dict[str, SkipReason | None]] = {}
 
-    def walk(self) -> Listing:
-        listing, verdicts = Listing(), {}
+    def walk(self) -> FileListing:
+        listing, verdicts = FileListing(), {}
         folders = [("", _inherited_rules(self._root))]
         while folders:
             folder, rules = folders.pop()
@@ -92,7 +92,7 @@ class Walker:
         self._verdicts = verdicts
         return listing
 
-    def _entries(self, folder: str, listing: Listing) -> list[os.DirEntry[str]]:
+    def _entries(self, folder: str, listing: FileListing) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(f"{self._root}/{folder}") as found:
                 entries = [entry for entry, _ in zip(found, range(MOST_ENTRIES + 1), strict=False)]
@@ -106,14 +106,14 @@ class Walker:
         self._check_size(listing)
         return entries
 
-    def _verdict(self, path: str, name: str, rules: _Rules) -> Reason | None:
+    def _verdict(self, path: str, name: str, rules: _Rules) -> SkipReason | None:
         if printable(Path(name)) != name:
             return "not_utf8"
         if f"{self._root}/{path}" in self._private:
             return "notes"
         return skipping.by_name(name, path.endswith("/")) or ("gitignore" if _ignored(path, rules) else None)
 
-    def _check_size(self, listing: Listing) -> None:
+    def _check_size(self, listing: FileListing) -> None:
         if len(listing.files) > MOST_FILES or listing.size > MOST_BYTES or listing.entries > MOST_ENTRIES:
             raise TooLarge(
                 f"{self._root} holds more than {MOST_FILES:,} files or {MOST_BYTES // MIB} MB to index, or "
@@ -122,7 +122,7 @@ class Walker:
             )
 
 
-def _add_file(listing: Listing, path: str, entry: os.DirEntry[str]) -> None:
+def _add_file(listing: FileListing, path: str, entry: os.DirEntry[str]) -> None:
     try:
         status = entry.stat(follow_symlinks=False)
     except OSError:

@@ -22,15 +22,15 @@ from recalld.kb import notices, ranking
 from recalld.kb.backlog import likeliest_first
 from recalld.kb.cutting import Passage
 from recalld.kb.index import Index
-from recalld.kb.reports import Answer, Extent, Files, IndexedFile, Searched, SkippedFile, Stats, VectorState
+from recalld.kb.reports import Extent, Files, IndexedFile, SearchAnswer, Searched, SkippedFile, Stats, VectorState
 from recalld.kb.store import Store, wording
-from recalld.kb.survey import Reading, survey
+from recalld.kb.survey import FileText, survey
 from recalld.kb.walk import Walker
+from recalld.language.terms import query_terms
 from recalld.search.encoder import Encoder
 from recalld.search.keywords import IndexDamaged
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
-from recalld.search.terms import query_terms
 from recalld.search.vectors import quantise
 
 log = structlog.get_logger()
@@ -60,7 +60,7 @@ class Workspace:
         self._walker = Walker(root, [home, home / places.NOTES])
         self._thread = ThreadPoolExecutor(1, "workspace")
         self._index: Index | None = None
-        self._waiting: dict[str, Reading] = {}
+        self._waiting: dict[str, FileText] = {}
         self._embedding = asyncio.Lock()
 
     @property
@@ -77,7 +77,7 @@ class Workspace:
         index = self._index
         return bool(self._waiting or (index and index.unembedded and self._semantic.encoder))
 
-    async def search(self, query: str, limit: int, reindex: bool) -> Answer:
+    async def search(self, query: str, limit: int, reindex: bool) -> SearchAnswer:
         return await self._with_index(lambda index: self._search(index, query, limit, reindex))
 
     async def refresh(self, rebuild: bool) -> tuple[list[str], list[str]]:
@@ -162,7 +162,7 @@ class Workspace:
         self._index_until(index, list(self._waiting), time.monotonic() + _SLICE_SECONDS, background=True)
 
     def _index_until(self, index: Index, paths: Sequence[str], deadline: float, background: bool = False) -> list[str]:
-        def readings() -> Iterator[tuple[str, Reading]]:
+        def readings() -> Iterator[tuple[str, FileText]]:
             for path in paths:
                 yield path, self._waiting[path]
                 if background:
@@ -177,7 +177,7 @@ class Workspace:
             index.mark_complete()
         return done
 
-    def _search(self, index: Index, text: str, limit: int, reindex: bool) -> Answer:
+    def _search(self, index: Index, text: str, limit: int, reindex: bool) -> SearchAnswer:
         variants = self._synonyms.variants(text)
         reindexed, removed, stale = self._catch_up(index, text, reindex)
         with self._semantic.priority.foreground():
@@ -185,13 +185,13 @@ class Workspace:
             if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
                 _embed(index, encoder, index.to_embed(_EMBEDDED_BY_A_SEARCH))
             vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
-            question = ranking.Question(text, variants, vector, self._semantic.model.identity)
+            question = ranking.WorkspaceQuery(text, variants, vector, self._semantic.model.identity)
             passages = ranking.best_passages(index, question, limit)
         for passage in passages:
             passage.stale = passage.path in stale
         synonyms = list(dict.fromkeys(variant.phrase for variant in variants))
         searched = Searched(**dict(self._extent(index)), query=text, synonyms=synonyms)
-        return Answer(
+        return SearchAnswer(
             found=bool(passages),
             passages=passages,
             instruction=notices.FOUND if passages else notices.NOT_FOUND,

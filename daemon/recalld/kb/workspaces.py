@@ -13,7 +13,7 @@ from recalld.errors import Forbidden, RecalldError, TryLater, cause_of
 from recalld.health import Finding
 from recalld.kb import notices
 from recalld.kb.index import delete_orphans
-from recalld.kb.reports import Answer, Files, Indexed, Stats
+from recalld.kb.reports import Files, Indexed, SearchAnswer, Stats
 from recalld.kb.walk import workspace_at
 from recalld.kb.workspace import INDEXES, Workspace
 from recalld.search.semantic import Semantic
@@ -37,7 +37,7 @@ class Workspaces:
         self._woken = asyncio.Event()
         self._closing = asyncio.Lock()
 
-    async def search(self, folder: str, query: str, limit: int | None) -> Answer:
+    async def search(self, folder: str, query: str, limit: int | None) -> SearchAnswer:
         chosen = self._settings.now.kb
         async with self._using(folder) as workspace:
             return await workspace.search(query, limit or chosen.passages, chosen.auto_reindex)
@@ -48,7 +48,7 @@ class Workspaces:
             before = workspace.embedded
             changed, removed = await workspace.refresh(rebuild)
             if wait:
-                await self._semantic.settled()
+                await self._semantic.await_encoder()
             while workspace.has_work if wait else workspace.is_behind:
                 await workspace.advance()
             extent = await workspace.extent()

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from recalld.memory.facts import State
-from recalld.memory.records import MemoryType, Project, Role
+from recalld.memory.facts import MemoryState
 from recalld.memory.summaries import Recipe
+from recalld.memory.types import MemoryType, Project, Role
 from recalld.store.database import Connection
 
 
@@ -16,7 +16,7 @@ class Fact:
     id: str
     text: str
     type: MemoryType
-    state: State
+    state: MemoryState
     time: datetime
     role: Role | None = None
     speaker: str | None = None

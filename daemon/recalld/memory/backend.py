@@ -8,8 +8,8 @@ from recalld.memory.archive import Archive
 from recalld.memory.corrections import Corrections
 from recalld.memory.erasure import Erasure
 from recalld.memory.facts import Facts
-from recalld.memory.records import Document, Match, Memory, Project, Query
 from recalld.memory.summaries import Models, Pages, Reflection, Strategy
+from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.memory.work import RemoteWork
 
 
@@ -49,7 +49,7 @@ class Backend(Protocol):
     async def withdraw(self, project: Project, document: str) -> None:
         """Stop recalling a document whose turn was aborted after it had been retained."""
 
-    async def settle(self, *, fully: bool = True) -> None:
+    async def await_indexes(self, *, fully: bool = True) -> None:
         """Return once earlier writes can be recalled: by every means, or else at least by keywords."""
 
     async def recall(self, query: Query) -> list[Match]:

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import regex
 
+from recalld.language.passages import excerpt
 from recalld.memory.inert import inert
-from recalld.memory.records import Match
-from recalld.search.passages import excerpt
+from recalld.memory.types import Match
 
 OPENING = "<recalld-memory>"
 CLOSING = "</recalld-memory>"
@@ -51,7 +51,7 @@ _BLOCK = regex.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class BlockEntry:
     """One item of a block, under its heading."""
 
     heading: str
@@ -61,7 +61,7 @@ class Entry:
     under: str = ""
     """The headings and lead-in that the text has to be read with."""
 
-    def written(self, above: "Entry | None" = None) -> str:
+    def written(self, above: "BlockEntry | None" = None) -> str:
         """A long lead-in is not repeated from the entry above."""
         under = self.under and f"under {quoted(_one_line(self.under))}"
         if above and above.under == self.under and len(self.under) > _REPEATED_LEAD_IN_CHARS:
@@ -76,7 +76,7 @@ def indented(text: str) -> str:
     return _IMITATION.sub(r"\\", _BLANK_START.sub("", inert(text).rstrip())).replace("\n", "\n  ")
 
 
-def entry_of(match: Match) -> Entry:
+def entry_of(match: Match) -> BlockEntry:
     memory = match.memory
     role = {"world": "user", "experience": "agent"}.get(memory.type, "summary")
     name = f' "{_NOT_IN_A_NAME.sub("", _one_line(match.speaker))[:_NAME_CHARS]}"' if match.speaker else ""
@@ -89,16 +89,16 @@ def entry_of(match: Match) -> Entry:
     if match.question:
         question = excerpt(inert(match.question), QUESTION_CHARS, lambda piece: "?" in piece or "？" in piece)
         text = f"(in reply to: {quoted(question)})" + ("\n" if "\n" in text else " ") + text
-    return Entry(HEADINGS["matches"], indented(text), ", ".join(label))
+    return BlockEntry(HEADINGS["matches"], indented(text), ", ".join(label))
 
 
-def render(entries: Iterable[Entry], remarks: Iterable[str] = ()) -> str:
-    sections: dict[str, list[Entry]] = {}
+def render(entries: Iterable[BlockEntry], remarks: Iterable[str] = ()) -> str:
+    sections: dict[str, list[BlockEntry]] = {}
     for entry in entries:
         sections.setdefault(entry.heading, []).append(entry)
     body = []
     for heading, section in sections.items():
-        body += [f"## {_one_line(heading)}", *map(Entry.written, section, [None, *section])]
+        body += [f"## {_one_line(heading)}", *map(BlockEntry.written, section, [None, *section])]
     if not body:
         return ""
     preamble = PREAMBLE + (INDENTATION_NOTICE if any("\n" in item for item in body) else "")

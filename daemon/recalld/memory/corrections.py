@@ -11,10 +11,10 @@ from functools import cached_property
 from sqlite3 import Row
 from typing import Self
 
-from recalld.memory.facts import Facts, Record
-from recalld.memory.records import GLOBAL, Match, Memory, MemoryType, Project, Query, Source
-from recalld.memory.restatement import Outdated, Text, Verdict
+from recalld.language.restatement import Outdated, RestatementVerdict, Text
+from recalld.memory.facts import Facts, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
+from recalld.memory.types import GLOBAL, Match, Memory, MemoryType, Project, Query, Source
 from recalld.store.database import Connection, Database
 
 _SPARE_MATCHES = 10
@@ -24,7 +24,7 @@ _ROLE = re.compile(r"^(?:user|assistant): ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Said:
+class JudgedText:
     """A record, or a line derived from records, as much of it as a correction asks about."""
 
     text: str
@@ -45,7 +45,7 @@ class Said:
         return self.words if own == self.text else Text(_ROLE.sub("", own), self.question)
 
     @classmethod
-    def of(cls, one: Record) -> Self:
+    def of(cls, one: StoredMemory) -> Self:
         return cls(one.text, one.project.id, one.type, one.time.timestamp(), one.id, one.source.session, one.question)
 
     @classmethod
@@ -67,7 +67,7 @@ class Correction:
     current: str | None
     """The id of the record that gives the new value."""
 
-    def is_overruled_by(self, said: Said) -> bool:
+    def is_overruled_by(self, said: JudgedText) -> bool:
         """Whether the person says the old value again, afterwards."""
         if (
             said.type == "experience"
@@ -95,9 +95,9 @@ class InForce:
     def about(self, fact: str) -> "InForce":
         return replace(self, corrections=[one for one in self.corrections if one.fact == fact])
 
-    def judge(self, said: Said) -> tuple[Verdict, Correction] | None:
+    def judge(self, said: JudgedText) -> tuple[RestatementVerdict, Correction] | None:
         """The surest verdict of any correction."""
-        doubt: tuple[Verdict, Correction] | None = None
+        doubt: tuple[RestatementVerdict, Correction] | None = None
         for one in self.corrections:
             in_reply = said.type == "experience" and said.session is not None and said.session == one.source.session
             verdict = one.outdated.verdict(said.words, in_reply=in_reply)
@@ -107,21 +107,21 @@ class InForce:
                 doubt = verdict, one
         return doubt
 
-    def outdates(self, said: Said) -> bool:
+    def outdates(self, said: JudgedText) -> bool:
         return (found := self.judge(said)) is not None and found[0] != "perhaps"
 
-    def may_replace(self, newer: Said, older: Said) -> bool:
+    def may_replace(self, newer: JudgedText, older: JudgedText) -> bool:
         """False where the corrections know better than a ranking that takes the one for an update of the other."""
         if newer.epoch < self.corrected.get(older.id, 0) or self.outdates(newer):
             return False
         found = self.judge(older)
         return not (found and found[0] == "perhaps" and found[1].current == newer.id)
 
-    def overruled(self, found: Sequence[Said]) -> set[str | None]:
+    def overruled(self, found: Sequence[JudgedText]) -> set[str | None]:
         """The records with a new value whose old one the person has since said again."""
         return {one.current for one in self.corrections if any(one.is_overruled_by(said) for said in found)}
 
-    def _applies(self, correction: Correction, said: Said) -> bool:
+    def _applies(self, correction: Correction, said: JudgedText) -> bool:
         if said.id == correction.current or self.vouched.get(said.id, 0) >= correction.epoch:
             return False
         if said.type == "experience":  # The agent repeats a global fact in whichever project it is.
@@ -156,7 +156,7 @@ class Corrections:
         """A match that gives an old value yields its place to the new one. It stays, marked, if it says more."""
         if not in_force:
             return matches
-        said = [Said.found(match.memory, query.project, match.question) for match in matches]
+        said = [JudgedText.found(match.memory, query.project, match.question) for match in matches]
         judged, overruled = await asyncio.to_thread(lambda: ([*map(in_force.judge, said)], in_force.overruled(said)))
         sound = {m.memory.id: m for m, found in zip(matches, judged, strict=True) if not found or found[0] == "perhaps"}
         kept: dict[str, Match] = {}
@@ -187,7 +187,7 @@ class Corrections:
         for record in await self._facts.get(correction.tier, [correction.current]):
             if record.state in ("active", "repeat") and record.type in query.types:
                 own = {name: getattr(record, name) for name in ("id", "text", "type", "time", "source")}
-                memory = Memory.model_validate(own | score | {"tier": correction.tier.tier})
+                memory = Memory.model_validate(own | score | {"tier": correction.tier.tier_name})
                 return Match(memory, outdated.relevance, outdated.signals, False, record.question, record.speaker)
         return None
 
@@ -236,7 +236,7 @@ def _entries(db: Connection, tier: Project) -> list[Row]:
     ).fetchall()
 
 
-def _in_force(entries: Sequence[Row], records: Mapping[str, Record]) -> InForce:
+def _in_force(entries: Sequence[Row], records: Mapping[str, StoredMemory]) -> InForce:
     histories: dict[str, list[Row]] = {}
     for entry in entries:
         histories.setdefault(entry["memory"], []).append(entry)
@@ -258,9 +258,11 @@ def _in_force(entries: Sequence[Row], records: Mapping[str, Record]) -> InForce:
     return InForce(corrections, vouched, corrected)
 
 
-def _successor(fact: Record, histories: Mapping[str, Sequence[Row]], records: Mapping[str, Record]) -> Record | None:
+def _successor(
+    fact: StoredMemory, histories: Mapping[str, Sequence[Row]], records: Mapping[str, StoredMemory]
+) -> StoredMemory | None:
     """The fact itself, or the last of those that superseded it in turn. None if that was retracted, or is gone."""
-    record: Record | None = fact
+    record: StoredMemory | None = fact
     for _ in records:
         if not record or record.state != "superseded" or record.id not in histories:
             break

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 from recalld.config.settings import Settings
 from recalld.health import Finding
-from recalld.memory.identity import Reason
+from recalld.memory.identity import DoubtReason
 from recalld.store.database import Connection
 
 _SECONDS_SHOWN = 30 * 86400
-_WORDING: dict[Reason, str] = {
+_WORDING: dict[DoubtReason, str] = {
     "origin": "they now have the same origin",
     "parted": "they were one project until their origins or histories differed",
     "folder": "they have used the same folder",
@@ -19,7 +19,7 @@ _WORDING: dict[Reason, str] = {
 }
 
 
-def add(db: Connection, project: int, others: Mapping[int, Reason]) -> None:
+def add(db: Connection, project: int, others: Mapping[int, DoubtReason]) -> None:
     """The other is named by its uid, so the doubt follows either through a rename or a merge."""
     db.executemany(
         "INSERT OR IGNORE INTO doubts (project, other, reason) SELECT ?1, uid, ?3 FROM project_uids WHERE born_as = ?2",
@@ -38,7 +38,7 @@ def findings(db: Connection, settings: Settings) -> list[Finding]:
     return [_finding(label, other, reason, place, settings) for label, other, reason, place, _time in rows]
 
 
-def _finding(label: str, other: str, reason: Reason, place: str | None, settings: Settings) -> Finding:
+def _finding(label: str, other: str, reason: DoubtReason, place: str | None, settings: Settings) -> Finding:
     """It is a problem if a switch that kept the folder out of memory has ceased to apply to it."""
     labels = ["--", label, other] if "-" in (label[0], other[0]) else [label, other]
     message = f"{label!r}{f' in {place}' if place else ''} is kept apart from {other!r}, though {_WORDING[reason]}."

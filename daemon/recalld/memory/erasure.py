@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from recalld.memory.facts import Record
-from recalld.memory.records import Project
+from recalld.memory.facts import StoredMemory
+from recalld.memory.types import Project
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Sought:
     """A document is meant if any one of these fits it."""
 
     holds: Callable[[str], bool] | None = None
-    records: Sequence[Record] = ()
+    records: Sequence[StoredMemory] = ()
     sessions: Sequence[str] = ()
     project: Project | None = None
 
@@ -23,7 +23,7 @@ class Sought:
 class RemoteDocument:
     bank: str
     id: str
-    memories: Sequence[Record]
+    memories: Sequence[StoredMemory]
     """All of them go with it."""
     summary: str | None = None
     """Its name, if it is a model or a page."""

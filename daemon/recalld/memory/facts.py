@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
-from recalld.memory.records import MemoryType, Project, Role, Source
+from recalld.memory.types import MemoryType, Project, Role, Source
 
 Retirement = Literal["retracted", "superseded", "pruned"]
-State = Literal["active", "repeat", "aborted", Retirement]
+MemoryState = Literal["active", "repeat", "aborted", Retirement]
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class StoredMemory:
     id: str
     project: Project
     text: str
     type: MemoryType
-    state: State
+    state: MemoryState
     time: datetime
     source: Source
     document: str | None = None
@@ -39,7 +39,7 @@ class Selection:
     tier: Project | None
     """One project's own memories, or with GLOBAL the global tier's. None: every tier."""
     types: tuple[MemoryType, ...] = ("world", "experience", "observation")
-    states: tuple[State, ...] = ("active",)
+    states: tuple[MemoryState, ...] = ("active",)
     containing: str = ""
     """Literal text, in either case."""
     since: datetime | None = None
@@ -47,9 +47,9 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Listing:
+class MemoryPage:
     total: int
-    records: list[Record]
+    records: list[StoredMemory]
 
 
 class Facts(Protocol):
@@ -59,22 +59,22 @@ class Facts(Protocol):
     def prunes_unasked(self) -> bool:
         """False where the nightly run may only report near-duplicates, as on a store that others share."""
 
-    async def get(self, tier: Project, ids: Sequence[str]) -> list[Record]:
+    async def get(self, tier: Project, ids: Sequence[str]) -> list[StoredMemory]:
         """Those that exist, in any state and of any type."""
 
-    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> Listing:
+    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
         """Newest first. A limit of 0 only counts."""
 
-    def scan(self, selection: Selection) -> AsyncIterator[list[Record]]:
+    def scan(self, selection: Selection) -> AsyncIterator[list[StoredMemory]]:
         """All of them, a batch at a time, in no promised order."""
 
-    async def conversation(self, record: Record, around: int) -> list[Record]:
+    async def conversation(self, record: StoredMemory, around: int) -> list[StoredMemory]:
         """The record with up to `around` neighbours on each side, in the order in which they were said."""
 
-    async def repeats(self, fact: Record) -> list[str]:
+    async def repeats(self, fact: StoredMemory) -> list[str]:
         """The ids of its exact repeats, which are retired when it is retired or corrected."""
 
-    async def retired_with(self, fact: Record) -> list[str]:
+    async def retired_with(self, fact: StoredMemory) -> list[str]:
         """The ids of the repeats that were retired with it, and that say what it says now."""
 
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:

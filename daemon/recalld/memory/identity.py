@@ -13,7 +13,7 @@ from typing import Literal
 from recalld.memory import stamps
 from recalld.memory.checkout import Checkout, Sighting
 
-Reason = Literal["origin", "parted", "folder", "history", "import"]
+DoubtReason = Literal["origin", "parted", "folder", "history", "import"]
 Disk = Mapping[str, Checkout | None]
 """What the places in question hold now."""
 
@@ -30,34 +30,34 @@ class Known(Checkout):
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Identification:
     """Where a checkout belongs."""
 
     project: int | None
     """None for a new one."""
     earlier: Known | None = None
     """Its own record."""
-    doubts: Mapping[int, Reason] = field(default_factory=dict)
+    doubts: Mapping[int, DoubtReason] = field(default_factory=dict)
     """The other projects that it may belong with."""
 
 
-def decide(found: Checkout, known: Sequence[Known], disk: Disk) -> Verdict:
+def decide(found: Checkout, known: Sequence[Known], disk: Disk) -> Identification:
     leading = [one for one in known if one.state != "departed"]
     earlier = _earlier(found, leading, disk)
     clones = [one.project for one in leading if one != earlier and _leads_to(one, found, known, disk)]
     if earlier and _stays(earlier, found, known, disk):
         repointed = earlier.origin != found.origin
-        return Verdict(earlier.project, earlier, dict.fromkeys(clones[:1] if repointed else [], "origin"))
-    doubts: dict[int, Reason] = {earlier.project: "parted"} if earlier else {}
+        return Identification(earlier.project, earlier, dict.fromkeys(clones[:1] if repointed else [], "origin"))
+    doubts: dict[int, DoubtReason] = {earlier.project: "parted"} if earlier else {}
     before = [one for one in known if one.place == found.place and not _unrelated(one, found)]
     if clones:
         doubts |= {one.project: "folder" for one in before[:1] if not one.is_git}
-        return Verdict(clones[0], earlier, doubts)
+        return Identification(clones[0], earlier, doubts)
     kin = sorted((one for one in leading if same_root(one, found)), key=lambda one: one.name != found.name)
     if not doubts:
         doubts = {one.project: "history" for one in kin[:1]}
         doubts |= {one.project: "parted" if one.state == "departed" else "folder" for one in before[:1]}
-    return Verdict(None, earlier, doubts)
+    return Identification(None, earlier, doubts)
 
 
 def wrongly_joined(checkouts: Sequence[Known], labels: Iterable[str], disk: Disk) -> list[Known]:

@@ -15,9 +15,9 @@ from recalld.config import upkeep
 from recalld.config.settings import LiveSettings
 from recalld.errors import TryLater
 from recalld.health import Finding
+from recalld.language.terms import index_terms
 from recalld.memory.block import indented
 from recalld.memory.inert import inert
-from recalld.search.terms import index_terms
 from recalld.store import counters
 from recalld.store.database import Connection, Database
 
@@ -38,7 +38,7 @@ _LEAD = re.compile(r"^(?:[-*•]\s+|\d+[.)]\s+)?(?:\(\d{4}-\d\d-\d\d\)\s*)?")
 
 
 @dataclass(frozen=True)
-class Statement:
+class LlmStatement:
     text: str
     cites: tuple[int, ...]
     """Places in the evidence, from 0."""
@@ -80,7 +80,9 @@ class Llm:
         """None while no LLM is set up."""
         return self._settings.now.llm.model if self._settings.now.llm.url else None
 
-    async def reword(self, task: str, evidence: Sequence[tuple[date, str]], max_tokens: int) -> list[Statement] | None:
+    async def reword(
+        self, task: str, evidence: Sequence[tuple[date, str]], max_tokens: int
+    ) -> list[LlmStatement] | None:
         """None if the LLM is off, over its cap or failing. Empty if it answered, but with nothing to keep."""
         if not (self.model and evidence):
             return None
@@ -115,10 +117,10 @@ class Llm:
         return text.rpartition("\n")[0] if choice.finish_reason == "length" else text
 
 
-def statements(answer: str, evidence: Sequence[str]) -> list[Statement]:
+def statements(answer: str, evidence: Sequence[str]) -> list[LlmStatement]:
     """The lines that cite a record with which they have terms in common, and whose code is the record's own."""
     terms = [set(index_terms(text)) for text in evidence]
-    kept: dict[str, Statement] = {}
+    kept: dict[str, LlmStatement] = {}
     for line in answer.rpartition("</think>")[2].splitlines():
         if len(line) > _LONGEST_STATEMENT:
             continue
@@ -127,7 +129,7 @@ def statements(answer: str, evidence: Sequence[str]) -> list[Statement]:
         own = set(index_terms(text))
         cites = tuple(sorted(n for n in numbers if 0 <= n < len(terms) and own & terms[n]))
         if cites and all(any(code in inert(evidence[n]) for n in cites) for code in _CODE.findall(text)):
-            kept.setdefault(text, Statement(text, cites))
+            kept.setdefault(text, LlmStatement(text, cites))
     return list(kept.values())
 
 
@@ -135,7 +137,7 @@ def usage(db: Connection) -> Usage:
     return Usage(**counters.group(db, "llm"), tokens_today=counters.value(db, f"llm_day.{date.today()}"))
 
 
-async def _complete(settings: upkeep.Llm, prompt: str, max_tokens: int) -> _Completion:
+async def _complete(settings: upkeep.LlmSettings, prompt: str, max_tokens: int) -> _Completion:
     messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}]
     body = {"model": settings.model, "messages": messages, "max_tokens": max_tokens, "temperature": 0}
     headers = {"Authorization": f"Bearer {settings.api_key.get_secret_value()}"} if settings.api_key else {}

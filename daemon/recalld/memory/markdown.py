@@ -43,7 +43,7 @@ class TooManyBlocks(TooLarge):
 
 
 @dataclass
-class Block:
+class MarkdownBlock:
     """A `list_item`, `heading`, `paragraph`, `fence`, `code`, `comment` or `hr`."""
 
     kind: str
@@ -52,14 +52,14 @@ class Block:
     level: int = 0
     """A heading's, from 1."""
     title: str = ""
-    children: list["Block"] = field(default_factory=list)
+    children: list["MarkdownBlock"] = field(default_factory=list)
 
 
 @dataclass
-class Tree:
+class MarkdownTree:
     """The blocks of a text, up to the line at which reading stopped."""
 
-    blocks: list[Block]
+    blocks: list[MarkdownBlock]
     stop: int
     unclosed: bool
     """It stopped at a code block or comment that is never closed."""
@@ -78,12 +78,12 @@ class _Source:
     unclosed: bool = False
 
 
-def tree_of(lines: Sequence[str]) -> Tree:
+def tree_of(lines: Sequence[str]) -> MarkdownTree:
     tidied = _tidied(lines)
     bare = [line.lstrip() for line in tidied]
     openings = [at for at, line in enumerate(bare) if line.startswith(("- ", "<!--")) or _OPENS_FENCE.match(line)]
     source = _Source(lines, bare, openings, _detached(lines), len(lines))
-    top = Block("", 0, 0)
+    top = MarkdownBlock("", 0, 0)
     inside = [top]
     for token in _PARSER.parse("\n".join([*tidied, ""]), {"source": source}):
         kind = token.type.removesuffix("_open")
@@ -94,10 +94,10 @@ def tree_of(lines: Sequence[str]) -> Tree:
             inside[-1].children[-1].title = token.content
         elif token.map and kind != "bullet_list":
             level = int(token.tag[1]) if kind == "heading" else 0
-            inside[-1].children.append(block := Block(kind, token.map[0], token.map[1], level))
+            inside[-1].children.append(block := MarkdownBlock(kind, token.map[0], token.map[1], level))
             if kind == "list_item":
                 inside.append(block)
-    return Tree(top.children, source.stop, source.unclosed)
+    return MarkdownTree(top.children, source.stop, source.unclosed)
 
 
 def is_label(line: str) -> bool:

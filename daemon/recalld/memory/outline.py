@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from recalld.client.limits import shorten
 from recalld.client.redaction import redact
-from recalld.memory.markdown import BAN, BOLD, BULLET, STAMP, Block, is_label, needs_what_follows, tree_of
+from recalld.memory.markdown import BAN, BOLD, BULLET, STAMP, MarkdownBlock, is_label, needs_what_follows, tree_of
 
 PLAIN_HEADING = "# Notes"
 """A heading that says nothing about what follows, and ends every other."""
@@ -21,7 +21,7 @@ _CODE = ("fence", "code")
 
 
 @dataclass(frozen=True)
-class Statement:
+class OutlineItem:
     """A list item without the items in it, a paragraph, a table, a quotation or a code block."""
 
     first: int
@@ -44,7 +44,7 @@ class Outline:
 
     stop: int
     unclosed: bool
-    statements: list[Statement] = field(default_factory=list)
+    statements: list[OutlineItem] = field(default_factory=list)
     lead_ins: set[int] = field(default_factory=set)
     """The lines of the headings and labels that statements stand under."""
     free_line: int | None = None
@@ -90,9 +90,9 @@ class _Reader:
         ]
         self._read_sections([block for block in blocks if block.kind != "comment"])
 
-    def _read_sections(self, blocks: Sequence[Block]) -> None:
+    def _read_sections(self, blocks: Sequence[MarkdownBlock]) -> None:
         headings: list[tuple[int, _Context]] = [(0, _Context())]
-        body: list[Block] = []
+        body: list[MarkdownBlock] = []
         for block in blocks:
             if block.kind != "heading":
                 body.append(block)
@@ -107,7 +107,7 @@ class _Reader:
             self._offer(self.outline.stop, context)
         self.outline.top_heading = any(level == 1 and heading.under for level, heading in headings)
 
-    def _heading(self, block: Block, outer: _Context, is_first: bool) -> _Context:
+    def _heading(self, block: MarkdownBlock, outer: _Context, is_first: bool) -> _Context:
         is_title = block.level == 1 and is_first
         is_made = is_title and self._lines[0].startswith(_MADE_FILE) and _MADE_TITLE.fullmatch(block.title)
         if is_made or f"{'#' * block.level} {block.title}" == PLAIN_HEADING:
@@ -115,7 +115,7 @@ class _Reader:
         context = outer.within(block.title, range(block.first, block.stop))
         return replace(context, titled=is_title and not BAN.search(block.title))
 
-    def _read(self, blocks: Sequence[Block], outer: _Context, *, top: bool = False) -> None:
+    def _read(self, blocks: Sequence[MarkdownBlock], outer: _Context, *, top: bool = False) -> None:
         """A label holds until prose follows its list or code. A paragraph leads the list or code next to it."""
         labelled = led = listed = above_code = outer
         previous, after_label = "", False
@@ -149,13 +149,15 @@ class _Reader:
                 labelled = led = listed = outer.within(block.title, range(block.first, block.stop))
             previous = block.kind
 
-    def _stands_alone(self, label: str, following: Block | None) -> bool:
+    def _stands_alone(self, label: str, following: MarkdownBlock | None) -> bool:
         """A bold line with nothing under it is a statement."""
         if needs_what_follows(label):
             return False
         return following is None or (following.kind == "paragraph" and bool(BOLD.fullmatch(self._text(following))))
 
-    def _item(self, item: Block, led: _Context, listed: _Context, before_code: bool) -> tuple[_Context, _Context]:
+    def _item(
+        self, item: MarkdownBlock, led: _Context, listed: _Context, before_code: bool
+    ) -> tuple[_Context, _Context]:
         """Gives what the next item stands under, and what the code block next to this one does."""
         own = 0
         for block in item.children:
@@ -187,13 +189,13 @@ class _Reader:
         margin = min((len(line) - len(line.lstrip()) for line in typed), default=0)
         return "\n".join([self._lines[first][width:], *(line[min(margin, width) :] for line in later)])
 
-    def _text(self, block: Block) -> str:
+    def _text(self, block: MarkdownBlock) -> str:
         return textwrap.dedent("\n".join(self._lines[block.first : block.stop])).strip()
 
     def _add(
         self, first: int, stop: int, text: str, context: _Context, bullet: str = "", number: int | None = None
     ) -> None:
-        statement = Statement(first, stop, text, bullet, number, context.under, self._section, context.titled)
+        statement = OutlineItem(first, stop, text, bullet, number, context.under, self._section, context.titled)
         self.outline.statements.append(statement)
         self.outline.lead_ins.update(*context.lines)
 

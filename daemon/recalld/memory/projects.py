@@ -15,8 +15,8 @@ from recalld.errors import NotFound, RecalldError
 from recalld.health import Finding
 from recalld.memory import checkout, checkout_records, doubts, identity
 from recalld.memory.checkout import Checkout, Sighting
-from recalld.memory.identity import Disk, Known, Reason
-from recalld.memory.records import Project
+from recalld.memory.identity import Disk, DoubtReason, Known
+from recalld.memory.types import Project
 from recalld.store.database import Connection, Database
 
 T = TypeVar("T")
@@ -215,7 +215,7 @@ def _enter(db: Connection, folder: Path, known: Known) -> Project:
 def _settle(db: Connection, folder: Path, found: Checkout, disk: Disk) -> Project:
     _verify(db, checkout_records.related(db, found), disk)
     verdict = identity.decide(found, checkout_records.related(db, found), disk)
-    others: dict[int, Reason] = dict(verdict.doubts)
+    others: dict[int, DoubtReason] = dict(verdict.doubts)
     if not (found.is_git or verdict.project) and (last_seen := _last_seen(db, folder)):
         others.setdefault(last_seen.id, "folder")
     project = verdict.project or _new_project(db, found, in_doubt=bool(others)).id

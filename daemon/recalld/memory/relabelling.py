@@ -2,7 +2,7 @@
 
 import json
 
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store.database import Connection
 
 _TABLES_BY_PROJECT = """

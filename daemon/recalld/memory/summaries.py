@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from recalld.memory.records import Memory, Project, Source
+from recalld.memory.types import Memory, Project, Source
 
 INITIATIVES_FOLDER = "Initiatives"
 PAGE_LINK = re.compile(r"\[\[page:[^\]]+\]\]")
@@ -29,7 +29,7 @@ class Recipe:
 
 
 @dataclass(frozen=True)
-class Line:
+class SummaryLine:
     """One statement of a summary, without a list marker."""
 
     text: str
@@ -41,10 +41,10 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Content:
+class SummaryContent:
     text: str = ""
     """As Markdown."""
-    lines: Sequence[Line] = ()
+    lines: Sequence[SummaryLine] = ()
     """The same as separate statements, the most important first."""
 
 
@@ -54,7 +54,7 @@ class Summary:
 
     id: str
     recipe: Recipe
-    content: Content
+    content: SummaryContent
     is_stale: bool
     refreshed: datetime | None
     refresh_failed: datetime | None = None
@@ -115,7 +115,7 @@ class Models(Summaries, Protocol):
     async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
         """Create it, empty, unless it exists. True if it was created."""
 
-    async def preview(self, tier: Project, model: str) -> Content:
+    async def preview(self, tier: Project, model: str) -> SummaryContent:
         """What a refresh would save."""
 
     async def clear(self, tier: Project, model: str) -> None: ...

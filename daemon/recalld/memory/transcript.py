@@ -9,7 +9,7 @@ from typing import cast
 from pydantic import TypeAdapter
 
 from recalld.memory.fields import Time
-from recalld.memory.records import Role
+from recalld.memory.types import Role
 
 _OPENING = r"\[role: (user|assistant)\]\r?\n(?:\[timestamp: ([^\]\n]{0,64})\]\r?\n)?"
 # Nothing is escaped, so a message can quote the marks. An opening counts only at the start or after a closing.
@@ -19,20 +19,20 @@ _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
 
 
 @dataclass(frozen=True)
-class Said:
+class TranscriptPart:
     text: str
     role: Role | None = None
     """None for text before the first opening: all of it, if it is no transcript."""
     time: datetime | None = None
 
 
-def split(transcript: str) -> list[Said]:
+def split(transcript: str) -> list[TranscriptPart]:
     lead, *framed = _JOINT.split(_LAST_CLOSING.sub("", transcript.strip()))
     messages = [
-        Said(text.strip(), cast(Role, role), _time_of(time))
+        TranscriptPart(text.strip(), cast(Role, role), _time_of(time))
         for role, time, text in zip(framed[::3], framed[1::3], framed[2::3], strict=True)
     ]
-    return [said for said in (Said(lead.strip()), *messages) if said.text]
+    return [said for said in (TranscriptPart(lead.strip()), *messages) if said.text]
 
 
 def _time_of(text: str | None) -> datetime | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 
 WorkState = Literal["pending", "running", "done", "failed", "cancelled"]
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from recalld.health import Finding
 from recalld.memory.fields import now
-from recalld.notes.files import Reading
+from recalld.notes.files import LoadedNotes
 from recalld.notes.note import Note
 
 _MOST_LISTED = 50
 
 
-def faults(reading: Reading, *, own: bool = True) -> Iterator[Finding]:
+def faults(reading: LoadedNotes, *, own: bool = True) -> Iterator[Finding]:
     """Whatever keeps a file's entries from counting. Someone else's file never makes the daemon unhealthy."""
     path, document = reading.path, reading.document
     if reading.error:
@@ -26,7 +26,7 @@ def faults(reading: Reading, *, own: bool = True) -> Iterator[Finding]:
         yield Finding("notes_same_key", message, "Give each entry a key of its own.", problem=False)
 
 
-def shared_keys(reading: Reading) -> Iterator[Finding]:
+def shared_keys(reading: LoadedNotes) -> Iterator[Finding]:
     if lines := [str(entry.line) for entry in reading.document.entries if entry.shares_key]:
         message = f"{reading.path}: line {_listed(lines)} starts with the key of a later entry. Both are given."
         yield Finding("notes_same_key", message, "If the later one replaces it, remove it.", problem=False)

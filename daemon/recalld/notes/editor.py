@@ -12,15 +12,15 @@ from recalld.errors import Invalid, NotFound, RecalldError, TooLarge, TryLater
 from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.notes import files, history
-from recalld.notes.format import Document, Entry, as_read, blank, parse
-from recalld.notes.history import Version
-from recalld.notes.note import Author, Note, identity, masked_text, one_line
+from recalld.notes.format import NoteEntry, NotesFile, as_read, blank, parse
+from recalld.notes.history import NoteVersion
+from recalld.notes.note import Note, NoteAuthor, identity, masked_text, one_line
 from recalld.store.database import Database
 
 T = TypeVar("T")
-Outcome = Literal["created", "replaced", "unchanged"]
+EditOutcome = Literal["created", "replaced", "unchanged"]
 
 MOST_KEY_CHARS = 100
 MOST_NOTE_CHARS = 2000
@@ -28,21 +28,21 @@ _ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
-class Edit(Generic[T]):
+class NotesEdit(Generic[T]):
     text: str
     result: T
-    ended: Sequence[Version] = ()
+    ended: Sequence[NoteVersion] = ()
 
 
 @dataclass(frozen=True)
 class Written:
     note: Note
-    outcome: Outcome
+    outcome: EditOutcome
     previous: Note | None = None
     kept_as_a_persons: bool = False
 
 
-def new_note(key: str, content: str, author: Author) -> Note:
+def new_note(key: str, content: str, author: NoteAuthor) -> Note:
     if len(key) > MOST_KEY_CHARS or len(content) > MOST_NOTE_CHARS:
         raise TooLarge(f"A key has at most {MOST_KEY_CHARS} characters, and a note {MOST_NOTE_CHARS:,}. Shorten it.")
     key = one_line(redact(key).strip().strip("`"))
@@ -61,7 +61,7 @@ def _trimmed(text: str) -> str:
     return text if "\n" in text.strip() else text.strip()
 
 
-def _refuse_to_reword_others(document: Document, entries: Sequence[Entry], text: str) -> None:
+def _refuse_to_reword_others(document: NotesFile, entries: Sequence[NoteEntry], text: str) -> None:
     """Without the "Never:" that it stood under, a note would say the opposite."""
     changed, left = {entry.line for entry in entries}, {entry.note.meaning for entry in parse(text).entries}
     if others := [one.line for one in document.entries if one.line not in changed and one.note.meaning not in left]:
@@ -89,21 +89,21 @@ class Editor:
             yield await self._db.read(projects.current, tier)
 
     async def write(self, tier: Project, note: Note, confirm: bool) -> Written:
-        async def plan(document: Document) -> Edit[Written]:
+        async def plan(document: NotesFile) -> NotesEdit[Written]:
             if (entry := document.current.get(note.identity)) is None:
-                return Edit(document.with_note(note), Written(note, "created"))
+                return NotesEdit(document.with_note(note), Written(note, "created"))
             old, placed = entry.note, replace(note, under=entry.note.under)
             if old.text == note.text:  # Saying it again renews its date, but never makes a person's note a model's.
                 if note.author == "model" and await self._db.read(history.is_a_persons, tier, old):
-                    return Edit(document.text, Written(old, "unchanged", kept_as_a_persons=True))
+                    return NotesEdit(document.text, Written(old, "unchanged", kept_as_a_persons=True))
             else:
                 await self._guard(tier, [old], confirm)
             text = document.with_note(note)
             if not entry.bullet:
                 await asyncio.to_thread(_refuse_to_reword_others, document, [entry], text)
             if old.text == note.text:
-                return Edit(text, Written(placed, "unchanged"))
-            return Edit(text, Written(placed, "replaced", old), [history.ended(old, "replaced")])
+                return NotesEdit(text, Written(placed, "unchanged"))
+            return NotesEdit(text, Written(placed, "replaced", old), [history.ended(old, "replaced")])
 
         async with self.current(tier) as tier:
             written = await self.change(tier, plan)
@@ -114,15 +114,17 @@ class Editor:
     async def forget(self, tier: Project, key: str, confirm: bool) -> list[Note]:
         """Every entry with the key goes, or an earlier one would come back into force."""
 
-        async def plan(document: Document) -> Edit[list[Note]]:
+        async def plan(document: NotesFile) -> NotesEdit[list[Note]]:
             wanted = identity(key.strip().strip("`"))
             entries = [entry for entry in document.entries if entry.note.identity == wanted]
             if not (notes := [entry.note for entry in entries]):
-                raise NotFound(f"The {tier.tier} tier has no note with that key. Read the notes for keys and tiers.")
+                raise NotFound(
+                    f"The {tier.tier_name} tier has no note with that key. Read the notes for keys and tiers."
+                )
             await self._guard(tier, notes, confirm)
             text = document.without(entries)
             await asyncio.to_thread(_refuse_to_reword_others, document, entries, text)
-            return Edit(text, notes, [history.ended(note, "forgotten") for note in notes])
+            return NotesEdit(text, notes, [history.ended(note, "forgotten") for note in notes])
 
         async with self.current(tier) as tier:
             return await self.change(tier, plan)
@@ -141,7 +143,7 @@ class Editor:
             await asyncio.to_thread(files.remove_drafts, self._folder)
 
     async def change(
-        self, tier: Project, plan: Callable[[Document], Awaitable[Edit[T]]], path: Path | None = None
+        self, tier: Project, plan: Callable[[NotesFile], Awaitable[NotesEdit[T]]], path: Path | None = None
     ) -> T:
         """Plan an edit on the file as it is now, and plan again if a person saves it meanwhile."""
         path = path or self.file_of(tier)

@@ -7,14 +7,14 @@ from itertools import groupby
 
 from recalld.client.redaction import redact
 from recalld.memory.markdown import BAN
-from recalld.notes.editor import Edit
-from recalld.notes.format import Document, Entry, parse
+from recalld.notes.editor import NotesEdit
+from recalld.notes.format import NoteEntry, NotesFile, parse
 from recalld.notes.hidden import unpaired_tags
 
 _POINTS_ON = re.compile(r"\b(?:follow(?:s|ing)|below|these|this list)\b|以下|如下|下列|下面|这些", re.IGNORECASE)
 
 
-def without_holding(document: Document, holds: Callable[[str], bool]) -> Edit[list[str]]:
+def without_holding(document: NotesFile, holds: Callable[[str], bool]) -> NotesEdit[list[str]]:
     """An entry goes with what it stands under: without its "Never" it would say the opposite. A table loses rows."""
     named = [one for one in document.entries if holds(one.note.wording) or holds(one.note.text)]
     if sentences := [one for one in named if _stands_by_itself(one)]:
@@ -40,15 +40,15 @@ def without_holding(document: Document, holds: Callable[[str], bool]) -> Edit[li
             kept.append(unpaired_tags(paragraph))
         else:
             kept.append(paragraph)
-    return Edit("".join(kept), found)
+    return NotesEdit("".join(kept), found)
 
 
-def _has_row_holding(entry: Entry, holds: Callable[[str], bool]) -> bool:
+def _has_row_holding(entry: NoteEntry, holds: Callable[[str], bool]) -> bool:
     rows = entry.note.text.splitlines()
     return not entry.bullet and all(row.startswith("|") for row in rows) and any(map(holds, rows[2:]))
 
 
-def _stands_by_itself(entry: Entry) -> bool:
+def _stands_by_itself(entry: NoteEntry) -> bool:
     """A whole sentence, without which the list below it still says the same."""
     text = entry.note.text
     return (

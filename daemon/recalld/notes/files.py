@@ -16,7 +16,7 @@ from recalld.durable import sync
 from recalld.errors import Invalid, StorageError, TooLarge
 from recalld.memory.checkout import top_of
 from recalld.memory.markdown import TooManyBlocks
-from recalld.notes.format import Document, parse
+from recalld.notes.format import NotesFile, parse
 
 MOST_BYTES = 1024 * 1024
 MOST_ENTRIES = 2000
@@ -80,13 +80,13 @@ def read_text(path: Path) -> str | None:
         raise BadFile(path, f"line {line} is not UTF-8; save the file as UTF-8") from None
 
 
-def parse_file(path: Path, text: str) -> Document:
+def parse_file(path: Path, text: str) -> NotesFile:
     if (document := _within_limits(text)) is None:
         raise BadFile(path, f"it has more than {MOST_ENTRIES:,} entries")
     return document
 
 
-def _within_limits(text: str) -> Document | None:
+def _within_limits(text: str) -> NotesFile | None:
     """List items and other entries are counted apart."""
     try:
         document = parse(text)
@@ -123,34 +123,34 @@ def remove_drafts(folder: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Reading:
+class LoadedNotes:
     path: Path
-    document: Document
+    document: NotesFile
     """With an error, the last version that could be read."""
     error: BadFile | None = None
 
 
-class Reader:
+class NotesReader:
     """Reads a file every time, since its size and time can miss an edit, but parses it only when it has changed."""
 
     def __init__(self) -> None:
-        self._parsed: LRUCache[Path, tuple[str, Reading]] = LRUCache(
+        self._parsed: LRUCache[Path, tuple[str, LoadedNotes]] = LRUCache(
             8 * MOST_BYTES, lambda known: len(known[0]) + len(known[1].document.text) + 500
         )
         self._lock = threading.Lock()
 
-    def read(self, path: Path, within: Path | None = None) -> Reading:
+    def read(self, path: Path, within: Path | None = None) -> LoadedNotes:
         with self._lock:
-            known, reading = self._parsed.get(path) or ("", Reading(path, _EMPTY))
+            known, reading = self._parsed.get(path) or ("", LoadedNotes(path, _EMPTY))
         text = None
         try:
             if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
                 raise BadFile(path, "it is a link that leads out of the workspace")
             if (text := read_text(path) or "") == known:
                 return reading
-            reading = Reading(path, parse_file(path, text))
+            reading = LoadedNotes(path, parse_file(path, text))
         except BadFile as error:
-            reading = Reading(path, reading.document, error.with_traceback(None))
+            reading = LoadedNotes(path, reading.document, error.with_traceback(None))
         if text is not None:
             with self._lock:
                 self._parsed[path] = text, reading

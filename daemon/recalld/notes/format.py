@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import accumulate, groupby
 
 from recalld.memory.markdown import END
-from recalld.memory.outline import PLAIN_HEADING, Outline, Statement, nested
+from recalld.memory.outline import PLAIN_HEADING, Outline, OutlineItem, nested
 from recalld.notes.hidden import outline_without_hidden
 from recalld.notes.note import PLACED, Note, note_of, one_line, stamp_of
 
@@ -21,7 +21,7 @@ _HEADER = re.compile(r"\A\s*+(?:<!-- dsh-memory:.*\s*+)?(?:# (?!.*<).*\s*+)?(?:<
 
 
 @dataclass(frozen=True)
-class Entry:
+class NoteEntry:
     """A note and its place in the file's text."""
 
     note: Note
@@ -37,11 +37,11 @@ class Entry:
 
 
 @dataclass
-class Document:
+class NotesFile:
     """The text of a notes file, with the entries that it holds."""
 
     text: str
-    entries: list[Entry]
+    entries: list[NoteEntry]
     _outline: Outline
     _starts: Sequence[int]
     """Where each line starts, and where the last one ends."""
@@ -54,7 +54,7 @@ class Document:
         return self._outline.stop + 1 if self._outline.unclosed else None
 
     @cached_property
-    def current(self) -> dict[str, Entry]:
+    def current(self) -> dict[str, NoteEntry]:
         """By identity. Of entries with one key, the last counts."""
         return {entry.note.identity: entry for entry in self.entries}
 
@@ -91,7 +91,7 @@ class Document:
             text = self._inserted(text, self._starts[outline.stop], ending)
         return text if line is None else self._inserted(text, self._starts[line], items)
 
-    def without(self, entries: Iterable[Entry]) -> str:
+    def without(self, entries: Iterable[NoteEntry]) -> str:
         """The entries come in the file's order."""
         kept, at = [], 0
         for entry in entries:
@@ -156,7 +156,7 @@ def blank(label: str) -> str:
     return f"<!-- dsh-memory:{kind} v1 -->\n# {title}\n\n"
 
 
-def parse(text: str) -> Document:
+def parse(text: str) -> NotesFile:
     lines = _lines(text)
     outline, hidden = outline_without_hidden([line[1] for line in lines])
     starts = list(accumulate((len(line[0]) for line in lines), initial=int(text.startswith(_BOM))))
@@ -169,8 +169,8 @@ def parse(text: str) -> Document:
             typed_in = typed_in if stamp else one.section
             note = replace(note, under="" if appended else one.under, number=one.number)
             ends = lines[one.stop - 1].end(1), starts[one.stop]
-            entries.append(Entry(note, one.first + 1, starts[one.first], *ends, one.bullet))
-    return Document(text, _told_apart(entries), outline, starts, hidden)
+            entries.append(NoteEntry(note, one.first + 1, starts[one.first], *ends, one.bullet))
+    return NotesFile(text, _told_apart(entries), outline, starts, hidden)
 
 
 def as_read(note: Note) -> Note | None:
@@ -186,14 +186,14 @@ def _lines(text: str) -> list[re.Match[str]]:
     return list(_LINE.finditer(text, int(text.startswith(_BOM))))
 
 
-def _may_be_appended(item: Statement, typed_in: int | None) -> bool:
+def _may_be_appended(item: OutlineItem, typed_in: int | None) -> bool:
     """Other programs add a dated item wherever the last list ends, whatever its heading says."""
     return item.bullet == "- " and (item.titled or item.section == typed_in)
 
 
-def _told_apart(entries: Sequence[Entry]) -> list[Entry]:
+def _told_apart(entries: Sequence[NoteEntry]) -> list[NoteEntry]:
     """Of entries with one key, the last keeps it. An earlier one gets its own, unless a program dated it."""
-    holders: dict[str, Entry] = {}
+    holders: dict[str, NoteEntry] = {}
     distinct = []
     for entry in reversed(entries):
         for note in _namings(entry.note):

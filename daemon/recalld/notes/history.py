@@ -7,32 +7,32 @@ from typing import Literal
 from pydantic import BaseModel
 
 from recalld.memory.fields import now
-from recalld.memory.records import Project
-from recalld.notes.note import Author, Note, identity
+from recalld.memory.types import Project
+from recalld.notes.note import Note, NoteAuthor, identity
 from recalld.store.database import Connection
 
-Change = Literal["replaced", "forgotten"]
+NoteChange = Literal["replaced", "forgotten"]
 
 
-class Version(BaseModel):
+class NoteVersion(BaseModel):
     """Text that a note once had."""
 
     key: str
     text: str
-    author: Author
+    author: NoteAuthor
     date: str | None
-    change: Change
+    change: NoteChange
     time: str
     """When it stopped holding."""
 
 
-def ended(note: Note, change: Change) -> Version:
+def ended(note: Note, change: NoteChange) -> NoteVersion:
     note = note.masked
     time = now().isoformat()
-    return Version(key=note.key, text=note.text, author=note.author, date=note.date, change=change, time=time)
+    return NoteVersion(key=note.key, text=note.text, author=note.author, date=note.date, change=change, time=time)
 
 
-def add(db: Connection, tier: Project, versions: Iterable[Version]) -> list[int]:
+def add(db: Connection, tier: Project, versions: Iterable[NoteVersion]) -> list[int]:
     """The rows that were new."""
     insert = (
         "INSERT OR IGNORE INTO note_history (project, key, text, author, date, change, time) "
@@ -45,10 +45,10 @@ def remove(db: Connection, rows: Iterable[int]) -> None:
     db.executemany("DELETE FROM note_history WHERE id = ?", [(row,) for row in rows])
 
 
-def versions(db: Connection, tier: Project, key: str | None = None) -> dict[int, Version]:
+def versions(db: Connection, tier: Project, key: str | None = None) -> dict[int, NoteVersion]:
     """By row, the newest first."""
     rows = db.execute("SELECT * FROM note_history WHERE project = ? ORDER BY julianday(time) DESC, id DESC", (tier.id,))
-    return {row["id"]: Version(**row) for row in rows if key is None or identity(row["key"]) == identity(key)}
+    return {row["id"]: NoteVersion(**row) for row in rows if key is None or identity(row["key"]) == identity(key)}
 
 
 def record_author(db: Connection, tier: Project, note: Note) -> None:

@@ -11,7 +11,7 @@ from recalld.client.redaction import redact
 from recalld.memory.markdown import STAMP
 from recalld.memory.outline import nested
 
-Author = Literal["human", "model"]
+NoteAuthor = Literal["human", "model"]
 
 _KEYED = re.compile(r"`([^`\n]++)`(?:[^\S\n]*+(?:：|:(?=\s))|:)?+[^\S\n]*+(?:\n(?:[^\S\n]*+\n)*+)?(.+)", re.DOTALL)
 _NEEDS_ITS_OWN_LINE = re.compile(r"\s|：|:(?!\S)|```|~~~|.*+\n++[ \t]")
@@ -30,7 +30,7 @@ class Note:
 
     key: str
     text: str
-    author: Author = "human"
+    author: NoteAuthor = "human"
     date: str | None = None
     keyed: bool = True
     """False if it has no key of its own. Its key then derives from its text."""
@@ -128,7 +128,7 @@ def note_of(body: str, *, is_item: bool = True) -> Note | None:
     if not (wording := "\n".join(map(str.rstrip, lines)).strip()):
         return None
     stamp = stamp_of(body)
-    author: Author = "model" if _BY_MODEL.search(stamp) else "human"
+    author: NoteAuthor = "model" if _BY_MODEL.search(stamp) else "human"
     day = _DATE.match(stamp)
     date = f"{day[1]}-{int(day[2]):02}-{int(day[3]):02}" if day else None
     if is_item and _KEYLESS not in stamp and (keyed := _KEYED.fullmatch(wording)) and keyed[1].strip():

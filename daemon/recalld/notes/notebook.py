@@ -9,16 +9,16 @@ from cachetools import LRUCache, TTLCache
 
 from recalld.client import places
 from recalld.config.settings import LiveSettings
+from recalld.context.standing import Standing
 from recalld.health import Finding
 from recalld.memory import projects
-from recalld.memory.records import GLOBAL, Project
-from recalld.memory.standing import Standing
+from recalld.memory.types import GLOBAL, Project
 from recalld.notes import audit, files, selection
 from recalld.notes.editor import Editor
-from recalld.notes.files import Reading
+from recalld.notes.files import LoadedNotes
 from recalld.notes.note import Note
 from recalld.notes.relevance import Bearing, Relevance
-from recalld.notes.selection import Origin, Placed
+from recalld.notes.selection import NoteOrigin, ScopedNote
 from recalld.notes.transfer import Transfer
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import SYNONYMS_FILE, Synonyms
@@ -30,8 +30,8 @@ _AUDIT_PATIENCE_SECONDS = 45
 
 @dataclass
 class View:
-    notes: list[Placed] = field(default_factory=list)
-    unsure: list[Placed] = field(default_factory=list)
+    notes: list[ScopedNote] = field(default_factory=list)
+    unsure: list[ScopedNote] = field(default_factory=list)
     """What a file held before it became unreadable."""
     faults: list[Finding] = field(default_factory=list)
 
@@ -43,7 +43,7 @@ class Notebook:
         self._folder = home / places.NOTES
         self._db = db
         self._settings = settings
-        self._reader = files.Reader()
+        self._reader = files.NotesReader()
         self._relevance = Relevance(semantic, Synonyms(home / SYNONYMS_FILE))
         self._last_cwd: LRUCache[int, str] = LRUCache(1024)
         self._workspaces: TTLCache[str, None] = TTLCache(32, ttl=24 * 3600)
@@ -70,13 +70,13 @@ class Notebook:
         chosen = await asyncio.to_thread(selection.select, view.notes, scores, limits)
         return Standing(chosen.lines, [*chosen.over_budget, *(placed.shown() for placed in view.unsure)], chosen.remark)
 
-    async def search(self, query: str, notes: Sequence[Placed]) -> list[tuple[Placed, Bearing]]:
+    async def search(self, query: str, notes: Sequence[ScopedNote]) -> list[tuple[ScopedNote, Bearing]]:
         """Those that bear on the query, best first."""
         bearings = await self._relevance.bearings(query, [placed.note for placed in notes], _PATIENCE_SECONDS)
         hits = [hit for hit in zip(notes, bearings, strict=True) if hit[1].score]
         return sorted(hits, key=lambda hit: (-hit[1].score, hit[0].rank))
 
-    async def repeats_of(self, note: Note, notes: Sequence[Placed]) -> list[Placed]:
+    async def repeats_of(self, note: Note, notes: Sequence[ScopedNote]) -> list[ScopedNote]:
         others = {placed.note: placed for placed in notes if placed.note.identity != note.identity}
         return [others[other] for other in await self._relevance.repeats_of(note, list(others), _PATIENCE_SECONDS)]
 
@@ -110,13 +110,13 @@ class Notebook:
         for origin, reading in self._readings(tiers, cwd):
             entries = reading.document.current.values()
             notes = view.unsure if reading.error else view.notes
-            notes += (Placed(entry.note.masked, origin, reading.path, entry.line) for entry in entries)
+            notes += (ScopedNote(entry.note.masked, origin, reading.path, entry.line) for entry in entries)
             view.faults += audit.faults(reading, own=origin != "repository")
         return view
 
-    def _readings(self, tiers: Sequence[Project], cwd: str | None) -> Iterator[tuple[Origin, Reading]]:
+    def _readings(self, tiers: Sequence[Project], cwd: str | None) -> Iterator[tuple[NoteOrigin, LoadedNotes]]:
         for tier in dict.fromkeys(tiers):
-            yield tier.tier, self._reader.read(self.editor.file_of(tier))
+            yield tier.tier_name, self._reader.read(self.editor.file_of(tier))
         for path, workspace in files.team_files(Path(cwd)) if cwd else ():
             yield "repository", self._reader.read(path, within=workspace)
 

@@ -11,12 +11,12 @@ from functools import lru_cache
 import numpy as np
 from cachetools import LRUCache
 
+from recalld.language.terms import index_terms, query_terms
 from recalld.notes.note import Note
 from recalld.search.encoder import DIMENSIONS, Encoder, Floats
 from recalld.search.models import GRANITE, MINILM
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
-from recalld.search.terms import index_terms, query_terms
 
 # For each encoder, the cosines at which a note starts to bear on a query, and to repeat another note.
 _RELATED = {GRANITE.identity: 0.62, MINILM.identity: 0.35}

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from recalld.config.notes import Notes
+from recalld.config.notes import NotesSettings
+from recalld.context.standing import Standing, StandingLine
 from recalld.memory.block import HEADINGS
-from recalld.memory.standing import Standing, StandingLine
 from recalld.notes.note import Note
 
-Origin = Literal["global", "project", "repository"]
+NoteOrigin = Literal["global", "project", "repository"]
 
 _Place = tuple[str, str | int]
 
@@ -20,11 +20,11 @@ _REMARK_CHARS = 800
 
 
 @dataclass(frozen=True)
-class Placed:
+class ScopedNote:
     """A note, with its secrets masked, and where it stands."""
 
     note: Note
-    origin: Origin
+    origin: NoteOrigin
     path: Path
     line: int
 
@@ -40,13 +40,13 @@ class Placed:
         return StandingLine(HEADINGS[self.origin], number + self.note.wording, label, under=self.note.under)
 
 
-def all_fit(notes: Sequence[Placed], limits: Notes) -> bool:
+def all_fit(notes: Sequence[ScopedNote], limits: NotesSettings) -> bool:
     if len(notes) > limits.max_entries or sum(len(placed.note.text) for placed in notes) > limits.max_chars:
         return False
     return _size([placed.shown() for placed in notes], set()) <= limits.max_chars
 
 
-def select(notes: Sequence[Placed], scores: Sequence[float], limits: Notes) -> Standing:
+def select(notes: Sequence[ScopedNote], scores: Sequence[float], limits: NotesSettings) -> Standing:
     """Ties fall the same way at every prompt, so a session is not fed further notes that have no bearing."""
     order = sorted(range(len(notes)), key=lambda at: notes[at].note.date or "9", reverse=True)
     order.sort(key=lambda at: (notes[at].rank, -scores[at]))

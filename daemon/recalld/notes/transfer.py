@@ -12,16 +12,16 @@ from pydantic import BaseModel
 from recalld.client.redaction import redact
 from recalld.errors import Invalid, TooLarge
 from recalld.memory import projects
-from recalld.memory.records import GLOBAL, Project
+from recalld.memory.types import GLOBAL, Project
 from recalld.notes import files, history, owners
-from recalld.notes.editor import Edit, Editor
+from recalld.notes.editor import Editor, NotesEdit
 from recalld.notes.erasing import without_holding
-from recalld.notes.format import Document, as_read, parse
-from recalld.notes.history import Version
+from recalld.notes.format import NotesFile, as_read, parse
+from recalld.notes.history import NoteVersion
 from recalld.notes.note import Note, identity, masked_text
 from recalld.store import lineage
 from recalld.store.database import Database
-from recalld.store.tombstones import Carrier, Said
+from recalld.store.tombstones import Carrier, IncomingText
 
 
 class SavedNotes(BaseModel):
@@ -30,7 +30,7 @@ class SavedNotes(BaseModel):
     notes: list[Note] = []
     prose: str = ""
     """What the file holds besides entries."""
-    history: list[Version] = []
+    history: list[NoteVersion] = []
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Merged:
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundText:
     path: Path
     text: str
 
@@ -71,7 +71,7 @@ class Transfer:
         past = await asyncio.to_thread(lambda: [_masked(version) for version in saved.history])
         notes, prose, past = await asyncio.to_thread(self._unforgotten, tier, carrier, notes, prose, past)
 
-        async def plan(document: Document) -> Edit[Merged]:
+        async def plan(document: NotesFile) -> NotesEdit[Merged]:
             own_past = (await self._db.read(history.versions, tier)).values()
             gone = {(identity(version.key), version.text) for version in own_past}
             wanted = [note for note in notes if (note.identity, note.text) not in gone and "\0" not in note.wording]
@@ -87,7 +87,7 @@ class Transfer:
         if exists and await self._db.read(history.was_imported, tier, document.text):
             return Merged()
         carrier = Carrier(datetime.fromtimestamp((await asyncio.to_thread(source.stat)).st_mtime, UTC))
-        parts = document.notes, document.prose(), list[Version]()
+        parts = document.notes, document.prose(), list[NoteVersion]()
         whole = not exists and await asyncio.to_thread(self._unforgotten, tier, carrier, *parts) == parts
         if whole and await asyncio.to_thread(lambda: files.replace(path, None, redact(document.text))):
             merged = Merged(len(document.notes))
@@ -121,7 +121,7 @@ class Transfer:
                     await self.move(Project(tier.id, label), tier)
         await self._db.read(owners.record, self._folder)
 
-    async def erase(self, paths: Sequence[Path], holds: Callable[[str], bool], *, dry_run: bool) -> list[Found]:
+    async def erase(self, paths: Sequence[Path], holds: Callable[[str], bool], *, dry_run: bool) -> list[FoundText]:
         """Remove from these files, for good, each entry and other line for which `holds` is true.
 
         A file that cannot be read raises BadFile before anything is erased.
@@ -130,15 +130,15 @@ class Transfer:
             await self.erase(paths, holds, dry_run=True)
             await self._editor.remove_drafts()
 
-        async def plan(document: Document) -> Edit[list[str]]:
+        async def plan(document: NotesFile) -> NotesEdit[list[str]]:
             edit = await asyncio.to_thread(without_holding, document, holds)
             return replace(edit, text=document.text) if dry_run else edit
 
-        found = [Found(path, text) for path in paths for text in await self._editor.change(GLOBAL, plan, path)]
+        found = [FoundText(path, text) for path in paths for text in await self._editor.change(GLOBAL, plan, path)]
         self._drop_caches()
         return found
 
-    async def erase_files(self, paths: Sequence[Path], *, dry_run: bool) -> list[Found]:
+    async def erase_files(self, paths: Sequence[Path], *, dry_run: bool) -> list[FoundText]:
         """Each is emptied first, since it may be a link."""
         found = await self.erase(paths, lambda _text: True, dry_run=dry_run)
         for path in () if dry_run else paths:
@@ -146,12 +146,12 @@ class Transfer:
         return found
 
     def _unforgotten(
-        self, tier: Project, carrier: Carrier, notes: Sequence[Note], prose: str, past: Sequence[Version]
-    ) -> tuple[list[Note], str, list[Version]]:
+        self, tier: Project, carrier: Carrier, notes: Sequence[Note], prose: str, past: Sequence[NoteVersion]
+    ) -> tuple[list[Note], str, list[NoteVersion]]:
         project = self._db.read_here(lineage.of, tier.id)
 
         def allowed(text: str, day: str | None = None) -> bool:
-            said = Said(text, _start_of(day), project, leeway=timedelta(days=1), carrier=carrier)
+            said = IncomingText(text, _start_of(day), project, leeway=timedelta(days=1), carrier=carrier)
             return not self._db.tombstones.bars(said)
 
         return (
@@ -170,7 +170,7 @@ class Transfer:
         return {path: known.get(path) for path in (*known, *await asyncio.to_thread(files.own_files, self._folder))}
 
 
-def _read(path: Path) -> Document:
+def _read(path: Path) -> NotesFile:
     return files.parse_file(path, files.read_text(path) or "")
 
 
@@ -181,17 +181,17 @@ def _start_of(day: str | None) -> datetime | None:
         return None
 
 
-def _saved(document: Document, past: list[Version]) -> SavedNotes:
+def _saved(document: NotesFile, past: list[NoteVersion]) -> SavedNotes:
     return SavedNotes(notes=[note.masked for note in document.notes], prose=redact(document.prose()), history=past)
 
 
-def _masked(version: Version) -> Version:
+def _masked(version: NoteVersion) -> NoteVersion:
     return version.model_copy(update={"key": redact(version.key), "text": masked_text(version.key, version.text)})
 
 
-def _merge(document: Document, notes: Sequence[Note], prose: str, past: Sequence[Version]) -> Edit[Merged]:
+def _merge(document: NotesFile, notes: Sequence[Note], prose: str, past: Sequence[NoteVersion]) -> NotesEdit[Merged]:
     new, losers = document.lacking(notes)
-    return Edit(
+    return NotesEdit(
         parse(document.with_new(new)).with_prose(prose),
         Merged(len(new), [note.key for note in losers]),
         [*past, *(history.ended(note, "replaced") for note in losers)],

@@ -9,7 +9,7 @@ from recalld.capture.refusals import redact_payload
 from recalld.capture.stored_masks import redact_passages, redact_strings
 from recalld.client.redaction import MASK, redact
 from recalld.errors import StorageError
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.notes import files, history
 from recalld.notes.note import masked_text
 from recalld.store.database import Connection

@@ -12,16 +12,16 @@ from pathlib import Path
 from recalld.client import places
 from recalld.errors import SetupError
 from recalld.search.download import Progress, checksum_of, download
-from recalld.search.models import Model
+from recalld.search.models import Pretrained
 
 _MANIFEST = "checksums.json"
 
 
-def folder_of(model: Model) -> Path:
+def folder_of(model: Pretrained) -> Path:
     return Path(places.model_cache()) / model.identity
 
 
-def is_whole(model: Model) -> bool:
+def is_whole(model: Pretrained) -> bool:
     """Damaged weights can load without complaint and then give nonsense, so they are checked first."""
     folder = folder_of(model)
     try:
@@ -31,7 +31,7 @@ def is_whole(model: Model) -> bool:
     return all(checksum_of(folder / name) == checksum for name, checksum in manifest.items())
 
 
-async def install(model: Model, progress: Progress, source: Path | None = None) -> Path:
+async def install(model: Pretrained, progress: Progress, source: Path | None = None) -> Path:
     """The model's folder. If need be it is made first, from the files in `source` or from a download."""
     folder = folder_of(model)
     if await asyncio.to_thread(is_whole, model):
@@ -66,7 +66,7 @@ async def _alone(folder: Path) -> AsyncIterator[None]:
         yield
 
 
-def _check_source(model: Model, source: Path) -> None:
+def _check_source(model: Pretrained, source: Path) -> None:
     for name, checksum in model.checksums.items():
         if (found := checksum_of(source / name)) != checksum:
             fault = "is missing" if found is None else "has the wrong checksum"

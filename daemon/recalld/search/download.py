@@ -10,7 +10,7 @@ from pathlib import Path
 import aiohttp
 
 from recalld.errors import SetupError, cause_of
-from recalld.search.models import Model
+from recalld.search.models import Pretrained
 
 # Called with a file's name, its bytes so far and its size.
 Progress = Callable[[str, int, int], None]
@@ -20,7 +20,7 @@ _TIMEOUT = aiohttp.ClientTimeout(connect=30, sock_read=180)
 _CHUNK_BYTES = 1024 * 1024
 
 
-async def download(model: Model, folder: Path, progress: Progress) -> None:
+async def download(model: Pretrained, folder: Path, progress: Progress) -> None:
     endpoint = (os.environ.get("HF_ENDPOINT") or _HUB).rstrip("/")
     async with aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session:
         for name, checksum in model.checksums.items():

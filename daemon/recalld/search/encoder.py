@@ -10,21 +10,17 @@ import numpy as np
 import sentencepiece
 from numpy.typing import NDArray
 
-from recalld.search import commonplace
-from recalld.search.chores import CHORES, PROCEDURES
-from recalld.search.models import HEAD_FILE, TOKENIZER_FILE, Model
+from recalld.language import background
+from recalld.language.chores import CHORES, PROCEDURES
+from recalld.search.models import HEAD_FILE, TOKENIZER_FILE, Pretrained
 
 Floats = NDArray[np.float32]
 
 DIMENSIONS = 384
-SURELY_A_CHORE = 0.06
 _START, _END, _UNKNOWN = 0, 2, 3
 _TEXT_TOKENS = 254
 _QUERY_TOKENS = 64
 _BATCH_TOKENS = 256
-_NEAREST_CHORES = 3
-_LIKE_A_CHORE = 0.65
-_LIKE_A_PROCEDURE = 0.75
 
 # Unasked, CTranslate2 stops at AVX2, which is a fifth slower.
 if numkong.get_capabilities().get("skylake"):
@@ -53,22 +49,16 @@ class _Transformer:
 
 
 class Encoder(_Transformer):
-    def __init__(self, model: Model, folder: Path) -> None:
+    def __init__(self, model: Pretrained, folder: Path) -> None:
         super().__init__(folder)
         self.model = model
-        self.commonplace: Floats = self.encode(commonplace.SENTENCES).mean(axis=0)
-        self._chores, self._procedures = self.encode(CHORES), self.encode(PROCEDURES)
+        self.background: Floats = self.encode(background.SENTENCES).mean(axis=0)
+        self.chores, self.procedures = self.encode(CHORES), self.encode(PROCEDURES)
 
     def encode(self, texts: Sequence[str], between: Callable[[], None] | None = None) -> Floats:
         """A unit vector for each text. `between` is called before each small batch."""
         inputs = [[_START, *self._tokens(text, _TEXT_TOKENS), _END] for text in texts]
         return unit(self._pooled(inputs, self.model.pooling == "mean", between))
-
-    def likeness_to_chores(self, meanings: Floats) -> Floats:
-        """0 for most texts, and up to about 0.2 for a routine prompt about the code in hand."""
-        chores = np.sort(meanings @ self._chores.T)[..., -_NEAREST_CHORES:]
-        procedure = (meanings @ self._procedures.T).max(axis=-1) > np.maximum(chores[..., -1], _LIKE_A_PROCEDURE)
-        return np.where(procedure, 0, np.maximum(chores.mean(axis=-1) - _LIKE_A_CHORE, 0))
 
 
 class Reranker(_Transformer):

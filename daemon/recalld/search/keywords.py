@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from tantivy import Occur, Query
 
 from recalld.errors import TryLater
-from recalld.search import terms as terms_module
+from recalld.language import terms as terms_module
 from recalld.search.lookup import places
 
 # An item's id, its collection and its terms; None removes it.
-Change = tuple[int, int, Sequence[str] | None]
+KeywordUpdate = tuple[int, int, Sequence[str] | None]
 # Some of the terms, by their places; items; and a bit for each of those terms that an item holds.
 _Holders = tuple[list[int], NDArray[np.int64], NDArray[np.float32]]
 
@@ -90,7 +90,7 @@ class KeywordIndex:
         except IndexDamaged:
             self.mark = 0
 
-    def update(self, changes: Iterable[Change], mark: int) -> None:
+    def update(self, changes: Iterable[KeywordUpdate], mark: int) -> None:
         try:
             self._write(changes, mark)
         except IndexDamaged as error:
@@ -102,7 +102,7 @@ class KeywordIndex:
             # What was committed is sound, and a rebuild would leave nothing to search until there is room.
             raise OSError(errno.ENOSPC, "The disk takes no more writes") from error
 
-    def _write(self, changes: Iterable[Change], mark: int) -> None:
+    def _write(self, changes: Iterable[KeywordUpdate], mark: int) -> None:
         with _library_faults():
             self._writer = self._writer or self._index.writer(_WRITER_BYTES, 1)
             for item, collection, terms in changes:

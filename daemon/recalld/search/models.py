@@ -12,7 +12,7 @@ _XLMR_TOKENIZER = "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2
 
 
 @dataclass(frozen=True)
-class Model:
+class Pretrained:
     repository: str
     revision: str
     checksums: dict[str, str]
@@ -24,7 +24,7 @@ class Model:
         return f"{self.repository.rpartition('/')[2]}-{self.revision[:8]}"
 
 
-GRANITE = Model(
+GRANITE = Pretrained(
     "ibm-granite/granite-embedding-107m-multilingual",
     "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
     {
@@ -33,7 +33,7 @@ GRANITE = Model(
         WEIGHTS_FILE: "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
     },
 )
-MINILM = Model(
+MINILM = Pretrained(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     {
@@ -44,7 +44,7 @@ MINILM = Model(
     pooling="mean",
 )
 ENCODERS = {"granite": GRANITE, "minilm": MINILM}
-RERANKER = Model(
+RERANKER = Pretrained(
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
     "1427fd652930e4ba29e8149678df786c240d8825",
     {

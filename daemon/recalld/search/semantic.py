@@ -12,13 +12,13 @@ from recalld.errors import SetupError, cause_of
 from recalld.health import Finding
 from recalld.search import cache
 from recalld.search.encoder import Encoder, Reranker
-from recalld.search.models import ENCODERS, RERANKER, Model
+from recalld.search.models import ENCODERS, RERANKER, Pretrained
 from recalld.search.priority import Priority
 
 log = structlog.get_logger()
 
 T = TypeVar("T")
-State = Literal["loading", "ready", "off", "failed"]
+EncoderState = Literal["loading", "ready", "off", "failed"]
 
 _LOOK_SECONDS = 5
 _LONGEST_RETRY_SECONDS = 3600
@@ -32,12 +32,12 @@ _REMEDY = (
 class _Slot(Generic[T]):
     """One model: absent, on its way, loaded or failed."""
 
-    def __init__(self, model: Model, load: Callable[[Path], T]) -> None:
+    def __init__(self, model: Pretrained, load: Callable[[Path], T]) -> None:
         self.model = model
         self.loaded: T | None = None
         self.error: str | None = None
         self.downloading: str | None = None
-        self.settled = asyncio.Event()
+        self.tried = asyncio.Event()
         self._load = load
 
     async def fill(self) -> None:
@@ -53,7 +53,7 @@ class _Slot(Generic[T]):
 
     def empty(self) -> None:
         self.loaded = None
-        self.settled.clear()
+        self.tried.clear()
 
     def findings(self, name: str, meanwhile: str) -> list[Finding]:
         if self.downloading:
@@ -70,7 +70,7 @@ class _Slot(Generic[T]):
             self.error = cause_of(error)
             log.warning("model_failed", model=self.model.repository, cause=self.error)
         self.downloading = None
-        self.settled.set()
+        self.tried.set()
         return self.loaded is not None
 
     def _progressed(self, name: str, done: int, size: int) -> None:
@@ -80,7 +80,7 @@ class _Slot(Generic[T]):
 
 
 class Semantic:
-    def __init__(self, chosen: settings.Semantic) -> None:
+    def __init__(self, chosen: settings.SemanticSettings) -> None:
         self.enabled = chosen.enabled
         self.model = ENCODERS[chosen.model]
         self.priority = Priority()
@@ -93,22 +93,22 @@ class Semantic:
         return self._encoder.loaded
 
     @property
-    def state(self) -> State:
+    def state(self) -> EncoderState:
         if not self.enabled:
             return "off"
         return "ready" if self.encoder else "failed" if self._encoder.error else "loading"
 
-    async def settled(self) -> Encoder | None:
+    async def await_encoder(self) -> Encoder | None:
         """The encoder, once the first try at loading it is over."""
         if self.enabled:
-            await self._encoder.settled.wait()
+            await self._encoder.tried.wait()
         return self.encoder
 
     async def reranker(self) -> Reranker | None:
         """Loads it on demand, which the first time means a download. None if it is off or has failed."""
-        if await self.settled():
+        if await self.await_encoder():
             self._reranker_wanted.set()
-            await self._reranker.settled.wait()
+            await self._reranker.tried.wait()
         return self._reranker.loaded
 
     async def run(self) -> None:

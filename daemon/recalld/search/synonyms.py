@@ -7,9 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from recalld import typed_json
+from recalld import edited_json
 from recalld.health import Finding
-from recalld.search.terms import query_terms
+from recalld.language.terms import query_terms
 
 SYNONYMS_FILE = "synonyms.json"
 WEIGHT = 0.5
@@ -22,7 +22,7 @@ _SHAPE = '{"groups": [["deploy", "ship"], ["部署", "上线"]]}'
 
 def parsed(text: str) -> dict[str, Any]:
     """A file's content, with sound `groups`, or else a ValueError. dsh-memory-beta also allows the bare list."""
-    content = typed_json.loads(text) if text.strip() else []
+    content = edited_json.loads(text) if text.strip() else []
     table = content if isinstance(content, dict) else {"groups": content}
     if not isinstance(table.get("groups"), list):
         raise ValueError("it has no list called `groups`")

@@ -7,8 +7,8 @@ import numkong
 import numpy as np
 from numpy.typing import NDArray
 
+from recalld.language.passages import sentences
 from recalld.search.encoder import DIMENSIONS, Encoder, Floats
-from recalld.search.passages import sentences
 
 Quantised = NDArray[np.int8]
 

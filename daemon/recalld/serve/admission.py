@@ -62,7 +62,7 @@ class Admission:
             try:
                 return await handler(request)
             except RecalldError as error:
-                raise error.unburdened() from None
+                raise error.without_traceback() from None
             finally:
                 del self._connections[connection]
                 self._connections[connection] = None

@@ -11,7 +11,7 @@ from typing import Literal
 
 from recalld.errors import StorageError
 
-Change = Literal["deleted or moved", "replaced", "overwritten"]
+Displacement = Literal["deleted or moved", "replaced", "overwritten"]
 
 _DATABASE_HEADER_BYTES = 100
 _LOG_HEADER_BYTES = 32
@@ -30,7 +30,7 @@ class OpenFile:
         self.descriptor = os.open(path, os.O_RDONLY)
         self._opened = path.stat()
 
-    def change(self) -> Change | None:
+    def change(self) -> Displacement | None:
         try:
             return None if os.path.samestat(self.path.stat(), self._opened) else "replaced"
         except (FileNotFoundError, NotADirectoryError):

@@ -27,7 +27,7 @@ class Operation:
 
 
 @dataclass(frozen=True)
-class Backlog:
+class OperationBacklog:
     count: int
     failed: int
     oldest: float | None
@@ -132,11 +132,11 @@ def latest_id(db: Connection) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM operations").fetchone()[0])
 
 
-def backlog(db: Connection, kinds: Collection[str], first: int = 0, last: int = 2**62) -> Backlog:
+def backlog(db: Connection, kinds: Collection[str], first: int = 0, last: int = 2**62) -> OperationBacklog:
     """Unfinished work of these kinds, within a range of ids."""
     row = db.execute(
         "SELECT count(*), count(*) FILTER (WHERE state = 'failed' OR attempts > :most), min(created), max(error) "
         f"FROM operations WHERE {_UNFINISHED} AND id BETWEEN :first AND :last",
         {"kinds": json.dumps(list(kinds)), "first": first, "last": last, "most": ATTEMPTS_BEFORE_FAILED},
     ).fetchone()
-    return Backlog(*row)
+    return OperationBacklog(*row)

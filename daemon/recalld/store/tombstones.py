@@ -25,7 +25,7 @@ TOMBSTONES_FILE = "tombstones.json"
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 
 # Only tombstones of version 1 have marks of the kind `text`.
-Kind = Literal[
+TombstoneKind = Literal[
     "memory", "event", "message", "copy", "time", "minute", "text", "short text",
     "session", "project", "uid", "other uid", "place",
 ]  # fmt: skip
@@ -48,7 +48,7 @@ class Carrier:
 
 
 @dataclass(frozen=True)
-class Said:
+class IncomingText:
     """A text that asks to be stored, with whatever is known of where it comes from."""
 
     text: str
@@ -95,10 +95,10 @@ class Tombstone(BaseModel):
     documents: list[tuple[str, str]] = []
     """What a server is still to delete, by bank and id."""
 
-    def mark(self, kind: Kind, *names: str | None) -> None:
+    def mark(self, kind: TombstoneKind, *names: str | None) -> None:
         self.marks.add(self._digest(kind, names))
 
-    def has(self, kind: Kind, *names: str | None) -> bool:
+    def has(self, kind: TombstoneKind, *names: str | None) -> bool:
         return bool(self.marks) and all(names) and self._digest(kind, names) in self.marks
 
     def mark_project(self, project: Lineage, former_labels: Sequence[str]) -> None:
@@ -123,7 +123,7 @@ class Tombstone(BaseModel):
             for uid in project.uids:
                 self.mark("uid", uid)
 
-    def mark_text(self, said: Said) -> None:
+    def mark_text(self, said: IncomingText) -> None:
         """Mark an erased text, so that it is known again where it was said and nowhere else."""
         text = phrases.squeezed(said.text)
         self.mark("message", said.session or _NO_SESSION, text)
@@ -155,7 +155,7 @@ class Tombstone(BaseModel):
         """For JSON, whole or broken."""
         return self.holds(text) or ("\\" in text and self.holds(unescaped(text)))
 
-    def recognises(self, said: Said) -> bool:
+    def recognises(self, said: IncomingText) -> bool:
         """Whether it says what was erased, in a place that it was erased from, whatever its time."""
         text = phrases.squeezed(said.text)
         if self.has("copy", said.event, text):
@@ -166,7 +166,7 @@ class Tombstone(BaseModel):
         known = self.holds(said.text) or self.has("text", text) or self.has("short text", text)
         return known and self.searches(said.project, said.folder)
 
-    def may_follow(self, said: Said) -> bool:
+    def may_follow(self, said: IncomingText) -> bool:
         """Whether the erasure may have come after it, even if it is dated later."""
         if self.salt in said.carrier.erasures:
             return False
@@ -176,7 +176,7 @@ class Tombstone(BaseModel):
         minutes = (dated // 60 + step for step in (-1, 0, 1) if dated > self.time + _WELL_AHEAD_SECONDS)
         return self.has("time", str(dated)) or any(self.has("minute", str(minute)) for minute in minutes)
 
-    def bars(self, said: Said) -> bool:
+    def bars(self, said: IncomingText) -> bool:
         # The other passages of a long message have its event's id too, and may have stayed.
         if self.has("memory", said.memory) if said.memory else self.has("event", said.session, said.event):
             return True
@@ -188,7 +188,7 @@ class Tombstone(BaseModel):
         named = by_session or (not relabelled and self.takes_project(said.project, said.folder))
         return (named and said.period[1] <= self.time) or self.recognises(said)
 
-    def _is_in_marked_project(self, said: Said) -> bool:
+    def _is_in_marked_project(self, said: IncomingText) -> bool:
         """Also if that has since been merged with another."""
         return said.project is not None and (
             self._marks_project(said.project) or any(self.has("uid", uid) for uid in said.project.uids)
@@ -205,7 +205,7 @@ class Tombstone(BaseModel):
             return any(self.has("place", place) for place in project.places)
         return self.has("project", project.label)
 
-    def _digest(self, kind: Kind, names: Sequence[str | None]) -> str:
+    def _digest(self, kind: TombstoneKind, names: Sequence[str | None]) -> str:
         return phrases.digest("\0".join([kind, *map(str, names)]), self.salt)
 
 
@@ -237,7 +237,7 @@ class Tombstones:
                 "a backfill, an import or an old backup can bring back what was forgotten."
             ) from None
 
-    def bars(self, said: Said) -> bool:
+    def bars(self, said: IncomingText) -> bool:
         """Whether storing it would bring back something forgotten."""
         return any(tombstone.bars(said) for tombstone in self.all)
 

@@ -12,13 +12,13 @@ from recalld.errors import RecalldError, TryLater, cause_of
 from recalld.health import Finding
 from recalld.store import operations
 from recalld.store.database import Connection, Database, DatabaseDamaged, persistently
-from recalld.store.operations import Backlog, Operation
+from recalld.store.operations import Operation, OperationBacklog
 
 log = structlog.get_logger()
 
 # A handler may run twice for one operation. What it returns runs in the transaction that marks it done.
 Completion = Callable[[Connection], None]
-Handler = Callable[[Sequence[Operation]], Awaitable[Completion | None]]
+OperationHandler = Callable[[Sequence[Operation]], Awaitable[Completion | None]]
 
 _OVERDUE_SECONDS = 600
 
@@ -31,7 +31,7 @@ class Worker:
         name: str,
         db: Database,
         settings: LiveSettings,
-        handlers: Mapping[str, Handler],
+        handlers: Mapping[str, OperationHandler],
         *,
         batch: int = 1,
         keep_trying: bool = False,
@@ -65,7 +65,7 @@ class Worker:
                     async with asyncio.timeout(1 if (await persistently(self.backlog)).count else 30):
                         await self._woken.wait()
 
-    async def backlog(self) -> Backlog:
+    async def backlog(self) -> OperationBacklog:
         return await self._db.read(operations.backlog, self._handlers)
 
     async def drain(self) -> None:

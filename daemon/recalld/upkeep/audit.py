@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from recalld.client.limits import shorten
 from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
-from recalld.memory.facts import Record, Selection
+from recalld.memory.facts import Selection, StoredMemory
 from recalld.memory.fields import now
-from recalld.memory.records import FACT_TYPES, Project
+from recalld.memory.types import FACT_TYPES, Project
 from recalld.memory.work import Work
 from recalld.upkeep.duplicates import Group
 from recalld.upkeep.ledger import Ledger
@@ -22,26 +22,26 @@ _SAME_PREFERENCE = 0.7
 _MOST_OPERATIONS = 1000
 
 
-class Item(BaseModel):
+class AuditItem(BaseModel):
     id: str
     text: str
     time: datetime | None = None
 
 
-class Listed(BaseModel):
+class AuditList(BaseModel):
     count: int
-    items: list[Item]
+    items: list[AuditItem]
     """The first few."""
 
 
 class Audit(BaseModel):
-    stale_facts: Listed
-    superseded_facts: Listed
-    orphaned_observations: Listed
-    near_duplicates: Listed
-    empty_pages: Listed
-    stuck_operations: Listed
-    global_suggestions: Listed
+    stale_facts: AuditList
+    superseded_facts: AuditList
+    orphaned_observations: AuditList
+    near_duplicates: AuditList
+    empty_pages: AuditList
+    stuck_operations: AuditList
+    global_suggestions: AuditList
     """This project's observations that another project repeats, and that the global tier lacks."""
 
 
@@ -52,26 +52,28 @@ class Auditor:
         self._pruner = pruner
         self._ledger = ledger
 
-    async def repeated(self) -> list[Record]:
+    async def repeated(self) -> list[StoredMemory]:
         """Observations that several projects have, and the global tier does not."""
-        repeated: list[Record] = []
+        repeated: list[StoredMemory] = []
         for group in await self._pruner.alike(Selection(None, ("observation",)), _SAME_PREFERENCE):
             members = [group.keep, *(one.record for one in group.duplicates)]
             tiers = {record.project for record in members}
-            if len(tiers) > 1 and all(tier.tier == "project" for tier in tiers):
+            if len(tiers) > 1 and all(tier.tier_name == "project" for tier in tiers):
                 repeated += members
         return repeated
 
-    async def audit(self, tier: Project, groups: Sequence[Group], repeated: Sequence[Record], limit: int) -> Audit:
+    async def audit(
+        self, tier: Project, groups: Sequence[Group], repeated: Sequence[StoredMemory], limit: int
+    ) -> Audit:
         """`groups` and `repeated` are passed in, since the nightly run has them already."""
         upkeep, facts = self._settings.now.upkeep, self._backend.facts
         oldest_fresh = now() - timedelta(days=upkeep.stale_days)
         stale = await facts.listing(Selection(tier, FACT_TYPES, before=oldest_fresh), limit)
         superseded = await facts.listing(Selection(tier, FACT_TYPES, ("superseded",)), limit)
         pages = await self._backend.pages.all(tier) if upkeep.pages_enabled else []
-        empty = [Item(id=page.id, text=page.recipe.name) for page in pages if not page.content.text.strip()]
+        empty = [AuditItem(id=page.id, text=page.recipe.name) for page in pages if not page.content.text.strip()]
         stuck = [
-            Item(id=work.id, text=f"{work.kind} is {work.state}. {work.error or ''}".strip(), time=work.created)
+            AuditItem(id=work.id, text=f"{work.kind} is {work.state}. {work.error or ''}".strip(), time=work.created)
             for work in await self._ledger.unfinished(tier, _MOST_OPERATIONS)
             if _is_stuck(work, upkeep.stuck_minutes)
         ]
@@ -80,12 +82,12 @@ class Auditor:
             superseded_facts=_listed(superseded.records, limit, superseded.total),
             orphaned_observations=_listed(await self._orphans(tier), limit),
             near_duplicates=_listed([one.record for group in groups for one in group.duplicates], limit),
-            empty_pages=Listed(count=len(empty), items=empty[:limit]),
-            stuck_operations=Listed(count=len(stuck), items=stuck[:limit]),
+            empty_pages=AuditList(count=len(empty), items=empty[:limit]),
+            stuck_operations=AuditList(count=len(stuck), items=stuck[:limit]),
             global_suggestions=_listed([record for record in repeated if record.project == tier], limit),
         )
 
-    async def _orphans(self, tier: Project) -> list[Record]:
+    async def _orphans(self, tier: Project) -> list[StoredMemory]:
         orphans = []
         async for batch in self._backend.facts.scan(Selection(tier, ("observation",))):
             cited = await self._backend.facts.get(tier, list({fact for record in batch for fact in record.sources}))
@@ -94,12 +96,12 @@ class Auditor:
         return orphans
 
 
-def item_of(record: Record) -> Item:
-    return Item(id=record.id, text=shorten(record.text, EXCERPT_CHARS), time=record.time)
+def item_of(record: StoredMemory) -> AuditItem:
+    return AuditItem(id=record.id, text=shorten(record.text, EXCERPT_CHARS), time=record.time)
 
 
-def _listed(records: Sequence[Record], limit: int, total: int | None = None) -> Listed:
-    return Listed(count=total or len(records), items=[item_of(record) for record in records[:limit]])
+def _listed(records: Sequence[StoredMemory], limit: int, total: int | None = None) -> AuditList:
+    return AuditList(count=total or len(records), items=[item_of(record) for record in records[:limit]])
 
 
 def _is_stuck(work: Work, minutes: float) -> bool:

@@ -6,8 +6,8 @@ from recalld.config.settings import LiveSettings
 from recalld.memory import projects
 from recalld.memory.backend import Backend
 from recalld.memory.facts import Selection
-from recalld.memory.records import MemoryType, Project
 from recalld.memory.summaries import BUILT_IN_MODELS, Summaries
+from recalld.memory.types import MemoryType, Project
 from recalld.store.database import Connection, Database
 
 
@@ -38,12 +38,12 @@ class Distiller:
         declined = await self._db.read(_declined, tier)
         return [
             model
-            for model, recipe in BUILT_IN_MODELS[tier.tier].items()
+            for model, recipe in BUILT_IN_MODELS[tier.tier_name].items()
             if model not in declined and await self._backend.models.ensure(tier, model, recipe)
         ]
 
     async def delete_model(self, tier: Project, model: str) -> None:
-        if model in BUILT_IN_MODELS[tier.tier]:
+        if model in BUILT_IN_MODELS[tier.tier_name]:
             await self._db.write(_decline, tier, model)
         await self._backend.models.delete(tier, model)
 

@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.memory.facts import Facts, Record, Selection
-from recalld.memory.prompts import is_acknowledgement
-from recalld.memory.wording import figures, negations, plain_form
-from recalld.search.terms import VERSION as TERMS_VERSION
-from recalld.search.terms import index_terms
+from recalld.language.acknowledgements import is_acknowledgement
+from recalld.language.terms import VERSION as TERMS_VERSION
+from recalld.language.terms import index_terms
+from recalld.language.wording import figures, negations, plain_form
+from recalld.memory.facts import Facts, Selection, StoredMemory
 
-Keys = NDArray[np.uint64]
+BandKeys = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
 # Raise this when keys or the rules of comparison change.
@@ -43,7 +43,7 @@ _MIXERS = np.random.default_rng(0).integers(0, 2**63, (_MOST_HASHES_PER_KEY, _KE
 class Duplicate:
     """A memory that resembles the one that its group keeps."""
 
-    record: Record
+    record: StoredMemory
     similarity: float
     same: bool = False
     """Their plain forms are equal. Otherwise they may say different things, however high the similarity."""
@@ -53,7 +53,7 @@ class Duplicate:
 class Group:
     """Memories that say nearly the same."""
 
-    keep: Record
+    keep: StoredMemory
     """The newest."""
     duplicates: list[Duplicate] = field(default_factory=list)
 
@@ -76,7 +76,7 @@ class Sketches:
                 if (rows := np.load(self._file)).shape[1:] == (_COLUMNS,):
                     self._rows = rows.astype(np.uint64, copy=False)
 
-    def save(self, rows: Keys) -> None:
+    def save(self, rows: BandKeys) -> None:
         if self._file and len(rows) >= _WORTH_SAVING:
             with contextlib.suppress(OSError):  # Without it, the next search merely takes longer.
                 self._file.parent.mkdir(parents=True, exist_ok=True)
@@ -84,7 +84,7 @@ class Sketches:
                     np.save(file, rows[np.argsort(rows[:, 0])])
                 partial.replace(self._file)
 
-    def of(self, records: Sequence[Record], between: Callable[[], None]) -> tuple[Keys, Flags]:
+    def of(self, records: Sequence[StoredMemory], between: Callable[[], None]) -> tuple[BandKeys, Flags]:
         """A row for each record, and which of them are new."""
         rows = np.zeros((len(records), _COLUMNS), np.uint64)
         rows[:, 0] = [self._identity(record) for record in records]
@@ -96,7 +96,7 @@ class Sketches:
         rows[new, 1:] = _keys([records[at] for at in np.flatnonzero(new).tolist()], self._threshold, between)
         return rows, new
 
-    def _identity(self, record: Record) -> int:
+    def _identity(self, record: StoredMemory) -> int:
         return _hash(f"{_VERSION} {self._threshold} {record.id} {record.text}")
 
 
@@ -122,7 +122,7 @@ async def near_duplicates(
     return groups
 
 
-async def _fetch(facts: Facts, selection: Selection, ids: Sequence[str], wanted: Collection[str]) -> list[Record]:
+async def _fetch(facts: Facts, selection: Selection, ids: Sequence[str], wanted: Collection[str]) -> list[StoredMemory]:
     """A few are asked for by id. For more, a second scan is quicker."""
     if selection.tier and len(wanted) <= len(ids) // 10:
         found = {record.id: record for record in await facts.get(selection.tier, list(wanted))}
@@ -134,18 +134,18 @@ def _hash(text: str) -> int:
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest())
 
 
-def sameness(record: Record) -> object:
+def sameness(record: StoredMemory) -> object:
     """Equal for records with the same text. An acknowledgement means what it answers, so is the same as no other."""
     if is_acknowledgement(record.text):
         return record.id
     return record.type, record.speaker, plain_form(record.text), plain_form(record.question or "")
 
 
-def _terms(record: Record) -> frozenset[str]:
+def _terms(record: StoredMemory) -> frozenset[str]:
     return frozenset(() if is_acknowledgement(record.text) else index_terms(record.text))
 
 
-def _keys(records: Sequence[Record], threshold: float, between: Callable[[], None]) -> Keys:
+def _keys(records: Sequence[StoredMemory], threshold: float, between: Callable[[], None]) -> BandKeys:
     starts, salts, texts = [], [], []
     hashes: list[int] = []
     for record in records:
@@ -163,12 +163,12 @@ def _keys(records: Sequence[Record], threshold: float, between: Callable[[], Non
     return np.vstack([np.array(texts, np.uint64), keys]).T
 
 
-def _must_match(record: Record) -> object:
+def _must_match(record: StoredMemory) -> object:
     asks = record.text.rstrip().endswith(("?", "？"))
     return record.type, record.speaker, asks, figures(record.text), negations(record.text)
 
 
-def _shared_keys(ids: Sequence[str], keys: Keys, new: Flags) -> dict[str, Keys]:
+def _shared_keys(ids: Sequence[str], keys: BandKeys, new: Flags) -> dict[str, BandKeys]:
     """By id, the keys that a text shares with another, where at least one of the two is new."""
     is_shared = np.zeros(keys.shape, np.bool_)
     for column in range(keys.shape[1]):
@@ -178,7 +178,7 @@ def _shared_keys(ids: Sequence[str], keys: Keys, new: Flags) -> dict[str, Keys]:
 
 
 def _groups(
-    records: list[Record], shared: dict[str, Keys], threshold: float, between: Callable[[], None]
+    records: list[StoredMemory], shared: dict[str, BandKeys], threshold: float, between: Callable[[], None]
 ) -> list[Group]:
     """The newest of those with the same text stands for them all in the search for less alike ones."""
     by_text: dict[object, Group] = {}
@@ -194,11 +194,11 @@ def _groups(
 
 
 def _alike(
-    records: Sequence[Record], shared: dict[str, Keys], threshold: float, between: Callable[[], None]
+    records: Sequence[StoredMemory], shared: dict[str, BandKeys], threshold: float, between: Callable[[], None]
 ) -> dict[str, list[Duplicate]]:
     """By the id of the newest. A duplicate is close to that one, so no chain of small differences adds up."""
     found: dict[str, list[Duplicate]] = {}
-    keepers: list[tuple[Record, frozenset[str]]] = []
+    keepers: list[tuple[StoredMemory, frozenset[str]]] = []
     by_key: defaultdict[int, list[int]] = defaultdict(list)
     for record in records:
         between()

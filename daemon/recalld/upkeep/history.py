@@ -10,7 +10,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from recalld.memory.corrections import standing_corrections
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store.database import Connection
 
 Deed = Literal["retract", "restore", "correct", "supersede", "prune", "move"]
@@ -23,7 +23,7 @@ _UNREVIEWED = "action = 'prune' AND id NOT IN reviewed_prunes"
 
 
 @dataclass(frozen=True)
-class Change:
+class FactChange:
     memory: str
     action: Deed
     reason: str
@@ -47,7 +47,7 @@ class Prune:
     """The history already says that the fact is restored."""
 
 
-class Entry(BaseModel):
+class HistoryEntry(BaseModel):
     action: Deed
     reason: str
     time: datetime
@@ -57,7 +57,7 @@ class Entry(BaseModel):
     """The nightly run that did it."""
 
 
-def add(db: Connection, tier: Project, changes: Sequence[Change]) -> list[int]:
+def add(db: Connection, tier: Project, changes: Sequence[FactChange]) -> list[int]:
     insert = (
         "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
@@ -72,8 +72,8 @@ def remove(db: Connection, entries: Sequence[int]) -> None:
     db.executemany("DELETE FROM history WHERE id = ?", [(entry,) for entry in entries])
 
 
-def of(db: Connection, tier: Project, memory: str) -> list[Entry]:
-    return [Entry.model_validate(dict(row)) for row in _rows(db, tier, memory)]
+def of(db: Connection, tier: Project, memory: str) -> list[HistoryEntry]:
+    return [HistoryEntry.model_validate(dict(row)) for row in _rows(db, tier, memory)]
 
 
 def text_before_correction(db: Connection, tier: Project, memory: str) -> str | None:

@@ -11,11 +11,12 @@ from functools import partial
 import structlog
 
 from recalld.config.settings import LiveSettings
+from recalld.context import sessions
 from recalld.errors import RecalldError, TryLater
 from recalld.health import Finding
-from recalld.memory import projects, sessions
+from recalld.memory import projects
 from recalld.memory.backend import Backend
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.memory.work import Work
 from recalld.search.priority import Priority
 from recalld.store import counters, operations

@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlite3 import Row
 
 from recalld.errors import Forbidden, NotFound, RecalldError
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.memory.work import RemoteWork, Work, WorkState
 from recalld.store.database import Connection, Database
 

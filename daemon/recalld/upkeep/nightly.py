@@ -15,7 +15,7 @@ from recalld.errors import Forbidden, NotFound, RecalldError, TryLater
 from recalld.health import Finding
 from recalld.memory import projects
 from recalld.memory.facts import Facts, Selection
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store.database import Connection, Database
 from recalld.upkeep import backups, history
 from recalld.upkeep.audit import Auditor

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from recalld.config.settings import LiveSettings
 from recalld.errors import Invalid
-from recalld.memory.facts import Facts, Record, Selection
-from recalld.memory.records import FACT_TYPES, Project
+from recalld.memory.facts import Facts, Selection, StoredMemory
+from recalld.memory.types import FACT_TYPES, Project
 from recalld.search.priority import Priority
 from recalld.store.database import Database
 from recalld.upkeep import history
 from recalld.upkeep.curation import FACTS_AT_ONCE, Curator
 from recalld.upkeep.duplicates import Duplicate, Group, near_duplicates, sameness
-from recalld.upkeep.history import Change, Prune
+from recalld.upkeep.history import FactChange, Prune
 
 SKETCH_FOLDER = "sketches"
 
@@ -60,7 +60,7 @@ class Pruner:
             found = await self._facts.get(tier, list({one.id for keep, other in some for one in (keep, other.record)}))
             texts = {record.id: record.text for record in found if record.state == "active"}
             changes = [
-                Change(one.record.id, "prune", _reason(keep, one), replaced_by=keep.id, run=run)
+                FactChange(one.record.id, "prune", _reason(keep, one), replaced_by=keep.id, run=run)
                 for keep, one in some
                 if (texts.get(keep.id), texts.get(one.record.id)) == (keep.text, one.record.text)
             ]
@@ -81,7 +81,9 @@ class Pruner:
             records = {record.id: record for record in await self._facts.get(tier, list(named))}
             held = [prune for prune in some if prune.memory in records]  # The rest may be on the other back end.
             wrong = await asyncio.to_thread(_wrong, held, records)
-            changes = [Change(prune.memory, "restore", history.WRONGLY_PRUNED) for prune in wrong if not prune.noted]
+            changes = [
+                FactChange(prune.memory, "restore", history.WRONGLY_PRUNED) for prune in wrong if not prune.noted
+            ]
             async with self._curator.recorded(tier, changes):
                 await self._facts.restore(tier, [prune.memory for prune in wrong])
             await self._db.write(history.mark_reviewed, [prune.entry for prune in held])
@@ -103,13 +105,13 @@ def require_listed(groups: Sequence[Group], chosen: Collection[str]) -> None:
         )
 
 
-def _reason(keep: Record, duplicate: Duplicate) -> str:
+def _reason(keep: StoredMemory, duplicate: Duplicate) -> str:
     if duplicate.same:
         return f"the same text as {keep.id}"
     return f"{history.CHOSEN}, {duplicate.similarity:.0%} like {keep.id}"
 
 
-def _wrong(prunes: Sequence[Prune], records: dict[str, Record]) -> list[Prune]:
+def _wrong(prunes: Sequence[Prune], records: dict[str, StoredMemory]) -> list[Prune]:
     """Each is compared with what its own keeper said then. If that was pruned wrongly in turn, it comes back too."""
 
     def differs(prune: Prune) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from aiohttp import web
 from yarl import URL
 
-from recalld.search.terms import index_terms
+from recalld.language.terms import index_terms
 
 DIMENSIONS = 384
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from recalld.backends.hindsight import client, writes
+from recalld.backends.hindsight import client, retain
 from recalld.backends.hindsight.backend import HindsightBackend
 from recalld.config.settings import LiveSettings, Settings
 from recalld.memory.facts import Selection
 from recalld.memory.fields import now
-from recalld.memory.records import FACT_TYPES, Document, Message, Project
 from recalld.memory.summaries import Recipe
+from recalld.memory.types import FACT_TYPES, Document, Message, Project
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 from tests.peers.hindsight.server import KEY
@@ -53,8 +53,8 @@ async def test_a_write_that_is_never_answered_is_given_up_and_sent_again(server,
     relay.fault = lambda _method, _path: "hang"
     with monkeypatch.context() as hurried:
         hurried.setattr(client, "_REQUEST_SECONDS", 0.2)
-        hurried.setattr(writes, "_PATIENCE_SECONDS", 0)
-        with pytest.raises(client.Unavailable, match="recalld stopped waiting"):
+        hurried.setattr(retain, "_PATIENCE_SECONDS", 0)
+        with pytest.raises(client.ServerUnavailable, match="recalld stopped waiting"):
             await backend.retain(turn)
     assert [finding.code for finding in await backend.findings() if finding.problem] == ["hindsight_unreachable"]
     relay.reset()

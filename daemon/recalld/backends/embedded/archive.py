@@ -8,13 +8,13 @@ from itertools import groupby
 from operator import itemgetter
 from sqlite3 import Row
 
-from recalld.backends.embedded import record, repeats
-from recalld.backends.embedded.forms import rules_among
+from recalld.backends.embedded import repeats, table
+from recalld.language.message_kinds import rules_among
+from recalld.language.passages import passages
 from recalld.memory import projects
 from recalld.memory.archive import Added, Bundle, Fact, Observation
-from recalld.memory.records import Document, Message, Project
 from recalld.memory.summaries import Pages, Recipe
-from recalld.search.passages import passages
+from recalld.memory.types import Document, Message, Project
 from recalld.store.database import Connection, Database
 
 _ROWS_AT_ONCE = 1000
@@ -121,7 +121,7 @@ def _insert(db: Connection, bundle: Bundle) -> list[Row]:
     draft = uuid.uuid4().hex
     messages = tuple(Message(f.text, f.type, f.time, f.role, f.speaker, f.event) for f in bundle.facts)
     documents = [Document(draft, bundle.project, messages, bundle.harness, bundle.session, bundle.turn)]
-    record.insert(db, documents, rules_among(record.passages_of(documents)))
+    table.insert(db, documents, rules_among(table.passages_of(documents)))
     rows = db.execute("SELECT id, project, fingerprint FROM memories WHERE document = ? ORDER BY id", (draft,))
     stored: list[Row] = rows.fetchall()
     pieces = [(fact, piece) for fact in bundle.facts for piece in range(len(passages(fact.text)))]
@@ -162,7 +162,7 @@ def _add_observation(db: Connection, observation: Observation) -> bool:
         return False
     facts = [fact for rows in cited for fact in rows]
     (newest,) = db.execute("SELECT max(id) FROM memories").fetchone()
-    if (memory := record.put_observation(db, tier, observation.text, facts)) <= newest:
+    if (memory := table.put_observation(db, tier, observation.text, facts)) <= newest:
         return False
     db.executemany("INSERT OR IGNORE INTO evidence VALUES (?, ?)", [(memory, fact) for fact in facts])
     if observation.topic:

@@ -9,24 +9,24 @@ from pathlib import Path
 
 import structlog
 
-from recalld.backends.embedded import record
+from recalld.backends.embedded import table
 from recalld.backends.embedded.archive import EmbeddedArchive
-from recalld.backends.embedded.consolidation import Consolidator
+from recalld.backends.embedded.distil.consolidation import Consolidator
 from recalld.backends.embedded.erasure import EmbeddedErasure
 from recalld.backends.embedded.facts import EmbeddedFacts
-from recalld.backends.embedded.forms import rules_among
-from recalld.backends.embedded.indexing import KeywordLane, VectorLane
-from recalld.backends.embedded.recall import QUERIES_AT_ONCE, Finder
+from recalld.backends.embedded.index.lanes import KeywordLane, VectorLane
+from recalld.backends.embedded.index.searcher import QUERIES_AT_ONCE, Searcher
+from recalld.backends.embedded.index.vector_file import VectorFile, VectorsDamaged
 from recalld.backends.embedded.summaries import EmbeddedModels, EmbeddedPages
-from recalld.backends.embedded.vector_file import VectorFile, VectorsDamaged
-from recalld.backends.embedded.writing import Writer
+from recalld.backends.embedded.summary_text import SummaryWriter
 from recalld.config.settings import LiveSettings
 from recalld.errors import RecalldError
 from recalld.health import Finding
+from recalld.language.message_kinds import rules_among
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
-from recalld.memory.records import Document, Match, Memory, Project, Query
 from recalld.memory.summaries import Reflection, Strategy
+from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.memory.work import NoRemoteWork
 from recalld.search.encoder import Reranker
 from recalld.search.keywords import IndexDamaged, KeywordIndex
@@ -36,7 +36,7 @@ from recalld.store.database import Database
 log = structlog.get_logger()
 
 INDEX_FOLDER = "index"
-_SETTLING_SECONDS = 3
+_INDEXING_SECONDS = 3
 
 
 class EmbeddedBackend:
@@ -47,18 +47,18 @@ class EmbeddedBackend:
         """Blocks while it opens the indexes."""
         self._db = db
         self._semantic = semantic
-        folder, store = home / INDEX_FOLDER, db.read_here(record.identity)
+        folder, store = home / INDEX_FOLDER, db.read_here(table.identity)
         keywords = KeywordIndex(folder / "keywords", store)
         vectors = VectorFile(folder / "vectors.db", f"{store}/{semantic.model.identity}")
         self._keyword_lane = KeywordLane(db, semantic, keywords)
         self._vector_lane = VectorLane(db, semantic, vectors)
         self._query_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query")
-        self.finder = Finder(db, keywords, vectors, semantic)
+        self.finder = Searcher(db, keywords, vectors, semantic)
         self._llm = Llm(db, settings)
         self.facts = EmbeddedFacts(db, self._changed)
         self.corrections = Corrections(db, self.facts)
         self._consolidator = Consolidator(db, settings, semantic.priority, self._llm, self.corrections)
-        self._writer = Writer(db, self._recall_settled, self._llm)
+        self._writer = SummaryWriter(db, self._recall_indexed, self._llm)
         self.models = EmbeddedModels(db, self._writer)
         self.pages = EmbeddedPages(db, self._writer)
         self.archive = EmbeddedArchive(db, self.pages, self._changed)
@@ -72,18 +72,18 @@ class EmbeddedBackend:
             await self._warm_up()
 
     async def retain(self, documents: Sequence[Document]) -> None:
-        rules = await asyncio.to_thread(rules_among, record.passages_of(documents), self._semantic.priority.give_way)
-        await self._db.write(record.insert, documents, rules)
+        rules = await asyncio.to_thread(rules_among, table.passages_of(documents), self._semantic.priority.give_way)
+        await self._db.write(table.insert, documents, rules)
         self._changed()
 
     async def withdraw(self, project: Project, document: str) -> None:
-        await self._db.write(record.withdraw, project, document)
+        await self._db.write(table.withdraw, project, document)
         self._changed()
 
-    async def settle(self, *, fully: bool = True) -> None:
-        revision = await self._db.read(record.latest_revision)
+    async def await_indexes(self, *, fully: bool = True) -> None:
+        revision = await self._db.read(table.latest_revision)
         await self._keyword_lane.reach(revision)
-        if fully and await self._semantic.settled():
+        if fully and await self._semantic.await_encoder():
             await self._vector_lane.reach(revision)
 
     async def recall(self, query: Query) -> list[Match]:
@@ -104,15 +104,15 @@ class EmbeddedBackend:
         return set()
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
-        return await self._db.read(record.of_document, project, document)
+        return await self._db.read(table.of_document, project, document)
 
     async def delete(self, project: Project, ids: Sequence[str]) -> int:
-        removed = await self._db.write(record.delete, project, ids)
+        removed = await self._db.write(table.delete, project, ids)
         self._changed()
         return removed
 
     async def delete_project(self, project: Project) -> int:
-        removed = await self._db.write(record.delete_project, project)
+        removed = await self._db.write(table.delete_project, project)
         self._changed()
         return removed
 
@@ -124,7 +124,7 @@ class EmbeddedBackend:
         return Strategy(*self._consolidator.strategy(tier))
 
     async def count(self) -> int:
-        return await self._db.read(record.count)
+        return await self._db.read(table.count)
 
     async def findings(self) -> list[Finding]:
         return [found for part in (self._keyword_lane, self._vector_lane, self._llm) for found in await part.findings()]
@@ -141,16 +141,16 @@ class EmbeddedBackend:
     async def _warm_up(self) -> None:
         """A large project takes seconds to load, which is better spent beside the encoder than in a first prompt."""
         with contextlib.suppress(RecalldError):  # A query meets the same fault, and deals with it.
-            if (project := await self._db.read(record.latest_project)) is not None:
+            if (project := await self._db.read(table.latest_project)) is not None:
                 loading = self._query_threads.submit(self.finder.shelves.current, project, self._semantic.enabled)
                 shelf = await asyncio.wrap_future(loading)
                 log.info("project_loaded", facts=shelf.fact_count, vectors=shelf.vector_count)
 
-    async def _recall_settled(self, query: Query) -> list[Match]:
+    async def _recall_indexed(self, query: Query) -> list[Match]:
         """What is written from it will be kept, so the indexes get a moment to catch up."""
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(_SETTLING_SECONDS):
-                await self.settle()
+            async with asyncio.timeout(_INDEXING_SECONDS):
+                await self.await_indexes()
         return await self.recall(query)
 
     async def _find(self, query: Query, reranker: Reranker | None) -> list[Match]:

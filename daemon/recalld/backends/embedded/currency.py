@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recalld.backends.embedded.changes import CHANGE, Wording
-from recalld.backends.embedded.forms import corrects
-from recalld.backends.embedded.pool import NOWHERE, Flags, Places
-from recalld.backends.embedded.shelf import FORMS, TYPES
+from recalld.backends.embedded.index.candidates import NOWHERE, Flags, Places
+from recalld.backends.embedded.index.columns import FORMS, TYPES
 from recalld.backends.embedded.signals import Case, Scores
-from recalld.backends.embedded.subjects import swaps_qualifier
+from recalld.language.change import CHANGE, Wording
+from recalld.language.message_kinds import corrects
+from recalld.language.subjects import swaps_qualifier
 from recalld.search.encoder import unit
 from recalld.search.keywords import Search
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from sqlite3 import Row
 
 from recalld.backends.embedded import repeats
-from recalld.backends.embedded.indexing import Lane
+from recalld.backends.embedded.index.lanes import Lane
 from recalld.memory.erasure import RemoteDocument, Sought
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store import counters
 from recalld.store.database import Connection
 

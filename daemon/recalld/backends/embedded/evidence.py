@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.backends.embedded.pool import NOWHERE, Places, Pool
-from recalld.backends.embedded.reading import Reading
-from recalld.backends.embedded.vector_file import VectorFile
+from recalld.backends.embedded.index.candidates import NOWHERE, Places, Pool
+from recalld.backends.embedded.index.vector_file import VectorFile
+from recalld.backends.embedded.reading import ParsedQuery
 from recalld.search.encoder import Floats
 from recalld.search.vectors import restore, unpack
 
@@ -31,7 +31,7 @@ class Evidence:
     """1 inside a period that the query names, and fading outside it."""
 
 
-def weigh(pool: Pool, reading: Reading, direction: Floats | None, centre: Floats, vectors: VectorFile) -> Evidence:
+def weigh(pool: Pool, reading: ParsedQuery, direction: Floats | None, centre: Floats, vectors: VectorFile) -> Evidence:
     near = pool.held | beside(pool.held, pool.previous) | beside(pool.held, pool.following)
     wide = near | beside(near, pool.previous) | beside(near, pool.following)
     in_turn = pool.held | beside(pool.held, pool.partner)
@@ -84,7 +84,7 @@ def _best_sentences(pool: Pool, meaning: Floats, direction: Floats, centre: Floa
     return best
 
 
-def _dated(pool: Pool, reading: Reading) -> Floats:
+def _dated(pool: Pool, reading: ParsedQuery) -> Floats:
     dated = np.zeros(len(pool), np.float32)
     for period in reading.periods:
         # Things are often told a few days after they happen, and seldom before.

@@ -6,11 +6,11 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import datetime
 from sqlite3 import Row
 
-from recalld.backends.embedded import record, repeats
-from recalld.backends.embedded.forms import REPLY_BYTES
-from recalld.memory.facts import Listing, Record, Retirement, Selection
-from recalld.memory.records import Project, Source
-from recalld.memory.wording import plain_form
+from recalld.backends.embedded import repeats, table
+from recalld.language.message_kinds import REPLY_BYTES
+from recalld.language.wording import plain_form
+from recalld.memory.facts import MemoryPage, Retirement, Selection, StoredMemory
+from recalld.memory.types import Project, Source
 from recalld.store.database import Connection, Database
 
 _BATCH = 2000
@@ -32,24 +32,24 @@ class EmbeddedFacts:
         self._db = db
         self._changed = changed
 
-    async def get(self, tier: Project, ids: Sequence[str]) -> list[Record]:
+    async def get(self, tier: Project, ids: Sequence[str]) -> list[StoredMemory]:
         return await self._db.read(_select, f"uid {_AMONG} AND +project = ?", [json.dumps(list(ids)), tier.id])
 
-    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> Listing:
+    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
         return await self._db.read(_listing, selection, limit, offset)
 
-    async def scan(self, selection: Selection) -> AsyncIterator[list[Record]]:
+    async def scan(self, selection: Selection) -> AsyncIterator[list[StoredMemory]]:
         ids = await self._db.read(_ids, selection)
         for start in range(0, len(ids), _BATCH):
             yield await self._db.read(_select, f"id {_AMONG}", [json.dumps(ids[start : start + _BATCH])])
 
-    async def conversation(self, record: Record, around: int) -> list[Record]:
+    async def conversation(self, record: StoredMemory, around: int) -> list[StoredMemory]:
         return await self._db.read(_conversation, record, around)
 
-    async def repeats(self, fact: Record) -> list[str]:
+    async def repeats(self, fact: StoredMemory) -> list[str]:
         return await self._db.read(_repeats_of, fact, False)
 
-    async def retired_with(self, fact: Record) -> list[str]:
+    async def retired_with(self, fact: StoredMemory) -> list[str]:
         return await self._db.read(_repeats_of, fact, True)
 
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
@@ -69,12 +69,12 @@ class EmbeddedFacts:
         self._changed()
 
 
-def _select(db: Connection, condition: str, values: Sequence[object]) -> list[Record]:
+def _select(db: Connection, condition: str, values: Sequence[object]) -> list[StoredMemory]:
     return [_record(row) for row in db.execute(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", values)]
 
 
-def _record(row: Row) -> Record:
-    return Record(
+def _record(row: Row) -> StoredMemory:
+    return StoredMemory(
         id=row["uid"],
         project=Project(row["project"], row["label"]),
         text=row["text"],
@@ -122,17 +122,17 @@ def _ids(db: Connection, selection: Selection) -> list[int]:
     return [row[0] for row in db.execute(f"SELECT id FROM memories WHERE {condition} ORDER BY id", values)]
 
 
-def _listing(db: Connection, selection: Selection, limit: int, offset: int) -> Listing:
+def _listing(db: Connection, selection: Selection, limit: int, offset: int) -> MemoryPage:
     condition, values = _where(selection)
     (total,) = db.execute(f"SELECT count(*) FROM memories WHERE {condition}", values).fetchone()
     if not (limit and total):
-        return Listing(total, [])
+        return MemoryPage(total, [])
     order = "ORDER BY epoch DESC, id DESC"
     page = f"id IN (SELECT id FROM memories WHERE {condition} {order} LIMIT ? OFFSET ?) {order}"
-    return Listing(total, _select(db, page, [*values, limit, offset]))
+    return MemoryPage(total, _select(db, page, [*values, limit, offset]))
 
 
-def _conversation(db: Connection, middle: Record, around: int) -> list[Record]:
+def _conversation(db: Connection, middle: StoredMemory, around: int) -> list[StoredMemory]:
     own = db.execute("SELECT id, epoch FROM memories WHERE uid = ?", (middle.id,)).fetchone()
     if not (own and middle.source.session):
         return [middle]
@@ -163,7 +163,7 @@ def _repeats(db: Connection, fact: Row, retired: bool = False) -> list[Row]:
     return [row for row in rows if row["text"] == fact["text"] or plain_form(row["text"]) == plain_form(fact["text"])]
 
 
-def _repeats_of(db: Connection, fact: Record, retired: bool) -> list[str]:
+def _repeats_of(db: Connection, fact: StoredMemory, retired: bool) -> list[str]:
     row = db.execute(_FACT, (fact.id, fact.project.id)).fetchone()
     return [repeat["uid"] for repeat in _repeats(db, row, retired)] if row else []
 
@@ -192,7 +192,7 @@ def _correct(db: Connection, tier: Project, uid: str, text: str, with_repeats: b
     if fact := db.execute(_FACT, (uid, tier.id)).fetchone():
         if with_repeats:
             _retire_repeats(db, fact, "superseded")
-        record.rewrite(db, fact["id"], text)
+        table.rewrite(db, fact["id"], text)
         repeats.regroup(db, [fact])
 
 

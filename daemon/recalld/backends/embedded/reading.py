@@ -1,7 +1,6 @@
 """What a query asks for: its terms, and the dates and the speaker that it names."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -9,12 +8,13 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.backends.embedded.shelf import WIDE_BYTES
-from recalld.search.dates import Period, periods_in
+from recalld.backends.embedded.index.columns import WIDE_BYTES
+from recalld.language import prompts
+from recalld.language.dates import Period, periods_in
+from recalld.language.passages import sentences
+from recalld.language.terms import query_terms
 from recalld.search.encoder import Floats
 from recalld.search.keywords import Search
-from recalld.search.passages import sentences
-from recalld.search.terms import query_terms
 
 _MOST_TERMS = 46
 _TERMS_TO_COVER = 16
@@ -26,21 +26,10 @@ _WORDS_OF_NO_SUBJECT = 2.5
 _FOLLOW_UP_BYTES = 80
 _BORROWED_CHARS = 300
 _LONG_PROMPT_BYTES = 160
-_REFERS_BACK = re.compile(
-    r"\b(?:it|its|that|those|them|there|same|again|too)\b|^\W*(?:and|also|what about|how about)\b"
-    r"|它|这个|那个|同样|^那|呢\W*$",
-    re.IGNORECASE,
-)
-_LOOKS_BACK = re.compile(
-    r"\b(?:did|was|were|had|(?:have|has) (?:i|we|you)|[a-z]{2,}[^e\W]ed|went|said|came"
-    r"|ago|last|yesterday|earlier|so far)\b"
-    r"|[了过]|[昨前][天晚年]|去年|上个?(?:周|星期|礼拜|月)|[之以天周月年]前|的?那[次个天]",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedQuery:
     terms: list[str]
     """Those that some memory holds."""
     shares: Floats
@@ -66,13 +55,13 @@ def read(
     speakers: Sequence[str],
     synonyms: Mapping[str, float],
     search: Search,
-) -> Reading:
+) -> ParsedQuery:
     periods, undated = periods_in(text, today)
     weights = query_terms(undated)
     subject_words = sum(weights.values())
     if periods:
         weights = {term: weight * _DATE_WORD_WEIGHT for term, weight in query_terms(text).items()} | weights
-    looks_back = bool(periods and _LOOKS_BACK.search(text))
+    looks_back = bool(periods and prompts.looks_back(text))
     # "I need the port today" says when the work is, and nothing of when the answer was given.
     periods = [period for period in periods if looks_back or period.last < today]
     named = [name for name in speakers if (parts := query_terms(name).keys()) and parts <= weights.keys()]
@@ -82,7 +71,7 @@ def read(
     # No memory covers the whole of a long prompt, so only so much of it counts as the whole.
     whole = sum(sorted((worth[term] for term in weights), reverse=True)[:_TERMS_TO_COVER]) or 1
     terms = sorted(filter(search.frequency, worth), key=lambda term: -worth[term])[:_MOST_TERMS]
-    return Reading(
+    return ParsedQuery(
         terms,
         np.array([worth[term] / whole for term in terms], np.float32),
         periods,
@@ -101,7 +90,7 @@ def rarity(search: Search, term: str) -> float:
 def other_wordings(prompt: str, previous_turn: str) -> Iterator[str]:
     """What to try when nothing fits a prompt as it stands."""
     size = len(prompt.encode())
-    if previous_turn and size <= _FOLLOW_UP_BYTES and (_REFERS_BACK.search(prompt) or len(query_terms(prompt)) <= 1):
+    if previous_turn and size <= _FOLLOW_UP_BYTES and (prompts.refers_back(prompt) or len(query_terms(prompt)) <= 1):
         yield f"{previous_turn.partition(chr(10))[0][:_BORROWED_CHARS]} {prompt}"
     elif size >= _LONG_PROMPT_BYTES and len(parts := sentences(prompt)) > 1:
         yield from (parts[-1], parts[0])  # A long prompt tends to end, or else to open, with what it asks.

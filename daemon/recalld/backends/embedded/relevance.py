@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from recalld.backends.embedded.evidence import beside
-from recalld.backends.embedded.pool import NOWHERE, Flags
-from recalld.backends.embedded.shelf import TYPES
+from recalld.backends.embedded.index.candidates import NOWHERE, Flags
+from recalld.backends.embedded.index.columns import TYPES
 from recalld.backends.embedded.signals import Case, Scores
-from recalld.search.encoder import SURELY_A_CHORE
+from recalld.ranking.chores import are_both_chores
 
 _AMPLE_FIT = 2.5
 _COMPANIONS = 5
@@ -59,7 +59,7 @@ def _same_chores(case: Case) -> Flags:
     """That "commit this" was said and done before is no help. How this project commits may be."""
     asked = case.past_chores * (case.pool.rows["type"] == TYPES["world"])
     likeness = np.maximum(case.past_chores, beside(asked, case.pool.partner))
-    same: Flags = (np.minimum(likeness, case.likeness_to_chores) > SURELY_A_CHORE) & ~case.is_form("rule")
+    same: Flags = are_both_chores(likeness, case.likeness_to_chores) & ~case.is_form("rule")
     return same
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from sqlite3 import Row
 
-from recalld.memory.wording import plain_form
+from recalld.language.wording import plain_form
 from recalld.store import counters
 from recalld.store.database import Connection
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recalld.backends.embedded.evidence import Evidence, beside
-from recalld.backends.embedded.pool import Pool
-from recalld.backends.embedded.reading import Reading
-from recalld.backends.embedded.shelf import FORMS, TYPES, code_of
+from recalld.backends.embedded.index.candidates import Pool
+from recalld.backends.embedded.index.columns import FORMS, TYPES, code_of
+from recalld.backends.embedded.reading import ParsedQuery
 from recalld.search.encoder import Floats
 
 Scores = NDArray[Any]
@@ -24,7 +24,7 @@ _HALF_LIFE_SECONDS = 90 * 86400
 class Case:
     pool: Pool
     evidence: Evidence
-    reading: Reading
+    reading: ParsedQuery
     now: float
     likeness_to_chores: float
     """The prompt's."""

@@ -7,23 +7,23 @@ from collections.abc import Sequence
 from datetime import datetime
 from sqlite3 import Row
 
-from recalld.backends.embedded import record
-from recalld.backends.embedded.writing import Cited, Writer, Writing, content_of
+from recalld.backends.embedded import table
+from recalld.backends.embedded.summary_text import CitedLine, SummaryText, SummaryWriter, content_of
 from recalld.errors import RecalldError
-from recalld.memory.records import Project, Source
-from recalld.memory.summaries import Content, Line, Recipe, Summary
-from recalld.search.terms import index_terms, query_terms
+from recalld.language.terms import index_terms, query_terms
+from recalld.memory.summaries import Recipe, Summary, SummaryContent, SummaryLine
+from recalld.memory.types import Project, Source
 from recalld.store.database import Connection, Database
 
 _ONE = "project = ? AND kind = ? AND uid = ?"
 _ENOUGH_OF_THE_QUERY = 0.3
-Key = tuple[int, str, str]
+SummaryKey = tuple[int, str, str]
 
 
 class _Summaries:
     kind: str
 
-    def __init__(self, db: Database, writer: Writer) -> None:
+    def __init__(self, db: Database, writer: SummaryWriter) -> None:
         self._db = db
         self._writer = writer
 
@@ -38,7 +38,7 @@ class _Summaries:
 
     async def refresh(self, tier: Project, summary: str) -> None:
         key = (tier.id, self.kind, summary)
-        revision = await self._db.read(record.tier_revision, tier)
+        revision = await self._db.read(table.tier_revision, tier)
         if row := await self._db.read(_row, key):
             writing = await self._writer.write(tier, _recipe(row), unless_from=row["basis"])
             await self._db.write(_save, key, _recipe(row), writing, revision)
@@ -54,10 +54,10 @@ class EmbeddedModels(_Summaries):
         key = (tier.id, self.kind, model)
         return not await self._db.read(_row, key) and await self._db.write(_insert, key, recipe, "")
 
-    async def preview(self, tier: Project, model: str) -> Content:
+    async def preview(self, tier: Project, model: str) -> SummaryContent:
         summary = await self.get(tier, model)
         writing = await self._writer.write(tier, summary.recipe) if summary else None
-        return content_of([cited.line for cited in writing.lines]) if writing else Content()
+        return content_of([cited.line for cited in writing.lines]) if writing else SummaryContent()
 
     async def clear(self, tier: Project, model: str) -> None:
         await self._db.write(_clear, (tier.id, self.kind, model))
@@ -92,7 +92,7 @@ def _best(pages: Sequence[Summary], query: str) -> list[Summary]:
     return [page for _score, page in sorted(scored, key=lambda pair: -pair[0])]
 
 
-def _row(db: Connection, key: Key) -> Row | None:
+def _row(db: Connection, key: SummaryKey) -> Row | None:
     row: Row | None = db.execute(f"SELECT * FROM summaries WHERE {_ONE}", key).fetchone()
     return row
 
@@ -102,7 +102,7 @@ def _recipe(row: Row) -> Recipe:
 
 
 def _load(db: Connection, tier: Project, kind: str, uid: str | None) -> list[Summary]:
-    revision = record.tier_revision(db, tier)
+    revision = table.tier_revision(db, tier)
     query = "SELECT * FROM summaries WHERE project = ? AND kind = ? AND uid = coalesce(?, uid) ORDER BY id"
     return [
         Summary(
@@ -117,15 +117,15 @@ def _load(db: Connection, tier: Project, kind: str, uid: str | None) -> list[Sum
     ]
 
 
-def _lines(db: Connection, summary: int) -> list[Line]:
+def _lines(db: Connection, summary: int) -> list[SummaryLine]:
     rows = db.execute("SELECT text, time, source FROM summary_lines WHERE summary = ? ORDER BY id", (summary,))
     return [
-        Line(text, datetime.fromisoformat(said), Source.model_validate_json(source) if source else None)
+        SummaryLine(text, datetime.fromisoformat(said), Source.model_validate_json(source) if source else None)
         for text, said, source in rows
     ]
 
 
-def _insert(db: Connection, key: Key, recipe: Recipe, folder: str) -> bool:
+def _insert(db: Connection, key: SummaryKey, recipe: Recipe, folder: str) -> bool:
     _refuse_taken_name(db, key, recipe.name, folder)
     return bool(
         db.execute(
@@ -136,7 +136,7 @@ def _insert(db: Connection, key: Key, recipe: Recipe, folder: str) -> bool:
     )
 
 
-def _revise(db: Connection, key: Key, recipe: Recipe) -> None:
+def _revise(db: Connection, key: SummaryKey, recipe: Recipe) -> None:
     if (row := _row(db, key)) and _recipe(row) != recipe:
         _refuse_taken_name(db, key, recipe.name, row["folder"])
         db.execute(
@@ -145,7 +145,7 @@ def _revise(db: Connection, key: Key, recipe: Recipe) -> None:
         )
 
 
-def _refuse_taken_name(db: Connection, key: Key, name: str, folder: str) -> None:
+def _refuse_taken_name(db: Connection, key: SummaryKey, name: str, folder: str) -> None:
     others = db.execute("SELECT folder, name FROM summaries WHERE project = ? AND kind = ? AND uid != ?", key)
     if key[1] == "page" and (folder.casefold(), name.casefold()) in {(f.casefold(), n.casefold()) for f, n in others}:
         raise RecalldError(
@@ -153,7 +153,7 @@ def _refuse_taken_name(db: Connection, key: Key, name: str, folder: str) -> None
         )
 
 
-def _save(db: Connection, key: Key, recipe: Recipe, writing: Writing | None, revision: int) -> None:
+def _save(db: Connection, key: SummaryKey, recipe: Recipe, writing: SummaryText | None, revision: int) -> None:
     if not (row := _row(db, key)) or _recipe(row) != recipe:
         return
     if writing is not None:
@@ -163,7 +163,7 @@ def _save(db: Connection, key: Key, recipe: Recipe, writing: Writing | None, rev
     db.execute("UPDATE summaries SET revision = ?, refreshed = ? WHERE id = ?", (revision, time.time(), row["id"]))
 
 
-def _add_line(db: Connection, project: int, summary: int, cited: Cited) -> bool:
+def _add_line(db: Connection, project: int, summary: int, cited: CitedLine) -> bool:
     """Not if one of its facts was retired or corrected while the line was being written."""
     unchanged = "SELECT id FROM memories WHERE uid = ? AND +project = ? AND +state = 'active' AND text = ?"
     facts = [db.execute(unchanged, (fact.id, project, fact.text)).fetchone() for fact in cited.facts]
@@ -183,10 +183,10 @@ def _add_line(db: Connection, project: int, summary: int, cited: Cited) -> bool:
     return True
 
 
-def _clear(db: Connection, key: Key) -> None:
+def _clear(db: Connection, key: SummaryKey) -> None:
     db.execute(f"DELETE FROM summary_lines WHERE summary IN (SELECT id FROM summaries WHERE {_ONE})", key)
     db.execute(f"UPDATE summaries SET revision = NULL, basis = NULL WHERE {_ONE}", key)
 
 
-def _delete(db: Connection, key: Key) -> None:
+def _delete(db: Connection, key: SummaryKey) -> None:
     db.execute(f"DELETE FROM summaries WHERE {_ONE}", key)

@@ -9,17 +9,17 @@ from itertools import islice
 from typing import get_args
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import Banks, Place
-from recalld.backends.hindsight.client import Client, Json
+from recalld.backends.hindsight.banks import BankLocation, Banks
+from recalld.backends.hindsight.client import Json, ServerClient
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
-from recalld.backends.hindsight.sorting import Sorter
+from recalld.backends.hindsight.spill import DocumentSpill
 from recalld.memory import transcript
 from recalld.memory.archive import Added, Bundle, Fact, Observation
 from recalld.memory.backend import Backend
-from recalld.memory.facts import Selection, State
-from recalld.memory.records import FACT_TYPES, Document, MemoryType, Message, Project, Role
+from recalld.memory.facts import MemoryState, Selection
 from recalld.memory.summaries import Recipe
+from recalld.memory.types import FACT_TYPES, Document, MemoryType, Message, Project, Role
 from recalld.store.database import Connection, Database
 
 _PAGE = 500
@@ -27,11 +27,11 @@ _LOOKS_AT_ONCE = 8
 # The server can retire only what it has made of a whole text, so a retired fact is a document of its own.
 _APART = "~retired-"
 _TYPES: dict[Role, MemoryType] = {"user": "world", "assistant": "experience"}
-_STATES: dict[str, State] = {state: state for state in get_args(State) if state not in ("active", "repeat")}
+_STATES: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state not in ("active", "repeat")}
 
 
 class ServerArchive:
-    def __init__(self, db: Database, client: Client, banks: Banks, facts: ServerFacts, backend: Backend) -> None:
+    def __init__(self, db: Database, client: ServerClient, banks: Banks, facts: ServerFacts, backend: Backend) -> None:
         self._db = db
         self._client = client
         self._banks = banks
@@ -43,7 +43,7 @@ class ServerArchive:
 
     async def bundles(self) -> AsyncIterator[list[Bundle]]:
         for place, tier in (await self._banks.every_tier()).items():
-            with closing(Sorter()) as sorter:
+            with closing(DocumentSpill()) as sorter:
                 await self._gather(place, sorter)
                 bundles = _bundles(sorter.documents(), place, tier)
                 while some := await asyncio.to_thread(list, islice(bundles, _PAGE)):
@@ -77,7 +77,7 @@ class ServerArchive:
     async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
         return await self._backend.pages.create(tier, recipe, folder)
 
-    async def _gather(self, place: Place, sorter: Sorter) -> None:
+    async def _gather(self, place: BankLocation, sorter: DocumentSpill) -> None:
         page: list[tuple[str, Json]] = []
         for state in ("valid", "invalidated"):
             async for row in self._client.rows(
@@ -90,7 +90,7 @@ class ServerArchive:
                     page = []
         await asyncio.to_thread(sorter.add, page)
 
-    async def _missing(self, place: Place, bundles: Sequence[Bundle]) -> list[Bundle]:
+    async def _missing(self, place: BankLocation, bundles: Sequence[Bundle]) -> list[Bundle]:
         begun = await self._db.read(_begun, place.bank)
         turns = asyncio.Semaphore(_LOOKS_AT_ONCE)
 
@@ -106,10 +106,10 @@ class ServerArchive:
         held = {bundle.document for bundle, found in zip(fresh, there, strict=True) if found}
         return [bundle for bundle in bundles if bundle.document not in held]
 
-    async def _retire(self, place: Place, bundles: Sequence[Bundle]) -> dict[str, str]:
+    async def _retire(self, place: BankLocation, bundles: Sequence[Bundle]) -> dict[str, str]:
         """Gives the server's id for each retired fact."""
         ids: dict[str, str] = {}
-        by_state: dict[State, list[Json]] = defaultdict(list)
+        by_state: dict[MemoryState, list[Json]] = defaultdict(list)
         for bundle in bundles:
             for fact in filter(_is_retired, bundle.facts):
                 valid = await self._facts.of_document(place, _apart(bundle, fact))
@@ -120,7 +120,7 @@ class ServerArchive:
             await self._facts.invalidate(place, rows, state, "before it was imported")
         return ids
 
-    async def _find_again(self, place: Place, bundles: Sequence[Bundle]) -> dict[str, str]:
+    async def _find_again(self, place: BankLocation, bundles: Sequence[Bundle]) -> dict[str, str]:
         """For each active fact with a history, the server's fact that holds its text, or its document's first."""
         ids = {}
         for bundle in bundles:
@@ -171,14 +171,14 @@ def _complete(db: Connection, bank: str, bundles: Sequence[Bundle], ids: Mapping
             added(db, bundle, ids)
 
 
-def _bundles(documents: Iterable[tuple[str, list[Json]]], place: Place, tier: Project) -> Iterator[Bundle]:
+def _bundles(documents: Iterable[tuple[str, list[Json]]], place: BankLocation, tier: Project) -> Iterator[Bundle]:
     for document, rows in documents:
         rows.sort(key=lambda row: (len(chunk := row.get("chunk_id") or ""), chunk))
         if facts := sorted(_facts_of(rows, place), key=lambda fact: fact.time):
             yield Bundle(document, tier, facts, session=memory_of(rows[0], place).source.session)
 
 
-def _facts_of(rows: Sequence[Json], place: Place) -> Iterator[Fact]:
+def _facts_of(rows: Sequence[Json], place: BankLocation) -> Iterator[Fact]:
     """A chunk of a transcript is taken apart into its messages, of which the first may have begun in the last chunk."""
     last: Fact | None = None
     for row in rows:
@@ -200,5 +200,5 @@ def _facts_of(rows: Sequence[Json], place: Place) -> Iterator[Fact]:
             yield (last := fact)
 
 
-def _ids_of_pieces(rows: Sequence[Json], place: Place) -> dict[str, list[str]]:
+def _ids_of_pieces(rows: Sequence[Json], place: BankLocation) -> dict[str, list[str]]:
     return {row["id"]: [fact.id for fact in _facts_of([row], place)] for row in rows}

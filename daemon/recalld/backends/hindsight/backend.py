@@ -7,27 +7,27 @@ from cachetools import TTLCache
 
 from recalld.backends.hindsight import consolidation, ledger
 from recalld.backends.hindsight.archive import ServerArchive
-from recalld.backends.hindsight.banks import Banks, Place
-from recalld.backends.hindsight.client import Client
+from recalld.backends.hindsight.banks import BankLocation, Banks
+from recalld.backends.hindsight.breaker import DEADLINE_MS, PromptBreaker
+from recalld.backends.hindsight.client import ServerClient
 from recalld.backends.hindsight.documents import memory_of, session_of
 from recalld.backends.hindsight.erasure import ServerErasure
 from recalld.backends.hindsight.facts import ServerFacts
+from recalld.backends.hindsight.health import HealthPoll
 from recalld.backends.hindsight.mirror import Mirror
 from recalld.backends.hindsight.models import ServerModels
 from recalld.backends.hindsight.pages import ServerPages
-from recalld.backends.hindsight.prompts import DEADLINE_MS, PromptGuard
-from recalld.backends.hindsight.reads import Reader
+from recalld.backends.hindsight.reads import ServerReader
 from recalld.backends.hindsight.relabelling import Relabeller
+from recalld.backends.hindsight.retain import Retainer
 from recalld.backends.hindsight.scopes import ScopeRepair
 from recalld.backends.hindsight.summaries import Generated
-from recalld.backends.hindsight.survey import Survey
 from recalld.backends.hindsight.work import ServerWork
-from recalld.backends.hindsight.writes import Writer
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
 from recalld.memory.corrections import Corrections
-from recalld.memory.records import Document, Match, Memory, Project, Query
 from recalld.memory.summaries import Reflection, Strategy
+from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 
@@ -41,9 +41,9 @@ class HindsightBackend:
     def __init__(self, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
         self._db = db
         self._settings = settings
-        self._client = client = Client(settings)
+        self._client = client = ServerClient(settings)
         self._banks = banks = Banks(db, client, settings)
-        self._guard = guard = PromptGuard(client, settings)
+        self._guard = guard = PromptBreaker(client, settings)
         self._generated = generated = Generated(db, client)
         self._mirror = Mirror(client, banks)
         self.facts = ServerFacts(db, client, banks, generated, self._mirror)
@@ -54,11 +54,11 @@ class HindsightBackend:
         self.archive = ServerArchive(db, client, banks, self.facts, self)
         mover = Relabeller(client, banks, self.models, self.pages)
         self.erasure = ServerErasure(db, client, banks, self.facts, generated, mover, self._mirror.turn)
-        self._writer = Writer(db, client, banks)
-        self._reader = Reader(db, client, banks, self.facts, semantic, guard, self.corrections)
-        self._survey = Survey(client, banks, self.models)
+        self._writer = Retainer(db, client, banks)
+        self._reader = ServerReader(db, client, banks, self.facts, semantic, guard, self.corrections)
+        self._survey = HealthPoll(client, banks, self.models)
         self._scopes = ScopeRepair(db, client, banks, generated, settings)
-        self._held: TTLCache[Place, set[str]] = TTLCache(64, _HELD_SECONDS)
+        self._held: TTLCache[BankLocation, set[str]] = TTLCache(64, _HELD_SECONDS)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -78,10 +78,10 @@ class HindsightBackend:
         rows = await self.facts.of_document(place, document)
         await self.facts.invalidate(place, rows, "aborted", "its turn was interrupted")
 
-    async def settle(self, *, fully: bool = True) -> None:
+    async def await_indexes(self, *, fully: bool = True) -> None:
         """A write has been indexed by the time that `retain` returns. Only its copies can lag."""
         if fully:
-            await self._mirror.settle()
+            await self._mirror.catch_up()
 
     async def recall(self, query: Query) -> list[Match]:
         return await self._reader.recall(query)

@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from recalld.backends.hindsight.client import BANKS, Client, Json, route
+from recalld.backends.hindsight.client import BANKS, Json, ServerClient, route
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.config.settings import LiveSettings
 from recalld.errors import TryLater
 from recalld.health import Finding
 from recalld.memory.projects import short_hash, tiers
-from recalld.memory.records import GLOBAL, Project, Scope, Tier
+from recalld.memory.types import GLOBAL, Project, Scope, TierName
 from recalld.store.database import Connection, Database
 
 MIRROR_TAG = "tier:global"
@@ -24,7 +24,7 @@ _BANK_BYTES = 192
 
 
 @dataclass(frozen=True)
-class Place:
+class BankLocation:
     """One tier: a bank, and the part of it that belongs to the tier."""
 
     bank: str
@@ -32,7 +32,7 @@ class Place:
     label: str = ""
 
     @property
-    def tier(self) -> Tier:
+    def tier(self) -> TierName:
         return "project" if self.label else "global"
 
     @property
@@ -72,10 +72,10 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Reading:
+class BankScope:
     """One request's worth of a scope: tiers that share a bank."""
 
-    places: Sequence[Place]
+    places: Sequence[BankLocation]
 
     @property
     def bank(self) -> str:
@@ -90,12 +90,12 @@ class Reading:
             return {"tag_groups": [_NOT_MIRRORED]}
         return first.filter
 
-    def place_of(self, row: Json) -> Place | None:
+    def place_of(self, row: Json) -> BankLocation | None:
         return next((place for place in self.places if place.holds(row)), None)
 
 
 class Banks:
-    def __init__(self, db: Database, client: Client, settings: LiveSettings) -> None:
+    def __init__(self, db: Database, client: ServerClient, settings: LiveSettings) -> None:
         self._db = db
         self._client = client
         self._settings = settings
@@ -109,39 +109,39 @@ class Banks:
         per_project = self._settings.now.hindsight.scoping == "per-project"
         return bank == self.base or (per_project and bank.startswith(f"{self.base}-"))
 
-    def labelled(self, label: str) -> Place:
+    def labelled(self, label: str) -> BankLocation:
         scoping = self._settings.now.hindsight.scoping
         if scoping == "global":
-            return Place(self.base, "everything")
+            return BankLocation(self.base, "everything")
         if not label:
-            return Place(self.base, "untagged")
+            return BankLocation(self.base, "untagged")
         if scoping == "per-project":
-            return Place(_project_bank(self.base, label), "own bank", label)
-        return Place(self.base, "tagged", label)
+            return BankLocation(_project_bank(self.base, label), "own bank", label)
+        return BankLocation(self.base, "tagged", label)
 
-    async def to_read(self, project: Project) -> Place:
+    async def to_read(self, project: Project) -> BankLocation:
         return self.labelled(await self._label(project) or project.label)
 
-    async def to_write(self, project: Project) -> Place:
+    async def to_write(self, project: Project) -> BankLocation:
         """Raises while the project's label clashes with another's, since omp would file it under that one."""
         if (label := await self._label(project)) is None:
             held = _held(*(await self._db.read(_clashes, project.id))[0][1:])
             raise TryLater(f"{held.message} {held.remedy}", code=held.code)
         return self.labelled(label)
 
-    async def readings(self, project: Project, scope: Scope) -> list[Reading]:
+    async def readings(self, project: Project, scope: Scope) -> list[BankScope]:
         own, shared = await self.to_read(project), self.labelled("")
         if scope == "global" or own == shared:
-            return [Reading([shared])]
+            return [BankScope([shared])]
         if scope == "project_only":
-            return [Reading([own])]
-        return [Reading([own, shared])] if own.bank == shared.bank else [Reading([own]), Reading([shared])]
+            return [BankScope([own])]
+        return [BankScope([own, shared])] if own.bank == shared.bank else [BankScope([own]), BankScope([shared])]
 
-    async def known(self) -> dict[Place, Project]:
+    async def known(self) -> dict[BankLocation, Project]:
         """The global tier, and the projects that this machine has worked in."""
         return {await self.to_read(project): project for project in reversed(await self._db.read(tiers))}
 
-    async def every_tier(self) -> dict[Place, Project]:
+    async def every_tier(self) -> dict[BankLocation, Project]:
         """Those too that only other machines or omp have written to. Here they have a label, but no id."""
         labels = []
         if self._client.settings.scoping == "per-project":

@@ -12,7 +12,7 @@ import structlog
 from cachetools import TTLCache
 from yarl import URL
 
-from recalld.config.hindsight import Hindsight
+from recalld.config.hindsight import HindsightSettings
 from recalld.config.settings import LiveSettings
 from recalld.errors import Invalid, NotFound, RecalldError, TryLater, cause_of
 
@@ -29,7 +29,7 @@ _DETAIL_CHARS = 300
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-class Unavailable(TryLater):
+class ServerUnavailable(TryLater):
     """No request can succeed for now, whatever it asks."""
 
     code = "hindsight_unreachable"
@@ -51,19 +51,19 @@ def route(bank: str, *parts: str) -> str:
     return "/".join([BANKS, *(quote(part, safe="") for part in (bank, *parts))])
 
 
-class Client:
+class ServerClient:
     def __init__(self, settings: LiveSettings) -> None:
         self._settings = settings
         connector = aiohttp.TCPConnector(keepalive_timeout=_IDLE_SECONDS)
         self._session = aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
         self._features: TTLCache[str, Json] = TTLCache(1, _FEATURES_SECONDS)
-        self.outage: Unavailable | None = None
+        self.outage: ServerUnavailable | None = None
         """Set from a request that could not be served until the next one that is."""
         self.ignored: set[str] = set()
         """The fields that the server has said it does not know."""
 
     @property
-    def settings(self) -> Hindsight:
+    def settings(self) -> HindsightSettings:
         return self._settings.now.hindsight
 
     @property
@@ -121,7 +121,7 @@ class Client:
         try:
             status, content = await self._exchange(method, path, body, query or {}, slow)
             reply = self._read(status, content)
-        except Unavailable as error:
+        except ServerUnavailable as error:
             self.outage = error
             raise
         if path.startswith(BANKS):  # The other routes answer without a key.
@@ -170,18 +170,22 @@ class Client:
                     raise _overloaded(server.url, response)
                 return response.status, await response.read()
         except aiohttp.ClientResponseError:  # Its text would quote the headers.
-            raise Unavailable(f"{server.url}, or a proxy before it, gave no usable HTTP reply.") from None
+            raise ServerUnavailable(f"{server.url}, or a proxy before it, gave no usable HTTP reply.") from None
         except aiohttp.ClientError as error:
-            raise Unavailable(f"Hindsight at {server.url} cannot be reached ({cause_of(error)}).") from None
+            raise ServerUnavailable(f"Hindsight at {server.url} cannot be reached ({cause_of(error)}).") from None
         except TimeoutError:
             if slow:
                 raise gave_up(seconds) from None
-            raise Unavailable(f"recalld stopped waiting for Hindsight at {server.url} after {seconds} s.") from None
+            raise ServerUnavailable(
+                f"recalld stopped waiting for Hindsight at {server.url} after {seconds} s."
+            ) from None
 
     def _read(self, status: int, content: bytes) -> Json:
         url = self.settings.url
         if status == 401:
-            raise Unavailable(f"Hindsight at {url} refused the key (HTTP {status}).", code="hindsight_unauthorized")
+            raise ServerUnavailable(
+                f"Hindsight at {url} refused the key (HTTP {status}).", code="hindsight_unauthorized"
+            )
         if status in (408, 504, 524):
             message = f"Hindsight, or a proxy before it, timed out (HTTP {status}). recalld was still waiting."
             raise TryLater(message, code="hindsight_timeout")
@@ -190,7 +194,7 @@ class Client:
         except ValueError:
             reply = {} if status >= 400 and status != 404 else None
         if not isinstance(reply, dict) or 300 <= status < 400 or reply.get("detail") == "Not Found":
-            raise Unavailable(f"{url} does not answer as Hindsight 1.1 does (HTTP {status}).")
+            raise ServerUnavailable(f"{url} does not answer as Hindsight 1.1 does (HTTP {status}).")
         return reply
 
 
@@ -212,8 +216,8 @@ def gave_up(seconds: float) -> TryLater:
     return TryLater(message, code="recalld_timeout")
 
 
-def _overloaded(url: str, response: aiohttp.ClientResponse) -> Unavailable:
-    error = Unavailable(f"Hindsight at {url} is down or overloaded (HTTP {response.status}).")
+def _overloaded(url: str, response: aiohttp.ClientResponse) -> ServerUnavailable:
+    error = ServerUnavailable(f"Hindsight at {url} is down or overloaded (HTTP {response.status}).")
     if (seconds := response.headers.get("Retry-After", "")).isdecimal():
         error.retry_after = int(seconds)
     return error

@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.banks import Place
-from recalld.backends.hindsight.client import Client, Json
+from recalld.backends.hindsight.banks import BankLocation
+from recalld.backends.hindsight.client import Json, ServerClient
 from recalld.config.hindsight import PROJECT_TAG
-from recalld.config.upkeep import Consolidation
+from recalld.config.upkeep import ConsolidationSettings
 from recalld.errors import NotFound
 from recalld.memory.summaries import Strategy
 
@@ -14,7 +14,7 @@ _MISSION, _CAP, _STRATEGIES = "observations_mission", "max_observations_per_scop
 _EVERY_PROJECT = f"{PROJECT_TAG}*"
 
 
-async def consolidate(client: Client, place: Place) -> None:
+async def consolidate(client: ServerClient, place: BankLocation) -> None:
     try:
         body = {"observation_scopes": [place.tags]} if place.tags else {}
         queued = await client.call("POST", place.route("consolidate"), body)
@@ -23,7 +23,7 @@ async def consolidate(client: Client, place: Place) -> None:
     await operations.follow(client, place.bank, queued["operation_id"])
 
 
-async def strategy(client: Client, place: Place) -> Strategy:
+async def strategy(client: ServerClient, place: BankLocation) -> Strategy:
     config = (await client.find(place.route("config"))).get("config", {})
     tags = [*place.tags, *client.settings.tags] if place.tier == "project" else []
     claiming = (one for one in config.get(_STRATEGIES) or [] if any(_claims(scope, tags) for scope in one["scopes"]))
@@ -32,7 +32,7 @@ async def strategy(client: Client, place: Place) -> Strategy:
     return Strategy(mission or "", None if cap is None or cap < 0 else cap)
 
 
-async def apply_missions(client: Client, place: Place, ours: Consolidation) -> None:
+async def apply_missions(client: ServerClient, place: BankLocation, ours: ConsolidationSettings) -> None:
     """The bank's strategies for single projects stay, and go first."""
     if not (config := (await client.find(place.route("config"))).get("config")):
         return

@@ -3,11 +3,11 @@
 import re
 from datetime import UTC, datetime, timedelta, timezone
 
-from recalld.backends.hindsight.banks import OWN_TAGS, Place
+from recalld.backends.hindsight.banks import OWN_TAGS, BankLocation
 from recalld.backends.hindsight.client import Json
-from recalld.config.hindsight import Hindsight
-from recalld.memory.records import Document, Memory, Message, Source
+from recalld.config.hindsight import HindsightSettings
 from recalld.memory.summaries import PAGE_LINK
+from recalld.memory.types import Document, Memory, Message, Source
 
 _ROLE = re.compile(r"^\[role: (\w+)\]$\n?", re.MULTILINE)
 _FRAMING = re.compile(r"^\[(?:timestamp: [^\]\n]*|user:end|assistant:end)\]$\n*", re.MULTILINE)
@@ -17,7 +17,7 @@ _EPOCH_SUFFIX = re.compile(r"-\d{13}$")
 _MARKER = re.compile(rf"Initiative ({PAGE_LINK.pattern})")
 
 
-def item_of(document: Document, place: Place, settings: Hindsight) -> Json:
+def item_of(document: Document, place: BankLocation, settings: HindsightSettings) -> Json:
     first = document.messages[0]
     metadata = {
         "session_id": document.session,
@@ -31,7 +31,7 @@ def item_of(document: Document, place: Place, settings: Hindsight) -> Json:
         "timestamp": first.time.isoformat(),
         "context": (first.role is None and marker_context(first.text)) or settings.retain_context,
         "metadata": {name: value for name, value in metadata.items() if value},
-        "tags": [*place.tags, *settings.tags] if document.project.tier == "project" else [],
+        "tags": [*place.tags, *settings.tags] if document.project.tier_name == "project" else [],
         "observation_scopes": OWN_TAGS,
     }
 
@@ -41,7 +41,7 @@ def marker_context(text: str) -> str | None:
     return f"initiative marker for {marker[1]}" if (marker := _MARKER.match(text)) else None
 
 
-def memory_of(row: Json, place: Place, score: float = 0) -> Memory:
+def memory_of(row: Json, place: BankLocation, score: float = 0) -> Memory:
     metadata = row.get("metadata") or {}
     return Memory(
         id=row["id"],

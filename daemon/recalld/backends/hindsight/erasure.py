@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from recalld.backends.hindsight import ledger, operations
-from recalld.backends.hindsight.banks import Banks, Place
-from recalld.backends.hindsight.client import Client, Json, route
+from recalld.backends.hindsight.banks import BankLocation, Banks
+from recalld.backends.hindsight.client import Json, ServerClient, route
+from recalld.backends.hindsight.erasure_search import MODEL, ErasureSearch
 from recalld.backends.hindsight.facts import ServerFacts
-from recalld.backends.hindsight.holdings import MODEL, Holdings
 from recalld.backends.hindsight.relabelling import Relabeller
 from recalld.backends.hindsight.summaries import Generated
 from recalld.memory.erasure import RemoteDocument, Sought
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.store.database import Database
 
 
@@ -20,7 +20,7 @@ class ServerErasure:
     def __init__(
         self,
         db: Database,
-        client: Client,
+        client: ServerClient,
         banks: Banks,
         facts: ServerFacts,
         generated: Generated,
@@ -34,7 +34,7 @@ class ServerErasure:
         self._facts = facts
         self._generated = generated
         self._mover = mover
-        self._holdings = Holdings(db, client, banks, generated)
+        self._holdings = ErasureSearch(db, client, banks, generated)
 
     async def find(self, sought: Sought) -> list[RemoteDocument]:
         return await self._holdings.find(sought)
@@ -48,7 +48,7 @@ class ServerErasure:
                 by_bank[bank].add(document)
         for bank, doomed in by_bank.items():
             await self._remove_operations(bank, doomed)
-            await self._delete_documents(Place(bank, "everything"), doomed)
+            await self._delete_documents(BankLocation(bank, "everything"), doomed)
 
     async def scrub(self) -> None:
         self._generated.changed()
@@ -77,7 +77,7 @@ class ServerErasure:
         self._generated.changed()
         return removed
 
-    async def _delete_documents(self, place: Place, documents: Collection[str]) -> int:
+    async def _delete_documents(self, place: BankLocation, documents: Collection[str]) -> int:
         facts = [
             row["id"]
             for document in documents

@@ -5,25 +5,25 @@ from contextlib import asynccontextmanager
 from typing import get_args
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import OWN_TAGS, Banks, Place
-from recalld.backends.hindsight.client import Client, Json
+from recalld.backends.hindsight.banks import OWN_TAGS, BankLocation, Banks
+from recalld.backends.hindsight.client import Json, ServerClient
 from recalld.backends.hindsight.documents import marker_context, memory_of, readable
 from recalld.backends.hindsight.mirror import Mirror
 from recalld.backends.hindsight.summaries import Generated
 from recalld.errors import Invalid, NotFound
-from recalld.memory.facts import Listing, Record, Retirement, Selection, State
-from recalld.memory.records import Project
+from recalld.memory.facts import MemoryPage, MemoryState, Retirement, Selection, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
+from recalld.memory.types import Project
 from recalld.store.database import Database
 
 _PAGE = 500
 _MOST_FETCHED_SINGLY = 200
 _SERVER_STATES = ("valid", "invalidated")
-_RETIRED: dict[str, State] = {state: state for state in get_args(State) if state != "active"}
+_RETIRED: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state != "active"}
 
 
 class ServerFacts:
-    def __init__(self, db: Database, client: Client, banks: Banks, generated: Generated, mirror: Mirror) -> None:
+    def __init__(self, db: Database, client: ServerClient, banks: Banks, generated: Generated, mirror: Mirror) -> None:
         self._db = db
         self._client = client
         self._banks = banks
@@ -34,11 +34,11 @@ class ServerFacts:
     def prunes_unasked(self) -> bool:
         return self._client.settings.nightly_prune
 
-    async def get(self, tier: Project, ids: Sequence[str]) -> list[Record]:
+    async def get(self, tier: Project, ids: Sequence[str]) -> list[StoredMemory]:
         place = await self._banks.to_read(tier)
         return [_record(row, place, tier) for row in await self.rows(place, ids)]
 
-    async def rows(self, place: Place, ids: Sequence[str]) -> list[Json]:
+    async def rows(self, place: BankLocation, ids: Sequence[str]) -> list[Json]:
         if len(wanted := set(ids)) > _MOST_FETCHED_SINGLY:
             path = place.route("memories", "list")
             lists = (self._client.rows(path, page=_PAGE, state=state, **place.filter) for state in _SERVER_STATES)
@@ -51,12 +51,12 @@ class ServerFacts:
                 continue
         return [row for row in rows if place.holds(row)]
 
-    async def of_document(self, place: Place, document: str, state: str = "valid") -> list[Json]:
+    async def of_document(self, place: BankLocation, document: str, state: str = "valid") -> list[Json]:
         rows = self._client.rows(place.route("memories", "list"), page=_PAGE, document_id=document, state=state)
         return sorted([row async for row in rows if place.holds(row)], key=_order_in_document)
 
-    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> Listing:
-        records: list[Record] = []
+    async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
+        records: list[StoredMemory] = []
         if selection.containing or selection.states != ("active",) or self._mirror.wanted:
             records = [record async for batch in self.scan(selection) for record in batch]
             total = len(records)
@@ -68,9 +68,9 @@ class ServerFacts:
                     total += page.get("total", 0)
                     records += [_record(row, place, tier) for row in page.get("items", []) if place.holds(row)]
         records.sort(key=lambda record: record.time, reverse=True)
-        return Listing(total, records[offset : offset + limit])
+        return MemoryPage(total, records[offset : offset + limit])
 
-    async def scan(self, selection: Selection) -> AsyncIterator[list[Record]]:
+    async def scan(self, selection: Selection) -> AsyncIterator[list[StoredMemory]]:
         for place, tier in (await self._places(selection)).items():
             for query in _queries(selection, place):
                 # All are read first, since a caller that retires some would shift the pages.
@@ -80,7 +80,7 @@ class ServerFacts:
                 if records := [record for record in records if record.state in selection.states]:
                     yield records
 
-    async def conversation(self, record: Record, around: int) -> list[Record]:
+    async def conversation(self, record: StoredMemory, around: int) -> list[StoredMemory]:
         if not record.document:
             return [record]
         place = await self._banks.to_read(record.project)
@@ -90,18 +90,18 @@ class ServerFacts:
         by_id = {other.id: other for other in records}
         return [by_id[one] for one in _around(list(by_id), record.id, around)] if record.id in by_id else [record]
 
-    async def repeats(self, fact: Record) -> list[str]:
+    async def repeats(self, fact: StoredMemory) -> list[str]:
         """The server folds none. They are withheld, as any restatement is."""
         return []
 
-    async def retired_with(self, fact: Record) -> list[str]:
+    async def retired_with(self, fact: StoredMemory) -> list[str]:
         return []
 
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
         place = await self._banks.to_read(tier)
         await self.invalidate(place, await self.rows(place, ids), state, reason)
 
-    async def invalidate(self, place: Place, rows: Sequence[Json], state: State, reason: str) -> None:
+    async def invalidate(self, place: BankLocation, rows: Sequence[Json], state: MemoryState, reason: str) -> None:
         # What a duplicate said still holds, so a prune does not set the server's LLM to rewriting models.
         async with self.changing(place, [] if state == "pruned" else [row["id"] for row in rows]):
             for row in rows:
@@ -126,7 +126,7 @@ class ServerFacts:
         """The server would derive the same from them again, so its lines are judged as they are read."""
 
     @asynccontextmanager
-    async def changing(self, place: Place, facts: Sequence[str]) -> AsyncIterator[None]:
+    async def changing(self, place: BankLocation, facts: Sequence[str]) -> AsyncIterator[None]:
         """The server drops the observations of a changed fact, but leaves the models that rest on either."""
         models = []
         if changed := set(facts):
@@ -142,16 +142,16 @@ class ServerFacts:
         if place.tier == "global":
             self._mirror.wake()
 
-    async def _patch(self, place: Place, row: Json, body: Json) -> None:
+    async def _patch(self, place: BankLocation, row: Json, body: Json) -> None:
         await self._client.call("PATCH", place.route("memories", row["id"]), body)
 
-    async def _places(self, selection: Selection) -> dict[Place, Project]:
+    async def _places(self, selection: Selection) -> dict[BankLocation, Project]:
         if selection.tier is None:
             return await self._banks.every_tier()
         return {await self._banks.to_read(selection.tier): selection.tier}
 
 
-def _queries(selection: Selection, place: Place) -> Iterator[Json]:
+def _queries(selection: Selection, place: BankLocation) -> Iterator[Json]:
     query = dict(place.filter)
     if (text := selection.containing) and "\\" not in text:  # The server takes it as an SQL pattern.
         query["q"] = PAGE_LINK.findall(text)[0] if marker_context(text) else text
@@ -167,10 +167,10 @@ def _has(row: Json, text: str) -> bool:
     return bool(reworded_marker) or text.casefold() in readable(row["text"]).casefold()
 
 
-def _record(row: Json, place: Place, tier: Project) -> Record:
+def _record(row: Json, place: BankLocation, tier: Project) -> StoredMemory:
     memory = memory_of(row, place)
     retired = _RETIRED.get((row.get("invalidation_reason") or "").partition(":")[0], "retracted")
-    return Record(
+    return StoredMemory(
         id=memory.id,
         project=tier,
         text=memory.text,

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from recalld.memory.records import Document
+from recalld.memory.types import Document
 from recalld.store.database import Connection
 
 _LISTED = "document IN (SELECT value FROM json_each(?))"

@@ -4,12 +4,12 @@ import asyncio
 import contextlib
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.banks import MIRROR_TAG, OWN_TAGS, Banks, Place
-from recalld.backends.hindsight.client import BANKS, Client, Json, Unavailable, replies_of_any_shape
+from recalld.backends.hindsight.banks import MIRROR_TAG, OWN_TAGS, BankLocation, Banks
+from recalld.backends.hindsight.client import BANKS, Json, ServerClient, ServerUnavailable, replies_of_any_shape
 from recalld.errors import RecalldError
 from recalld.health import Finding
 from recalld.memory.projects import short_hash
-from recalld.memory.records import FACT_TYPES
+from recalld.memory.types import FACT_TYPES
 
 _ROUND_SECONDS = 900
 _RETRY_SECONDS = 30
@@ -18,7 +18,7 @@ _RETRY_SECONDS = 30
 class Mirror:
     """Each round compares the banks themselves, so nothing need be remembered across a crash or an outage."""
 
-    def __init__(self, client: Client, banks: Banks) -> None:
+    def __init__(self, client: ServerClient, banks: Banks) -> None:
         self._client = client
         self._banks = banks
         self._woken = asyncio.Event()
@@ -35,7 +35,7 @@ class Mirror:
         self._behind = True
         self._woken.set()
 
-    def written(self, place: Place) -> None:
+    def written(self, place: BankLocation) -> None:
         if place.tier == "global" or place.bank not in self._served:
             self.wake()
 
@@ -43,9 +43,9 @@ class Mirror:
         while True:
             self._woken.clear()
             try:
-                await self.settle()
+                await self.catch_up()
                 self.findings = []
-            except Unavailable:
+            except ServerUnavailable:
                 pass
             except RecalldError as error:
                 message = f"Global facts could not be copied into the projects' banks. {error}"
@@ -54,7 +54,7 @@ class Mirror:
                 await asyncio.wait_for(self._woken.wait(), _RETRY_SECONDS if self._behind else _ROUND_SECONDS)
             self._behind |= not self._woken.is_set()
 
-    async def settle(self) -> None:
+    async def catch_up(self) -> None:
         async with self.turn:
             if not self._behind or not self.wanted:
                 return
@@ -77,7 +77,7 @@ class Mirror:
                 await self._match(place, copies)
                 self._served.add(place.bank)
 
-    async def _match(self, place: Place, copies: dict[str, Json]) -> None:
+    async def _match(self, place: BankLocation, copies: dict[str, Json]) -> None:
         rows = self._client.rows(place.route("documents"), tags=MIRROR_TAG, tags_match="any_strict")
         present = {row["id"] async for row in rows if not place.holds(row) and row["id"].startswith("global-")}
         for document in present - copies.keys():

@@ -4,22 +4,22 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recalld.backends.hindsight.banks import Banks, Place
-from recalld.backends.hindsight.client import Client, Conflict, Json
-from recalld.backends.hindsight.prompts import PromptGuard
+from recalld.backends.hindsight.banks import BankLocation, Banks
+from recalld.backends.hindsight.breaker import PromptBreaker
+from recalld.backends.hindsight.client import Conflict, Json, ServerClient
 from recalld.backends.hindsight.summaries import Generated, content_of, fields_of, summary_of
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import Invalid, NotFound, TryLater
 from recalld.health import Finding
-from recalld.memory.corrections import Corrections, InForce, Said
+from recalld.memory.corrections import Corrections, InForce, JudgedText
 from recalld.memory.projects import short_hash
-from recalld.memory.records import GLOBAL, Project
-from recalld.memory.summaries import BUILT_IN_MODELS, Content, Recipe, Summary, slug
+from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Summary, SummaryContent, slug
+from recalld.memory.types import GLOBAL, Project
 
 
 class ServerModels:
     def __init__(
-        self, client: Client, banks: Banks, generated: Generated, guard: PromptGuard, corrections: Corrections
+        self, client: ServerClient, banks: Banks, generated: Generated, guard: PromptBreaker, corrections: Corrections
     ) -> None:
         self._client = client
         self._banks = banks
@@ -37,7 +37,7 @@ class ServerModels:
 
     async def in_force(self, tier: Project) -> list[Summary]:
         place = await self._banks.to_read(tier)
-        if place.tier != tier.tier:  # Without isolation, the global tier has them all.
+        if place.tier != tier.tier_name:  # Without isolation, the global tier has them all.
             return []
         rows = await self._generated.for_prompt(place.bank, self._guard)
         leaking = _leaking(place, rows)
@@ -47,7 +47,7 @@ class ServerModels:
         return await asyncio.to_thread(lambda: [_corrected(model, tier, corrections) for model in own])
 
     async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
-        built_in = model in BUILT_IN_MODELS[tier.tier]
+        built_in = model in BUILT_IN_MODELS[tier.tier_name]
         if built_in and not await self._gets_built_ins(tier):
             return False
         await self._client.require_llm()
@@ -68,7 +68,7 @@ class ServerModels:
         place, model = await self._locate(tier, summary)
         await self._generated.refresh(place.bank, model)
 
-    async def preview(self, tier: Project, model: str) -> Content:
+    async def preview(self, tier: Project, model: str) -> SummaryContent:
         place, model = await self._locate(tier, model)
         reply = await self._client.call("POST", place.route("mental-models", model, "dry-run-refresh"), slow=True)
         return content_of(reply["preview_content"])
@@ -101,13 +101,13 @@ class ServerModels:
     async def _gets_built_ins(self, tier: Project) -> bool:
         """As in omp, projects have none without isolation. One whose writes are held gets them later."""
         try:
-            return (await self._banks.to_write(tier)).tier == tier.tier and await self._client.has_llm()
+            return (await self._banks.to_write(tier)).tier == tier.tier_name and await self._client.has_llm()
         except TryLater as error:
             if error.code != "label_clash":
                 raise
             return False
 
-    async def _ensure(self, place: Place, model: str, recipe: Recipe, built_in: bool) -> bool:
+    async def _ensure(self, place: BankLocation, model: str, recipe: Recipe, built_in: bool) -> bool:
         rows = await self._generated.of_bank(place.bank)
         if model in self._own(place, rows):
             return False
@@ -122,14 +122,14 @@ class ServerModels:
                 return False
         raise Invalid(f"Other projects have taken the id {model!r} on the server. Choose another.", code="name_taken")
 
-    async def _retag(self, place: Place, model: str) -> None:
+    async def _retag(self, place: BankLocation, model: str) -> None:
         """What it says now was drawn from the wrong facts."""
         await self._generated.clear(place.bank, model)
         body = {"tags": place.tags, "trigger": place.trigger}
         await self._client.call("PATCH", place.route("mental-models", model), body)
         await self._generated.queue_refresh(place.bank, model)
 
-    async def _locate(self, tier: Project, model: str) -> tuple[Place, str]:
+    async def _locate(self, tier: Project, model: str) -> tuple[BankLocation, str]:
         place = await self._banks.to_read(tier)
         if row := self._own(place, await self._generated.of_bank(place.bank)).get(model):
             return place, row["id"]
@@ -139,7 +139,7 @@ class ServerModels:
     def _prefix(self) -> str:
         return f"{prefix}-" if (prefix := self._client.settings.model_id_prefix) else ""
 
-    def _own(self, place: Place, rows: Sequence[Json]) -> dict[str, Json]:
+    def _own(self, place: BankLocation, rows: Sequence[Json]) -> dict[str, Json]:
         """A tier's models by their plain ids. Like omp, this takes one with the bare id and the right tag as well."""
         own = {}
         for row in sorted(rows, key=lambda row: row["id"]):
@@ -152,17 +152,17 @@ class ServerModels:
 
 def _corrected(model: Summary, tier: Project, corrections: InForce) -> Summary:
     """The server writes from every record, even one that repeats a corrected value."""
-    lines = [line for line in model.content.lines if not corrections.outdates(Said(line.text, tier.id))]
+    lines = [line for line in model.content.lines if not corrections.outdates(JudgedText(line.text, tier.id))]
     return replace(model, content=replace(model.content, lines=lines))
 
 
-def _suffixes(place: Place) -> tuple[str, str]:
+def _suffixes(place: BankLocation) -> tuple[str, str]:
     """omp's, and one for when another project has that. All-Chinese labels, for one, have the same slug."""
     usual = f"-{slug(place.label)}" if place.part == "tagged" else ""
     return usual, f"{usual}-{short_hash(place.label)}"
 
 
-def _leaking(place: Place, rows: Sequence[Json]) -> list[Json]:
+def _leaking(place: BankLocation, rows: Sequence[Json]) -> list[Json]:
     """The untagged models that read tagged facts, directly or through another such model."""
     untagged = [row for row in rows if place.part == "untagged" and place.holds(row)]
     direct = [row for row in untagged if not _reads_untagged_alone(row.get("trigger") or {})]

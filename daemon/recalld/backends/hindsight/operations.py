@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from datetime import UTC, datetime
 
-from recalld.backends.hindsight.client import Client, Conflict, Json, gave_up, route
+from recalld.backends.hindsight.client import Conflict, Json, ServerClient, gave_up, route
 from recalld.errors import Invalid, TryLater
 
 ACTIVE = ("pending", "processing")
@@ -13,7 +13,7 @@ _FIRST_PAUSE_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 2
 
 
-async def look_up(client: Client, bank: str, operation: str, **query: object) -> Json:
+async def look_up(client: ServerClient, bank: str, operation: str, **query: object) -> Json:
     """Empty if the server does not know it."""
     try:
         found = await client.find(route(bank, "operations", operation), **query)
@@ -22,7 +22,7 @@ async def look_up(client: Client, bank: str, operation: str, **query: object) ->
     return {} if found.get("status") == "not_found" else found
 
 
-async def retains(client: Client, bank: str, status: str | None = None) -> list[Json]:
+async def retains(client: ServerClient, bank: str, status: str | None = None) -> list[Json]:
     """The children, which hold the text."""
     rows = client.rows(route(bank, "operations"), "operations", type="retain", status=status)
     return [row async for row in rows]
@@ -38,7 +38,7 @@ def documents_of(operation: Json) -> set[str]:
     return {*made_up, *(item["document_id"] for item in items_of(operation) if item.get("document_id"))}
 
 
-async def abandoned(client: Client, bank: str, operation: Json) -> bool:
+async def abandoned(client: ServerClient, bank: str, operation: Json) -> bool:
     """A killed server takes up its work again only under the same worker id, which a new container does not have."""
     for part in _parts(operation):
         if part["status"] == "processing" and (found := await look_up(client, bank, part["operation_id"])):
@@ -48,7 +48,7 @@ async def abandoned(client: Client, bank: str, operation: Json) -> bool:
     return False
 
 
-async def at_rest(client: Client, bank: str, operation: str) -> Json:
+async def at_rest(client: ServerClient, bank: str, operation: str) -> Json:
     """As it is once no worker has it in hand, however that went."""
     with contextlib.suppress(TryLater):
         await follow(client, bank, operation)
@@ -58,7 +58,7 @@ async def at_rest(client: Client, bank: str, operation: str) -> Json:
     return found
 
 
-async def follow(client: Client, bank: str, operation: str) -> None:
+async def follow(client: ServerClient, bank: str, operation: str) -> None:
     """Return once it has completed. While the server waits to retry it, there is no use in waiting here too."""
     seconds, pause = client.settings.llm_timeout_seconds, _FIRST_PAUSE_SECONDS
     deadline = asyncio.get_running_loop().time() + seconds
@@ -83,7 +83,7 @@ def succeeded(operation: Json) -> bool:
     return operation.get("status") == "completed" and not lost
 
 
-async def remove(client: Client, bank: str, operation: Json) -> None:
+async def remove(client: ServerClient, bank: str, operation: Json) -> None:
     """The parent goes first, since it could pass for completed once it had no unfinished child."""
     for part in (operation, *(operation.get("child_operations") or [])):
         path = route(bank, "operations", part["operation_id"])

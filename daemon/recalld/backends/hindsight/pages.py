@@ -3,19 +3,19 @@
 import asyncio
 from collections.abc import Iterator, Sequence
 
-from recalld.backends.hindsight.banks import Banks, Place
-from recalld.backends.hindsight.client import Client, Conflict, Json
+from recalld.backends.hindsight.banks import BankLocation, Banks
+from recalld.backends.hindsight.client import Conflict, Json, ServerClient
 from recalld.backends.hindsight.summaries import Generated, fields_of, summary_of
 from recalld.errors import NotFound
-from recalld.memory.records import Project
 from recalld.memory.summaries import INITIATIVES_FOLDER, Recipe, Summary
+from recalld.memory.types import Project
 
 _INITIATIVE_TAG = "knowledge:feature-work"
 _MOST_FOUND = 50
 
 
 class ServerPages:
-    def __init__(self, client: Client, banks: Banks, generated: Generated) -> None:
+    def __init__(self, client: ServerClient, banks: Banks, generated: Generated) -> None:
         self._client = client
         self._banks = banks
         self._generated = generated
@@ -80,11 +80,11 @@ class ServerPages:
         except Conflict:
             raise _taken(body["name"]) from None
 
-    async def _locate(self, tier: Project, page: str) -> tuple[Place, Json]:
+    async def _locate(self, tier: Project, page: str) -> tuple[BankLocation, Json]:
         place = await self._banks.to_read(tier)
         return place, _own_page(place, await self._nodes(place), page)
 
-    async def _folder(self, place: Place, path: str) -> str | None:
+    async def _folder(self, place: BankLocation, path: str) -> str | None:
         """The server would make a second folder of the same name, so look first."""
         parent = None
         async with self._making_folders:
@@ -96,7 +96,7 @@ class ServerPages:
                 parent = folder["id"]
         return parent
 
-    async def _nodes(self, place: Place) -> list[Json]:
+    async def _nodes(self, place: BankLocation) -> list[Json]:
         return list(_flattened((await self._client.find(place.route("knowledge-base", "tree"))).get("roots", []), ()))
 
 
@@ -106,7 +106,7 @@ def _flattened(nodes: Sequence[Json], path: tuple[str, ...]) -> Iterator[Json]:
         yield from _flattened(node["children"], (*path, node["name"]))
 
 
-def _own_page(place: Place, nodes: Sequence[Json], page: str) -> Json:
+def _own_page(place: BankLocation, nodes: Sequence[Json], page: str) -> Json:
     for node in nodes:
         if node["id"] == page and node["kind"] == "page" and place.holds(node):
             return node
@@ -118,7 +118,7 @@ def _called(name: str, kind: str, parent: str | None, nodes: Sequence[Json]) -> 
     return next((node for node in nodes if (node["name"].lower(), node["kind"], node["parent_id"]) == wanted), None)
 
 
-def _free_name(place: Place, nodes: Sequence[Json], parent: str | None, name: str) -> str:
+def _free_name(place: BankLocation, nodes: Sequence[Json], parent: str | None, name: str) -> str:
     """Names count across the bank, so one that another tier has is stored with its owner after it."""
     plain, qualified = (_called(one, "page", parent, nodes) for one in (name, name + _owner(place)))
     if any(node and place.holds(node) for node in (plain, qualified)):
@@ -126,7 +126,7 @@ def _free_name(place: Place, nodes: Sequence[Json], parent: str | None, name: st
     return name + _owner(place) if plain else name
 
 
-def _owner(place: Place) -> str:
+def _owner(place: BankLocation) -> str:
     return f" ({place.label or 'global'})"
 
 

@@ -8,18 +8,18 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import Banks, Place, Reading
-from recalld.backends.hindsight.client import Client, Json, route
+from recalld.backends.hindsight.banks import BankLocation, Banks, BankScope
+from recalld.backends.hindsight.breaker import PromptBreaker
+from recalld.backends.hindsight.client import Json, ServerClient, route
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
-from recalld.backends.hindsight.prompts import PromptGuard
 from recalld.backends.hindsight.relevance import judge
 from recalld.client import redact
+from recalld.context.choice import WORTH_INJECTING
 from recalld.errors import NotFound
-from recalld.memory.composition import WORTH_INJECTING
-from recalld.memory.corrections import Corrections, Said
-from recalld.memory.records import FACT_TYPES, GLOBAL, Match, Memory, Query
+from recalld.memory.corrections import Corrections, JudgedText
 from recalld.memory.summaries import Reflection
+from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 
@@ -28,15 +28,15 @@ _MOST_SOURCES = 20
 _TRIAL = "What was decided about this project?"
 
 
-class Reader:
+class ServerReader:
     def __init__(
         self,
         db: Database,
-        client: Client,
+        client: ServerClient,
         banks: Banks,
         facts: ServerFacts,
         semantic: Semantic,
-        guard: PromptGuard,
+        guard: PromptBreaker,
         corrections: Corrections,
     ) -> None:
         self._db = db
@@ -68,8 +68,8 @@ class Reader:
         readings = await self._banks.readings(query.project, query.scope)
         parts = [part for part in await asyncio.gather(*(self._ask(one, query) for one in readings)) if part.sources]
         in_force = await self._corrections.in_force(query.project, GLOBAL)
-        said = [Said(part.answer, query.project.id) for part in parts]
-        said += (Said.found(source, query.project) for part in parts for source in part.sources)
+        said = [JudgedText(part.answer, query.project.id) for part in parts]
+        said += (JudgedText.found(source, query.project) for part in parts for source in part.sources)
         if await asyncio.to_thread(any, map(in_force.outdates, said)):  # The server knows nothing of corrections.
             return await self._quote(query)
         answers = [part.answer for part in parts]
@@ -86,7 +86,7 @@ class Reader:
         readings = await self._banks.readings(query.project, query.scope)
         return await asyncio.gather(*(self._search(reading, query) for reading in readings))
 
-    async def _search(self, reading: Reading, query: Query) -> list[Memory]:
+    async def _search(self, reading: BankScope, query: Query) -> list[Memory]:
         settings = self._client.settings
         body = reading.filter | {
             "query": f"{query.text}\n{query.background}".strip(),
@@ -102,7 +102,7 @@ class Reader:
             return []
         return await self._memories([(row, place) for row in rows if (place := reading.place_of(row))])
 
-    async def _memories(self, rows: Sequence[tuple[Json, Place]]) -> list[Memory]:
+    async def _memories(self, rows: Sequence[tuple[Json, BankLocation]]) -> list[Memory]:
         """Now and then a result comes without its metadata."""
         bare = [row for row, _place in rows if not row.get("metadata") and row.get("document_id")]
         sessions = await self._db.read(ledger.sessions, [row["document_id"] for row in bare]) if bare else {}
@@ -110,7 +110,7 @@ class Reader:
             row["metadata"] = {"session_id": sessions.get(row["document_id"])}
         return [memory for row, place in rows if (memory := _masked(memory_of(row, place))).text]
 
-    async def _ask(self, reading: Reading, query: Query) -> Reflection:
+    async def _ask(self, reading: BankScope, query: Query) -> Reflection:
         body = reading.filter | {
             "query": query.text,
             "budget": self._client.settings.reflect_budget,

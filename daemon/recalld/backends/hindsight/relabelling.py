@@ -1,14 +1,14 @@
 """File what the server holds under one project's label under another's."""
 
 from recalld.backends.hindsight.banks import OWN_TAGS, Banks
-from recalld.backends.hindsight.client import Client
+from recalld.backends.hindsight.client import ServerClient
 from recalld.errors import Invalid
-from recalld.memory.records import Project
 from recalld.memory.summaries import Models, Pages
+from recalld.memory.types import Project
 
 
 class Relabeller:
-    def __init__(self, client: Client, banks: Banks, models: Models, pages: Pages) -> None:
+    def __init__(self, client: ServerClient, banks: Banks, models: Models, pages: Pages) -> None:
         self._client = client
         self._banks = banks
         self._models = models

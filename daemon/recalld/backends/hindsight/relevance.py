@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from recalld.memory.records import Match, Memory, Query
-from recalld.search.encoder import SURELY_A_CHORE, Floats
+from recalld.language.passages import passages
+from recalld.language.terms import index_terms, query_terms
+from recalld.memory.types import Match, Memory, Query
+from recalld.ranking.chores import are_both_chores, likeness_to_chores
+from recalld.search.encoder import Floats
 from recalld.search.models import GRANITE, MINILM
-from recalld.search.passages import passages
 from recalld.search.semantic import Semantic
-from recalld.search.terms import index_terms, query_terms
 
 _MOST_ENCODED = 24
 _WORDS_WEIGHT = 0.2
@@ -34,7 +35,7 @@ def judge(query: Query, memories: Sequence[Memory], semantic: Semantic) -> list[
         vectors = encoder.encode([query.text, *(passage for _share, passage in best[:_MOST_ENCODED])])
         cosines = (vectors[1:] @ vectors[0]).tolist()
         if query.for_block:
-            for_a_chore = _for_a_chore(encoder.likeness_to_chores(vectors))
+            for_a_chore = _for_a_chore(likeness_to_chores(vectors, encoder))
     matches = []
     for rank, (memory, (share, _passage)) in enumerate(zip(memories, best, strict=True)):
         signals, enough = {"keywords": share}, _ENOUGH_WORDS_ALONE
@@ -47,7 +48,7 @@ def judge(query: Query, memories: Sequence[Memory], semantic: Semantic) -> list[
 
 def _for_a_chore(likeness: Floats) -> Floats:
     """How much more each memory needs. `likeness` is the prompt's and then theirs. The same chore of old is no help."""
-    repeats = np.minimum(likeness[0], likeness[1:]) > SURELY_A_CHORE
+    repeats = are_both_chores(likeness[0], likeness[1:])
     return np.where(repeats, 1, min(_CHORE_WEIGHT * likeness[0], _MOST_FOR_A_CHORE))
 
 

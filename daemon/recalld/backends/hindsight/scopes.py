@@ -5,7 +5,7 @@ import contextlib
 
 from recalld.backends.hindsight import ledger
 from recalld.backends.hindsight.banks import OWN_TAGS, Banks
-from recalld.backends.hindsight.client import Client, replies_of_any_shape
+from recalld.backends.hindsight.client import ServerClient, replies_of_any_shape
 from recalld.backends.hindsight.summaries import Generated
 from recalld.config.settings import LiveSettings
 from recalld.errors import NotFound, RecalldError
@@ -22,7 +22,7 @@ class ScopeRepair:
     """
 
     def __init__(
-        self, db: Database, client: Client, banks: Banks, generated: Generated, settings: LiveSettings
+        self, db: Database, client: ServerClient, banks: Banks, generated: Generated, settings: LiveSettings
     ) -> None:
         self._db = db
         self._client = client

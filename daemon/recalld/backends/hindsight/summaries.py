@@ -7,13 +7,13 @@ from functools import partial
 from cachetools import TTLCache
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.client import Client, Json, route
+from recalld.backends.hindsight.breaker import PromptBreaker
+from recalld.backends.hindsight.client import Json, ServerClient, route
 from recalld.backends.hindsight.documents import time_of
-from recalld.backends.hindsight.prompts import PromptGuard
 from recalld.client import redact
 from recalld.errors import Invalid, NotFound
-from recalld.memory.outline import Statement, outline_of
-from recalld.memory.summaries import Content, Line, Recipe, Summary
+from recalld.memory.outline import OutlineItem, outline_of
+from recalld.memory.summaries import Recipe, Summary, SummaryContent, SummaryLine
 from recalld.store.database import Connection, Database
 
 _FEWEST_TOKENS, _MOST_TOKENS = 256, 8192
@@ -23,7 +23,7 @@ _CACHE_SECONDS = 15
 class Generated:
     """The generated texts of the banks, under the server's own ids."""
 
-    def __init__(self, db: Database, client: Client) -> None:
+    def __init__(self, db: Database, client: ServerClient) -> None:
         self._db = db
         self._client = client
         self._recent: TTLCache[str, list[Json]] = TTLCache(256, _CACHE_SECONDS)
@@ -44,7 +44,7 @@ class Generated:
         rows = self._recent.get(bank)
         return await self.of_bank(bank) if rows is None else rows
 
-    async def for_prompt(self, bank: str, guard: PromptGuard) -> list[Json]:
+    async def for_prompt(self, bank: str, guard: PromptBreaker) -> list[Json]:
         if (rows := self._recent.get(bank)) is not None:
             return rows
         with guard.asking("mental models", partial(self.of_bank, bank)):
@@ -97,14 +97,14 @@ def summary_of(row: Json, public_id: str, name: str, folder: str = "") -> Summar
     )
 
 
-def content_of(markdown: str | None) -> Content:
+def content_of(markdown: str | None) -> SummaryContent:
     text = redact(markdown or "").strip()  # The server may have written it from text that it got unmasked.
-    return Content(text, list(map(_line, outline_of(text.splitlines()).statements)))
+    return SummaryContent(text, list(map(_line, outline_of(text.splitlines()).statements)))
 
 
-def _line(statement: Statement) -> Line:
+def _line(statement: OutlineItem) -> SummaryLine:
     number = "" if statement.number is None else f"{statement.number}. "
-    return Line(number + statement.text.strip(), under=statement.under)
+    return SummaryLine(number + statement.text.strip(), under=statement.under)
 
 
 def _cited(row: Json) -> Iterator[str]:

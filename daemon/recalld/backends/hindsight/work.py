@@ -6,12 +6,19 @@ from datetime import UTC, datetime, timedelta
 
 from recalld.backends.hindsight import ledger, operations
 from recalld.backends.hindsight.banks import Banks
-from recalld.backends.hindsight.client import Client, Conflict, Json, Unavailable, replies_of_any_shape, route
+from recalld.backends.hindsight.client import (
+    Conflict,
+    Json,
+    ServerClient,
+    ServerUnavailable,
+    replies_of_any_shape,
+    route,
+)
 from recalld.backends.hindsight.documents import time_of
 from recalld.config.settings import LiveSettings
 from recalld.errors import NotFound
 from recalld.health import Finding
-from recalld.memory.records import Project
+from recalld.memory.types import Project
 from recalld.memory.work import Work, WorkState
 from recalld.store.database import Connection, Database
 
@@ -31,7 +38,7 @@ _WORTH_RETRYING = timedelta(days=7)
 class ServerWork:
     """Operations carry no tags, so projects that share a bank see the same ones. None shows any text."""
 
-    def __init__(self, db: Database, client: Client, banks: Banks, settings: LiveSettings) -> None:
+    def __init__(self, db: Database, client: ServerClient, banks: Banks, settings: LiveSettings) -> None:
         self._db = db
         self._client = client
         self._banks = banks
@@ -62,7 +69,7 @@ class ServerWork:
         return True
 
     async def sweep(self) -> None:
-        with contextlib.suppress(Unavailable), replies_of_any_shape():  # Status reports an outage by itself.
+        with contextlib.suppress(ServerUnavailable), replies_of_any_shape():  # Status reports an outage by itself.
             banks = {place.bank for place in await self._banks.known()}
             self.findings = [finding for bank in sorted(banks) for finding in await self._sweep(bank)]
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json, call
+from recalld.cli.options import JsonFlag, call
 from recalld.errors import Invalid
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def backfill(
     since: Annotated[str | None, typer.Option(help="Only turns from this date or time on.")] = None,
     until: Annotated[str | None, typer.Option(help="Only turns up to this date or time, inclusive.")] = None,
     project: Annotated[str | None, typer.Option(help="Only the project with this label.")] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Remember the history that your harnesses already have. Running it again stores nothing twice."""
     from recalld.harnesses.history.records import Damage

@@ -10,7 +10,7 @@ import typer
 
 from recalld.cli import output
 from recalld.cli.maintenance import LONG_SECONDS
-from recalld.cli.options import Json, call
+from recalld.cli.options import JsonFlag, call
 from recalld.client import places
 from recalld.errors import Invalid
 
@@ -20,7 +20,7 @@ app.add_typer(backup, name="backup")
 
 
 @backup.command("list")
-def list_backups(as_json: Json = False) -> None:
+def list_backups(as_json: JsonFlag = False) -> None:
     """Show the backups, newest first. It works with the daemon down."""
     from recalld.upkeep import backups
 
@@ -35,7 +35,7 @@ def list_backups(as_json: Json = False) -> None:
 
 
 @backup.command()
-def create(as_json: Json = False) -> None:
+def create(as_json: JsonFlag = False) -> None:
     """Make a backup now."""
     reply = call("backup", {}, LONG_SECONDS)
     if as_json:
@@ -49,7 +49,7 @@ def restore(
     name: Annotated[str | None, typer.Argument(help="A backup's name or path. Without it, the newest.")] = None,
     keep_notes: Annotated[bool, typer.Option("--keep-notes", help="Leave the notes files as they are.")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Put a backup in place, with the daemon stopped. What it replaces is kept."""
     from recalld.app import restoring
@@ -72,7 +72,7 @@ def restore(
 
 
 def _described(folder: Path) -> dict[str, Any]:
-    from recalld.app.soundness import format_of
+    from recalld.app.integrity import format_of
     from recalld.store.database import DATABASE_FILE
 
     file = folder / DATABASE_FILE

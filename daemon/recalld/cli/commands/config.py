@@ -8,14 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json, call, standard_input
+from recalld.cli.options import JsonFlag, call, standard_input
 from recalld.client import Unavailable, places
 
 app = typer.Typer()
 config = typer.Typer()
 app.add_typer(config, name="config")
 
-Key = Annotated[str, typer.Argument(help="Such as context.max_matches, or projects.LABEL.enabled.")]
+KeyArgument = Annotated[str, typer.Argument(help="Such as context.max_matches, or projects.LABEL.enabled.")]
 _EFFECTS = {
     "applied": "Now in force",
     "needs_restart": "In force from recalld's next start",
@@ -24,7 +24,7 @@ _EFFECTS = {
 
 
 @config.callback(invoke_without_command=True)
-def show(context: typer.Context, as_json: Json = False) -> None:
+def show(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Show each setting and where its value comes from."""
     from recalld.config.loading import load_settings
 
@@ -43,9 +43,9 @@ def show(context: typer.Context, as_json: Json = False) -> None:
 
 @config.command("set", context_settings={"ignore_unknown_options": True})  # A value may start with a dash.
 def set_setting(
-    key: Key,
+    key: KeyArgument,
     value: Annotated[str, typer.Argument(help="Commas separate a list. - reads standard input, as for a secret.")],
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Change a setting in config.yaml, and put it in force."""
     text = standard_input().strip() if value == "-" else value
@@ -53,13 +53,13 @@ def set_setting(
 
 
 @config.command()
-def reset(key: Key, as_json: Json = False) -> None:
+def reset(key: KeyArgument, as_json: JsonFlag = False) -> None:
     """Give a setting its default again."""
     _change(key, None, as_json)
 
 
 @config.command()
-def reload(as_json: Json = False) -> None:
+def reload(as_json: JsonFlag = False) -> None:
     """Have the daemon read config.yaml again."""
     _report(call("settings/reload", {}), "Reloaded.", as_json)
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json
+from recalld.cli.options import JsonFlag
 
 app = typer.Typer()
 
@@ -13,9 +13,9 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 
 
 @app.command()
-def doctor(as_json: Json = False) -> None:
+def doctor(as_json: JsonFlag = False) -> None:
     """Check the daemon, its service and each harness, and say how to mend what fails. Exits with 1 if anything does."""
-    from recalld.app.checkup import checks
+    from recalld.app.doctor import checks
 
     done = []
     for check in checks():

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json, call
+from recalld.cli.options import JsonFlag, call
 from recalld.client import Client, limits
 from recalld.errors import Invalid, SetupError, Unreadable
 
@@ -22,7 +22,7 @@ def publish(
         typer.FileBinaryRead,
         typer.Argument(help="An event, a list of them, or JSON Lines. - is standard input."),
     ] = "-",  # type: ignore[assignment]
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Publish events. With the daemon down they are spooled."""
     from recalld.capture.events import event_of
@@ -43,7 +43,7 @@ def publish(
 
 
 @app.command()
-def flush(timeout: Annotated[float, typer.Option(help="Seconds.")] = 600, as_json: Json = False) -> None:
+def flush(timeout: Annotated[float, typer.Option(help="Seconds.")] = 600, as_json: JsonFlag = False) -> None:
     """Wait until every ended turn is retained and indexed."""
     reply = call("flush", {"timeout": timeout}, timeout + 10)
     if as_json:
@@ -56,7 +56,7 @@ def flush(timeout: Annotated[float, typer.Option(help="Seconds.")] = 600, as_jso
 def refusals(
     dismiss: Annotated[bool, typer.Option("--dismiss", help="Stop counting them against health.")] = False,
     limit: int = 20,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show the payloads that were set aside, newest first."""
     reply = call("refusals", {"dismiss": dismiss, "limit": limit})

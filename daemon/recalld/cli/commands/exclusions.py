@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json
+from recalld.cli.options import JsonFlag
 from recalld.client import exclusions, ignore_list, places
 from recalld.client.exclusions import Exclusions
 from recalld.durable import replacing
@@ -26,7 +26,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 @app.command()
-def pause(as_json: Json = False) -> None:
+def pause(as_json: JsonFlag = False) -> None:
     """Capture nothing, in any project, until `recalld resume`. Recall goes on."""
     with _home() as home:
         if Exclusions(home).paused_since is None:
@@ -35,7 +35,7 @@ def pause(as_json: Json = False) -> None:
 
 
 @app.command()
-def resume(as_json: Json = False) -> None:
+def resume(as_json: JsonFlag = False) -> None:
     """Capture again. What was said during the pause stays out, of a backfill too."""
     with _home() as home:
         if (since := Exclusions(home).paused_since) is not None:
@@ -45,7 +45,7 @@ def resume(as_json: Json = False) -> None:
 
 
 @ignore.command("list")
-def list_ignored(as_json: Json = False) -> None:
+def list_ignored(as_json: JsonFlag = False) -> None:
     """Show the ignored folders, and the lines that are in doubt."""
     with _home() as home:
         listed = Exclusions(home)
@@ -53,7 +53,7 @@ def list_ignored(as_json: Json = False) -> None:
 
 
 @ignore.command("add")
-def add_ignored(folder: Path, as_json: Json = False) -> None:
+def add_ignored(folder: Path, as_json: JsonFlag = False) -> None:
     """Capture nothing in a folder or below it. What is already kept stays until you forget it."""
     path = _absolute(folder)
     if path != path.strip() or not path.isprintable():
@@ -67,7 +67,7 @@ def add_ignored(folder: Path, as_json: Json = False) -> None:
 
 
 @ignore.command("remove")
-def remove_ignored(folder: Path, as_json: Json = False) -> None:
+def remove_ignored(folder: Path, as_json: JsonFlag = False) -> None:
     """Capture in a folder again. A line can also be named as `ignore list` shows it."""
     path = _absolute(folder)
     with _home() as home:

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import LONG_SECONDS, Limit
-from recalld.cli.options import Json, call
+from recalld.cli.maintenance import LONG_SECONDS, LimitOption
+from recalld.cli.options import JsonFlag, call
 from recalld.client import limits
 from recalld.errors import Invalid
 
@@ -30,8 +30,8 @@ def forget(
     containing: Annotated[str | None, typer.Option(help="Whatever holds this text. - reads standard input.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
-    limit: Limit = 20,
-    as_json: Json = False,
+    limit: LimitOption = 20,
+    as_json: JsonFlag = False,
 ) -> None:
     """Erase for good, from backups too. It shows what would go, and asks."""
     if sum(map(bool, (ids, session, project, containing))) != 1:

@@ -12,7 +12,7 @@ from recalld.client import places
 from recalld.errors import SetupError
 
 if TYPE_CHECKING:
-    from recalld.config.adoption import Found
+    from recalld.legacy.hindsight_settings import AdoptedSettings
 
 app = typer.Typer()
 hindsight = typer.Typer(help="Use a Hindsight server as the back end.", no_args_is_help=True)
@@ -21,22 +21,22 @@ app.add_typer(hindsight, name="hindsight")
 _KEY = "hindsight.api_key"
 
 
-class Source(StrEnum):
+class ClientChoice(StrEnum):
     OMP = "omp"
     PLUGIN = "dsh-hindsight-memory"
 
 
-def adoptable(source: Source | None = None, file: Path | None = None) -> "list[Found]":
+def adoptable(source: ClientChoice | None = None, file: Path | None = None) -> "list[AdoptedSettings]":
     """The plugin comes first, since it has more settings to take over."""
-    from recalld.config import adoption
+    from recalld.legacy import hindsight_settings
 
-    readers = {Source.PLUGIN: adoption.of_plugin, Source.OMP: adoption.of_omp}
+    readers = {ClientChoice.PLUGIN: hindsight_settings.of_plugin, ClientChoice.OMP: hindsight_settings.of_omp}
     return [found for name, read in readers.items() if source in (None, name) for found in read(file)]
 
 
 @hindsight.command()
 def adopt(
-    source: Annotated[Source | None, typer.Argument(help="Whose settings. Needed only if they differ.")] = None,
+    source: Annotated[ClientChoice | None, typer.Argument(help="Whose settings. Needed only if they differ.")] = None,
     file: Annotated[Path | None, typer.Option(help="Its settings file.", exists=True, dir_okay=False)] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be set.")] = False,
 ) -> None:
@@ -64,7 +64,7 @@ def adopt(
             output.say("Memories in the embedded store stay there, and are not read while Hindsight is the back end.")
 
 
-def _chosen(found: "list[Found]") -> "Found":
+def _chosen(found: "list[AdoptedSettings]") -> "AdoptedSettings":
     if not found:
         raise SetupError(
             "Found no omp that has `memory.backend: hindsight`, and no dsh-hindsight-memory. "

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import LONG_SECONDS, Confirm, Limit, ask, show
-from recalld.cli.options import Cwd, Json, ProjectLabel, Tier, call, where
+from recalld.cli.maintenance import LONG_SECONDS, Confirm, LimitOption, ask, show
+from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, TierChoice, call, where
 
 app = typer.Typer()
 hygiene = typer.Typer(no_args_is_help=True, help="Inspect and tidy memory, and put right single facts.")
 app.add_typer(hygiene, name="hygiene")
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `recalld recall` shows it.")]
-Reason = Annotated[str | None, typer.Option(help="Why. It is kept in the fact's history.")]
+MemoryId = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `recalld recall` shows it.")]
+ReasonOption = Annotated[str | None, typer.Option(help="Why. It is kept in the fact's history.")]
 Threshold = Annotated[float | None, typer.Option(help="The overlap of terms from which two facts are shown as alike.")]
 Reply = Mapping[str, Any]
 
@@ -31,11 +31,11 @@ def prune(
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run/--apply", help="Report only, or retire the duplicates.")] = True,
     threshold: Threshold = None,
-    limit: Limit = 10,
-    tier: Tier = Tier.PROJECT,
+    limit: LimitOption = 10,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Retire facts that a newer one repeats word for word, or the duplicates that you name. It can be undone."""
     fields = {"ids": ids or None, "dry_run": dry_run, "threshold": threshold, "limit": limit, "tier": tier}
@@ -47,11 +47,11 @@ def prune(
 def inspect(
     context: typer.Context,
     threshold: Threshold = None,
-    limit: Limit = 10,
-    tier: Tier = Tier.PROJECT,
+    limit: LimitOption = 10,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     reply = ask("hygiene", context.info_name, where(project, cwd), threshold=threshold, limit=limit, tier=tier)
     show(reply, as_json, _audit if context.info_name == "audit" else _duplicates)
@@ -59,7 +59,7 @@ def inspect(
 
 @hygiene.command()
 def consolidate(
-    tier: Tier = Tier.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False
+    tier: TierChoice = TierChoice.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False
 ) -> None:
     """Distil new facts into observations, and refresh the mental models and pages."""
     show(ask("hygiene", "consolidate", where(project, cwd), tier=tier), as_json, _consolidated)
@@ -67,7 +67,7 @@ def consolidate(
 
 @hygiene.command("scopes", help="Count the observations of each tier.")
 @hygiene.command("strategies-preview", help="Show the mission and cap of each tier.")
-def scopes(context: typer.Context, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False) -> None:
+def scopes(context: typer.Context, project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False) -> None:
     show(ask("hygiene", context.info_name, where(project, cwd)), as_json, _scopes)
 
 
@@ -77,13 +77,13 @@ def scopes(context: typer.Context, project: ProjectLabel = None, cwd: Cwd = None
 @hygiene.command("history", help="Show a memory's state, and what was done to it.")
 def curate(
     context: typer.Context,
-    memory: Id,
-    reason: Reason = None,
+    memory: MemoryId,
+    reason: ReasonOption = None,
     confirm: Confirm = False,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     route = f"memories/{context.info_name}" if context.info_name in ("move", "history") else "hygiene"
     reply = ask(route, context.info_name, where(project, cwd), id=memory, reason=reason, confirm=confirm, tier=tier)
@@ -94,14 +94,14 @@ def curate(
 @hygiene.command("supersede", help="Keep a new fact, then retire the one that it replaces.")
 def rewrite(
     context: typer.Context,
-    memory: Id,
+    memory: MemoryId,
     content: Annotated[list[str], typer.Argument(help="The right text.")],
-    reason: Reason = None,
+    reason: ReasonOption = None,
     confirm: Confirm = False,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     fields = {"id": memory, "content": " ".join(content), "reason": reason, "confirm": confirm, "tier": tier}
     show(ask("hygiene", context.info_name, where(project, cwd), **fields), as_json, _fact)
@@ -110,7 +110,7 @@ def rewrite(
 @hygiene.command()
 def nightly(
     if_due: Annotated[bool, typer.Option("--if-due", help="Do nothing if it has run today.")] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Back up, prune, consolidate, refresh, audit and compact, for every project."""
     reply = call("hygiene/nightly", {"if_due": if_due}, LONG_SECONDS)
@@ -118,13 +118,13 @@ def nightly(
 
 
 @hygiene.command()
-def runs(limit: Limit = 3, as_json: Json = False) -> None:
+def runs(limit: LimitOption = 3, as_json: JsonFlag = False) -> None:
     """Show the reports of the latest nightly runs."""
     show(call("hygiene/runs", {"limit": limit}), as_json, _runs)
 
 
 @hygiene.command()
-def undo(run: int, as_json: Json = False) -> None:
+def undo(run: int, as_json: JsonFlag = False) -> None:
     """Bring back the facts that a nightly run pruned."""
     reply = call("hygiene/undo", {"run": run}, LONG_SECONDS)
     show(reply, as_json, lambda reply: output.say(f"Restored {reply['restored']} fact(s)."))

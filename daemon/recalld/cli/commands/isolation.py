@@ -6,21 +6,21 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json, call, where
+from recalld.cli.options import JsonFlag, call, where
 from recalld.errors import Invalid
 from recalld.paths import expanded
 
 app = typer.Typer()
-Project = Annotated[str, typer.Argument(help="A project's folder, or its label.")]
+ProjectArgument = Annotated[str, typer.Argument(help="A project's folder, or its label.")]
 _SLOW_SERVER_SECONDS = 3600
 
 
 @app.command()
 def isolation_check(
-    a: Project,
-    b: Project,
+    a: ProjectArgument,
+    b: ProjectArgument,
     keep: Annotated[bool, typer.Option("--keep", help="Leave the probes in memory.")] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Write probes, and show what each of two projects sees in each scope. Exits with 1 if they are not kept apart."""
     reply = call("isolation-check", {"a": _where(a), "b": _where(b), "keep": keep}, _SLOW_SERVER_SECONDS)

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Json, call, where
+from recalld.cli.options import JsonFlag, call, where
 
 app = typer.Typer()
 kb = typer.Typer(help="Search the files of a workspace.", no_args_is_help=True)
 app.add_typer(kb, name="kb")
 
-Workspace = Annotated[Path | None, typer.Option("--cwd", help="The workspace, instead of this folder.")]
+WorkspaceOption = Annotated[Path | None, typer.Option("--cwd", help="The workspace, instead of this folder.")]
 _INDEXING_SECONDS = 6 * 3600
 
 
@@ -20,8 +20,8 @@ _INDEXING_SECONDS = 6 * 3600
 def search(
     query: list[str],
     limit: Annotated[int | None, typer.Option(help="The most passages to show.")] = None,
-    cwd: Workspace = None,
-    as_json: Json = False,
+    cwd: WorkspaceOption = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Find passages, and say where they are."""
     reply = call("kb/search", {"query": " ".join(query), "limit": limit} | where(None, cwd))
@@ -41,8 +41,8 @@ def search(
 def index(
     rebuild: Annotated[bool, typer.Option("--rebuild", help="Discard the index first.")] = False,
     wait: Annotated[bool, typer.Option(help="Wait for the vectors too.")] = True,
-    cwd: Workspace = None,
-    as_json: Json = False,
+    cwd: WorkspaceOption = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Bring the index up to date."""
     reply = call("kb/index", {"rebuild": rebuild, "wait": wait} | where(None, cwd), _INDEXING_SECONDS)
@@ -56,8 +56,8 @@ def index(
 @kb.command()
 def stats(
     limit: Annotated[int, typer.Option(help="The most files in each list.")] = 100,
-    cwd: Workspace = None,
-    as_json: Json = False,
+    cwd: WorkspaceOption = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """List the indexed, skipped and stale files. Changes nothing."""
     reply = call("kb/stats", {"limit": limit} | where(None, cwd))

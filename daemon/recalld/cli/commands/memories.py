@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Cwd, Json, ProjectLabel, Scope, Tier, call, standard_input, where
+from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, ScopeChoice, TierChoice, call, standard_input, where
 
 app = typer.Typer()
 _RERANKER_DOWNLOAD_SECONDS = 1800
@@ -20,7 +20,7 @@ _OUTCOMES = {
 }
 
 
-class Budget(StrEnum):
+class BudgetChoice(StrEnum):
     LOW = "low"
     MID = "mid"
     HIGH = "high"
@@ -29,19 +29,19 @@ class Budget(StrEnum):
 @app.command()
 def recall(
     query: list[str],
-    scope: Scope = Scope.PROJECT,
-    budget: Budget = Budget.MID,
+    scope: ScopeChoice = ScopeChoice.PROJECT,
+    budget: BudgetChoice = BudgetChoice.MID,
     limit: int = 10,
     types: Annotated[list[str] | None, typer.Option("--type", help="world, experience or observation.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the scores' parts, and the block.")] = False,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Search memory, best first."""
     text, place = " ".join(query), where(project, cwd)
     request = {"query": text, "scope": scope, "budget": budget, "limit": limit, "types": types, "explain": explain}
-    reply = call("recall", request | place, _RERANKER_DOWNLOAD_SECONDS if budget == Budget.HIGH else 60)
+    reply = call("recall", request | place, _RERANKER_DOWNLOAD_SECONDS if budget == BudgetChoice.HIGH else 60)
     if explain:
         reply["block"] = call("explain", {"prompt": text} | place)
     if as_json:
@@ -80,10 +80,10 @@ def _show_explained(found: Sequence[Mapping[str, Any]], block: Mapping[str, Any]
 @app.command()
 def retain(
     content: Annotated[list[str], typer.Argument(help="The fact, or - to read it from standard input.")],
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Keep a fact."""
     text = standard_input() if content == ["-"] else " ".join(content)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Cwd, Json, ProjectLabel, Scope, Tier, call, where
+from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, ScopeChoice, TierChoice, call, where
 from recalld.errors import Invalid, SetupError
 from recalld.paths import expanded
 
@@ -25,10 +25,10 @@ _WHOLE = 2**31
 @notes.callback(invoke_without_command=True)
 def overview(
     context: typer.Context,
-    tier: Tier | None = None,
+    tier: TierChoice | None = None,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Notes that people can edit. With no command, list those that apply here."""
     if not context.invoked_subcommand:
@@ -40,10 +40,10 @@ def overview(
 @notes.command()
 def read(
     key: OptionalKey = None,
-    tier: Tier | None = None,
+    tier: TierChoice | None = None,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show the notes that apply here, or one of them."""
     reply = call("notes", {"action": "read", "key": key, "tier": tier, "max_chars": _WHOLE} | where(project, cwd))
@@ -54,11 +54,11 @@ def read(
 def write(
     key: str,
     content: list[str],
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     yes: Yes = False,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Add a note, or replace the one with this key."""
     request = {"action": "write", "key": key, "content": " ".join(content), "tier": tier, "confirm": yes}
@@ -70,11 +70,11 @@ def write(
 @notes.command()
 def forget(
     key: str,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     yes: Yes = False,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Remove a note. The history keeps its text."""
     reply = call("notes", {"action": "forget", "key": key, "tier": tier, "confirm": yes} | where(project, cwd))
@@ -84,11 +84,11 @@ def forget(
 @notes.command()
 def search(
     query: list[str],
-    scope: Scope = Scope.PROJECT,
+    scope: ScopeChoice = ScopeChoice.PROJECT,
     limit: int = 10,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Search notes, best first."""
     reply = call("notes/search", {"query": " ".join(query), "scope": scope, "limit": limit} | where(project, cwd))
@@ -102,11 +102,11 @@ def search(
 @notes.command()
 def history(
     key: OptionalKey = None,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     limit: int = 100,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show text that was replaced or forgotten, the latest first."""
     reply = call("notes/history", {"key": key, "tier": tier, "limit": limit} | where(project, cwd))
@@ -115,7 +115,9 @@ def history(
 
 
 @notes.command()
-def audit(tier: Tier = Tier.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False) -> None:
+def audit(
+    tier: TierChoice = TierChoice.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False
+) -> None:
     """List repeated and old notes. It changes nothing."""
     reply = call("notes/audit", {"tier": tier} | where(project, cwd))
     lines = [f"{finding['message']} {finding['remedy']}" for finding in reply["findings"]]
@@ -123,14 +125,16 @@ def audit(tier: Tier = Tier.PROJECT, project: ProjectLabel = None, cwd: Cwd = No
 
 
 @notes.command()
-def path(tier: Tier = Tier.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False) -> None:
+def path(
+    tier: TierChoice = TierChoice.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False
+) -> None:
     """Print the path of the notes file."""
     reply = call("notes/file", {"tier": tier} | where(project, cwd))
     _report(reply, [reply["path"]], as_json)
 
 
 @notes.command()
-def edit(tier: Tier = Tier.PROJECT, project: ProjectLabel = None, cwd: Cwd = None) -> None:
+def edit(tier: TierChoice = TierChoice.PROJECT, project: ProjectLabel = None, cwd: Cwd = None) -> None:
     """Open the notes file in $VISUAL or $EDITOR. The edit counts from the next prompt."""
     place = {"tier": tier} | where(project, cwd)
     file = call("notes/file", place | {"create": True})["path"]
@@ -151,7 +155,7 @@ def old_notes_folder() -> Path:
 def import_notes(
     folder: Annotated[Path | None, typer.Option("--from", help="The plugin's folder, if not $DSH_HOME/memory.")] = None,
     place: Annotated[list[str] | None, typer.Option(metavar="FILE=LABEL", help="Say whose a file is.")] = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Bring in the notes and synonyms of dsh-memory-beta. Its files are left as they are."""
     pairs = [pair.partition("=") for pair in place or []]

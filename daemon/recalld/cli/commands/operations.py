@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import Confirm, Limit, ask, done, show
-from recalld.cli.options import Cwd, Json, ProjectLabel, Tier, call, where
+from recalld.cli.maintenance import Confirm, LimitOption, ask, done, show
+from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, TierChoice, call, where
 
 app = typer.Typer()
 operations = typer.Typer(no_args_is_help=True, help="See and steer background work.")
@@ -17,7 +17,7 @@ AllProjects = Annotated[bool, typer.Option("--all", help="In every project.")]
 
 
 @app.command()
-def overview(project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False) -> None:
+def overview(project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False) -> None:
     """Count this project's memories by tier and type, and its queued work."""
     show(call("overview", where(project, cwd)), as_json, _overview)
 
@@ -25,12 +25,12 @@ def overview(project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = Fals
 @operations.command("list")
 def list_operations(
     state: Annotated[str | None, typer.Option(help="pending, running, done or failed.")] = None,
-    limit: Limit = 20,
+    limit: LimitOption = 20,
     all_projects: AllProjects = False,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """List background work, newest first."""
     fields = {"state": state, "limit": limit, "all_projects": all_projects, "tier": tier}
@@ -44,10 +44,10 @@ def steer(
     operation: Annotated[str, typer.Argument(metavar="ID")],
     confirm: Confirm = False,
     all_projects: AllProjects = False,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     fields = {"id": operation, "confirm": confirm, "all_projects": all_projects, "tier": tier}
     show(ask("operations", context.info_name, where(project, cwd), **fields), as_json, done)

@@ -8,7 +8,7 @@ import typer
 
 from recalld.cli import output
 from recalld.cli.maintenance import LONG_SECONDS, show
-from recalld.cli.options import Json, call
+from recalld.cli.options import JsonFlag, call
 
 app = typer.Typer()
 projects = typer.Typer(help="List, rename and merge projects.")
@@ -16,19 +16,19 @@ app.add_typer(projects, name="projects")
 
 
 @projects.callback(invoke_without_command=True)
-def list_by_default(context: typer.Context, as_json: Json = False) -> None:
+def list_by_default(context: typer.Context, as_json: JsonFlag = False) -> None:
     if context.invoked_subcommand is None:
         list_projects(as_json)
 
 
 @projects.command("list")
-def list_projects(as_json: Json = False) -> None:
+def list_projects(as_json: JsonFlag = False) -> None:
     """Show the projects, the most recent first."""
     show(call("projects"), as_json, _table)
 
 
 @projects.command()
-def rename(project: str, label: str, as_json: Json = False) -> None:
+def rename(project: str, label: str, as_json: JsonFlag = False) -> None:
     """Give a project another label."""
     show(call("projects/rename", {"project": project, "label": label}, LONG_SECONDS), as_json, _moved)
 
@@ -38,7 +38,7 @@ def merge(
     project: str,
     into: str,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Move all of the first project into the second. A backup is made before."""
     if not yes and not as_json and sys.stdin.isatty():

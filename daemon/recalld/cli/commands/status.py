@@ -13,7 +13,7 @@ from rich.panel import Panel
 from rich.table import Table
 
 from recalld.cli import output
-from recalld.cli.options import Json, call
+from recalld.cli.options import JsonFlag, call
 from recalld.client import ClientError
 
 app = typer.Typer()
@@ -25,7 +25,7 @@ _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 @app.command()
 def status(
     watch: Annotated[bool, typer.Option("--watch", help="Keep it up to date, until Ctrl-C.")] = False,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show health, counts and backlog. Exits with 1 when the daemon is unhealthy or down."""
     if watch:

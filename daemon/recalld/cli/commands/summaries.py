@@ -7,7 +7,7 @@ import typer
 
 from recalld.cli import output
 from recalld.cli.maintenance import LONG_SECONDS, Confirm, ask, done, show
-from recalld.cli.options import Cwd, Json, ProjectLabel, Scope, Tier, call, where
+from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, ScopeChoice, TierChoice, call, where
 
 app = typer.Typer()
 models = typer.Typer(no_args_is_help=True, help="Standing summaries that every session is given.")
@@ -17,7 +17,7 @@ app.add_typer(models, name="mental-models")
 app.add_typer(pages, name="pages")
 app.add_typer(initiative, name="initiative")
 
-Id = Annotated[str, typer.Argument(metavar="ID")]
+SummaryId = Annotated[str, typer.Argument(metavar="ID")]
 SourceQuery = Annotated[str | None, typer.Option(help="The question that the content answers.")]
 MaxTokens = Annotated[int | None, typer.Option(help="The size of the content.")]
 Reply = Mapping[str, Any]
@@ -25,7 +25,11 @@ Reply = Mapping[str, Any]
 
 @app.command()
 def reflect(
-    query: list[str], scope: Scope = Scope.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: Json = False
+    query: list[str],
+    scope: ScopeChoice = ScopeChoice.PROJECT,
+    project: ProjectLabel = None,
+    cwd: Cwd = None,
+    as_json: JsonFlag = False,
 ) -> None:
     """Answer a question from memory, with sources."""
     show(
@@ -40,10 +44,10 @@ def reflect(
 @initiative.command("list", help="List the initiatives.")
 def list_all(
     context: typer.Context,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     _perform(context, where(project, cwd), as_json, tier=tier)
 
@@ -57,12 +61,12 @@ def list_all(
 @pages.command("delete", help="Delete a page for good.")
 def act_on_one(
     context: typer.Context,
-    summary: Id,
+    summary: SummaryId,
     confirm: Confirm = False,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     _perform(context, where(project, cwd), as_json, id=summary, confirm=confirm, tier=tier)
 
@@ -76,10 +80,10 @@ def set_recipe(
     name: str | None = None,
     source_query: SourceQuery = None,
     max_tokens: MaxTokens = None,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     recipe = {"name": name, "source_query": source_query, "max_tokens": max_tokens}
     _perform(context, where(project, cwd), as_json, id=summary, tier=tier, **recipe)
@@ -92,10 +96,10 @@ def create(
     source_query: SourceQuery = None,
     folder: Annotated[str, typer.Option(help="Such as Guides/Deploys.")] = "",
     max_tokens: MaxTokens = None,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Create a page."""
     recipe = {"name": name, "source_query": source_query, "max_tokens": max_tokens}
@@ -106,10 +110,10 @@ def create(
 def search(
     context: typer.Context,
     query: list[str],
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Search the pages."""
     _perform(context, where(project, cwd), as_json, query=" ".join(query), tier=tier)
@@ -120,10 +124,10 @@ def capture(
     context: typer.Context,
     name: str,
     content: Annotated[str | None, typer.Argument(help="What the work is for.")] = None,
-    tier: Tier = Tier.PROJECT,
+    tier: TierChoice = TierChoice.PROJECT,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Make a page for a piece of work, and a fact that links to it."""
     _perform(context, where(project, cwd), as_json, name=name, content=content, tier=tier)

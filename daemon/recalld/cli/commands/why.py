@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Cwd, Json, ProjectLabel, call, where
+from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, call, where
 
 app = typer.Typer()
 
@@ -25,7 +25,7 @@ def why(
     everywhere: Annotated[bool, typer.Option("--all", help="Every project, instead of this folder's.")] = False,
     project: ProjectLabel = None,
     cwd: Cwd = None,
-    as_json: Json = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show what the latest prompts were given, what was held back, and the scores."""
     place = {} if everywhere or (session and not (project or cwd)) else where(project, cwd)

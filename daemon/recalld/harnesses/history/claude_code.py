@@ -11,7 +11,17 @@ from typing import Any
 from pydantic import BaseModel
 
 from recalld.harnesses.history.lines import records
-from recalld.harnesses.history.records import Blocks, Damage, Id, Message, Moment, Source, Turn, files_under, text_of
+from recalld.harnesses.history.records import (
+    Blocks,
+    Damage,
+    HistoryId,
+    HistoryMessage,
+    HistoryTime,
+    SessionFile,
+    Turn,
+    files_under,
+    text_of,
+)
 from recalld.harnesses.hook_text import human_text
 
 _INTERRUPTION = "[Request interrupted by user"
@@ -28,15 +38,15 @@ class _Body(BaseModel):
 
 
 class _Origin(BaseModel):
-    sessionId: Id
+    sessionId: HistoryId
 
 
 class _Line(BaseModel):
     type: str
-    timestamp: Moment
+    timestamp: HistoryTime
     message: _Body
-    uuid: Id | None = None
-    sessionId: Id | None = None
+    uuid: HistoryId | None = None
+    sessionId: HistoryId | None = None
     forkedFrom: _Origin | None = None
     cwd: str | None = None
     promptSource: str | None = None
@@ -46,12 +56,12 @@ class _Line(BaseModel):
         return any(block.type == block_type for block in self.message.content)
 
 
-def sources(home: Path, damage: Damage) -> list[Source]:
+def sources(home: Path, damage: Damage) -> list[SessionFile]:
     """Oldest first, so that what a fork has copied is credited to the session that it came from."""
     files = files_under(home / "projects", 3, "*.jsonl", damage)
     sessions = sorted((file for file in files if file.parents[1] == home / "projects"), key=_began)
-    return [Source(file, partial(_turns, file, damage)) for file in sessions] + [
-        Source(file, partial(_subagent_turns, file, name[1], damage))
+    return [SessionFile(file, partial(_turns, file, damage)) for file in sessions] + [
+        SessionFile(file, partial(_subagent_turns, file, name[1], damage))
         for file in files
         if file.parent.name == "subagents" and (name := _SUBAGENT.fullmatch(file.stem))
     ]
@@ -108,7 +118,7 @@ class _Exchange:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self.visited = turn.visited
-        self._answer: Message | None = None
+        self._answer: HistoryMessage | None = None
         self._last = _Body()
         self._local_command = False
 
@@ -120,7 +130,7 @@ class _Exchange:
         self._keep_answer()
         if not (line.isMeta or line.has("tool_result") or line.promptSource in _MACHINE_SOURCES):
             self._local_command = text.startswith(("<command-name>", "<command-message>"))
-            self._turn.add(Message(line.uuid, "user", human_text(text), line.timestamp))
+            self._turn.add(HistoryMessage(line.uuid, "user", human_text(text), line.timestamp))
 
     def hear_agent(self, line: _Line, text: str) -> None:
         if line.message.model == "<synthetic>":
@@ -134,7 +144,7 @@ class _Exchange:
         elif text and self._answer:
             self._answer = replace(self._answer, text=f"{self._answer.text}\n{text}")
         elif text:
-            self._answer = Message(line.uuid, "assistant", text, line.timestamp)
+            self._answer = HistoryMessage(line.uuid, "assistant", text, line.timestamp)
         self._last, self._local_command = line.message, False
 
     def finished(self) -> Turn:

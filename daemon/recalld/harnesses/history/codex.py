@@ -9,9 +9,18 @@ from typing import Any
 from pydantic import AliasPath, BaseModel, Field
 
 from recalld.harnesses.history.lines import COMPRESSED, records
-from recalld.harnesses.history.records import Blocks, Damage, Id, Message, Moment, Source, Turn, files_under
+from recalld.harnesses.history.records import (
+    Blocks,
+    Damage,
+    HistoryId,
+    HistoryMessage,
+    HistoryTime,
+    SessionFile,
+    Turn,
+    files_under,
+)
 from recalld.harnesses.hook_text import human_text
-from recalld.memory.records import Role
+from recalld.memory.types import Role
 
 _STARTS = ("task_started", "turn_started")
 _ENDS = {"task_complete": "completed", "turn_complete": "completed", "turn_aborted": "aborted"}
@@ -28,7 +37,7 @@ class _Provenance(BaseModel):
 class _Payload(BaseModel):
     type: str = ""
     cwd: str | None = None
-    turn_id: Id | None = None
+    turn_id: HistoryId | None = None
     role: str | None = None
     phase: str | None = None
     content: Blocks = []
@@ -37,20 +46,20 @@ class _Payload(BaseModel):
 
 class _Line(BaseModel):
     type: str
-    timestamp: Moment
+    timestamp: HistoryTime
     payload: _Payload
 
 
 class _Header(BaseModel):
-    id: Id
+    id: HistoryId
     cwd: str | None = None
     subagent: Any = Field(None, validation_alias=AliasPath("source", "subagent"))
-    parent: Id | None = Field(
+    parent: HistoryId | None = Field(
         None, validation_alias=AliasPath("source", "subagent", "thread_spawn", "parent_thread_id")
     )
 
 
-def sources(home: Path, damage: Damage) -> list[Source]:
+def sources(home: Path, damage: Damage) -> list[SessionFile]:
     """Their names put them oldest first, so a fork comes after the session that it copies."""
     files = [
         file
@@ -58,7 +67,7 @@ def sources(home: Path, damage: Damage) -> list[Source]:
         for file in files_under(home / folder, 3, "rollout-*.jsonl*", damage)
         if file.suffix in (".jsonl", *COMPRESSED)
     ]
-    return [Source(file, partial(_turns, file, damage)) for file in sorted(files, key=lambda file: file.name)]
+    return [SessionFile(file, partial(_turns, file, damage)) for file in sorted(files, key=lambda file: file.name)]
 
 
 def _parse(line: dict[str, Any]) -> _Header | _Line | None:
@@ -91,7 +100,7 @@ class _Rollout:
         self._turn = Turn(session, cwd, parent)
         self._turn_id: str | None = None
         self._marked = False
-        self._answer: Message | None = None
+        self._answer: HistoryMessage | None = None
 
     def read(self, line: _Line) -> Iterator[Turn]:
         payload = line.payload
@@ -125,8 +134,10 @@ class _Rollout:
         self._turn_id, self._marked, self._answer = None, False, None
         return turn.answers_only() if turn.parent else turn
 
-    def _message(self, role: Role, text: str, line: _Line) -> Message:
-        return Message(self._turn_id and f"{self._turn_id}.{len(self._turn.messages)}", role, text, line.timestamp)
+    def _message(self, role: Role, text: str, line: _Line) -> HistoryMessage:
+        return HistoryMessage(
+            self._turn_id and f"{self._turn_id}.{len(self._turn.messages)}", role, text, line.timestamp
+        )
 
 
 def _typed(payload: _Payload) -> str:

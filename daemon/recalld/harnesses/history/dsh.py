@@ -12,10 +12,10 @@ from recalld.harnesses.history.lines import records
 from recalld.harnesses.history.records import (
     Blocks,
     Damage,
-    Id,
-    Message,
-    Moment,
-    Source,
+    HistoryId,
+    HistoryMessage,
+    HistoryTime,
+    SessionFile,
     Turn,
     UnreadableHistory,
     files_under,
@@ -28,16 +28,16 @@ _NARRATION_BYTES = 300
 
 
 class _Header(BaseModel):
-    id: Id
-    createdAt: Moment | None = None
+    id: HistoryId
+    createdAt: HistoryTime | None = None
     cwd: str | None = None
     isSeeded: bool = False
     origin: str | None = None
-    parentSession: Id | None = None
+    parentSession: HistoryId | None = None
 
 
 class _Kind(BaseModel):
-    kind: Id
+    kind: HistoryId
 
 
 class _Body(BaseModel):
@@ -56,12 +56,12 @@ class _Data(_Body):
 class _Event(BaseModel):
     type: str
     seq: int
-    time: Moment
+    time: HistoryTime
     data: _Data = _Data()
     surfaceOp: Any = "append"
 
 
-def sources(home: Path, damage: Damage) -> list[Source]:
+def sources(home: Path, damage: Damage) -> list[SessionFile]:
     """A log that was migrated to a newer format leaves the older one beside it."""
     logs = [
         (int(name[1] or 0), file)
@@ -69,7 +69,7 @@ def sources(home: Path, damage: Damage) -> list[Source]:
         if (name := _LOG.fullmatch(file.name))
     ]
     newest = {file.parent: file for _, file in sorted(logs)}
-    return [Source(file, partial(_turns, file, damage)) for file in newest.values()]
+    return [SessionFile(file, partial(_turns, file, damage)) for file in newest.values()]
 
 
 def _parse(line: dict[str, Any]) -> _Header | _Event | None:
@@ -113,15 +113,15 @@ def _last_inherited(file: Path, header: _Header) -> int:
     return last
 
 
-def _message(event: _Event, subagent: bool) -> Message | None:
+def _message(event: _Event, subagent: bool) -> HistoryMessage | None:
     data = event.data
     if event.surfaceOp != "append":
         return None
     if event.type == "user/message" and data.source and data.source.kind == "user" and not subagent:
-        return Message(str(event.seq), "user", text_of(data.content), event.time)
+        return HistoryMessage(str(event.seq), "user", text_of(data.content), event.time)
     if event.type == "assistant/message" and not data.interrupted:
         text = text_of(data.message.content)
         calls_tool = any(block.type == "tool-call" for block in data.message.content)
         if not calls_tool or len(text.encode(errors="replace")) >= _NARRATION_BYTES:
-            return Message(str(event.seq), "assistant", text, event.time)
+            return HistoryMessage(str(event.seq), "assistant", text, event.time)
     return None

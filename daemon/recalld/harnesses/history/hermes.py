@@ -11,7 +11,16 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
-from recalld.harnesses.history.records import Blocks, Damage, Id, Message, Moment, Source, Turn, UnreadableHistory
+from recalld.harnesses.history.records import (
+    Blocks,
+    Damage,
+    HistoryId,
+    HistoryMessage,
+    HistoryTime,
+    SessionFile,
+    Turn,
+    UnreadableHistory,
+)
 from recalld.harnesses.hook_text import human_text
 
 _STRUCTURED = "\0json:"
@@ -29,7 +38,7 @@ _BLOCKS = TypeAdapter[Blocks](Blocks)
 
 
 class _Session(BaseModel):
-    id: Id
+    id: HistoryId
     source: str | None = None
     cwd: str | None = None
     git_repo_root: str | None = None
@@ -50,13 +59,13 @@ def _flattened(content: Any) -> Any:
 class _Row(BaseModel):
     role: str
     content: Annotated[str, BeforeValidator(_flattened)]
-    timestamp: Moment
+    timestamp: HistoryTime
     tool_calls: str | None = None
     active: bool | None = None
     compacted: bool | None = None
 
 
-def sources(home: Path, damage: Damage) -> list[Source]:
+def sources(home: Path, damage: Damage) -> list[SessionFile]:
     file = home / "state.db"
     if not file.exists():
         return []
@@ -67,7 +76,7 @@ def sources(home: Path, damage: Damage) -> list[Source]:
         except ValueError:
             damage.lines[file] += 1
     return [
-        Source(file, partial(_own_turns, file, session, sessions, damage))
+        SessionFile(file, partial(_own_turns, file, session, sessions, damage))
         for session in sessions.values()
         if session.source not in _UNATTENDED and '"_delegate_from"' not in (session.model_config_json or "")
     ]
@@ -112,11 +121,11 @@ def _turns(file: Path, session: _Session, damage: Damage) -> Iterator[tuple[Turn
                 bool(row.compacted),
             )
             if not row.content.startswith(_SUMMARIES):
-                turn.add(Message(None, "user", _typed(row.content), row.timestamp))
+                turn.add(HistoryMessage(None, "user", _typed(row.content), row.timestamp))
         elif turn and turn.messages:
             del turn.messages[1:]
             if row.tool_calls in (None, "", "[]") and not row.content.startswith(_INTERRUPTION):
-                turn.add(Message(None, "assistant", row.content, row.timestamp))
+                turn.add(HistoryMessage(None, "assistant", row.content, row.timestamp))
             turn.outcome = "completed" if turn.messages[1:] else "aborted"
     if turn:
         yield turn, compacted

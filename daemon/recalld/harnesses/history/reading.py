@@ -15,7 +15,7 @@ from recalld.capture.backfill import RUNNING
 from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
 from recalld.client import _prepared
 from recalld.harnesses.history import claude_code, codex, dsh, hermes
-from recalld.harnesses.history.records import Damage, Message, Source, Turn, UnreadableHistory
+from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
 from recalld.paths import expanded
 
 # A batch is one transaction, for which a live event may have to wait.
@@ -25,15 +25,15 @@ _PATH_BYTES = 4096
 
 
 @dataclass(frozen=True)
-class Harness:
+class HistoryFormat:
     variable: str
     default_home: str
-    find: Callable[[Path, Damage], list[Source]]
+    find: Callable[[Path, Damage], list[SessionFile]]
 
     def home(self) -> Path:
         return expanded(os.environ.get(self.variable) or self.default_home)
 
-    def sources(self, damage: Damage) -> list[Source]:
+    def sources(self, damage: Damage) -> list[SessionFile]:
         try:
             return self.find(self.home(), damage)
         except (OSError, UnreadableHistory) as error:
@@ -42,14 +42,14 @@ class Harness:
 
 
 HARNESSES = {
-    "dsh": Harness("DSH_HOME", "~/.dsh", dsh.sources),
-    "claude-code": Harness("CLAUDE_CONFIG_DIR", "~/.claude", claude_code.sources),
-    "codex": Harness("CODEX_HOME", "~/.codex", codex.sources),
-    "hermes": Harness("HERMES_HOME", "~/.hermes", hermes.sources),
+    "dsh": HistoryFormat("DSH_HOME", "~/.dsh", dsh.sources),
+    "claude-code": HistoryFormat("CLAUDE_CONFIG_DIR", "~/.claude", claude_code.sources),
+    "codex": HistoryFormat("CODEX_HOME", "~/.codex", codex.sources),
+    "hermes": HistoryFormat("HERMES_HOME", "~/.hermes", hermes.sources),
 }
 
 
-def turns_of(source: Source, damage: Damage) -> Iterator[Turn]:
+def turns_of(source: SessionFile, damage: Damage) -> Iterator[Turn]:
     """The turns that hold something, each with an outcome and with ids for its messages."""
     occurrences: Counter[str] = Counter()
     for turn, following in pairwise(chain(_until_unreadable(source, damage), [None])):
@@ -60,7 +60,7 @@ def turns_of(source: Source, damage: Damage) -> Iterator[Turn]:
             yield turn
 
 
-def _until_unreadable(source: Source, damage: Damage) -> Iterator[Turn]:
+def _until_unreadable(source: SessionFile, damage: Damage) -> Iterator[Turn]:
     try:
         yield from source.turns()
     except OSError as error:
@@ -69,7 +69,7 @@ def _until_unreadable(source: Source, damage: Damage) -> Iterator[Turn]:
         damage.unreadable[source.file] = str(error)
 
 
-def _named(message: Message, occurrences: Counter[str]) -> Message:
+def _named(message: HistoryMessage, occurrences: Counter[str]) -> HistoryMessage:
     """By wording and occurrence, which last when a harness rewrites its history."""
     wording = hashlib.blake2b(f"{message.role}\n{message.text}".encode(errors="replace"), digest_size=8).hexdigest()
     occurrences[wording] += 1
@@ -96,7 +96,7 @@ def batches(harness: str, turns: Iterable[Turn]) -> Iterator[list[dict[str, Any]
         yield batch
 
 
-def _sent(message: Message) -> dict[str, Any]:
+def _sent(message: HistoryMessage) -> dict[str, Any]:
     sent = _prepared(vars(message) | {"time": message.time.isoformat()})
     earlier = earlier_masks.published(message.text)
     return sent if earlier == sent["text"] else sent | {"published_earlier": earlier}

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, StringConstraints
 
-from recalld.memory.records import Role
+from recalld.memory.types import Role
 
 
 def _local(time: datetime) -> datetime:
@@ -22,7 +22,7 @@ def _as_blocks(content: Any) -> Any:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content or []
 
 
-class Block(BaseModel):
+class ContentBlock(BaseModel):
     type: str = ""
     text: str = ""
 
@@ -33,13 +33,13 @@ def _plausible(time: datetime) -> datetime:
     return time
 
 
-Blocks = Annotated[list[Block], BeforeValidator(_as_blocks)]
-Id = Annotated[str, StringConstraints(pattern=r"[^\s\x1c-\x1f]", max_length=500)]
-Moment = Annotated[datetime, AfterValidator(_plausible), AfterValidator(_local)]
+Blocks = Annotated[list[ContentBlock], BeforeValidator(_as_blocks)]
+HistoryId = Annotated[str, StringConstraints(pattern=r"[^\s\x1c-\x1f]", max_length=500)]
+HistoryTime = Annotated[datetime, AfterValidator(_plausible), AfterValidator(_local)]
 
 
 @dataclass(frozen=True)
-class Message:
+class HistoryMessage:
     id: str | None
     """None where the harness has no lasting id."""
     role: Role
@@ -52,13 +52,13 @@ class Turn:
     session: str
     cwd: str | None
     parent: str | None = None
-    messages: list[Message] = field(default_factory=list)
+    messages: list[HistoryMessage] = field(default_factory=list)
     outcome: str | None = None
     """None if the history does not show its end."""
     visited: set[str | None] = field(default_factory=set)
     """The folders that it was in, and the one that its session was launched in."""
 
-    def add(self, message: Message | None) -> None:
+    def add(self, message: HistoryMessage | None) -> None:
         if message and message.text.strip():
             self.messages.append(message)
 
@@ -80,14 +80,14 @@ class UnreadableHistory(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class SessionFile:
     """One session's history."""
 
     file: Path
     turns: Callable[[], Iterator[Turn]]
 
 
-def text_of(blocks: list[Block]) -> str:
+def text_of(blocks: list[ContentBlock]) -> str:
     return "\n\n".join(block.text for block in blocks if block.type == "text").strip()
 
 

@@ -16,7 +16,7 @@ _BACKUP = ".recalld-backup"
 
 
 @dataclass(frozen=True)
-class Edit:
+class FileEdit:
     """Both functions map a file's text to its new text, and raise ValueError if they cannot. "" is no file."""
 
     path: Path
@@ -26,12 +26,12 @@ class Edit:
     """The whole file is recalld's."""
 
 
-def own_file(path: Path, text: Callable[[], str]) -> Edit:
-    return Edit(path, lambda _: text(), lambda _: "", ours=True)
+def own_file(path: Path, text: Callable[[], str]) -> FileEdit:
+    return FileEdit(path, lambda _: text(), lambda _: "", ours=True)
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     """None stands for no file."""
 
     path: Path
@@ -39,27 +39,27 @@ class Change:
     new: bytes | None
 
 
-def adding(edits: list[Edit]) -> list[Change]:
+def adding(edits: list[FileEdit]) -> list[FileChange]:
     changes = []
     for edit in edits:
         with reading(edit.path):
             old = _content(edit.path)
             if (new := _edited(old, edit.add)) != (old or b""):
-                changes.append(Change(edit.path, old, new))
+                changes.append(FileChange(edit.path, old, new))
     return changes
 
 
-def removing(edits: list[Edit]) -> list[Change]:
+def removing(edits: list[FileEdit]) -> list[FileChange]:
     changes = []
     for edit in edits:
         with reading(edit.path):
             old = _content(edit.path)
             if old and (new := _edited(old, edit.remove)) != old:
-                changes.append(Change(edit.path, old, None if edit.ours else _as_before(edit, old, new)))
+                changes.append(FileChange(edit.path, old, None if edit.ours else _as_before(edit, old, new)))
     return changes
 
 
-def apply(change: Change) -> Path | None:
+def apply(change: FileChange) -> Path | None:
     """Gives the backup, if one was made."""
     try:
         if _content(change.path) != change.old:
@@ -114,7 +114,7 @@ def _edited(content: bytes | None, edit: Callable[[str], str]) -> bytes:
     return mark + new.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode(errors="backslashreplace")
 
 
-def _as_before(edit: Edit, installed: bytes, cleaned: bytes) -> bytes | None:
+def _as_before(edit: FileEdit, installed: bytes, cleaned: bytes) -> bytes | None:
     """If nothing but installing has changed the file, it goes back byte for byte, or goes if install made it."""
     for earlier in [*(backup.read_bytes() for backup in backups(edit.path)), None]:
         with contextlib.suppress(ValueError):

@@ -8,25 +8,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from recalld import typed_json
+from recalld import edited_json
 from recalld.client import places
-from recalld.harnesses.install.edits import Edit
+from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.target import program
 
-Settings = dict[str, Any]
-T = TypeVar("T", Settings, list[Any])
+JsonSettings = dict[str, Any]
+T = TypeVar("T", JsonSettings, list[Any])
 
 # In seconds. The hook keeps to shorter deadlines of its own, and Codex allows no more than 3 at a session's end.
 _TIMEOUTS = {"UserPromptSubmit": 12, "SessionEnd": 3, "Interrupt": 3}
 _USUAL_TIMEOUT = 5
 
 
-def json_edit(path: Path, add: Callable[[Settings], None], remove: Callable[[Settings], None]) -> Edit:
-    return Edit(path, partial(_changed, add), partial(_changed, remove))
+def json_edit(path: Path, add: Callable[[JsonSettings], None], remove: Callable[[JsonSettings], None]) -> FileEdit:
+    return FileEdit(path, partial(_changed, add), partial(_changed, remove))
 
 
-def parsed(text: str) -> Settings:
-    settings = typed_json.loads(text) if text.strip() else {}
+def parsed(text: str) -> JsonSettings:
+    settings = edited_json.loads(text) if text.strip() else {}
     if not isinstance(settings, dict):
         raise ValueError("it does not hold a JSON object")
     return settings
@@ -40,11 +40,11 @@ def part(parent: Mapping[str, Any], key: str, empty: T) -> T:
     return value
 
 
-def hooks_edit(path: Path, harness: str, events: tuple[str, ...]) -> Edit:
+def hooks_edit(path: Path, harness: str, events: tuple[str, ...]) -> FileEdit:
     return json_edit(path, partial(_add_hooks, harness, events), _remove_hooks)
 
 
-def own_hooks(settings: Settings) -> list[tuple[str, int, int]]:
+def own_hooks(settings: JsonSettings) -> list[tuple[str, int, int]]:
     """The event, group and place of each of recalld's hooks."""
     hooks = part(settings, "hooks", {})
     return [
@@ -57,7 +57,7 @@ def own_hooks(settings: Settings) -> list[tuple[str, int, int]]:
     ]
 
 
-def _changed(change: Callable[[Settings], None], text: str) -> str:
+def _changed(change: Callable[[JsonSettings], None], text: str) -> str:
     change(settings := parsed(text))
     if settings == parsed(text):
         return text
@@ -72,7 +72,7 @@ def _runs_the_hook(command: str) -> bool:
         return False
 
 
-def _add_hooks(harness: str, events: tuple[str, ...], settings: Settings) -> None:
+def _add_hooks(harness: str, events: tuple[str, ...], settings: JsonSettings) -> None:
     """A hook that is there keeps its place, by which Codex trusts it, and whatever the user set on it."""
     command = shlex.join([program("recalld-hook"), harness, "--home", places.home()])
     there = own_hooks(settings)
@@ -86,7 +86,7 @@ def _add_hooks(harness: str, events: tuple[str, ...], settings: Settings) -> Non
             hooks[event] = [*part(hooks, event, []), matcher | {"hooks": [handler]}]
 
 
-def _remove_hooks(settings: Settings) -> None:
+def _remove_hooks(settings: JsonSettings) -> None:
     for event, group, place in reversed(own_hooks(settings)):
         groups = settings["hooks"][event]
         del groups[group]["hooks"][place]

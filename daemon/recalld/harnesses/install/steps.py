@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from recalld.client import redact
 from recalld.errors import SetupError, cause_of
 from recalld.harnesses.install import edits
-from recalld.harnesses.install.edits import Change
-from recalld.harnesses.install.target import Command, Service, Target
+from recalld.harnesses.install.edits import FileChange
+from recalld.harnesses.install.target import Command, InstallTarget, Service
 
 _COMMAND_SECONDS = 330  # A little more than the unit may take to start.
 
 
-def install(target: Target, *, dry_run: bool = False) -> Iterator[str]:
+def install(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
     yield from target.prepare(dry_run=dry_run)
     changes = edits.adding(target.edits())
     if other := target.displaces():
@@ -34,7 +34,7 @@ def install(target: Target, *, dry_run: bool = False) -> Iterator[str]:
         yield f"{concern.message} {concern.remedy}"
 
 
-def uninstall(target: Target, *, dry_run: bool = False) -> Iterator[str]:
+def uninstall(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
     if not (changes := edits.removing(target.edits())):
         yield f"{target.name} is not installed."
         return
@@ -46,7 +46,7 @@ def uninstall(target: Target, *, dry_run: bool = False) -> Iterator[str]:
         yield "Your memories are untouched."
 
 
-def is_installed(target: Target) -> bool:
+def is_installed(target: InstallTarget) -> bool:
     return bool(edits.removing(target.edits()))
 
 
@@ -64,7 +64,7 @@ def _failure(command: Command) -> str | None:
     return (done.stderr.strip() or f"status {done.returncode}") if done.returncode else None
 
 
-def _change(changes: list[Change], dry_run: bool) -> Iterator[str]:
+def _change(changes: list[FileChange], dry_run: bool) -> Iterator[str]:
     for change in changes:
         if dry_run:
             yield f"Would {'remove' if change.new is None else 'write'} {change.path}"
@@ -75,7 +75,7 @@ def _change(changes: list[Change], dry_run: bool) -> Iterator[str]:
             yield f"{done} {change.path}" + (f" (backup: {backup.name})" if backup else "")
 
 
-def _difference(change: Change) -> Iterator[str]:
+def _difference(change: FileChange) -> Iterator[str]:
     """Masked, since a line with the user's key changes too when it gains a comma or is laid out anew."""
     old, new = (redact((content or b"").decode()).splitlines() for content in (change.old, change.new))
     yield from (f"  {line}" for line in list(difflib.unified_diff(old, new, n=0))[2:] if not line.startswith("@@"))

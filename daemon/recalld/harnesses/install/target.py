@@ -9,14 +9,14 @@ from pathlib import Path
 
 from recalld.client import places
 from recalld.errors import SetupError
-from recalld.harnesses.install.edits import Edit
+from recalld.harnesses.install.edits import FileEdit
 from recalld.health import Finding
 from recalld.paths import expanded
 
 Command = Sequence[str]
 
 
-class Target:
+class InstallTarget:
     name: str
     afterwards = ""
     """What the user should know or do after installing."""
@@ -25,7 +25,7 @@ class Target:
         """Whether this machine has the program."""
         raise NotImplementedError
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[FileEdit]:
         raise NotImplementedError
 
     def prepare(self, *, dry_run: bool) -> Iterator[str]:
@@ -47,7 +47,7 @@ class Target:
         """Runs once the files are uninstalled."""
 
 
-class Harness(Target):
+class HarnessTarget(InstallTarget):
     program: str
     folder_variable: str
     default_folder: str
@@ -60,7 +60,7 @@ class Harness(Target):
         return self.folder.is_dir() or shutil.which(self.program) is not None
 
 
-class Service(Target):
+class Service(InstallTarget):
     unreachable: str
     """What to do if the service manager does not answer."""
     restart: str

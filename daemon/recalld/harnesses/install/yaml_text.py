@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-Keys = Sequence[str | int]
+YamlPath = Sequence[str | int]
 
 _TOO_INTRICATE = "its layout is too intricate to edit safely; write that part in plain block style, without aliases"
 _BARE = re.compile(r"[a-z]{6,}|id|name|home|/[\w./-]*")
@@ -21,7 +21,7 @@ def parsed(text: str) -> Any:
     return _data(_root(text))
 
 
-def put(text: str, keys: Keys, value: Any) -> str:
+def put(text: str, keys: YamlPath, value: Any) -> str:
     """Missing mappings are made, and the index after a list's last appends to it."""
     expected = _with(parsed(text), keys, value)
     if expected == parsed(text):
@@ -30,7 +30,7 @@ def put(text: str, keys: Keys, value: Any) -> str:
     return _checked(_put(ended, keys, value), expected)
 
 
-def remove(text: str, keys: Keys) -> str:
+def remove(text: str, keys: YamlPath) -> str:
     """The value must be there. A collection that this would leave empty goes too."""
     node, expected = _root(text), parsed(text)
     parent = expected
@@ -62,7 +62,7 @@ def _data(node: Node | None) -> Any:
     return None if node is None or node.tag == "tag:yaml.org,2002:null" else node.value
 
 
-def _with(data: Any, keys: Keys, value: Any) -> Any:
+def _with(data: Any, keys: YamlPath, value: Any) -> Any:
     if not keys:
         return value
     if isinstance(key := keys[0], int):
@@ -89,7 +89,7 @@ def _entries(node: Any) -> dict[str | int, tuple[Any, Any]]:
     return {i: (item, item) for i, item in enumerate(node.value)} if isinstance(node, SequenceNode) else {}
 
 
-def _put(text: str, keys: Keys, value: Any) -> str:
+def _put(text: str, keys: YamlPath, value: Any) -> str:
     first, node = None, _root(text)
     while keys and keys[0] in _entries(node):
         (first, node), keys = _entries(node)[keys[0]], keys[1:]

@@ -3,22 +3,22 @@
 import os
 from pathlib import Path
 
-from recalld.harnesses.install.edits import Edit, reading, text_of
-from recalld.harnesses.install.json_settings import Settings, hooks_edit, json_edit, parsed, part
-from recalld.harnesses.install.target import Harness, mcp_server
+from recalld.harnesses.install.edits import FileEdit, reading, text_of
+from recalld.harnesses.install.json_settings import JsonSettings, hooks_edit, json_edit, parsed, part
+from recalld.harnesses.install.target import HarnessTarget, mcp_server
 from recalld.health import Finding
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")
 
 
-class ClaudeCode(Harness):
+class ClaudeCode(HarnessTarget):
     name = "claude-code"
     program = "claude"
     folder_variable = "CLAUDE_CONFIG_DIR"
     default_folder = "~/.claude"
     afterwards = "Restart Claude Code. It asks before the model first uses a memory tool; recall needs no tool."
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[FileEdit]:
         state = (self.folder if os.environ.get(self.folder_variable) else Path.home()) / ".claude.json"
         return [hooks_edit(self.folder / "settings.json", self.name, _EVENTS), json_edit(state, _add, _remove)]
 
@@ -29,13 +29,13 @@ class ClaudeCode(Harness):
         return []
 
 
-def _add(settings: Settings) -> None:
+def _add(settings: JsonSettings) -> None:
     servers = settings["mcpServers"] = part(settings, "mcpServers", {})
     server = part(servers, "recalld", {})
     servers["recalld"] = server | {"type": "stdio"} | mcp_server(part(server, "env", {}))
 
 
-def _remove(settings: Settings) -> None:
+def _remove(settings: JsonSettings) -> None:
     if part(settings, "mcpServers", {}).pop("recalld", None) and not settings["mcpServers"]:
         del settings["mcpServers"]
 

@@ -6,9 +6,9 @@ import tomllib
 
 import tomlkit
 
-from recalld.harnesses.install.edits import Edit, reading, text_of
+from recalld.harnesses.install.edits import FileEdit, reading, text_of
 from recalld.harnesses.install.json_settings import hooks_edit, own_hooks, parsed, part
-from recalld.harnesses.install.target import Harness, mcp_server
+from recalld.harnesses.install.target import HarnessTarget, mcp_server
 from recalld.health import Finding
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "Interrupt", "SubagentStop", "SessionEnd")
@@ -16,15 +16,15 @@ _SERVERS = "mcp_servers"
 _TRUST = "Start Codex, type /hooks, and trust recalld's hooks."
 
 
-class Codex(Harness):
+class Codex(HarnessTarget):
     name = program = "codex"
     folder_variable = "CODEX_HOME"
     default_folder = "~/.codex"
     afterwards = "Restart Codex. It must be told to trust a hook whenever the hook is new or has changed."
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[FileEdit]:
         hooks = hooks_edit(self.folder / "hooks.json", self.name, _EVENTS)
-        return [hooks, Edit(self.folder / "config.toml", _add, _remove)]
+        return [hooks, FileEdit(self.folder / "config.toml", _add, _remove)]
 
     def concerns(self) -> list[Finding]:
         with reading(hooks := self.folder / "hooks.json"):

@@ -8,8 +8,8 @@ from typing import Any
 from recalld import harnesses
 from recalld.client import places
 from recalld.harnesses.install import yaml_text
-from recalld.harnesses.install.edits import Edit, reading, text_of
-from recalld.harnesses.install.target import Harness, program
+from recalld.harnesses.install.edits import FileEdit, reading, text_of
+from recalld.harnesses.install.target import HarnessTarget, program
 from recalld.health import Finding
 
 _ID = "recalld"
@@ -18,14 +18,14 @@ _PLUGIN = Path(harnesses.__file__).parent / "dsh" / "plugin.mjs"
 _RIVAL = re.compile(r"dsh-(?:hindsight-memory|memory-beta|mnemon)")
 
 
-class Dsh(Harness):
+class Dsh(HarnessTarget):
     name = program = "dsh"
     folder_variable = "DSH_HOME"
     default_folder = "~/.dsh"
     afterwards = "Restart dsh, and every profile has memory."
 
-    def edits(self) -> list[Edit]:
-        return [Edit(self.folder / _PATCH, _add, _remove)]
+    def edits(self) -> list[FileEdit]:
+        return [FileEdit(self.folder / _PATCH, _add, _remove)]
 
     def concerns(self) -> list[Finding]:
         files = [self.folder / _PATCH, *sorted(self.folder.glob(f"profiles/*/{_PATCH}"))]
@@ -43,7 +43,7 @@ class Dsh(Harness):
         ]
 
 
-def _rows(text: str) -> Iterator[tuple[yaml_text.Keys, dict[str, Any]]]:
+def _rows(text: str) -> Iterator[tuple[yaml_text.YamlPath, dict[str, Any]]]:
     """Rows that are inserted, and those that change an earlier row."""
     patches = yaml_text.parsed(text) or []
     if not isinstance(patches, list):
@@ -60,7 +60,7 @@ def _rows_in(file: Path) -> list[dict[str, Any]]:
         return [row for _, row in _rows(text_of(file))]
 
 
-def _inserted(text: str) -> list[yaml_text.Keys]:
+def _inserted(text: str) -> list[yaml_text.YamlPath]:
     return [keys for keys, row in _rows(text) if row.get("id") == _ID and "insert" in keys]
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import recalld
 from recalld.client import places
 from recalld.harnesses.install import yaml_text
-from recalld.harnesses.install.edits import Edit, backups, own_file, reading, text_of
-from recalld.harnesses.install.target import Harness
+from recalld.harnesses.install.edits import FileEdit, backups, own_file, reading, text_of
+from recalld.harnesses.install.target import HarnessTarget
 
 _KEYS = ("memory", "provider")
 _MANIFEST = "name: recalld\nkind: exclusive\ndescription: Long-term memory from the local recalld daemon\n"
@@ -40,7 +40,7 @@ def register(ctx):
 '''
 
 
-class Hermes(Harness):
+class Hermes(HarnessTarget):
     name = program = "hermes"
     folder_variable = "HERMES_HOME"
     default_folder = "~/.hermes"
@@ -50,13 +50,13 @@ class Hermes(Harness):
     def _plugin(self) -> Path:
         return self.folder / "plugins" / "recalld"
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[FileEdit]:
         return [
             own_file(
                 self._plugin / "__init__.py", lambda: _LOADER.format(package=recalld.__file__, home=places.home())
             ),
             own_file(self._plugin / "plugin.yaml", lambda: _MANIFEST),
-            Edit(self.folder / "config.yaml", lambda text: yaml_text.put(text, _KEYS, "recalld"), self._deselect),
+            FileEdit(self.folder / "config.yaml", lambda text: yaml_text.put(text, _KEYS, "recalld"), self._deselect),
         ]
 
     def displaces(self) -> str | None:

@@ -5,7 +5,7 @@ import plistlib
 import sys
 from pathlib import Path
 
-from recalld.harnesses.install.edits import Edit, own_file
+from recalld.harnesses.install.edits import FileEdit, own_file
 from recalld.harnesses.install.steps import succeeds
 from recalld.harnesses.install.target import Command, Service, program, service_variables
 from recalld.paths import expanded
@@ -22,7 +22,7 @@ class Launchd(Service):
     def present(self) -> bool:
         return sys.platform == "darwin"
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[FileEdit]:
         return [own_file(_file(), self._agent)]
 
     def probe(self) -> Command:

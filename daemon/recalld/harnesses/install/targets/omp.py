@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from recalld.client import Client, ClientError, places
-from recalld.config.compat import HOST, Compat
+from recalld.config.compat import HOST, CompatSettings
 from recalld.config.loading import load_settings
 from recalld.config.saving import save_settings
 from recalld.harnesses.install import yaml_text
-from recalld.harnesses.install.edits import Edit, backups, reading, text_of
-from recalld.harnesses.install.target import Harness
+from recalld.harnesses.install.edits import FileEdit, backups, reading, text_of
+from recalld.harnesses.install.target import HarnessTarget
 from recalld.health import Finding
 
 # It marks a token, and so a port, as one that installing has made.
@@ -27,7 +27,7 @@ _OVERRIDES = ("HINDSIGHT_API_URL", "HINDSIGHT_API_TOKEN", "HINDSIGHT_BANK_ID")
 _RELOAD_SECONDS = 30
 
 
-class Omp(Harness):
+class Omp(HarnessTarget):
     name = program = "omp"
     folder_variable = "PI_CODING_AGENT_DIR"
     default_folder = "~/.omp/agent"
@@ -61,8 +61,8 @@ class Omp(Harness):
         """The token is all that keeps this machine's other users out."""
         self._file.chmod(0o600)
 
-    def edits(self) -> list[Edit]:
-        return [Edit(self._file, self._connect, self._disconnect)]
+    def edits(self) -> list[FileEdit]:
+        return [FileEdit(self._file, self._connect, self._disconnect)]
 
     def displaces(self) -> str | None:
         with reading(self._file):
@@ -96,7 +96,7 @@ class Omp(Harness):
         return _with(text, {setting: _value(earlier, setting) for setting in settings})
 
 
-def _compat() -> Compat:
+def _compat() -> CompatSettings:
     return load_settings(Path(places.config_file())).settings.compat
 
 

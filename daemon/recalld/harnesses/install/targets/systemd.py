@@ -9,7 +9,7 @@ from pathlib import Path
 import recalld
 from recalld.client import places
 from recalld.config.loading import load_settings
-from recalld.harnesses.install.edits import Edit, own_file
+from recalld.harnesses.install.edits import FileEdit, own_file
 from recalld.harnesses.install.steps import succeeds
 from recalld.harnesses.install.target import Command, Service, program, service_variables
 from recalld.paths import expanded
@@ -32,7 +32,7 @@ class Systemd(Service):
     def present(self) -> bool:
         return shutil.which("systemctl") is not None
 
-    def edits(self) -> list[Edit]:
+    def edits(self) -> list[FileEdit]:
         nightly = ["recalld-nightly.service", _TIMER] if _TIMER in self._enabled() else []
         return [own_file(_folder() / unit, partial(_filled_in, unit)) for unit in (_SERVICE, *nightly)]
 

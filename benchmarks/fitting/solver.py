@@ -1,0 +1,72 @@
+"""Fit a head's weights. Each loss is convex and has a penalty, so the same examples give the same weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+_BOUNDS = {"+": (0, None), "-": (None, 0), "any": (None, None)}
+
+
+@dataclass(frozen=True)
+class Example:
+    """The candidates of one query, or any other rows that belong together."""
+
+    project: str
+    features: dict
+    labels: np.ndarray
+    """True for each row that should score high."""
+    weight: float | np.ndarray = 1.0
+
+
+def logistic(examples, signs, penalty=0.1, prior=None):
+    """Weights whose score is the log-odds of a row's label.
+
+    `signs` gives each feature "+", "-" or "any". `prior` holds the weights that the penalty pulls towards, else 0.
+    """
+    rows, labels, shares = _stacked(examples, signs)
+
+    def loss(weights):
+        scores = rows @ weights
+        return shares @ (np.logaddexp(0, scores) - labels * scores), (shares * (expit(scores) - labels)) @ rows
+
+    return _minimised(loss, signs, penalty, prior)
+
+
+def listwise(examples, signs, penalty=0.1, prior=None):
+    """Weights that put each example's labelled rows ahead of its others."""
+    examples = [example for example in examples if example.labels.any()]
+    rows, labels, shares = _stacked(examples, signs)
+    sizes = [len(example.labels) for example in examples]
+    starts = np.cumsum([0, *sizes[:-1]])
+    wanted = shares * labels / np.add.reduceat(labels, starts).repeat(sizes)
+
+    def loss(weights):
+        scores = rows @ weights
+        scores -= np.maximum.reduceat(scores, starts).repeat(sizes)
+        scores -= np.log(np.add.reduceat(np.exp(scores), starts)).repeat(sizes)
+        return -wanted @ scores, (shares * np.exp(scores) - wanted) @ rows
+
+    return _minimised(loss, signs, penalty, prior)
+
+
+def _stacked(examples, signs):
+    def column(example, values):
+        return np.broadcast_to(np.asarray(values, np.float64), len(example.labels))
+
+    rows = [np.column_stack([column(one, one.features.get(name, 0)) for name in signs]) for one in examples]
+    labels, shares = ([column(one, getattr(one, name)) for one in examples] for name in ("labels", "weight"))
+    return np.concatenate(rows), np.concatenate(labels), np.concatenate(shares)
+
+
+def _minimised(loss, signs, penalty, prior):
+    start = np.array([(prior or {}).get(name, 0) for name in signs], np.float64)
+
+    def penalised(weights):
+        value, gradient = loss(weights)
+        return value + penalty * np.sum((weights - start) ** 2) / 2, gradient + penalty * (weights - start)
+
+    bounds, options = [_BOUNDS[sign] for sign in signs.values()], {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 5000}
+    found = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return {name: round(float(weight), 2) + 0.0 for name, weight in zip(signs, found.x, strict=True)}

@@ -1,0 +1,195 @@
+"""The checks of `recalld doctor`. They run outside the daemon, since it may be the thing that is broken."""
+
+import os
+import shlex
+import shutil
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from recalld import __version__
+from recalld.app import switch_check
+from recalld.app.integrity import require_sound
+from recalld.capture import ignore_faults
+from recalld.client import Client, ClientError, limits, places, spool
+from recalld.client.exclusions import Exclusions
+from recalld.config.loading import Loaded, load_settings
+from recalld.config.settings import Settings
+from recalld.errors import RecalldError
+from recalld.harnesses.install import edits, steps
+from recalld.harnesses.install.target import InstallTarget, Service
+from recalld.harnesses.install.targets import all_targets, service_here
+from recalld.health import Finding
+from recalld.search import cache
+from recalld.search.models import ENCODERS
+
+StatusJson = dict[str, Any]
+
+_STATUS_SECONDS = 10
+_TRIP_SECONDS = 60
+_LEAST_FREE_MIB = 200
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    result: Literal["ok", "warning", "failed"]
+    message: str
+    remedy: str | None = None
+
+
+def checks() -> Iterator[Check]:
+    client, status, loaded = Client(timeout=_STATUS_SECONDS), None, None
+    try:
+        loaded = load_settings(Path(places.config_file()))
+        yield Check("settings", "ok", places.config_file() if Path(places.config_file()).exists() else "The defaults.")
+    except RecalldError as error:
+        yield Check("settings", "failed", str(error), "Correct that; the daemon does not start otherwise.")
+    try:
+        status = client.status()
+    except ClientError as error:
+        yield _unreachable(client.home, error)
+        if error.code == "daemon_down":
+            yield from _database(Path(client.home))
+        yield from _exclusions(client.home, loaded)
+    if status:
+        yield from _daemon(status)
+        yield _sockets(Path(client.home))
+    if loaded:
+        yield _model(loaded.settings, status)
+    yield _disk(Path(client.home))
+    for target in sorted(all_targets(), key=lambda target: not isinstance(target, Service)):
+        try:
+            yield from _target(target, status)
+        except RecalldError as error:
+            yield Check(target.name, "failed", str(error), f"Then run `recalld install {target.name}`.")
+    if status:
+        yield _round_trip(client)
+
+
+def _restart() -> str:
+    service = service_here()
+    return f"`{service.restart}`" if service and steps.is_installed(service) else "`recalld run`"
+
+
+def _unreachable(home: str, error: ClientError) -> Check:
+    try:
+        waiting = f" {count} spool file(s) wait for it." if (count := len(spool.waiting(home))) else ""
+    except OSError as failure:
+        waiting = f" Its spool cannot be read: {failure.strerror}."
+    if error.code == "daemon_down":
+        return Check("daemon", "failed", f"It is not running in {home}.{waiting}", f"Start it with {_restart()}.")
+    cause = f"It did not answer within {_STATUS_SECONDS} s." if error.code == "timeout" else str(error)
+    return Check("daemon", "failed", cause + waiting, f"Stop it, and start it again with {_restart()}.")
+
+
+def _database(home: Path) -> Iterator[Check]:
+    """A service that cannot start says why only in its log."""
+    try:
+        require_sound(home)
+    except (RecalldError, OSError) as error:
+        yield Check("database", "failed", str(error), "The daemon does not start until that is mended.")
+
+
+def _exclusions(home: str, loaded: Loaded | None) -> Iterator[Check]:
+    """What can be told without the daemon, which knows the projects."""
+    found = switch_check.findings(loaded, switch_check.KnownProjects()) if loaded else []
+    try:
+        found += ignore_faults.findings(Exclusions(home))
+    except OSError as error:
+        message = f"{error.filename} cannot be read: {error.strerror}."
+        yield Check("exclusions", "failed", message, "Nothing is captured until it can.")
+    yield from (_of_finding("exclusions", finding) for finding in found)
+
+
+def _daemon(status: StatusJson) -> Iterator[Check]:
+    running = f"Version {status['version']} runs in {status['home']}, with the {status['backend']} back end."
+    if status["version"] == __version__:
+        yield Check("daemon", "ok", running)
+    else:
+        yield Check("daemon", "warning", running, f"{__version__} is installed. Start that with {_restart()}.")
+    yield from (_of_finding("health", Finding(**finding)) for finding in status["findings"])
+
+
+def _of_finding(name: str, finding: Finding) -> Check:
+    return Check(name, "failed" if finding.problem else "warning", finding.message, finding.remedy)
+
+
+def _sockets(home: Path) -> Check:
+    if home.stat().st_mode & 0o077:
+        return Check(
+            "sockets", "failed", f"Other users can enter {home}.", f"Run `chmod 700 {shlex.quote(str(home))}`."
+        )
+    try:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_STATUS_SECONDS)
+            connection.connect(str(home / places.BUS_SOCKET))
+    except OSError as error:
+        message = f"{places.BUS_SOCKET} takes no connection: {error.strerror or error}."
+        return Check("sockets", "failed", message, f"Stop the daemon, and start it again with {_restart()}.")
+    return Check("sockets", "ok", f"{places.API_SOCKET} and {places.BUS_SOCKET} take connections.")
+
+
+def _model(settings: Settings, status: StatusJson | None) -> Check:
+    model, remedy = ENCODERS[settings.semantic.model], "Run `recalld model install`."
+    match status["semantic"] if status else None if settings.semantic.enabled else "off":
+        case "off":
+            return Check("model", "ok", "Switched off; search is by keywords alone.")
+        case "ready":
+            return Check("model", "ok", f"{model.repository} is loaded.")
+        case "loading":
+            return Check("model", "warning", "It is loading; search is by keywords meanwhile.", "Wait for it.")
+        case "failed":
+            return Check("model", "failed", "It could not be loaded; search is by keywords alone.", remedy)
+    if cache.is_whole(model):
+        return Check("model", "ok", f"{model.repository} is installed.")
+    return Check("model", "warning", f"{model.repository} is missing or damaged.", remedy)
+
+
+def _disk(home: Path) -> Check:
+    folder = next(folder for folder in (home, *home.parents) if os.access(folder, os.F_OK))
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        message = f"{folder} is not a folder that you can write in, so turns are being lost."
+        return Check("disk", "failed", message, "Make it one, or set RECALLD_HOME to another.")
+    free = shutil.disk_usage(folder).free // limits.MIB
+    if free < _LEAST_FREE_MIB:
+        return Check("disk", "failed", f"Only {free} MiB are free.", f"Make room on the disk that holds {folder}.")
+    return Check("disk", "ok", f"{free:,} MiB are free.")
+
+
+def _target(target: InstallTarget, status: StatusJson | None) -> Iterator[Check]:
+    install = f"Run `recalld install {target.name}`."
+    last = status["harnesses"].get(target.name) if status else None
+    heard = f" Its last event came at {datetime.fromisoformat(last):%Y-%m-%d %H:%M}." if last else ""
+    if not steps.is_installed(target):
+        if last or target.present():
+            yield Check(target.name, "warning", f"recalld is not installed in it.{heard}", install)
+        return
+    is_service = isinstance(target, Service)
+    if stale := edits.adding(target.edits()):
+        message = f"{stale[0].path} is incomplete, or is for another home or installation.{heard}"
+        yield Check(target.name, "warning" if is_service else "failed", message, install)
+    elif isinstance(target, Service) and not target.is_running():
+        remedy = f"{install} If it still does not start, see {target.log}."
+        yield Check(target.name, "warning" if status else "failed", "The service is not running.", remedy)
+    elif is_service or last or not status:
+        yield Check(target.name, "ok", f"Installed.{heard}")
+    else:
+        yield Check(target.name, "warning", "Installed, but it has sent no event.", "Restart it, and send a prompt.")
+    yield from (_of_finding(target.name, concern) for concern in target.concerns())
+
+
+def _round_trip(client: Client) -> Check:
+    try:
+        reply = client.call("doctor", {"timeout": _TRIP_SECONDS}, timeout=_TRIP_SECONDS * 2)
+    except ClientError as error:
+        if error.code == "disabled":
+            return Check("round trip", "warning", str(error), f"If that is a mistake, correct {places.config_file()}.")
+        if error.code == "paused":
+            return Check("round trip", "warning", str(error), "Run `recalld resume`.")
+        remedy = "Mend any failure above. If there is none, let `recalld flush` finish the backlog, and try again."
+        return Check("round trip", "failed", str(error), remedy)
+    return Check("round trip", "ok", f"A turn was captured, retained and recalled in {reply['seconds']:.2f} s.")

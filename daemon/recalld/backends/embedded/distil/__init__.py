@@ -1,0 +1,1 @@
+"""Distil facts into observations."""

@@ -1,0 +1,1 @@
+"""The indexes of the embedded store, and the search through them."""

@@ -1,0 +1,190 @@
+"""Keep the derived indexes in step with the record. Keywords are quick and vectors slow, so each has a lane."""
+
+import asyncio
+import contextlib
+import hashlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from sqlite3 import Row
+
+import structlog
+
+from recalld.backends.embedded import table
+from recalld.backends.embedded.index.columns import collection_of
+from recalld.backends.embedded.index.vector_file import StoredVector, VectorFile
+from recalld.errors import StorageError, cause_of
+from recalld.health import Finding
+from recalld.language.terms import index_terms
+from recalld.search import vectors
+from recalld.search.keywords import IndexDamaged, KeywordIndex, KeywordUpdate
+from recalld.search.semantic import Semantic
+from recalld.store.database import Database
+
+log = structlog.get_logger()
+
+_LOOK_SECONDS = 10
+_RETRY_SECONDS = 2
+_NOTICEABLE_BACKLOG = 500
+_IDS = "SELECT id FROM memories"
+_LONG_BYTES = 280  # The vector of a shorter passage is as good a match as that of its best sentence.
+
+
+class Lane(ABC):
+    name: str
+    batch: int
+
+    def __init__(self, db: Database, semantic: Semantic, index: KeywordIndex | VectorFile) -> None:
+        self._db = db
+        self._semantic = semantic
+        self._index = index
+        self._thread = ThreadPoolExecutor(1, f"{self.name}-indexer")
+        self._woken = asyncio.Event()
+        self._progressed = asyncio.Event()
+        self._rebuild = False
+        self._error: str | None = None
+
+    @property
+    def able(self) -> bool:
+        return True
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    def rebuild(self) -> None:
+        self._rebuild = True
+        self.wake()
+
+    async def run(self) -> None:
+        # An index that is ahead of the record belongs to a database that has been replaced by an older one.
+        self._rebuild |= self._index.mark > await self._db.read(table.latest_revision)
+        while True:
+            self._woken.clear()
+            busy = await self._advance()
+            self._progressed.set()
+            self._progressed = asyncio.Event()
+            if not busy:
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(_RETRY_SECONDS if self._error else _LOOK_SECONDS):
+                        await self._woken.wait()
+
+    async def reach(self, revision: int) -> None:
+        while self._rebuild or (self.able and self._index.mark < revision):
+            self.wake()
+            await self._progressed.wait()
+            if self._error:
+                await asyncio.sleep(_RETRY_SECONDS)
+
+    async def scrub(self) -> None:
+        """Leave nothing of deleted memories in the index's files."""
+        await asyncio.wrap_future(self._thread.submit(self._scrub))
+        self.wake()
+
+    async def findings(self) -> list[Finding]:
+        if self._error:
+            message = f"The {self.name} index cannot be written: {self._error}"
+            return [Finding("index_failed", message, "Free some disk space. recalld keeps trying.")]
+        behind = await self._db.read(table.latest_revision) - self._index.mark
+        if self.able and behind > _NOTICEABLE_BACKLOG:
+            return [Finding("indexing", f"About {behind} memories await the {self.name} index.", "Wait.", False)]
+        return []
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._index.close()
+
+    async def _advance(self) -> bool:
+        """True if there may be more to do at once."""
+        rebuilding = self._rebuild
+        try:
+            busy = await asyncio.wrap_future(self._thread.submit(self._step, rebuilding))
+        except (IndexDamaged, StorageError, OSError) as error:
+            log.warning("index_failed", index=self.name, exc_info=error)
+            self._rebuild |= isinstance(error, IndexDamaged)
+            self._error = cause_of(error)
+            return False
+        self._rebuild &= not rebuilding
+        self._error = None
+        return busy
+
+    def _step(self, rebuilding: bool) -> bool:
+        if rebuilding:
+            self._db.verify_files()  # The index may seem lost only because the home is another by now.
+            self._index.clear()
+        rows = self._db.read_here(table.changes, self._index.mark, self.batch) if self.able else []
+        if rows:
+            self._apply(rows)
+        return bool(rows)
+
+    def _scrub(self) -> None:
+        """A deleted term stays in its segment until the keyword index is made anew."""
+        self._index.clear()
+
+    @abstractmethod
+    def _apply(self, rows: Sequence[Row]) -> None: ...
+
+
+class KeywordLane(Lane):
+    name = "keyword"
+    batch = 2000
+    _index: KeywordIndex
+
+    def _apply(self, rows: Sequence[Row]) -> None:
+        self._index.update(self._changes(rows), rows[-1]["number"])
+        if len(rows) < self.batch:
+            time.sleep(0.02)  # A commit has a fixed cost, so let a stream of writes gather.
+
+    def _changes(self, rows: Sequence[Row]) -> Iterator[KeywordUpdate]:
+        for row in rows:
+            self._semantic.priority.give_way()
+            if row["state"] == "active":
+                yield row["memory"], collection_of(row["project"], row["type"]), index_terms(row["text"])
+            else:
+                yield row["memory"], 0, None
+
+
+class VectorLane(Lane):
+    name = "vector"
+    batch = 48
+    _index: VectorFile
+
+    @property
+    def able(self) -> bool:
+        return self._semantic.encoder is not None
+
+    async def run(self) -> None:
+        await self._semantic.await_encoder()
+        await super().run()
+
+    def _step(self, rebuilding: bool) -> bool:
+        return super()._step(rebuilding or self._index.is_gone())
+
+    def _scrub(self) -> None:
+        """Embedding everything again would take long, and the encoder may be off."""
+        try:
+            self._index.keep_only(self._db.read_here(lambda db: [row[0] for row in db.execute(_IDS)]))
+        except IndexDamaged:
+            super()._scrub()
+
+    def _apply(self, rows: Sequence[Row]) -> None:
+        assert self._semantic.encoder
+        present = {row["memory"]: (row, _digest(row)) for row in rows if row["text"] is not None}
+        known = self._index.embeddings(present)
+        wanted = {digest: _wording(row) for row, digest in present.values() if digest not in known}
+        made = vectors.embed(self._semantic.encoder, list(wanted.values()), self._semantic.priority.give_way)
+        known |= dict(zip(wanted, made, strict=True))
+        entries = [
+            StoredVector(memory, row["project"], row["number"], digest, known[digest])
+            for memory, (row, digest) in present.items()
+        ]
+        self._index.update(entries, [row["memory"] for row in rows if row["text"] is None], rows[-1]["number"])
+
+
+def _wording(row: Row) -> tuple[str, str, bool]:
+    by_sentence = row["form"] != "bulk" and len(row["text"].encode()) > _LONG_BYTES
+    return f"{row['speaker']}: " if row["speaker"] else "", row["text"], by_sentence
+
+
+def _digest(row: Row) -> bytes:
+    return hashlib.blake2b(repr(_wording(row)).encode(), digest_size=8).digest()

@@ -1,0 +1,134 @@
+"""Write the content of a model, a page or a reflection: quotations, or an LLM's statements that cite them."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+
+from recalld.backends.embedded import table
+from recalld.backends.embedded.distil import observations
+from recalld.client.limits import QUERY_CHARS, shorten
+from recalld.language.message_kinds import asks
+from recalld.language.passages import excerpt, sentences
+from recalld.language.terms import index_terms
+from recalld.memory.block import BlockEntry, indented
+from recalld.memory.fields import now
+from recalld.memory.llm import BYTES_PER_TOKEN, Llm, LlmStatement
+from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Reflection, SummaryContent, SummaryLine
+from recalld.memory.types import Match, Memory, Project, Query
+from recalld.store.database import Connection, Database
+
+# Someone asked for this, so the bar is lower than for an injection.
+_BEARS_ON_IT = 0.4
+_MATCHES = 40
+_QUOTE_CHARS = 320
+_REFLECTION_TOKENS = 500
+_DIGEST_LABEL = "A digest of quoted evidence, newest first. No LLM wrote it."
+_RULES = ("convention", "pitfall", "preference")
+# While a built-in model keeps its question, it lists the tier's observations of these kinds.
+_KINDS = {
+    BUILT_IN_MODELS["global"]["user-preferences"].source_query: (*_RULES, "decision"),
+    BUILT_IN_MODELS["project"]["project-conventions"].source_query: _RULES,
+    BUILT_IN_MODELS["project"]["project-decisions"].source_query: ("decision",),
+}
+
+
+@dataclass(frozen=True)
+class CitedLine:
+    line: SummaryLine
+    facts: tuple[Memory, ...]
+
+
+@dataclass(frozen=True)
+class SummaryText:
+    lines: Sequence[CitedLine]
+    basis: str | None = None
+    """Where an LLM was asked, a hash of what it was given."""
+
+
+class SummaryWriter:
+    def __init__(self, db: Database, recall: Callable[[Query], Awaitable[list[Match]]], llm: Llm) -> None:
+        self._db = db
+        self._recall = recall
+        self._llm = llm
+
+    async def write(self, tier: Project, recipe: Recipe, unless_from: str | None = None) -> SummaryText | None:
+        """From the tier's own memories alone. None if the LLM would be given what `unless_from` is the hash of."""
+        if kinds := _KINDS.get(recipe.source_query):
+            return SummaryText(_within(await self._db.read(_observed, tier, kinds), recipe.max_tokens))
+        query = Query(shorten(recipe.source_query, QUERY_CHARS), tier, now(), scope="project_only", limit=_MATCHES)
+        quoted = [_quoted(match, query.text) for match in await self._matches(query) if not match.earlier]
+        evidence = _within(quoted, recipe.max_tokens * 2)
+        given = [self._llm.model, recipe.source_query, recipe.max_tokens, sorted(c.line.text for c in evidence)]
+        if (basis := table.digest(given).hex()) == unless_from:
+            return None
+        statements = await self._reword(f"Answer this: {recipe.source_query}", evidence, recipe.max_tokens)
+        lines = [_stated(statement, evidence) for statement in statements or ()] or quoted
+        return SummaryText(_within(lines, recipe.max_tokens), None if statements is None else basis)
+
+    async def reflect(self, query: Query) -> Reflection:
+        matches = await self._matches(query)
+        evidence = _within([_quoted(match, query.text) for match in matches], _REFLECTION_TOKENS)
+        if not evidence:
+            return Reflection("", [], generated=False)
+        outdated = {match.memory.id for match in matches if match.earlier}
+        marked = [
+            replace(c, line=replace(c.line, text=f"(since replaced) {c.line.text}")) if c.facts[0].id in outdated else c
+            for c in evidence
+        ]
+        if statements := await self._reword(f"Answer this question: {query.text}", marked, _REFLECTION_TOKENS):
+            cited = sorted({place for statement in statements for place in statement.cites})
+            answer = "\n".join(statement.text for statement in statements)
+            return Reflection(answer, [evidence[place].facts[0] for place in cited], generated=True)
+        evidence.sort(key=lambda cited: cited.facts[0].time, reverse=True)
+        lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in evidence]
+        return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in evidence], generated=False)
+
+    async def _matches(self, query: Query) -> list[Match]:
+        """A bare question fits a like question best of all, and is no evidence."""
+        bearing = (match for match in await self._recall(query) if match.relevance >= _BEARS_ON_IT)
+        return [match for match in bearing if not all(map(asks, sentences(match.memory.text)))]
+
+    async def _reword(self, task: str, evidence: Sequence[CitedLine], max_tokens: int) -> list[LlmStatement] | None:
+        return await self._llm.reword(task, [(c.facts[0].time.date(), c.line.text) for c in evidence], max_tokens)
+
+
+def content_of(lines: Sequence[SummaryLine]) -> SummaryContent:
+    entries = (BlockEntry("", indented(line.text), str(line.time.date()) if line.time else "") for line in lines)
+    return SummaryContent("\n".join(entry.written() for entry in entries), lines)
+
+
+def _observed(db: Connection, tier: Project, kinds: Sequence[str]) -> list[CitedLine]:
+    lines = []
+    for observation, rows in observations.ranked(db, tier, kinds):
+        facts = tuple(map(table.memory_of, rows))
+        quoted = next((fact.source for fact in facts if observation["text"] in fact.text), None)
+        lines.append(CitedLine(SummaryLine(observation["text"], facts[0].time, quoted), facts))
+    return lines
+
+
+def _quoted(match: Match, question: str) -> CitedLine:
+    """Of a long memory, the sentences that have most in common with the question."""
+    wanted = set(index_terms(question))
+    text = excerpt(match.memory.text, _QUOTE_CHARS, lambda piece: len(wanted.intersection(index_terms(piece))))
+    return CitedLine(SummaryLine(text, match.memory.time, match.memory.source), (match.memory,))
+
+
+def _in_a_digest(text: str, outdated: bool) -> str:
+    """A quotation mark after its last line would spoil the end of a heredoc or a fence."""
+    if "\n" in text:
+        return f"(since replaced)\n{text}" if outdated else text
+    return f'"{text}"' + (" (since replaced)" if outdated else "")
+
+
+def _stated(statement: LlmStatement, evidence: Sequence[CitedLine]) -> CitedLine:
+    facts = tuple(fact for place in statement.cites for fact in evidence[place].facts)
+    return CitedLine(SummaryLine(statement.text, max(fact.time for fact in facts)), facts)
+
+
+def _within(lines: Sequence[CitedLine], max_tokens: int) -> list[CitedLine]:
+    kept: dict[str, CitedLine] = {}
+    room = max_tokens * BYTES_PER_TOKEN
+    for cited in lines:
+        if (size := len(indented(cited.line.text).encode())) <= room and cited.line.text not in kept:
+            kept[cited.line.text] = cited
+            room -= size
+    return list(kept.values())

@@ -1,0 +1,108 @@
+"""See documents into their banks, exactly once."""
+
+import asyncio
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from recalld.backends.hindsight import ledger, operations
+from recalld.backends.hindsight.banks import BankLocation, Banks
+from recalld.backends.hindsight.client import ServerClient, ServerUnavailable, route
+from recalld.backends.hindsight.documents import item_of
+from recalld.errors import RecalldError
+from recalld.memory.types import Document, Project
+from recalld.store.database import Database
+
+_PATIENCE_SECONDS = 20
+_PAUSE_SECONDS = 1
+_DOCUMENTS_AT_ONCE = 100
+_CHARS_AT_ONCE = 100_000  # Chinese takes six bytes in JSON, and a proxy commonly allows 1 MB.
+
+
+class Retainer:
+    def __init__(self, db: Database, client: ServerClient, banks: Banks) -> None:
+        self._db = db
+        self._client = client
+        self._banks = banks
+
+    async def retain(self, documents: Sequence[Document]) -> None:
+        """Whatever can be stored is, before a project's failure is raised."""
+        by_project: dict[Project, list[Document]] = defaultdict(list)
+        for document in documents:
+            by_project[document.project].append(document)
+        writes = (self._patiently(project, own) for project, own in by_project.items())
+        for outcome in await asyncio.gather(*writes, return_exceptions=True):
+            if outcome:
+                raise outcome
+
+    async def come_to_rest(self, bank: str, document: str) -> None:
+        """Wait for a write that is under way, which cancelling would not stop."""
+        if not (operation := (await self._db.read(ledger.carriers, bank, [document])).get(document)):
+            return
+        try:
+            await operations.follow(self._client, bank, operation)
+        except RecalldError:
+            if await self._alive(bank, operation):
+                raise
+
+    async def _patiently(self, project: Project, documents: Sequence[Document]) -> None:
+        """The outbox retries failed work one piece at a time. Waiting here keeps an outage's backlog in batches."""
+        deadline = asyncio.get_running_loop().time() + _PATIENCE_SECONDS
+        while True:
+            try:
+                return await self._store(await self._banks.to_write(project), documents)
+            except ServerUnavailable as error:
+                if asyncio.get_running_loop().time() > deadline:
+                    raise
+                pause = min(max(error.retry_after, _PAUSE_SECONDS), _PATIENCE_SECONDS)
+            await asyncio.sleep(pause)
+
+    async def _store(self, place: BankLocation, documents: Sequence[Document]) -> None:
+        carriers = await self._db.read(ledger.carriers, place.bank, [document.id for document in documents])
+        awaited = [one for one in set(carriers.values()) if one and await self._alive(place.bank, one)]
+        unsent = [document for document in documents if carriers.get(document.id, "") not in (None, *awaited)]
+        awaited += [await self._send(place, batch) for batch in _batches(unsent)]
+        for operation in awaited:
+            await operations.follow(self._client, place.bank, operation)
+            await self._db.write(ledger.mark_stored, operation)
+
+    async def _alive(self, bank: str, operation: str) -> bool:
+        """One that failed is removed, and its documents go again by themselves, so that a bad one sinks no other."""
+        found = await operations.look_up(self._client, bank, operation)
+        active = found.get("status") in operations.ACTIVE
+        if operations.succeeded(found) or (active and not await operations.abandoned(self._client, bank, found)):
+            return True
+        if found:
+            await operations.remove(self._client, bank, found)
+        await self._clear_remains(bank, operation)
+        return False
+
+    async def _clear_remains(self, bank: str, operation: str) -> None:
+        """The server skips text that it has seen before, even if it failed to make facts of it."""
+        documents = await self._db.read(ledger.carried_by, operation)
+        for document in documents:
+            await self._client.remove(route(bank, "documents", document))
+        await self._db.write(ledger.drop, bank, documents)
+
+    async def _send(self, place: BankLocation, documents: Sequence[Document]) -> str:
+        # The server answers a known id without reading the body, so an id is never sent twice.
+        operation = str(uuid.uuid4())
+        items = [item_of(document, place, self._client.settings) for document in documents]
+        await self._db.write(ledger.assign, place.bank, documents, operation)
+        body = {"items": items, "async": True, "operation_id": operation}
+        await self._client.call("POST", place.route("memories"), body)
+        return operation
+
+
+def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    chars = 0
+    for document in documents:
+        size = sum(len(message.text) for message in document.messages)
+        if batch and (len(batch) == _DOCUMENTS_AT_ONCE or chars + size > _CHARS_AT_ONCE):
+            yield batch
+            batch, chars = [], 0
+        batch.append(document)
+        chars += size
+    if batch:
+        yield batch

@@ -1,0 +1,1 @@
+"""What a session and a prompt are told, within a budget."""

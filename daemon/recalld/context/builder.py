@@ -1,0 +1,123 @@
+"""Gather what a prompt should be told, by a deadline."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import structlog
+
+from recalld.client.redaction import search_text
+from recalld.config.settings import LiveSettings
+from recalld.context.choice import Block, compose
+from recalld.context.explanation import PromptOutcome
+from recalld.context.sessions import AlreadyGiven, Sessions
+from recalld.context.standing import StandingSource
+from recalld.language.acknowledgements import is_trivial
+from recalld.memory.backend import Backend
+from recalld.memory.block import without_blocks
+from recalld.memory.types import Match, Project, Query
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str
+    project: Project
+    as_of: datetime
+    session: str | None = None
+    """None tries the prompt out, as the first of a session that is not recorded."""
+    max_bytes: int | None = None
+    cwd: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    composition: Block
+    outcome: PromptOutcome
+    missing: Sequence[str] = ()
+    """The parts that failed, or were not ready in time."""
+
+
+class ContextBuilder:
+    def __init__(
+        self,
+        settings: LiveSettings,
+        backend: Backend,
+        sessions: Sessions,
+        sources: Mapping[str, StandingSource],
+    ) -> None:
+        self._settings = settings
+        self._backend = backend
+        self._sessions = sessions
+        self._sources = sources
+        self.outcomes: Counter[str] = Counter()
+        """How prompts have fared since the daemon started."""
+
+    def deadline(self, asked_ms: int | None) -> float:
+        """The event loop's time by which a reply is due. A caller can only bring it forward."""
+        allowed_ms = self._settings.now.context.deadline_ms or self._backend.context_deadline_ms
+        return asyncio.get_running_loop().time() + min(allowed_ms if asked_ms is None else asked_ms, allowed_ms) / 1000
+
+    async def advise(self, prompt: Prompt, deadline: float) -> Context:
+        """Whatever is ready by the deadline. It counts as given only after `delivered`."""
+        told = await self._sessions.told(prompt.session) if prompt.session else AlreadyGiven()
+        text = search_text(without_blocks(prompt.text))
+        lookups: dict[str, asyncio.Task[Any]] = {
+            part: asyncio.create_task(source.standing(prompt.project, text, prompt.cwd))
+            for part, source in self._sources.items()
+        }
+        lookups["matches"] = asyncio.create_task(self._matches(prompt, text, told))
+        ready = await self._ready(lookups, deadline)
+        missing = [part for part in lookups if part not in ready]
+        found = ready.pop("matches", [])
+        composition = compose(text, found, ready, told, self._settings.now.context, prompt.max_bytes)
+        return Context(composition, _outcome(text, composition), missing)
+
+    def delivered(self, session: str, composition: Block) -> None:
+        self.outcomes["injected" if composition.text else "silent"] += 1
+        if composition.text:
+            self._sessions.record(session, composition.given, composition.withdrawn)
+
+    async def _matches(self, prompt: Prompt, text: str, told: AlreadyGiven) -> list[Match]:
+        if is_trivial(text):
+            return []
+        query = Query(
+            text,
+            prompt.project,
+            prompt.as_of,
+            limit=self._settings.now.context.max_matches + 4,
+            for_block=True,
+            background=self._sessions.previous_turn(prompt.session, text) if prompt.session else "",
+            own_session=(prompt.session, told.since) if prompt.session else None,
+        )
+        return await self._backend.recall(query)
+
+    async def _ready(self, lookups: Mapping[str, asyncio.Task[Any]], deadline: float) -> dict[str, Any]:
+        try:
+            timeout = max(deadline - asyncio.get_running_loop().time(), 0)
+            done, _ = await asyncio.wait(lookups.values(), timeout=timeout)
+        finally:
+            for lookup in lookups.values():
+                lookup.cancel()
+        ready = {}
+        for part, lookup in lookups.items():
+            if lookup not in done:
+                self.outcomes["missed_deadline"] += 1
+            elif error := lookup.exception():
+                self.outcomes["failed"] += 1
+                log.warning("context_part_failed", part=part, exc_info=error)
+            else:
+                ready[part] = lookup.result()
+        return ready
+
+
+def _outcome(prompt: str, composition: Block) -> PromptOutcome:
+    if composition.matches:
+        return "injected"
+    if is_trivial(prompt):
+        return "trivial_prompt"
+    return "nothing_relevant" if composition.verdicts else "nothing_found"

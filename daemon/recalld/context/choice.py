@@ -1,0 +1,150 @@
+"""Choose what one prompt is told, from what was found and what its session already knows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from recalld.config.settings import ContextSettings
+from recalld.context.sessions import AlreadyGiven, GivenKey, digest
+from recalld.context.standing import Standing, StandingLine
+from recalld.memory import block
+from recalld.memory.block import HEADINGS, BlockEntry
+from recalld.memory.types import Match
+from recalld.store.phrases import squeezed
+
+MatchVerdict = Literal["injected", "not_relevant", "already_given", "same_as_prompt", "over_budget"]
+
+WORTH_INJECTING = 0.5
+
+
+@dataclass(frozen=True)
+class _Item:
+    key: GivenKey
+    entry: BlockEntry
+    match: Match | None = None
+    line: StandingLine | None = None
+    withdraws: bool = False
+
+
+@dataclass
+class Block:
+    text: str = ""
+    matches: list[Match] = field(default_factory=list)
+    standing: list[StandingLine] = field(default_factory=list)
+    verdicts: list[tuple[Match, MatchVerdict]] = field(default_factory=list)
+    given: dict[GivenKey, str | None] = field(default_factory=dict)
+    withdrawn: list[GivenKey] = field(default_factory=list)
+
+
+def compose(
+    prompt: str,
+    found: Sequence[Match],
+    standing: Mapping[str, Standing],
+    told: AlreadyGiven,
+    budgets: ContextSettings,
+    max_bytes: int | None,
+) -> Block:
+    """`standing` holds the parts that answered in time, "notes" and "models"."""
+    verdicts = list(_judge(prompt, found, told, budgets))
+    matches = [
+        _Item(("matches", _identity(match)), block.entry_of(match), match=match)
+        for match, verdict in verdicts
+        if verdict == "injected"
+    ]
+    notes, models = (list(_changes(part, standing.get(part), told)) for part in ("notes", "models"))
+    changed = [standing[part] for part, items in (("notes", notes), ("models", models)) if items]
+    remarks = [part.remark for part in changed if part.lines]
+    kept, text = _fit([*notes, *matches, *models], list(filter(None, remarks)), max_bytes)
+    shown = [item.match for item in kept if item.match]
+    return Block(
+        text=text,
+        matches=shown,
+        standing=[item.line for item in kept if item.line],
+        verdicts=[(m, "over_budget" if v == "injected" and m not in shown else v) for m, v in verdicts],
+        given={item.key: _withdrawal(item.entry) if item.line else None for item in kept if not item.withdraws},
+        withdrawn=[item.key for item in kept if item.withdraws],
+    )
+
+
+def _judge(
+    prompt: str, found: Sequence[Match], told: AlreadyGiven, budgets: ContextSettings
+) -> Iterator[tuple[Match, MatchVerdict]]:
+    known = {text for _part, text in told.given}
+    room = budgets.max_match_chars - len(block.render([BlockEntry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
+    count = 0
+    for match in found:
+        text = _identity(match)
+        size = len(block.entry_of(match).written()) + len("\n")
+        if match.relevance < WORTH_INJECTING:
+            yield match, "not_relevant"
+        elif squeezed(match.memory.text) == squeezed(prompt):
+            yield match, "same_as_prompt"
+        elif text in known:
+            yield match, "already_given"
+        elif count == budgets.max_matches or size > room:
+            yield match, "over_budget"
+        else:
+            known.add(text)
+            room -= size
+            count += 1
+            yield match, "injected"
+
+
+def _identity(match: Match) -> bytes:
+    """One "yes" is not another."""
+    return digest(f"{match.question or ''} {match.memory.text}")
+
+
+def _line_identity(line: StandingLine) -> bytes:
+    """Under another heading, the same words say something else."""
+    return digest(f"{line.under}\n{line.text}")
+
+
+def _withdrawal(entry: BlockEntry) -> str:
+    """What to show once the entry no longer holds."""
+    return f"(under {block.quoted(block.indented(entry.under))}) {entry.text}" if entry.under else entry.text
+
+
+def _changes(part: str, standing: Standing | None, told: AlreadyGiven) -> Iterator[_Item]:
+    if standing is None:
+        return
+    holding = {_line_identity(line) for line in (*standing.lines, *standing.over_budget)}
+    for key, text in told.given.items():
+        if key[0] == part and key[1] not in holding:
+            yield _Item(key, BlockEntry(HEADINGS["withdrawn"], text or ""), withdraws=True)
+    known = {text for _part, text in told.given}
+    for line in standing.lines:
+        if (identity := _line_identity(line)) not in known:
+            entry = line.entry
+            yield _Item((part, identity), entry, line=replace(line, text=entry.text))
+    if standing.remark and not standing.lines:
+        # With no line to go with, the remark is an entry. Its wording varies by prompt, so its subject is the key.
+        key = ("remarks", digest(b"".join(sorted(holding)).hex()))
+        if key not in told.given:
+            yield _Item(key, BlockEntry(HEADINGS["left out"], block.indented(standing.remark)))
+
+
+def _fit(items: list[_Item], remarks: list[str], max_bytes: int | None) -> tuple[list[_Item], str]:
+    """Keep what fits, in order of importance, and say how much did not."""
+
+    def render(kept: list[_Item], left_out: int) -> str:
+        once: dict[bytes, BlockEntry] = {}
+        questions = (item.match.question for item in kept if item.match)
+        quoted = {question for question in questions if question and len(question) <= block.QUESTION_CHARS}
+        for item in kept:
+            if not (
+                item.match and item.match.memory.text in quoted and not item.match.question and not item.match.earlier
+            ):
+                once.setdefault(item.key[1], item.entry)
+        return block.render(once.values(), [f"{left_out} more left out for size"] if left_out else remarks)
+
+    whole = render(items, 0)
+    if max_bytes is None or len(whole.encode()) <= max_bytes:
+        return items, whole
+    kept: list[_Item] = []
+    for item in items:
+        if len(render([*kept, item], len(items)).encode()) <= max_bytes:
+            kept.append(item)
+    if len(kept) == len(items):  # Only the sources' remarks were too much.
+        remarks = []
+    return kept, render(kept, len(items) - len(kept))

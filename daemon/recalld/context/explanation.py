@@ -1,0 +1,30 @@
+"""A match as it is shown to someone who asks why."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from recalld.context.choice import MatchVerdict
+from recalld.memory.types import Match, Memory
+
+PromptOutcome = Literal["injected", "nothing_relevant", "nothing_found", "trivial_prompt", "auto_recall_off"]
+"""What became of a prompt's matches. What is standing goes into the block whatever the prompt."""
+
+
+class Explained(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    memory: Memory
+    signals: dict[str, float]
+    """The parts of its score. Their names and number may change between releases."""
+    relevance: float
+    """From 0 to 1. At 0.5 it is worth injecting."""
+    earlier: bool
+    """A later memory appears to replace it."""
+    verdict: MatchVerdict | None = None
+    """What became of it in a block."""
+
+    @classmethod
+    def of(cls, match: Match, verdict: MatchVerdict | None = None) -> Self:
+        relevance, signals = round(match.relevance, 3), dict(match.signals)
+        return cls(memory=match.memory, signals=signals, relevance=relevance, earlier=match.earlier, verdict=verdict)

@@ -1,0 +1,42 @@
+"""What holds whatever the prompt: notes, and the lines of mental models."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from recalld.memory.block import BlockEntry, indented
+from recalld.memory.types import Project, Source
+
+
+@dataclass(frozen=True)
+class StandingLine:
+    """One statement that a session is given whatever its prompt."""
+
+    heading: str
+    """The section that it is shown under, such as a model's name."""
+    text: str
+    label: str = ""
+    """Shown in brackets before the text: its date, say."""
+    source: Source | None = None
+    """Set where the text is quoted from a message."""
+    under: str = ""
+    """The headings and lead-in that it has to be read with: "force-push" needs its "Never"."""
+
+    @property
+    def entry(self) -> BlockEntry:
+        return BlockEntry(self.heading, indented(self.text), self.label, self.under)
+
+
+@dataclass(frozen=True)
+class Standing:
+    lines: Sequence[StandingLine] = ()
+    """What fits the source's own budget, the most important first."""
+    over_budget: Sequence[StandingLine] = ()
+    """Lines that still hold but did not fit. A session that has one is not told that it was withdrawn."""
+    remark: str = ""
+    """Says what did not fit."""
+
+
+class StandingSource(Protocol):
+    async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
+        """Called for every prompt, so it must be quick. It covers the project and the global tier."""

@@ -1,0 +1,48 @@
+"""Put every mental model in scope into a session's standing block, under one budget."""
+
+from collections.abc import Iterator, Sequence
+
+from recalld.config.settings import LiveSettings
+from recalld.context.standing import Standing, StandingLine
+from recalld.memory.summaries import Models, Summary
+from recalld.memory.types import GLOBAL, Project
+
+# A prompt tends to name the decision that it touches, so recall finds that. It seldom names a convention.
+_SHARES = {"project-decisions": 0.25}
+
+
+class StandingModels:
+    def __init__(self, settings: LiveSettings, models: Models) -> None:
+        self._settings = settings
+        self._models = models
+
+    async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
+        models = [model for tier in dict.fromkeys((project, GLOBAL)) for model in await self._models.in_force(tier)]
+        budget = self._settings.now.mental_models
+        kept: list[StandingLine] = []
+        cut: list[StandingLine] = []
+        room = budget.max_chars
+        for line in _in_turn(models):
+            size = len(line.entry.written())
+            if len(kept) < budget.max_lines and size <= room:
+                kept.append(line)
+                room -= size
+            else:
+                cut.append(line)
+        remark = f"{len(cut)} more lines of the mental models were left out; memory_mental_models has them"
+        return Standing(kept, cut, remark if cut else "")
+
+
+def _in_turn(models: Sequence[Summary]) -> Iterator[StandingLine]:
+    """Each model's first line, then each one's second, so that a long model cannot crowd out a short one."""
+    turns = [
+        (place / _SHARES.get(model.id, 1), model.recipe.name, line)
+        for model in models
+        for place, line in enumerate(model.content.lines)
+    ]
+    seen = set()
+    for _turn, name, line in sorted(turns, key=lambda turn: turn[0]):
+        if (line.under, line.text) not in seen:
+            seen.add((line.under, line.text))
+            day = line.time.date().isoformat() if line.time else ""
+            yield StandingLine(name, line.text, day, line.source, line.under)

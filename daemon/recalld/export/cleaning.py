@@ -1,0 +1,96 @@
+"""Make an export's text fit to keep: secrets are masked, and what was forgotten here stays out. All of it blocks."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import cache
+
+from recalld.capture.stored_masks import redact_passages
+from recalld.capture.turns import MaskedText
+from recalld.client import redact
+from recalld.export.lines import SavedDocument, SavedMemory, SavedSession
+from recalld.memory.archive import Bundle, Fact
+from recalld.memory.summaries import PAGE_LINK
+from recalld.memory.types import Project
+from recalld.store import lineage
+from recalld.store.database import Database
+from recalld.store.tombstones import Carrier, IncomingText
+
+
+class Cleaner:
+    """Cleans the lines of one export."""
+
+    def __init__(self, db: Database, carrier: Carrier, pages: Mapping[str, str]) -> None:
+        self._tombstones = db.tombstones
+        self._lineage = cache(lambda project: db.read_here(lineage.of, project))
+        self._carrier = carrier
+        self._pages = pages
+
+    def text(self, said: IncomingText, tier: Project) -> str:
+        """Empty if it may not be kept."""
+        if (masked := MaskedText(said.text)).is_barred(self._tombstones, self._placed(said, tier)):
+            return ""
+        return PAGE_LINK.sub(lambda link: self._relinked(link[0]), masked.kept)
+
+    def bundle(self, line: SavedDocument, tier: Project) -> Bundle:
+        """The histories in the line are cleaned in place."""
+        facts = [fact for message in _messages(line.memories) for fact in self._facts(message, tier, line.session)]
+        return Bundle(line.id, tier, facts, line.harness, line.session, line.turn)
+
+    def session(self, line: SavedSession, tiers: Mapping[str, Project]) -> None:
+        for turn in line.turns:
+            turn.outcome = turn.outcome and redact(turn.outcome)
+            for one in turn.waiting:
+                said = IncomingText(one.text, one.time, None, line.name, one.event, line.parent)
+                one.text = self.text(said, tiers[turn.project])
+                one.speaker = one.speaker and redact(one.speaker)
+            turn.waiting = [message for message in turn.waiting if message.text]
+
+    def _facts(self, message: Sequence[SavedMemory], tier: Project, session: str | None) -> Iterator[Fact]:
+        """The passages are masked together, and a tombstone may know one as it was before or as it is after."""
+        texts = redact_passages([memory.text for memory in message])
+        masked = [memory.model_copy(update={"text": text}) for memory, text in zip(message, texts, strict=True)]
+        untouched = {memory.id for memory in self._untouched(message, tier)}
+        if texts != [memory.text for memory in message]:
+            untouched &= {memory.id for memory in self._untouched(masked, tier)}
+        for before, after in zip(message, masked, strict=True):
+            if before.id in untouched and (before.text == after.text or self._fact(before, tier, session).text):
+                yield from [fact] if (fact := self._fact(after, tier, session)).text else []
+
+    def _placed(self, said: IncomingText, tier: Project) -> IncomingText:
+        return replace(said, project=self._lineage(tier.id), carrier=self._carrier)
+
+    def _untouched(self, message: Sequence[SavedMemory], tier: Project) -> list[SavedMemory]:
+        """A forgotten phrase may run from one passage into the next."""
+        said = self._placed(IncomingText("", message[0].time), tier)
+        erasures = [one for one in self._tombstones.all if one.may_follow(said) and one.searches(said.project)]
+        touched = {at for erasure in erasures for at in erasure.touched([memory.text for memory in message])}
+        return [memory for at, memory in enumerate(message) if at not in touched]
+
+    def _fact(self, memory: SavedMemory, tier: Project, session: str | None) -> Fact:
+        def cleaned(text: str | None, time: datetime) -> str:
+            return self.text(IncomingText(text or "", time, None, session, memory.event, memory=memory.id), tier)
+
+        for change in memory.history:
+            change.reason = cleaned(change.reason, change.time)
+            change.old_text = cleaned(change.old_text, memory.time) or None
+        fields = {name: value for name, value in memory if name != "history"}
+        text = cleaned(memory.text, memory.time)
+        indentation = memory.text[: len(memory.text) - len(memory.text.lstrip(" \t"))] if memory.passage else ""
+        fields |= {"text": text and indentation + text, "speaker": memory.speaker and redact(memory.speaker)}
+        return Fact(**fields, has_history=bool(memory.history))
+
+    def _relinked(self, link: str) -> str:
+        page = link.removeprefix("[[page:").removesuffix("]]")
+        return f"[[page:{self._pages.get(page, page)}]]"
+
+
+def _messages(memories: Sequence[SavedMemory]) -> Iterator[list[SavedMemory]]:
+    message: list[SavedMemory] = []
+    for memory in memories:
+        if message and not memory.passage:
+            yield message
+            message = []
+        message.append(memory)
+    if message:
+        yield message

@@ -1,0 +1,216 @@
+"""Add an export's lines to a store. What the store already has stays as it is."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+from pydantic import BaseModel
+
+from recalld.backends.embedded import table
+from recalld.client import redact
+from recalld.config.settings import Settings
+from recalld.errors import TryLater
+from recalld.export import identities, sessions
+from recalld.export.cleaning import Cleaner
+from recalld.export.lines import (
+    ContentLine,
+    Header,
+    SavedChange,
+    SavedDocument,
+    SavedNotebook,
+    SavedObservation,
+    SavedProject,
+    SavedSession,
+    SavedSummary,
+)
+from recalld.memory import checkout_records
+from recalld.memory.archive import Bundle, Fact, Observation
+from recalld.memory.backend import Backend
+from recalld.memory.projects import Projects
+from recalld.memory.summaries import BUILT_IN_MODELS, Recipe
+from recalld.memory.types import GLOBAL, Project
+from recalld.notes.transfer import Transfer
+from recalld.store import counters
+from recalld.store.database import Connection, Database
+from recalld.store.tombstones import Carrier, IncomingText
+
+
+class Carried(BaseModel):
+    """What one batch of an import must tell the next."""
+
+    labels: dict[str, str] = {}
+    """The projects that have another label here."""
+    made: set[int] = set()
+    """The projects that it has made. What the export kept apart must not join them."""
+    pages: dict[str, str] = {}
+    """The pages that have another id here."""
+    to_refresh: list[tuple[str | None, str, str]] = []
+    """The label, kind and id of each new model or page that had content."""
+
+
+class Importer:
+    def __init__(
+        self,
+        db: Database,
+        settings: Settings,
+        backend: Backend,
+        projects: Projects,
+        notes: Transfer,
+        header: Header,
+        carried: Carried,
+    ) -> None:
+        self._db = db
+        self._settings = settings
+        self._backend = backend
+        self._projects = projects
+        self._notes = notes
+        self._carried = carried
+        self._header = header
+        self._carrier = Carrier(header.time, header.erasures)
+        self._cleaner = Cleaner(db, self._carrier, carried.pages)
+        self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """By outcome, and then by what was counted."""
+
+    async def take(self, lines: Sequence[ContentLine]) -> None:
+        header = self._header
+        # A home that changes its back end has counted its messages already.
+        counted = header.store == await self._db.read(table.identity) and header.backend != self._backend.name
+        handlers: dict[type, Any] = {
+            SavedProject: self._add_projects,
+            SavedNotebook: self._add_notes,
+            SavedSummary: self._add_summaries,
+            SavedSession: self._add_sessions,
+            SavedDocument: partial(self._add_documents, counted=counted),
+            SavedObservation: self._add_observations,
+        }
+        for model, group in groupby(lines, type):
+            await handlers[model]([line for line in group if self._is_allowed(line)])
+
+    def _is_allowed(self, line: ContentLine) -> bool:
+        switches = self._settings.switches(self._label(line.project))
+        if not (allowed := isinstance(line, SavedProject) or (switches.enabled and switches.write_enabled)):
+            self.counts["read_only"][self._label(line.project)] += 1
+        return allowed
+
+    def _label(self, label: str | None) -> str:
+        return self._carried.labels.get(label or "", label or "")
+
+    async def _tier(self, label: str | None) -> Project:
+        return await self._projects.resolve(None, self._label(label)) or GLOBAL
+
+    def _count(self, what: str, new: int, of: int) -> None:
+        self.counts["new"][what] += new
+        self.counts["known"][what] += of - new
+
+    async def _add_projects(self, lines: Sequence[SavedProject]) -> None:
+        related = await self._db.read(identities.related, lines)
+        disk = await asyncio.to_thread(checkout_records.on_disk, related)
+        found = await self._db.write(identities.restore, lines, disk, self._carried.made)
+        for line, project in zip(lines, found, strict=True):
+            if line.project and line.project != project.label:
+                self._carried.labels[line.project] = project.label
+        self._projects.forget_recent()
+
+    async def _add_notes(self, lines: Sequence[SavedNotebook]) -> None:
+        for line in lines:
+            merged = await self._notes.restore(await self._tier(line.project), line, self._carrier)
+            self._count("notes", merged.added, len(line.notes) - len(merged.conflicts) - merged.left_out)
+            self.counts["left_out"]["notes"] += merged.left_out
+            self.counts["conflicting"]["notes"] += len(merged.conflicts)
+
+    async def _add_summaries(self, lines: Sequence[SavedSummary]) -> None:
+        for line in lines:
+            tier = await self._tier(line.project)
+            said = IncomingText(f"{line.folder}\n{line.name}\n{line.source_query}", self._header.time)
+            if not await asyncio.to_thread(self._cleaner.text, said, tier):
+                self.counts["left_out"][f"{line.kind}s"] += 1
+                continue
+            recipe = await asyncio.to_thread(_recipe, line)
+            new = await (self._add_page if line.kind == "page" else self._add_model)(tier, line, recipe)
+            self._count(f"{line.kind}s", bool(new), 1)
+            if new and line.content:
+                self._carried.to_refresh.append((tier.label or None, line.kind, new))
+
+    async def _add_model(self, tier: Project, line: SavedSummary, recipe: Recipe) -> str | None:
+        models = self._backend.models
+        if not (own := await models.get(tier, line.id)):
+            try:
+                await models.ensure(tier, line.id, recipe)
+            except TryLater:  # A Hindsight server without an LLM makes the model, and then reports a failure.
+                if not await models.get(tier, line.id):
+                    raise
+            return line.id
+        if own.recipe == BUILT_IN_MODELS[tier.tier_name].get(line.id) != recipe:  # Nobody chose it here.
+            await models.revise(tier, line.id, recipe)
+            return line.id
+        return None
+
+    async def _add_page(self, tier: Project, line: SavedSummary, recipe: Recipe) -> str | None:
+        folder = redact(line.folder)
+        place = (folder.casefold(), recipe.name.casefold())
+        pages = await self._backend.pages.all(tier)
+        own = [p.id for p in pages if p.id == line.id or (p.folder.casefold(), p.recipe.name.casefold()) == place]
+        page = own[0] if own else await self._backend.archive.add_page(tier, line.id, recipe, folder)
+        if page != line.id:
+            self._carried.pages[line.id] = page
+        return None if own else page
+
+    async def _add_sessions(self, lines: Sequence[SavedSession]) -> None:
+        labels = {line.project for line in lines} | {turn.project for line in lines for turn in line.turns}
+        tiers = {label: await self._tier(label) for label in labels}
+        for line in lines:
+            await asyncio.to_thread(self._cleaner.session, line, tiers)
+        await self._db.write(sessions.restore, lines, tiers)
+
+    async def _add_documents(self, lines: Sequence[SavedDocument], counted: bool) -> None:
+        tiers = {label: await self._tier(label) for label in {line.project for line in lines}}
+        bundles = await asyncio.to_thread(lambda: [self._cleaner.bundle(line, tiers[line.project]) for line in lines])
+        histories = {memory.id: memory.history for line in lines for memory in line.memories if memory.history}
+        new: list[Fact] = []
+
+        def added(db: Connection, bundle: Bundle, ids: Mapping[str, str]) -> None:
+            new.extend(bundle.facts)
+            for fact in bundle.facts:
+                _add_history(db, bundle.project, ids.get(fact.id, fact.id), histories.get(fact.id, ()), ids)
+            if bundle.session and not counted:
+                counters.add(db, counters.STORED_MESSAGES, sum(fact.passage == 0 for fact in bundle.facts))
+
+        await self._backend.archive.add(await self._db.read(_unheard, bundles), added)
+        self._count("memories", len(new), kept := sum(len(bundle.facts) for bundle in bundles))
+        self.counts["left_out"]["memories"] += sum(len(line.memories) for line in lines) - kept
+
+    async def _add_observations(self, lines: Sequence[SavedObservation]) -> None:
+        observations = []
+        for line in lines:
+            tier = await self._tier(line.project)
+            if text := await asyncio.to_thread(self._cleaner.text, IncomingText(line.text, line.time), tier):
+                observations.append(Observation(tier, text, line.time, line.sources, line.topic))
+        taken = await self._backend.archive.add_observations(observations)
+        self.counts["new"]["observations"] += taken
+        self.counts["remade"]["observations"] += len(lines) - taken
+
+
+def _recipe(line: SavedSummary) -> Recipe:
+    return Recipe(redact(line.name), redact(line.source_query), line.max_tokens)
+
+
+def _unheard(db: Connection, bundles: Sequence[Bundle]) -> list[Bundle]:
+    def is_heard(bundle: Bundle, turn: str) -> bool:
+        return sessions.heard_apart(db, bundle.harness, bundle.session, [fact.event for fact in bundle.facts], turn)
+
+    return [bundle for bundle in bundles if bundle.facts and not (bundle.turn and is_heard(bundle, bundle.turn))]
+
+
+def _add_history(
+    db: Connection, tier: Project, memory: str, changes: Sequence[SavedChange], ids: Mapping[str, str]
+) -> None:
+    for change in changes:
+        replacement = ids.get(change.replaced_by or "", change.replaced_by)
+        db.execute(
+            "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (tier.id, memory, change.action, change.reason, change.time.timestamp(), change.old_text, replacement),
+        )

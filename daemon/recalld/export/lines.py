@@ -1,0 +1,199 @@
+"""The lines of an export. docs/moving.md is their reference."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+
+from recalld.capture.payload import validated
+from recalld.config.section import Label
+from recalld.errors import Invalid
+from recalld.memory.facts import MemoryState
+from recalld.memory.fields import Folder, Name, OptionalLabel, Time
+from recalld.memory.types import Role
+from recalld.notes.transfer import SavedNotes
+from recalld.upkeep.history import Deed
+
+VERSION = 1
+
+
+def _sixteen_bytes(digest: str) -> str:
+    if len(bytes.fromhex(digest)) != 16:
+        raise ValueError("must be 32 hexadecimal digits")
+    return digest
+
+
+Digest = Annotated[str, AfterValidator(_sixteen_bytes)]
+SavedId = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*[^\x00.][^\x00]*$")]
+
+
+class Header(BaseModel):
+    kind: Literal["recalld-export"] = "recalld-export"
+    version: Annotated[int, Field(ge=1, strict=True)]
+    recalld: Name | None = None
+    time: Time | None = None
+    store: Name | None = None
+    backend: Name | None = None
+    erasures: list[Name] = []
+
+
+class End(BaseModel):
+    kind: Literal["end"] = "end"
+
+
+class OfTier(BaseModel):
+    kind: str
+    project: OptionalLabel
+    """None for the global tier. It has no default, so that a slip cannot show a project's text to all."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_blank(cls, values: object) -> object:
+        if isinstance(values, dict) and isinstance(label := values.get("project"), str) and not label.strip():
+            raise ValueError("`project` must be a label, or null for the global tier")
+        return values
+
+
+class SavedCheckout(BaseModel):
+    place: Folder
+    origin: str | None = None
+    root_commit: str | None = None
+    verified: bool = False
+
+
+class FormerCheckout(SavedCheckout):
+    departed: bool = False
+
+
+class SavedProject(OfTier):
+    kind: Literal["project"] = "project"
+    claimed: bool = False
+    wanted_label: OptionalLabel = None
+    uids: list[Name] = []
+    """Its own comes first."""
+    former_labels: list[Label] = []
+    checkouts: list[SavedCheckout] = []
+    former_checkouts: list[FormerCheckout] = []
+    folders: list[Folder] = []
+    declined_models: list[Name] = []
+
+
+class SavedSummary(OfTier):
+    kind: Literal["model", "page"]
+    id: SavedId
+    name: Name
+    source_query: Annotated[str, StringConstraints(min_length=1, max_length=100_000)]
+    max_tokens: Annotated[int, Field(ge=1, le=1_000_000)]
+    folder: Annotated[str, StringConstraints(max_length=4096)] = ""
+    content: str = ""
+
+
+class WaitingMessage(BaseModel):
+    text: str
+    time: Time
+    role: Role
+    speaker: Name | None = None
+    event: Name | None = None
+
+
+class SavedTurn(BaseModel):
+    id: SavedId
+    project: Label
+    key: SavedId | None = None
+    outcome: Name | None = None
+    open: bool = False
+    prompted: bool = False
+    documents: list[SavedId] = []
+    heard: list[Digest] = []
+    backfilled: list[tuple[Digest, Digest]] = []
+    waiting: list[WaitingMessage] = []
+
+
+class SavedSession(OfTier):
+    """A long session takes several lines."""
+
+    kind: Literal["session"] = "session"
+    project: Label
+    name: Name
+    harness: Name | None = None
+    parent: Name | None = None
+    last_event: Time
+    events: list[Name] = []
+    turns: list[SavedTurn] = []
+
+
+class SavedChange(BaseModel):
+    action: Deed
+    reason: str
+    time: Time
+    old_text: str | None = None
+    replaced_by: SavedId | None = None
+
+
+class SavedMemory(BaseModel):
+    id: SavedId
+    text: str
+    type: Literal["world", "experience"]
+    time: Time
+    state: MemoryState = "active"
+    role: Role | None = None
+    speaker: Name | None = None
+    event: Name | None = None
+    passage: Annotated[int, Field(ge=0, le=1_000_000)] = 0
+    repeats: SavedId | None = None
+    history: list[SavedChange] = []
+
+
+class SavedDocument(OfTier):
+    kind: Literal["document"] = "document"
+    id: SavedId
+    harness: Name | None = None
+    session: Name | None = None
+    turn: SavedId | None = None
+    memories: list[SavedMemory]
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        if len({memory.id for memory in self.memories}) < len(self.memories):
+            raise ValueError("two of its memories have the same id")
+        return self
+
+
+class SavedObservation(OfTier):
+    kind: Literal["observation"] = "observation"
+    text: str
+    time: Time
+    sources: list[SavedId]
+    topic: Name | None = None
+
+
+class SavedNotebook(SavedNotes, OfTier):
+    kind: Literal["notes"] = "notes"
+
+
+ContentLine = SavedProject | SavedSummary | SavedSession | SavedDocument | SavedObservation | SavedNotebook
+ExportLine = Header | ContentLine | End
+
+_MODELS: dict[str, type[ExportLine]] = {
+    "recalld-export": Header,
+    "project": SavedProject,
+    "model": SavedSummary,
+    "page": SavedSummary,
+    "session": SavedSession,
+    "document": SavedDocument,
+    "observation": SavedObservation,
+    "notes": SavedNotebook,
+    "end": End,
+}
+
+
+def line_of(value: object) -> ExportLine:
+    kind = value.get("kind") if isinstance(value, dict) else None
+    if not (isinstance(kind, str) and kind in _MODELS):
+        raise Invalid(f"It must be a JSON object whose `kind` is one of {', '.join(_MODELS)}.")
+    return validated(_MODELS[kind], value, f"The `{kind}` line")
+
+
+def written(line: ExportLine) -> str:
+    """Defaults are left out, which about halves an export."""
+    fields = line.model_dump_json(exclude_defaults=True, exclude={"kind"})
+    return f'{{"kind":"{line.kind}"{"," if fields != "{}" else ""}{fields[1:]}'

@@ -1,0 +1,1 @@
+"""Read text: terms, sentences, dates, figures, kinds of message and changes."""

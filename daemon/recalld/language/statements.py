@@ -1,0 +1,179 @@
+"""Read a text as statements: the words of substance in each sentence, and which of them it denies."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import regex
+
+from recalld.language import stopwords
+from recalld.language.terms import index_terms
+
+WordKind = Literal["figure", "name", "word", "character", "relation"]
+
+# What people and agents put around a fact when they state, confirm or apply it.
+_FRAMING = frozenset(
+    index_terms(
+        "ok okay yes sure right got noted note understood remember reminder saved save recorded keep kept mind done "
+        "thanks fyi btw heads-up confirmed know told said mentioned earlier currently current still now today already "
+        "always must need needs make made let use using used go goes went via per each every set get put way thing "
+        "stick stay see ahead forward future exactly indeed memory ve ll"
+    )
+)
+_CHINESE_FRAMING = regex.compile(
+    "好的|收到|明白|了解|知道|记[住下录得好]|保存|已经?|目前|现在|当前|以后|今后|仍然|提醒|注意|确认|一下|使用|采用|通过|"
+    "设[置定]?[为成]|按照?|必须|一律|统一|需要|应该|可以|多少|[用走为每会要将来到于有好对嗯]"
+)
+_RELATIONS = frozenset("before after above below over under and or on off < > <= >= 前 后 或".split())
+_NUMBERS = dict(
+    zip("one two three four five six seven eight nine ten eleven twelve".split(), map(str, range(1, 13)), strict=True)
+) | {"once": "1", "twice": "2", "fifteen": "15", "twenty": "20", "thirty": "30", "sixty": "60", "ninety": "90"}
+_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
+_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
+_WEEKDAYS = dict(
+    zip("一二三四五六日天", "Monday Tuesday Wednesday Thursday Friday Saturday Sunday Sunday".split(), strict=True)
+)
+_IN_ENGLISH = re.compile(
+    rf"\b(?=[tofsend])(?:(?<!-)(?:{'|'.join(_NUMBERS)})(?![a-z-])|(?:don't|do not|never) forget\b)", re.I
+)
+_POINTING = ("the ", "this ", "that ", "which ")
+_IN_CHINESE = re.compile(
+    rf"(?:周|星期|礼拜)(?P<weekday>[{''.join(_WEEKDAYS)}])|(?:别|不要)忘[了记]"
+    r"|(?P<number>(?:[二两三四五六七八九十]|一(?=[十百千万次天周年秒分]|小时))[零一二两三四五六七八九十百千万]{0,9})"
+)
+_MARKS = re.compile(r"[`*]|,(?<=\d,)(?=\d{3}(?!\d))")
+_LIST_NUMBER = regex.compile(r"^[ \t]*+\d{1,3}[.)、] ", regex.MULTILINE)
+_SENTENCE = regex.compile(r"(?:[^.!?。\n]|[.!?](?=[\w./-]))++[.!?。]*+")
+_QUESTION = regex.compile(r"[?吗呢][.!?。]*+\s*+$")
+_CLAUSE = regex.compile(r"[,;()—]|:\s|\b(?:but|so|because)\b|而是|但是?|所以|因为", regex.IGNORECASE)
+_LETTER = r"[\w--\p{Han}]"
+_TOKEN = regex.compile(
+    rf"(?<![\w--\p{{Han}}])(?:-(?=\d)|v(?=\d))?\d++(?:[.:]\d++)*+(?![-_]\p{{L}})|[<>]=?|\p{{Han}}"
+    rf"|(?:(?<![\w--\p{{Han}}])[-./~$]{{1,3}})?{_LETTER}++(?:[-./:@']{_LETTER}++)*+[+#]*+",
+    regex.V1,
+)
+_IDENTIFIER = regex.compile(r"[\d_\-./:@+#$~]|.\p{Lu}")
+_PER_UNIT = regex.compile(r"(?<=\d ?\p{L}{0,12})/(?=\p{L}++(?![/.]\w))")
+_DENIES_CLAUSE = regex.compile(
+    r"\b(?:is|are|do|does|must|should|can|will|may) ?(?:not|never)\b|n't\b|\bno longer\b|\bany ?more\b"
+    r"|\b(?:used to|previously|formerly|old|wrong|retired|deprecated|removed|dropped|stopped)\b"
+    r"|不(?![是过同])|没|禁止|(?<![分区级类特识性])别|勿|以前|原来|原先|废弃|下线|停用",
+    regex.IGNORECASE,
+)
+_DENIES_THE_REST = regex.compile(
+    r"\b(?:not?|never|without|avoid|instead of|rather than|was|were|(?:away|off|up|down) from)\b|不是|而非"
+    r"|(?<=\bprefer\w* .{1,40})\b(?:over|to)\b|(?<=\b(?:mov|migrat|switch)\w* .{0,40})\boff\b",
+    regex.IGNORECASE,
+)
+_LEFT_BEHIND = regex.compile(r"(?<=\bfrom ).{1,40}?(?= to\b)|(?<=从).{1,20}?(?=[改换调迁切升降变])", regex.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A word of substance, or one Chinese character."""
+
+    term: str
+    kind: WordKind
+    denied: bool
+    before: str
+    """The token before it in its clause, whether of substance or not."""
+    after: str
+
+
+@dataclass(frozen=True)
+class Statement:
+    """One sentence."""
+
+    words: tuple[Word, ...]
+    asks: bool = False
+
+    @cached_property
+    def content(self) -> dict[str, Word]:
+        """By term, in order, without relations such as "before"."""
+        return {word.term: word for word in self.words if word.kind != "relation"}
+
+    @cached_property
+    def stances(self) -> frozenset[tuple[str, bool]]:
+        """Each term, with whether it is denied."""
+        return frozenset((word.term, word.denied) for word in self.words)
+
+    @cached_property
+    def relations(self) -> frozenset[str]:
+        return frozenset(word.term for word in self.words if word.kind == "relation")
+
+
+def normalised(text: str) -> str:
+    """With numbers in digits and weekdays in English.
+
+    It is without Markdown's marks or a "don't forget", which denies nothing.
+    """
+    if not text.isascii():
+        text = _IN_CHINESE.sub(_from_chinese, unicodedata.normalize("NFKC", text).replace("’", "'"))
+    return _IN_ENGLISH.sub(_from_english, _MARKS.sub("", text))
+
+
+def statements(text: str) -> list[Statement]:
+    found = (
+        Statement(tuple(word for clause in _CLAUSE.split(one) for word in _words(clause)), bool(_QUESTION.search(one)))
+        for one in _SENTENCE.findall(_PER_UNIT.sub(" ", _LIST_NUMBER.sub("", normalised(text))))
+    )
+    return [statement for statement in found if statement.content]
+
+
+def _from_english(found: re.Match[str]) -> str:
+    word = found[0].lower()
+    points = word == "one" and found.string.endswith(_POINTING, 0, found.start())
+    return "" if points else _NUMBERS.get(word, "")
+
+
+def _from_chinese(found: re.Match[str]) -> str:
+    if found["weekday"]:
+        return f" {_WEEKDAYS[found['weekday']]} "
+    total = digit = 0
+    for character in found["number"] or "":
+        if character in _DIGITS:
+            digit = _DIGITS[character]
+        elif character == "万":
+            total, digit = (total + digit) * _POWERS[character], 0
+        else:
+            total, digit = total + (digit or 1) * _POWERS[character], 0
+    return f" {total + digit} " if found["number"] else ""
+
+
+def _words(clause: str) -> Iterator[Word]:
+    denials = [found.span() for found in _LEFT_BEHIND.finditer(clause)]
+    if rest := _DENIES_THE_REST.search(clause):
+        denials.append((rest.start(), len(clause)))
+    if _DENIES_CLAUSE.search(clause):
+        denials = [(0, len(clause))]
+    bare = clause
+    for pattern in (_DENIES_CLAUSE, _DENIES_THE_REST, _CHINESE_FRAMING):
+        bare = pattern.sub(lambda found: " " * len(found[0]), bare)
+    tokens = list(_TOKEN.finditer(clause if clause.isascii() else bare))
+    spelled = ["", *(token[0].lower() for token in tokens), ""]
+    for at, token in enumerate(tokens):
+        if not bare[token.end() - 1].isspace() and (read := _read(token[0], at == 0, not clause.isascii())):
+            denied = any(start <= token.start() < stop for start, stop in denials)
+            yield Word(*read, denied, spelled[at], spelled[at + 2])
+
+
+def _read(token: str, opens: bool, among_chinese: bool) -> tuple[str, WordKind] | None:
+    lowered = token.lower()
+    if lowered in _RELATIONS:
+        return lowered, "relation"
+    if lowered in stopwords.WORDS or token in stopwords.CHINESE_CHARACTERS:
+        return None
+    if token.lstrip("-v")[:1].isdigit() and token[-1].isdigit():
+        return token.lstrip("v"), "figure"
+    if len(token) == 1 and not token.isascii():
+        return token, "character"
+    if token.startswith("-"):
+        return token, "name"
+    word = lowered.removesuffix("'s")
+    term = "".join(index_terms(word)[:1]) if word.isalpha() else word
+    if not term or term in _FRAMING:
+        return None
+    return term, "name" if among_chinese or _IDENTIFIER.search(token) or (token[0].isupper() and not opens) else "word"

@@ -1,0 +1,1 @@
+"""Read the files of the plugins that recalld takes over from."""

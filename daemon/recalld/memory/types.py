@@ -1,0 +1,111 @@
+"""What goes into a back end, and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+MemoryType = Literal["world", "experience", "observation"]
+Role = Literal["user", "assistant"]
+TierName = Literal["project", "global"]
+Scope = Literal["project", "project_only", "global"]
+Budget = Literal["low", "mid", "high"]
+
+FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    label: str
+
+    @property
+    def tier_name(self) -> TierName:
+        return "project" if self.id else "global"
+
+
+GLOBAL = Project(0, "")
+
+
+@dataclass(frozen=True)
+class Message:
+    text: str
+    type: MemoryType
+    time: datetime
+    role: Role | None = None
+    speaker: str | None = None
+    event: str | None = None
+
+
+@dataclass(frozen=True)
+class Document:
+    """The unit of retention: a turn, a late part of one, or a fact kept on request. It never changes."""
+
+    id: str
+    project: Project
+    messages: tuple[Message, ...]
+    harness: str | None = None
+    session: str | None = None
+    turn: str | None = None
+
+
+class Source(BaseModel):
+    session: str | None = None
+    event: str | None = None
+
+
+class Memory(BaseModel):
+    id: str
+    text: str
+    type: MemoryType
+    tier: TierName
+    time: datetime
+    score: float
+    source: Source
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    project: Project
+    as_of: datetime
+    scope: Scope = "project"
+    types: tuple[MemoryType, ...] = FACT_TYPES
+    limit: int = 10
+    budget: Budget = "mid"
+    for_block: bool = False
+    """It is a prompt, and only what is worth injecting will be used."""
+    background: str = ""
+    """What was said just before a short follow-up."""
+    own_session: tuple[str, float] | None = None
+    """A session and an epoch time. What it has said since is still in its view, so is left out."""
+
+    @property
+    def project_ids(self) -> tuple[int, ...]:
+        return {
+            "project": tuple({self.project.id, GLOBAL.id}),
+            "project_only": (self.project.id,),
+            "global": (GLOBAL.id,),
+        }[self.scope]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A recalled memory, with what the back end knows about its bearing on the query."""
+
+    memory: Memory
+    relevance: float
+    """From 0 to 1 and comparable across queries and stores, unlike the score. At 0.5 it is worth injecting."""
+    signals: Mapping[str, float] = field(default_factory=dict)
+    """Each ranking signal's part of the score."""
+    earlier: bool = False
+    """A later match appears to replace it."""
+    question: str | None = None
+    """What it answers, if it means little alone."""
+    speaker: str | None = None
+    partial: bool = False
+    """It is one passage of a longer message."""
+    retracted: bool = False
+    """It is `earlier` because a part of it was taken back, and nothing replaces that."""

@@ -1,0 +1,1 @@
+"""Judge by named features and fitted weights. Nothing here touches a database."""

@@ -1,0 +1,98 @@
+"""Recall and reflect, in Hindsight's shapes."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+from recalld.actions import recall as recalling
+from recalld.actions import reflect as reflecting
+from recalld.config.hindsight import PROJECT_TAG
+from recalld.memory.block import indented
+from recalld.memory.inert import inert
+from recalld.memory.types import Budget, Memory, MemoryType, Scope
+from recalld.serve.omp.banks import Bank
+from recalld.serve.omp.retain import RetainTime
+
+_MOST_RESULTS = 20
+_USUAL_TOKENS = 4096
+
+
+class QueryBody(BaseModel):
+    query: str
+    budget: Budget | None = None
+    tags: list[str] | None = None
+    tags_match: Literal["any", "all", "any_strict", "all_strict", "exact"] | None = None
+    tag_groups: list[Any] | None = None
+
+    @field_validator("tag_groups")
+    @classmethod
+    def _is_not_used(cls, groups: list[Any] | None) -> None:
+        if groups:
+            raise ValueError("is not offered by recalld; give `tags` with one `project:<label>`")
+
+    @model_validator(mode="after")
+    def _filter_can_be_kept(self) -> Self:
+        """Other tags are not stored, and to ignore them would show what they were meant to hide."""
+        of_project = [tag.startswith(PROJECT_TAG) for tag in self.tags or ()]
+        if not (all(of_project) or (any(of_project) and self.tags_match in (None, "any", "any_strict"))):
+            raise ValueError("a filter by tags other than `project:<label>` is not offered by recalld")
+        return self
+
+    @property
+    def scope(self) -> Scope:
+        """The global tier is what Hindsight would hold without tags."""
+        return "project_only" if self.tags and self.tags_match not in (None, "any", "all") else "project"
+
+    @property
+    def effort(self) -> Budget:
+        """Hindsight's `low` still searches by meaning, and recalld's would not."""
+        return "high" if self.budget == "high" else "mid"
+
+
+class RecallBody(QueryBody):
+    types: list[MemoryType] | None = None
+    max_tokens: Annotated[int, Field(ge=0)] | None = None
+    query_timestamp: RetainTime = None
+
+
+async def recall(bank: Bank, body: RecallBody) -> dict[str, Any]:
+    where = bank.where(body.tags)
+    if body.max_tokens == 0:
+        return {"results": []}
+    request = recalling.RecallRequest(
+        project=where.project,
+        query=body.query,
+        scope=body.scope,
+        limit=_MOST_RESULTS,
+        budget=body.effort,
+        types=body.types,
+        max_tokens=body.max_tokens or _USUAL_TOKENS,
+        as_of=body.query_timestamp,
+    )
+    found = await recalling.recall(bank.services, request)
+    # omp shows the text alone.
+    shown = [one.model_copy(update={"text": f"(earlier) {one.text}"}) if one.earlier else one for one in found.memories]
+    return {"results": [_result(one, where.project) | {"scores": {"final": one.score}} for one in shown]}
+
+
+async def reflect(bank: Bank, body: QueryBody) -> dict[str, Any]:
+    label = bank.where(body.tags).project
+    request = reflecting.ReflectRequest(project=label, query=body.query, scope=body.scope, budget=body.effort)
+    found = await reflecting.reflect(bank.services, request)
+    return {
+        "text": inert(found.answer),
+        "based_on": {"memories": [_result(source, label) for source in found.sources]},
+    }
+
+
+def _result(memory: Memory, label: str | None) -> dict[str, Any]:
+    session = memory.source.session
+    return {
+        "id": memory.id,
+        "text": indented(memory.text),  # omp makes it a list item in its system prompt, and escapes nothing.
+        "type": memory.type,
+        "mentioned_at": memory.time.isoformat(),
+        "document_id": session,
+        "metadata": {"session_id": session} if session else {},
+        "tags": [f"{PROJECT_TAG}{label}"] if memory.tier == "project" else [],
+    }

@@ -1,0 +1,108 @@
+"""The part of Hindsight's REST API that omp calls, behind a token."""
+
+import hmac
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+import structlog
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+from pydantic import BaseModel
+
+from recalld.actions.services import Services
+from recalld.capture.payload import read_json, validated
+from recalld.client import limits
+from recalld.errors import NotFound, RecalldError
+from recalld.serve import http
+from recalld.serve.omp import models, reads, retain
+from recalld.serve.omp.banks import Bank
+
+log = structlog.get_logger()
+
+RouteHandler = Callable[..., Awaitable[Any]]
+
+_BANK = "/v1/default/banks/{bank:[^/]+}"
+_MODEL = "/mental-models/{model:[^/]+}"
+_HEALTH = "/health"
+
+
+async def _open_bank(bank: Bank) -> dict[str, Any]:
+    """There is nothing to create, and missions are recalld's own settings."""
+    bank.where()
+    disposition = dict.fromkeys(("skepticism", "literalism", "empathy"), 3)
+    return {"bank_id": bank.id, "name": bank.id, "mission": "", "disposition": disposition}
+
+
+_ROUTES: list[tuple[str, str, RouteHandler, type[BaseModel] | None]] = [
+    ("PUT", "", _open_bank, None),
+    ("POST", "/memories", retain.retain, retain.RetainBody),
+    ("POST", "/memories/recall", reads.recall, reads.RecallBody),
+    ("POST", "/reflect", reads.reflect, reads.QueryBody),
+    ("GET", "/mental-models", models.listing, None),
+    ("POST", "/mental-models", models.create, models.ModelBody),
+    ("GET", _MODEL, models.show, None),
+    ("DELETE", _MODEL, models.delete, None),
+    ("POST", f"{_MODEL}/refresh", models.refresh, None),
+    ("GET", f"{_MODEL}/history", models.history, None),
+]
+
+
+def application(services: Services, turned_away: Callable[[], None]) -> web.Application:
+    """`turned_away` is called for each request without the right token."""
+    middlewares = [_errors_as_detail, _token_check(services, turned_away)]
+    app = web.Application(middlewares=middlewares, client_max_size=limits.REQUEST_BYTES)
+    app.router.add_get(_HEALTH, _health)
+    for method, path, answer, body in _ROUTES:
+        app.router.add_route(method, _BANK + path, partial(_perform, services, answer, body))
+    return app
+
+
+async def _health(_request: web.Request) -> web.Response:
+    return web.json_response({"status": "healthy"})
+
+
+async def _perform(
+    services: Services, answer: RouteHandler, model: type[BaseModel] | None, request: web.Request
+) -> web.Response:
+    arguments: dict[str, Any] = dict(request.match_info)
+    if model:
+        arguments["body"] = await http.read_body(request, partial(_parse, model))
+    return web.json_response(await answer(Bank(services, arguments.pop("bank")), **arguments))
+
+
+def _parse(model: type[BaseModel], body: bytes) -> BaseModel:
+    return validated(model, read_json(body))
+
+
+def _token_check(services: Services, turned_away: Callable[[], None]) -> Middleware:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        token = services.settings.now.compat.token
+        scheme, _, sent = request.headers.get("Authorization", "").partition(" ")
+        matches = token and hmac.compare_digest(
+            sent.strip().encode(errors="replace"), token.get_secret_value().encode()
+        )
+        if (matches and scheme.lower() == "bearer") or request.path == _HEALTH:
+            return await handler(request)
+        turned_away()
+        message = "The token is missing or wrong. Send recalld's `compat.token` as the API key."
+        raise RecalldError(message, code="unauthorized", status=401)
+
+    return check
+
+
+@web.middleware
+async def _errors_as_detail(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Hindsight's clients show `detail`."""
+    try:
+        return await handler(request)
+    except RecalldError as error:
+        failure = error
+    except web.HTTPClientError:
+        message = f"{request.method} {request.path[:200]} is not offered by recalld. docs/omp.md lists its routes."
+        failure = NotFound(message, code="not_offered")
+    except Exception as error:  # A fault in one request must not take the others down.
+        log.error("compat_request_failed", exc_info=error)
+        failure = RecalldError(f"recalld failed with {type(error).__name__}. Its log has the details.")
+    return web.json_response(failure.reply() | {"detail": str(failure)}, status=failure.status)
