@@ -50,19 +50,35 @@ def from_file(file: Path) -> Corpus:
     return {f"{at}.md": (f"# {one['title']}\n\n{one['text']}", one["queries"]) for at, one in enumerate(passages)}
 
 
+def corpora(passages: Path | None = None) -> dict[str, Corpus]:
+    shipped = {"English prose": prose("english"), "the same, asked in Chinese": prose("chinese"), "source": source()}
+    return shipped | ({passages.name: from_file(passages)} if passages else {})
+
+
+def sizes(corpus: Corpus) -> list[tuple[int, int]]:
+    """How many files a workspace has, and how many such workspaces are drawn."""
+    return [(2, 8), (8, 3), (len(corpus) * 3 // 4, 1)]
+
+
+def draw(corpus: Corpus, size: int, chance: random.Random) -> tuple[dict[str, str], list[tuple[str, str]], list[str]]:
+    """A workspace's files, the questions that they answer with each one's file, and some that they do not."""
+    kept = chance.sample(sorted(corpus), size)
+    answerable = [(query, path) for path in kept for query in corpus[path][1]]
+    others = [query for path in corpus if path not in kept for query in corpus[path][1]]
+    unanswerable = chance.sample(others, min(len(others), max(len(answerable), 10)))
+    return {path: corpus[path][0] for path in kept}, answerable, unanswerable
+
+
 def measure(daemon: Daemon, corpus: Corpus, size: int, draws: int) -> str:
     chance, hits, refusals = random.Random(size), [], []
     for _ in range(draws):
-        kept = chance.sample(sorted(corpus), size)
-        space = str(write(Path(tempfile.mkdtemp(dir=daemon.root)), {path: corpus[path][0] for path in kept}))
+        files, answerable, unanswerable = draw(corpus, size, chance)
+        space = str(write(Path(tempfile.mkdtemp(dir=daemon.root)), files))
         daemon.call("kb/index", cwd=space)
-        answerable = [(query, path) for path in kept for query in corpus[path][1]]
         for query, path in answerable:
             passages = daemon.call("kb/search", cwd=space, query=query, limit=5)["passages"]
             hits.append(path in [passage["path"] for passage in passages])
-        others = [query for path in corpus if path not in kept for query in corpus[path][1]]
-        for query in chance.sample(others, min(len(others), max(len(answerable), 10))):
-            refusals.append(not daemon.call("kb/search", cwd=space, query=query)["found"])
+        refusals += [not daemon.call("kb/search", cwd=space, query=query)["found"] for query in unanswerable]
     return f"hit@5 {fmean(hits):.2f} of {len(hits):<4} not found {fmean(refusals):.2f} of {len(refusals)}"
 
 
@@ -71,16 +87,13 @@ def main() -> None:
     parser.add_argument("--keywords-only", action="store_true")
     parser.add_argument("--passages", type=Path, metavar="FILE")
     options = parser.parse_args()
-    corpora = {"English prose": prose("english"), "the same, asked in Chinese": prose("chinese"), "source": source()}
-    if options.passages:
-        corpora[options.passages.name] = from_file(options.passages)
     with tempfile.TemporaryDirectory(prefix="rd", dir="/tmp") as folder:
         daemon = Daemon(folder, semantic=not options.keywords_only)
         daemon.client.timeout = 3600
         try:
             daemon.start()
-            for name, corpus in corpora.items():
-                for size, draws in ((2, 8), (8, 3), (len(corpus) * 3 // 4, 1)):
+            for name, corpus in corpora(options.passages).items():
+                for size, draws in sizes(corpus):
                     print(f"{name:<28}{size:>4} files  {measure(daemon, corpus, size, draws)}", flush=True)
         finally:
             daemon.kill()

@@ -1,11 +1,11 @@
 """Choose which waiting files to index first, when a search cannot wait for all of them."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 
 from recalld.kb.survey import FileText
+from recalld.language.rarity import rarity
 
 _MOST_TERMS = 24
 
@@ -17,7 +17,7 @@ def likeliest_first(waiting: Mapping[str, FileText], terms: Mapping[str, float])
     texts = (f"{path}\n{reading.text}".lower() for path, reading in waiting.items())
     counts = np.array([[text.count(needle) for needle in needles] for text in texts], np.float32)
     sizes = np.array([len(reading.text) + 1 for reading in waiting.values()])
-    rarities = [math.log(1 + len(sizes) / (held + 0.5)) for held in np.count_nonzero(counts, axis=0)]
+    rarities = [rarity(held, len(sizes)) for held in np.count_nonzero(counts, axis=0)]
     damping = 0.3 + 0.9 * sizes / sizes.mean()
     scores = counts / (counts + damping[:, None]) @ (np.array([terms[term] for term in chosen]) * rarities)
     paths = list(waiting)

@@ -1,4 +1,4 @@
-"""Rank a workspace's passages by keywords and meaning together."""
+"""Gather a workspace's candidates for a query, by keywords and by meaning, and cite those that rank best."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -7,49 +7,40 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from recalld.kb.evidence import SearchSigns
 from recalld.kb.index import Index
-from recalld.kb.ordering import ordered
 from recalld.kb.reports import CitedPassage
 from recalld.language.terms import query_terms
+from recalld.ranking import workspace
+from recalld.ranking.scorer import Features
+from recalld.ranking.workspace_order import ordered
 from recalld.search.encoder import Floats
-from recalld.search.models import GRANITE, MINILM
+from recalld.search.lookup import places
 from recalld.search.synonyms import WEIGHT, Variant
 from recalld.search.vectors import cosines
 
 _CANDIDATES = 60
-_MEANING_WEIGHT = 0.9
-# Holding more of the query's words counts for more than repeating a few.
-_BREADTH_WEIGHT = 0.5
-# Across scripts there are no shared words, so closeness beyond the usual stands in for them.
-_TRANSLATED_FLOOR = 0.15
-_TOP = 3
 _NEIGHBOURS = 3
-_RIVALS = 5
-# A workspace of a few files has no background to contrast with, so an ordinary one is assumed.
-_ORDINARY_RIVAL = 0.15
-_ORDINARY_PASSAGES = 5
-_ORDINARY_COSINE = {GRANITE.identity: 0.55, MINILM.identity: 0.15}
 _HAN = regex.compile(r"\p{Han}")
 
 
 @dataclass(frozen=True)
 class WorkspaceQuery:
+    """A query with its synonyms, and with its vector if there is an encoder."""
+
     text: str
     variants: Sequence[Variant]
     vector: Floats | None
-    encoder: str
-    """The identity of the model behind the vectors."""
+    usual_cosine: float
 
 
 def best_passages(index: Index, question: WorkspaceQuery, limit: int) -> list[CitedPassage]:
-    """None at all if the evidence is too weak."""
+    """None at all if they match too weakly."""
     ranking = PassageRanking(index, question)
-    return ranking.cited(limit) if len(ranking.ids) and ranking.evidence().suffices else []
+    return ranking.cited(limit) if len(ranking.ids) and workspace.is_found(*ranking.strength()) else []
 
 
 class PassageRanking:
-    """Its arrays have a row for each candidate, best first."""
+    """The candidates for one query. Its arrays have a row for each, best first."""
 
     def __init__(self, index: Index, question: WorkspaceQuery) -> None:
         self._index = index
@@ -62,35 +53,30 @@ class PassageRanking:
         self._words = np.array(list(own.values()))
         self._weights = {term: weight * self._keywords.rarity(term) for term, weight in (extra | own).items()}
         self._rarities = np.array([self._weights[term] for term in own])
-        ids, words, closeness = self._candidates()
+        ids, keywords, meaning = self._candidates()
         self._passages = index.store.passages(ids.tolist())
-        translated = self._translated(ids)
-        words = np.where(translated, np.maximum(words, closeness - _TRANSLATED_FLOOR), words)
-        scores = words + _MEANING_WEIGHT * closeness
+        scores = workspace.RANK.score(workspace.passage_features(keywords, meaning, self._translated(ids)))
         order = np.argsort(-scores, kind="stable")
-        self.ids, self._scores, self._closeness = ids[order], scores[order], closeness[order]
+        self.ids, self._scores, self._meaning = ids[order], scores[order], meaning[order]
 
-    def evidence(self) -> SearchSigns:
-        top = self.ids[:_TOP].tolist()
-        around = [self._index.store.neighbours(id, _NEIGHBOURS) for id in top]
+    def strength(self) -> tuple[Features, float]:
+        """The features of the search as a whole, and its exactness."""
+        around = [self._index.store.neighbours(id, _NEIGHBOURS) for id in self.ids[: workspace.TOP].tolist()]
         ids = np.unique(np.concatenate(around))
         held = self._held(ids)[1]
         nearby = np.array([held[np.searchsorted(ids, group)].any(axis=0) for group in around])
-        return SearchSigns(
-            lead=self._lead(),
-            cover=_share(nearby, self._words).max(),
-            closeness=self._closeness[:_TOP].max(),
-            exactness=_share(held, self._rarities).max(),
-            translated=self._translated(self.ids[:1])[0],
-        )
+        paths = [self._passages[id].path for id in self.ids.tolist()]
+        cover, translated = _share(nearby, self._words).max(), self._translated(self.ids[:1])[0]
+        features = workspace.search_features(paths, self._scores, self._meaning, cover, translated)
+        return features, _share(held, self._rarities).max()
 
     def cited(self, limit: int) -> list[CitedPassage]:
         by_id = np.argsort(self.ids)
         own, widened, stand_ins = self._held(self.ids[by_id])
         passages = [self._passages[id] for id in self.ids[by_id].tolist()]
-        scores = (
-            self._scores[by_id] + _BREADTH_WEIGHT * (_share(own, self._rarities) + _share(widened, self._rarities)) / 2
-        )
+        # Holding more of the query's words counts for more than repeating a few.
+        breadth = (_share(own, self._rarities) + _share(widened, self._rarities)) / 2
+        scores = self._scores[by_id] + workspace.RANK.score({"breadth": breadth})
         self_reliant = _share(own, self._words) > 0.5
         chosen = ordered(self._question.text, [passage.path for passage in passages], scores.tolist())[:limit]
         return [
@@ -108,9 +94,9 @@ class PassageRanking:
         ids = np.union1d(matched[:_CANDIDATES], nearest)
         by_words = dict(zip(matched.tolist(), (bm25 / (self._rarities.sum() or 1)).tolist(), strict=True))
         words = np.array([by_words.get(id, 0) for id in ids.tolist()], np.float32)
-        meaning = _guessed_closeness(words)
-        known = np.isin(embedded, ids)
-        meaning[np.searchsorted(ids, embedded[known])] = closeness[known]
+        meaning = workspace.guessed_meanings(words)
+        at, known = places(ids, embedded)
+        meaning[at] = closeness[known]
         return ids, words, meaning
 
     def _translated(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
@@ -123,18 +109,7 @@ class PassageRanking:
         ids, matrix = self._index.vectors()
         if self._question.vector is None:
             return ids[:0], np.zeros(0, np.float32)
-        found = cosines(self._question.vector, matrix)
-        assumed = _ORDINARY_PASSAGES * _ORDINARY_COSINE[self._question.encoder]
-        average = (found.sum() + assumed) / (len(found) + _ORDINARY_PASSAGES)
-        return ids, (found - average) / (1 - average)
-
-    def _lead(self) -> float:
-        by_file: dict[str, float] = {}
-        for id, score in zip(self.ids.tolist(), self._scores.tolist(), strict=True):
-            by_file.setdefault(self._passages[id].path, score)
-        best, *rivals = by_file.values()
-        rivals += [min(best, *rivals, _ORDINARY_RIVAL)] * _RIVALS
-        return best - sum(rivals[:_RIVALS]) / _RIVALS
+        return ids, workspace.meanings(cosines(self._question.vector, matrix), self._question.usual_cosine)
 
     def _held(self, ids: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_], list[list[str]]]:
         """Which of the query's terms each passage holds, the same with synonyms standing in, and those synonyms."""
@@ -156,12 +131,6 @@ class PassageRanking:
 def _share(held: NDArray[np.bool_], weights: NDArray[np.float64]) -> NDArray[np.float64]:
     shares: NDArray[np.float64] = held @ weights / (weights.sum() or 1)
     return shares
-
-
-def _guessed_closeness(words: Floats) -> Floats:
-    """For a passage without a vector, what is usual at its keyword score."""
-    guess: Floats = np.minimum(0.1 + 0.55 * words, 0.65).astype(np.float32)
-    return guess
 
 
 def _is_chinese(text: str) -> bool:

@@ -185,7 +185,7 @@ class Workspace:
             if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
                 _embed(index, encoder, index.to_embed(_EMBEDDED_BY_A_SEARCH))
             vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
-            question = ranking.WorkspaceQuery(text, variants, vector, self._semantic.model.identity)
+            question = ranking.WorkspaceQuery(text, variants, vector, self._semantic.model.usual_cosine)
             passages = ranking.best_passages(index, question, limit)
         for passage in passages:
             passage.stale = passage.path in stale

@@ -1,10 +1,7 @@
-"""How notes bear on a query, and which notes say the same. Keywords answer at once, and vectors follow."""
+"""Supply notes to the ranking, with their terms and vectors. Keywords answer at once, and vectors follow."""
 
 import asyncio
-import heapq
-import math
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,25 +10,21 @@ from cachetools import LRUCache
 
 from recalld.language.terms import index_terms, query_terms
 from recalld.notes.note import Note
+from recalld.ranking.notes import HEAD, features, repeats
 from recalld.search.encoder import DIMENSIONS, Encoder, Floats
-from recalld.search.models import GRANITE, MINILM
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
+from recalld.search.vectors import closeness
 
-# For each encoder, the cosines at which a note starts to bear on a query, and to repeat another note.
-_RELATED = {GRANITE.identity: 0.62, MINILM.identity: 0.35}
-_SAME = {GRANITE.identity: 0.86, MINILM.identity: 0.85}
-_SAME_TERMS = 0.8
-_LEAST_TERM_WEIGHT = 0.5
 _CACHED_NOTES = 10_000
 _EMBEDDED_AT_ONCE = 16
-_MOST_PAIRS = 50
 
 
 @dataclass(frozen=True)
 class Bearing:
+    """A note's score for a query, which is 0 if they have nothing to do with each other."""
+
     score: float
-    """0 for a note that has nothing to do with the query."""
     by_synonym: bool = False
     """Nothing but a synonym links them."""
 
@@ -41,13 +34,8 @@ def _terms(text: str) -> frozenset[str]:
     return frozenset(index_terms(text))
 
 
-def _cosines(vectors: Floats, other: Floats) -> Floats:
-    products: Floats = np.einsum("ij,j", vectors, other)  # Unlike `@`, it wakes no pool of threads.
-    return products
-
-
 class Relevance:
-    """`patience` is how many seconds a caller waits for missing vectors. They are made in any case."""
+    """A comparer of notes. `patience` is how many seconds a caller waits for vectors, which are made in any case."""
 
     def __init__(self, semantic: Semantic, synonyms: Synonyms) -> None:
         self._semantic = semantic
@@ -75,52 +63,19 @@ class Relevance:
 
     def _bearings(self, query: str, notes: Sequence[Note], vectors: Floats) -> list[Bearing]:
         with self._semantic.priority.foreground():
-            own, extra = query_terms(query), self._synonyms.extra_terms(query)
-            wanted = frozenset(own | extra)
-            terms = [wanted & _terms(f"{note.under} {note.wording}") for note in notes]
-            counts = Counter(term for held in terms for term in held)
-            rarity = {term: math.log(1 + len(notes) / (counts[term] or 1)) for term in wanted}
-            whole = sum(weight * rarity[term] for term, weight in own.items()) or 1
-            meanings = self._meanings(query, vectors)
-
-        def share(weights: Mapping[str, float], held: frozenset[str]) -> float:
-            found = weights.keys() & held
-            if sum(weights[term] for term in found) < _LEAST_TERM_WEIGHT:  # One stray Han character is no match.
-                return 0
-            return sum(weights[term] * rarity[term] for term in found) / whole
-
-        shares = {held: (share(own, held), share(extra, held)) for held in set(terms)}
-        bearings = []
-        for held, meaning in zip(terms, meanings.tolist(), strict=True):
-            direct, indirect = shares[held][0] + meaning, shares[held][1]
-            bearings.append(Bearing(direct + indirect, bool(indirect and not direct)))
-        return bearings
-
-    def _meanings(self, query: str, vectors: Floats) -> Floats:
-        if not ((encoder := self._semantic.encoder) and query and vectors.any()):
-            return np.zeros(len(vectors), np.float32)
-        floor = _RELATED[encoder.model.identity]
-        meanings: Floats = np.maximum(_cosines(vectors, encoder.encode([query])[0]) - floor, 0) / (1 - floor)
-        return meanings
+            meanings = np.zeros(len(notes), np.float32)
+            if (encoder := self._semantic.encoder) and query and vectors.any():
+                cosines = np.vecdot(vectors, encoder.encode([query])[0])  # Unlike `@`, it wakes no pool of threads.
+                meanings = closeness(cosines, encoder.model.related_cosine)
+            terms = [_terms(f"{note.under} {note.wording}") for note in notes]
+            found = features(query_terms(query), self._synonyms.extra_terms(query), terms, meanings)
+        by_synonym = (found["synonyms"] > 0) & (found["keywords"] + found["meaning"] == 0)
+        return list(map(Bearing, HEAD.score(found).tolist(), by_synonym.tolist()))
 
     def _pairs(self, notes: Sequence[Note], vectors: Floats, firsts: int) -> list[tuple[Note, Note]]:
-        """The most alike pairs that hold one of the first few notes."""
         terms = [_terms(note.text) or frozenset([note.text]) for note in notes]
-        sizes = np.array([len(held) for held in terms])
-        holders = defaultdict(list)
-        for at, held in enumerate(terms):
-            for term in held:
-                holders[term].append(at)
-        places = {term: np.array(found) for term, found in holders.items()}
-        best: list[tuple[float, int, int]] = []
-        for at in range(firsts):
-            shared = np.bincount(np.concatenate([places[term] for term in terms[at]]), minlength=len(notes))
-            overlap = shared / (sizes + sizes[at] - shared)
-            cosines = _cosines(vectors, vectors[at])
-            alike = np.flatnonzero((overlap >= _SAME_TERMS) | (cosines >= _SAME[self._semantic.model.identity]))
-            found = [(-float(overlap[other] + cosines[other]), at, int(other)) for other in alike[alike > at]]
-            best = heapq.nsmallest(_MOST_PAIRS, best + found)
-        return [(notes[first], notes[second]) for _, first, second in best]
+        found = repeats(terms, vectors, self._semantic.model.repeat_cosine, firsts)
+        return [(notes[first], notes[second]) for first, second in found]
 
     async def _vectors_of(self, notes: Sequence[Note], patience: float) -> Floats:
         """A row for each note, of zeros where there is no vector yet."""

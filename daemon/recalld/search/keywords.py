@@ -18,6 +18,7 @@ from tantivy import Occur, Query
 
 from recalld.errors import TryLater
 from recalld.language import terms as terms_module
+from recalld.language.rarity import rarity
 from recalld.search.lookup import places
 
 # An item's id, its collection and its terms; None removes it.
@@ -156,16 +157,13 @@ class Search:
         return min(sum(self._spellings(term).values()), self.size)
 
     def rarity(self, term: str) -> float:
-        return _idf(self.frequency(term), self.size)
+        return rarity(self.frequency(term), self.size)
 
     def best(self, weights: Mapping[str, float], limit: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """Ids and BM25 scores, best first. `weights` take the place of the index's own, which span collections."""
         everything = self._searcher.num_docs
         clauses = [
-            (
-                Occur.Should,
-                Query.boost_query(_term(spelling), weight / _idf(min(count, everything), everything)),
-            )
+            (Occur.Should, Query.boost_query(_term(spelling), weight / _tantivy_weight(count, everything)))
             for term, weight in weights.items()
             for spelling, count in self._spellings(term).items()
         ]
@@ -230,5 +228,6 @@ def _term(spelling: str) -> Query:
     return Query.term_query(_SCHEMA, "terms", spelling, index_option="freq")
 
 
-def _idf(holding: int, size: int) -> float:
-    return math.log(1 + (size - holding + 0.5) / (holding + 0.5))
+def _tantivy_weight(holders: int, size: int) -> float:
+    """What tantivy multiplies a term's score by. It is worked out here only to be divided out again."""
+    return math.log((size + 1) / (min(holders, size) + 0.5))

@@ -17,6 +17,10 @@ class Pretrained:
     revision: str
     checksums: dict[str, str]
     pooling: Literal["first", "mean"] = "first"
+    usual_cosine: float = 0
+    related_cosine: float = 0
+    repeat_cosine: float = 1
+    """An encoder's scale: the cosine of two ordinary texts, and those from which two are related and say the same."""
 
     @property
     def identity(self) -> str:
@@ -32,6 +36,9 @@ GRANITE = Pretrained(
         TOKENIZER_FILE: _XLMR_TOKENIZER,
         WEIGHTS_FILE: "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
     },
+    usual_cosine=0.55,
+    related_cosine=0.62,
+    repeat_cosine=0.86,
 )
 MINILM = Pretrained(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -42,6 +49,9 @@ MINILM = Pretrained(
         WEIGHTS_FILE: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
     },
     pooling="mean",
+    usual_cosine=0.15,
+    related_cosine=0.35,
+    repeat_cosine=0.85,
 )
 ENCODERS = {"granite": GRANITE, "minilm": MINILM}
 RERANKER = Pretrained(

@@ -43,6 +43,11 @@ def cosines(query: Floats, vectors: Quantised) -> Floats:
     return np.asarray(products, np.float32).ravel() / np.float32(_SCALE**2)
 
 
+def closeness(values: Floats, floor: float) -> Floats:
+    """Cosines rescaled so that `floor` is 0 and 1 is still 1. It lets one weight serve every encoder."""
+    return (values - floor) / (1 - floor)
+
+
 def embed(encoder: Encoder, texts: Sequence[tuple[str, str, bool]], between: Callable[[], None]) -> list[Embedding]:
     """Each text comes with a prefix for all of its parts, and says whether its sentences are worth embedding."""
     groups = []

@@ -1,6 +1,7 @@
 """Recall and reflect, within a scope and no further."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -13,17 +14,18 @@ from recalld.backends.hindsight.breaker import PromptBreaker
 from recalld.backends.hindsight.client import Json, ServerClient, route
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
-from recalld.backends.hindsight.relevance import judge
 from recalld.client import redact
 from recalld.context.choice import WORTH_INJECTING
 from recalld.errors import NotFound
+from recalld.language.terms import query_terms
 from recalld.memory.corrections import Corrections, JudgedText
 from recalld.memory.summaries import Reflection
 from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
+from recalld.ranking.hindsight import HEAD, MOST_ENCODED, best_passage, features, keyword_features
+from recalld.ranking.scorer import Features
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 
-_FEWEST_JUDGED = 24
 _MOST_SOURCES = 20
 _TRIAL = "What was decided about this project?"
 
@@ -56,7 +58,7 @@ class ServerReader:
         wider, in_force = await self._corrections.for_query(query)
         found = [memory for memory in chain(*zip_longest(*rankings)) if memory and not _in_view(memory, query)]
         with self._semantic.priority.foreground():
-            matches = await asyncio.to_thread(judge, query, found[: max(wider.limit, _FEWEST_JUDGED)], self._semantic)
+            matches = await asyncio.to_thread(self._judged, query, found[: max(wider.limit, MOST_ENCODED)])
         # What bears on the query goes first. Otherwise the server's order stands, since it may have a reranker.
         matches.sort(key=lambda match: match.relevance < WORTH_INJECTING)
         current = await self._corrections.applied(query, in_force, matches[: wider.limit])
@@ -76,6 +78,16 @@ class ServerReader:
         if len(parts) > 1:
             answers = [f"From this project:\n{answers[0]}", f"From the global tier:\n{answers[1]}"]
         return Reflection("\n\n".join(answers), [source for part in parts for source in part.sources], True)
+
+    def _judged(self, query: Query, memories: Sequence[Memory]) -> list[Match]:
+        terms = query_terms(query.text)
+        best = [best_passage(terms, memory.text) for memory in memories]
+        rows = [keyword_features(share) for share, _passage in best]
+        if (encoder := self._semantic.encoder) and memories:
+            asked, *vectors = encoder.encode([query.text, *(passage for _share, passage in best[:MOST_ENCODED])])
+            for at, vector in enumerate(vectors):
+                rows[at] = features(best[at][0], vector, asked, encoder, query.for_block)
+        return list(map(_match, memories, rows))
 
     async def _quote(self, query: Query) -> Reflection:
         quoted = [match for match in await self.recall(query) if match.relevance >= WORTH_INJECTING]
@@ -133,6 +145,11 @@ def _in_view(memory: Memory, query: Query) -> bool:
     """The asking session said it, and has not been compacted since."""
     session, since = query.own_session or (None, 0)
     return bool(session) and memory.source.session == session and memory.time.timestamp() >= since
+
+
+def _match(memory: Memory, row: Features) -> Match:
+    signals = {name: float(part) for name, part in HEAD.parts(row).items()}
+    return Match(memory, 1 / (1 + math.exp(-sum(signals.values()))), signals)
 
 
 def _ranked(match: Match, rank: int) -> Match:

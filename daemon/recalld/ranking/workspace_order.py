@@ -4,12 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from recalld.ranking.workspace import RANK
+
 _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|testdata|fixtures)/|(?:^|/)test_|[._](?:test|spec)\.\w+$")
 _ABOUT_TESTS = re.compile(r"test|fixture|测试|用例", re.IGNORECASE)
 _DATA = (".json", ".jsonl", ".csv", ".tsv", ".svg", ".snap", ".log")
-_SECONDARY = 0.8
-_EACH_REPEAT = 0.92
-_WEAKEST_SHARE = 0.3
 
 
 def ordered(query: str, paths: Sequence[str], scores: Sequence[float]) -> list[tuple[int, float]]:
@@ -23,7 +22,8 @@ def ordered(query: str, paths: Sequence[str], scores: Sequence[float]) -> list[t
     for at in sorted(range(len(paths)), key=lambda at: -scores[at]):
         path = paths[at]
         secondary = path.endswith(_DATA) or (not about_tests and _TESTS.search(path))
-        final.append((at, max(scores[at], 0) * _EACH_REPEAT ** taken[path] * (_SECONDARY if secondary else 1)))
+        kept = RANK.bars["each_repeat"] ** taken[path] * (RANK.bars["secondary"] if secondary else 1)
+        final.append((at, max(scores[at], 0) * kept))
         taken[path] += 1
     final.sort(key=lambda entry: -entry[1])
-    return [entry for entry in final if entry[1] >= _WEAKEST_SHARE * final[0][1]]
+    return [entry for entry in final if entry[1] >= RANK.bars["weakest_share"] * final[0][1]]
