@@ -29,8 +29,8 @@ def tracked_files() -> dict[str, bytes]:
 
 def rank_of(question: dict[str, Any], passages: list[dict[str, Any]]) -> int | None:
     for rank, passage in enumerate(passages[:LIMIT], 1):
-        placed = passage["path"] in question["paths"] or passage["path"].startswith(("docs/", "README"))
-        if placed and re.search(question["holds"], passage["text"], re.IGNORECASE):
+        right_file = passage["path"] in question["paths"] or passage["path"].startswith(("docs/", "README"))
+        if right_file and re.search(question["holds"], passage["text"], re.IGNORECASE):
             return rank
     return None
 

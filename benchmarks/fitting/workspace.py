@@ -14,7 +14,6 @@ from recalld.kb.index import Index
 from recalld.kb.ranking import PassageRanking, WorkspaceQuery
 from recalld.kb.store import wording
 from recalld.kb.survey import FileText, FileVersion
-from recalld.search.vectors import quantise
 
 SIGNS = {"prior": "any", "lead": "+", "cover": "+", "meaning": "+"}
 _MISSED_ANSWER = 2  # To withhold an answer is worse than to offer passages that lack one.
@@ -42,5 +41,5 @@ def _indexed(files, embed):
     with tempfile.TemporaryDirectory() as folder, closing(Index(Path(folder), Path(folder), "")) as index:
         index.update([(path, FileText(FileVersion(None, b""), text)) for path, text in files.items()], [], {})
         passages = index.to_embed(index.size)
-        index.add_vectors(passages, quantise(np.array([embed(wording(passage)) for passage in passages])))
+        index.add_vectors(passages, np.array([embed(wording(passage)) for passage in passages]))
         yield index

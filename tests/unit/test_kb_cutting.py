@@ -1,12 +1,8 @@
-import string
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.kb.cutting import Passage, cut
-from recalld.kb.lexicon import Lexicon
-from recalld.language.terms import index_terms
+from recalld.kb.cutting import cut
 
 GUIDE = """\
 # Guide
@@ -91,10 +87,3 @@ def test_passages_are_verbatim_bounded_and_leave_nothing_out(text, path):
         assert passage.text.count("\n") == passage.end_line - passage.start_line
         assert len(passage.text.encode()) <= 1600
     assert "".join("".join(passage.text for passage in passages).split()) == "".join(text.split())
-
-
-@given(
-    st.lists(st.sampled_from([*string.punctuation, " ", "\n", "C", "getUser", "the", "12", "部署", "é"])).map("".join)
-)
-def test_terms_worked_out_word_by_word_are_those_of_the_whole_text(text):
-    assert Lexicon().terms_of(Passage("", 1, 1, "", text)) == index_terms(text)

@@ -17,6 +17,8 @@ _DEEPEST_TRAIL = 6
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A piece of a file, with its lines and the headings above it."""
+
     path: str
     start_line: int
     end_line: int

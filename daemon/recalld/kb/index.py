@@ -11,33 +11,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recalld.kb.cutting import Passage, cut
-from recalld.kb.lexicon import Lexicon
 from recalld.kb.store import STORE_FILE, Store, key_of
 from recalld.kb.survey import FileText, FileVersion
+from recalld.language.terms import index_terms
+from recalld.search.encoder import Floats
 from recalld.search.keywords import KeywordIndex, KeywordUpdate, Search
-from recalld.search.vectors import Quantised, unpack
+from recalld.search.vectors import Quantised, quantise, unpack
 
 _COLLECTION = 0
 
 
 class Index:
-    """Belongs to one thread. After a failure it must be closed, since its parts may then disagree."""
+    """A workspace's index, for one thread. After a failure it must be closed, since its parts may then disagree."""
 
-    def __init__(self, folder: Path, root: Path, model: str) -> None:
+    def __init__(self, folder: Path, root: Path, encoder: str) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._folder = folder
         self.store = Store(folder)
         facts = self.store.facts()
-        if facts.get("model") != model:
+        if facts.get("model") != encoder:
             self.store.drop_vectors(used_too=True)
-            self.store.note(model=model, root=str(root))
+            self.store.note(model=encoder, root=str(root))
             self.store.commit()
         self.files = self.store.files()
         self.built = bool(facts.get("built"))
         """Whether it has ever held the whole workspace."""
         self._generation = int(facts.get("generation", 0))
         self._keywords = KeywordIndex(folder / "keywords", "workspace")
-        self._lexicon = Lexicon()
         self._ids, self._matrix = np.zeros(0, np.int64), unpack(b"")
         self._fresh: dict[int, bytes] = {}
         self.unembedded: dict[int, None] = {}
@@ -65,12 +65,12 @@ class Index:
         added: list[int] = []
 
         def changes() -> Iterator[KeywordUpdate]:
-            for path, reading in changed:
+            for path, file in changed:
                 gone.extend(self.store.remove_passages(path))
-                versions[path] = reading.version
-                for passage in cut(path, reading.text):
+                versions[path] = file.version
+                for passage in cut(path, file.text):
                     added.append(self.store.add_passage(passage))
-                    yield added[-1], _COLLECTION, self._lexicon.terms_of(passage)
+                    yield added[-1], _COLLECTION, _terms_of(passage)
             yield from ((id, _COLLECTION, None) for id in gone)
 
         if changed or removed:
@@ -93,7 +93,6 @@ class Index:
             self.store.drop_vectors(used_too=False)
         self.store.commit()
         self.built, self._untidy = True, False
-        self._lexicon.clear()
 
     def keywords(self) -> Search:
         return self._keywords.search({_COLLECTION: self.size})
@@ -109,8 +108,8 @@ class Index:
         passages = self.store.passages(list(islice(self.unembedded, limit))).values()
         return list({key_of(passage): passage for passage in passages}.values())
 
-    def add_vectors(self, passages: Sequence[Passage], vectors: Quantised) -> None:
-        served = self.store.add_vectors(zip(map(key_of, passages), map(bytes, vectors), strict=True))
+    def add_vectors(self, passages: Sequence[Passage], vectors: Floats) -> None:
+        served = self.store.add_vectors(zip(map(key_of, passages), map(bytes, quantise(vectors)), strict=True))
         self.store.commit()
         for id in served.keys() & self.unembedded.keys():
             del self.unembedded[id]
@@ -137,8 +136,12 @@ class Index:
     def _rebuild_keywords(self) -> None:
         self._keywords.clear()
         passages = self.store.passages([*self._fresh, *self.unembedded])
-        changes = ((id, _COLLECTION, self._lexicon.terms_of(passage)) for id, passage in passages.items())
+        changes = ((id, _COLLECTION, _terms_of(passage)) for id, passage in passages.items())
         self._keywords.update(changes, self._generation)
+
+
+def _terms_of(passage: Passage) -> list[str]:
+    return index_terms(f"{passage.path}\n{passage.heading}\n{passage.text}")
 
 
 def delete(folder: Path) -> None:

@@ -23,6 +23,8 @@ _DEFINITION = re.compile(
 
 @dataclass(slots=True)
 class FileBlock:
+    """A paragraph, heading or run of code in a file."""
+
     start: int
     stop: int
     """Indexes of lines, as in a slice."""

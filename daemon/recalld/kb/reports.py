@@ -17,6 +17,8 @@ class _Report(BaseModel):
 
 
 class Files(_Report):
+    """A count of files, with some of their paths."""
+
     count: int = 0
     paths: list[str] = Field(default_factory=list)
     """The first 50."""
@@ -27,6 +29,8 @@ class Files(_Report):
 
 
 class Extent(_Report):
+    """The size of a workspace's index, and the state of its vectors."""
+
     workspace: str
     files: int
     passages: int
@@ -36,6 +40,8 @@ class Extent(_Report):
 
 
 class CitedPassage(_Report):
+    """A passage that a search found, with its file and lines."""
+
     path: str
     start_line: int
     end_line: int
@@ -50,11 +56,15 @@ class CitedPassage(_Report):
 
 
 class Searched(Extent):
+    """The query and the index of a search."""
+
     query: str
     synonyms: list[str]
 
 
 class SearchAnswer(_Report):
+    """The answer to a search of a workspace."""
+
     found: bool
     passages: list[CitedPassage]
     instruction: str
@@ -67,6 +77,8 @@ class SearchAnswer(_Report):
 
 
 class Indexed(Extent):
+    """The outcome of indexing a workspace."""
+
     reindexed: Files
     removed: Files
     newly_embedded: int
@@ -74,17 +86,23 @@ class Indexed(Extent):
 
 
 class IndexedFile(_Report):
+    """A file in the index."""
+
     path: str
     passages: int
 
 
 class SkippedFile(_Report):
+    """A file or folder that is left out of the index."""
+
     path: str
     """A folder ends in a slash."""
     reason: SkipReason
 
 
 class Stats(Extent):
+    """A comparison of a workspace with its index."""
+
     exists: bool
     """Whether the workspace has an index."""
     stale: Files

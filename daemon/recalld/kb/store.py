@@ -41,7 +41,7 @@ def key_of(passage: Passage) -> bytes:
 
 
 class Store:
-    """Changes count from `commit`. One that is damaged, or of another version, raises sqlite3.DatabaseError."""
+    """A workspace's database. One that is damaged, or of another version, raises sqlite3.DatabaseError."""
 
     def __init__(self, folder: Path, *, read_only: bool = False) -> None:
         file = folder / STORE_FILE
@@ -94,7 +94,7 @@ class Store:
         return {id: Passage(*rest) for id, *rest in rows}
 
     def neighbours(self, passage: int, reach: int) -> list[int]:
-        """It, and those up to `reach` places from it in its file. A file's passages are numbered in a row."""
+        """It, and those up to `reach` passages from it in its file. A file's passages are numbered in a row."""
         rows = self._db.execute(
             "SELECT near.id FROM passages AS own JOIN passages AS near USING (path)"
             " WHERE own.id = :id AND near.id BETWEEN :id - :reach AND :id + :reach",

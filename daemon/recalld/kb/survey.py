@@ -15,6 +15,8 @@ _CLOCK_TICK = _SECOND // 50
 
 @dataclass(frozen=True, slots=True)
 class FileVersion:
+    """The stamp and digest by which a change to a file is noticed."""
+
     stamp: Stamp | None
     """None if the file was so new that another edit could leave the same stamp."""
     digest: bytes
@@ -23,12 +25,16 @@ class FileVersion:
 
 @dataclass(frozen=True, slots=True)
 class FileText:
+    """A file's text at one version."""
+
     version: FileVersion
     text: str = ""
 
 
 @dataclass
 class Survey:
+    """The differences between a workspace and its index."""
+
     skipped: dict[str, SkipReason]
     changed: dict[str, FileText] = field(default_factory=dict)
     """Files to index, new ones included."""
@@ -46,12 +52,12 @@ def survey(
     for path, stamp in listing.files.items():
         version = before = known.get(path)
         if version is None or version.stamp != stamp:
-            reading = waiting.get(path)
-            if reading is None or reading.version.stamp != stamp:
-                reading = _read(f"{root}/{path}", stamp)
-            version = reading.version
+            file = waiting.get(path)
+            if file is None or file.version.stamp != stamp:
+                file = _read(f"{root}/{path}", stamp)
+            version = file.version
             if not version.skipped and (before is None or before.digest != version.digest):
-                found.changed[path] = reading
+                found.changed[path] = file
             elif version != before:
                 found.restamped[path] = version
         if version.skipped:
@@ -68,16 +74,16 @@ def survey(
 def _read(file: str, stamp: Stamp) -> FileText:
     changed_at = stamp[2]
     tick = _CLOCK_TICK if changed_at % _CLOCK_TICK else 2 * _SECOND  # Some file systems keep coarse times.
-    settled = None if abs(time.time_ns() - changed_at) < tick else stamp
+    trusted = None if abs(time.time_ns() - changed_at) < tick else stamp
     try:
         content = read_bytes(file)
         if b"\0" in content and not content.startswith((b"\xff\xfe", b"\xfe\xff")):
-            return FileText(FileVersion(settled, b"", "binary"))
+            return FileText(FileVersion(trusted, b"", "binary"))
         if len(content) > FILE_BYTES:
             return FileText(FileVersion(None, b"", "too_large"))
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
-        return FileText(FileVersion(settled, b"", "not_utf8"))
+        return FileText(FileVersion(trusted, b"", "not_utf8"))
     except OSError:
         return FileText(FileVersion(None, b"", "unreadable"))
-    return FileText(FileVersion(settled, hashlib.sha256(content).digest()), text)
+    return FileText(FileVersion(trusted, hashlib.sha256(content).digest()), text)

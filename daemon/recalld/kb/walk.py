@@ -30,6 +30,8 @@ _Rules = tuple[tuple[bytes, int, str], ...]
 
 @dataclass
 class FileListing:
+    """The files that a walk of a workspace found, and those that it skipped."""
+
     files: dict[str, Stamp] = field(default_factory=dict)
     skipped: dict[str, SkipReason] = field(default_factory=dict)
     """A folder's path ends in a slash, and stands for all that it holds."""
@@ -61,7 +63,7 @@ def read_bytes(file: str | Path) -> bytes:
 
 
 class Walker:
-    """Remembers its verdicts on names, since matching them costs more than the rest of a walk."""
+    """A lister of a workspace's files. It remembers its verdicts on names, which cost more than the rest of a walk."""
 
     def __init__(self, root: Path, private: Collection[Path]) -> None:
         self._root = root

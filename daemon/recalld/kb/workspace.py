@@ -20,18 +20,15 @@ from recalld.errors import TryLater, cause_of
 from recalld.kb import index as index_files
 from recalld.kb import notices, ranking
 from recalld.kb.backlog import likeliest_first
-from recalld.kb.cutting import Passage
 from recalld.kb.index import Index
 from recalld.kb.reports import Extent, Files, IndexedFile, SearchAnswer, Searched, SkippedFile, Stats, VectorState
 from recalld.kb.store import Store, wording
 from recalld.kb.survey import FileText, survey
 from recalld.kb.walk import Walker
 from recalld.language.terms import query_terms
-from recalld.search.encoder import Encoder
 from recalld.search.keywords import IndexDamaged
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
-from recalld.search.vectors import quantise
 
 log = structlog.get_logger()
 T = TypeVar("T")
@@ -48,6 +45,8 @@ def index_folder(home: Path, root: Path) -> Path:
 
 
 class Workspace:
+    """A folder that is open for search, with its index and its thread."""
+
     def __init__(self, root: Path, home: Path, semantic: Semantic, synonyms: Synonyms) -> None:
         self.root = root
         self.folder = index_folder(home, root)
@@ -100,7 +99,7 @@ class Workspace:
             passages = await self._with_index(lambda index: index.to_embed(_EMBEDDING_BATCH))
             texts = [wording(passage) for passage in passages]
             vectors = await asyncio.to_thread(encoder.encode, texts, self._semantic.priority.give_way)
-            await self._with_index(lambda index: index.add_vectors(passages, quantise(vectors)))
+            await self._with_index(lambda index: index.add_vectors(passages, vectors))
             self.embedded += len(passages)
 
     async def extent(self) -> Extent:
@@ -162,7 +161,7 @@ class Workspace:
         self._index_until(index, list(self._waiting), time.monotonic() + _SLICE_SECONDS, background=True)
 
     def _index_until(self, index: Index, paths: Sequence[str], deadline: float, background: bool = False) -> list[str]:
-        def readings() -> Iterator[tuple[str, FileText]]:
+        def files() -> Iterator[tuple[str, FileText]]:
             for path in paths:
                 yield path, self._waiting[path]
                 if background:
@@ -170,7 +169,7 @@ class Workspace:
                 if time.monotonic() > deadline:
                     return
 
-        done = index.update(readings(), (), {}) if paths else []
+        done = index.update(files(), (), {}) if paths else []
         for path in done:
             del self._waiting[path]
         if not self._waiting:
@@ -183,7 +182,8 @@ class Workspace:
         with self._semantic.priority.foreground():
             encoder = self._semantic.encoder
             if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
-                _embed(index, encoder, index.to_embed(_EMBEDDED_BY_A_SEARCH))
+                fresh = index.to_embed(_EMBEDDED_BY_A_SEARCH)
+                index.add_vectors(fresh, encoder.encode([wording(passage) for passage in fresh]))
             vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
             question = ranking.WorkspaceQuery(text, variants, vector, self._semantic.model.usual_cosine)
             passages = ranking.best_passages(index, question, limit)
@@ -251,7 +251,3 @@ def _is_disk_full(error: Exception) -> bool:
     if isinstance(error, OSError):
         return error.errno == errno.ENOSPC
     return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
-
-
-def _embed(index: Index, encoder: Encoder, passages: Sequence[Passage]) -> None:
-    index.add_vectors(passages, quantise(encoder.encode([wording(passage) for passage in passages])))

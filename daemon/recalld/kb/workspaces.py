@@ -27,6 +27,8 @@ _LOOK_SECONDS = 2
 
 
 class Workspaces:
+    """The open workspaces, and the background work on their indexes."""
+
     def __init__(self, home: Path, settings: LiveSettings, semantic: Semantic) -> None:
         self._home = home
         self._settings = settings
@@ -82,8 +84,8 @@ class Workspaces:
         latest_first = sorted(self._open.values(), key=lambda one: -one.used)
         leaving = [
             self._open.pop(one.root)
-            for place, one in enumerate(latest_first)
-            if not one.users and (place >= MOST_OPEN or (now - one.used > IDLE_SECONDS and not self._is_busy(one)))
+            for rank, one in enumerate(latest_first)
+            if not one.users and (rank >= MOST_OPEN or (now - one.used > IDLE_SECONDS and not self._is_busy(one)))
         ]
         async with self._closing:
             for workspace in leaving:

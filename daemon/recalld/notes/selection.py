@@ -14,14 +14,14 @@ from recalld.notes.note import Note
 
 NoteOrigin = Literal["global", "project", "repository"]
 
-_Place = tuple[str, str | int]
+_Group = tuple[str, str | int]
 
 _REMARK_CHARS = 800
 
 
 @dataclass(frozen=True)
 class ScopedNote:
-    """A note, with its secrets masked, and where it stands."""
+    """A note with its secrets masked, and the file that it is from."""
 
     note: Note
     origin: NoteOrigin
@@ -41,16 +41,16 @@ class ScopedNote:
 
 
 def all_fit(notes: Sequence[ScopedNote], limits: NotesSettings) -> bool:
-    if len(notes) > limits.max_entries or sum(len(placed.note.text) for placed in notes) > limits.max_chars:
+    if len(notes) > limits.max_entries or sum(len(scoped.note.text) for scoped in notes) > limits.max_chars:
         return False
-    return _size([placed.shown() for placed in notes], set()) <= limits.max_chars
+    return _size([scoped.shown() for scoped in notes], set()) <= limits.max_chars
 
 
 def select(notes: Sequence[ScopedNote], scores: Sequence[float], limits: NotesSettings) -> Standing:
     """Ties fall the same way at every prompt, so a session is not fed further notes that have no bearing."""
     order = sorted(range(len(notes)), key=lambda at: notes[at].note.date or "9", reverse=True)
     order.sort(key=lambda at: (notes[at].rank, -scores[at]))
-    lines = [placed.shown() for placed in notes]
+    lines = [scoped.shown() for scoped in notes]
     below = defaultdict(list)
     for at, line in enumerate(lines):
         if line.under:
@@ -63,7 +63,7 @@ def select(notes: Sequence[ScopedNote], scores: Sequence[float], limits: NotesSe
             for item in below.get((lines[at].heading, inner), ()):
                 yield from with_its_items(item) if len(inner) > len(lines[at].under) else [item]
 
-    chosen: dict[_Place, list[int]] = {}
+    chosen: dict[_Group, list[int]] = {}
     taken: set[int] = set()
     room = limits.max_chars
     for at in order:
@@ -75,18 +75,18 @@ def select(notes: Sequence[ScopedNote], scores: Sequence[float], limits: NotesSe
             room -= size
             taken.update(wanted)
             for one in wanted:
-                chosen.setdefault(_place(lines[one], one), []).append(one)
+                chosen.setdefault(_group(lines[one], one), []).append(one)
     rest = [at for at in order if at not in taken]
     given = [lines[at] for group in chosen.values() for at in sorted(set(group))]
     return Standing(given, [lines[at] for at in rest], _remark([notes[at].note.key for at in rest]))
 
 
-def _place(line: StandingLine, at: int) -> _Place:
+def _group(line: StandingLine, at: int) -> _Group:
     """Notes under one lead-in are given together, in the order of their file."""
     return line.heading, line.under or at
 
 
-def _size(lines: Sequence[StandingLine], begun: set[_Place]) -> int:
+def _size(lines: Sequence[StandingLine], begun: set[_Group]) -> int:
     size = 0
     for line in lines:
         entry = line.entry

@@ -49,6 +49,8 @@ class _Transformer:
 
 
 class Encoder(_Transformer):
+    """A network that turns a text into a vector."""
+
     def __init__(self, model: Pretrained, folder: Path) -> None:
         super().__init__(folder)
         self.model = model
@@ -62,6 +64,8 @@ class Encoder(_Transformer):
 
 
 class Reranker(_Transformer):
+    """A network that scores a query and a text together."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         with np.load(folder / HEAD_FILE) as head:

@@ -23,7 +23,7 @@ from recalld.search.lookup import places
 
 # An item's id, its collection and its terms; None removes it.
 KeywordUpdate = tuple[int, int, Sequence[str] | None]
-# Some of the terms, by their places; items; and a bit for each of those terms that an item holds.
+# Some of the terms, by their columns; items; and a bit for each of those terms that an item holds.
 _Holders = tuple[list[int], NDArray[np.int64], NDArray[np.float32]]
 
 _MARK_FILE = "mark.json"
@@ -34,6 +34,8 @@ _UNWRITTEN = re.compile(r"No space left|File too large|uota exceeded|writer was 
 
 
 class IndexDamaged(TryLater):
+    """A keyword index that cannot be used until it is rebuilt."""
+
     code = "index_damaged"
 
 
@@ -61,7 +63,7 @@ def _library_faults() -> Iterator[None]:
 
 
 class KeywordIndex:
-    """One thread updates it while others search. `mark` says how far it has followed its source."""
+    """An index that one thread updates while others search. `mark` says how far it has followed its source."""
 
     def __init__(self, folder: Path, source: str) -> None:
         """An index that is damaged, or was made from another source or other terms, starts again empty."""
@@ -118,7 +120,7 @@ class KeywordIndex:
             self._save_mark(mark)
 
     def search(self, sizes: Mapping[int, int]) -> "Search":
-        """A consistent view of the collections with these ids and sizes."""
+        """Of the collections with these ids and sizes."""
         with _library_faults():
             return Search(self._index.searcher(), sizes)
 
@@ -145,6 +147,8 @@ class KeywordIndex:
 
 
 class Search:
+    """A consistent view of some collections of a keyword index."""
+
     def __init__(self, searcher: tantivy.Searcher, sizes: Mapping[int, int]) -> None:
         self._searcher = searcher
         self._collections = [collection for collection, size in sizes.items() if size]

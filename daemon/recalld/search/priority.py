@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 _LINGER_SECONDS = 0.01
 _LONGEST_PAUSE_SECONDS = 0.25
-_TURN_SECONDS = 0.02
+_SLICE_SECONDS = 0.02
 
 
 class Priority:
+    """The count of foreground work, to which background threads give way."""
+
     def __init__(self) -> None:
         self._waited_for = 0
         self._last_ended = 0.0
@@ -31,10 +33,10 @@ class Priority:
     def give_way(self) -> None:
         """Called often by a background thread. It waits for the foreground, which cannot starve it."""
         began = time.monotonic()
-        if began < getattr(self._background, "turn_ends", 0):
+        if began < getattr(self._background, "slice_ends", 0):
             return
         while self._waited_for or time.monotonic() - self._last_ended < _LINGER_SECONDS:
             if time.monotonic() - began > _LONGEST_PAUSE_SECONDS:
-                self._background.turn_ends = time.monotonic() + _TURN_SECONDS
+                self._background.slice_ends = time.monotonic() + _SLICE_SECONDS
                 return
             time.sleep(_LINGER_SECONDS)

@@ -19,6 +19,8 @@ _MOST_SENTENCES = 12
 
 @dataclass(frozen=True)
 class Embedding:
+    """The stored vectors of one text."""
+
     whole: bytes
     sentences: bytes
     """Empty for a text that was not taken apart."""

@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
-from typing import get_args
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import BankLocation, Banks
-from recalld.backends.hindsight.client import Json, ServerClient
-from recalld.backends.hindsight.documents import memory_of
+from recalld.backends.hindsight.banks import PAGE, SERVER_STATES, BankLocation
+from recalld.backends.hindsight.client import Json
+from recalld.backends.hindsight.documents import RETIRED, chunk_order, memory_of, state_of
 from recalld.backends.hindsight.facts import ServerFacts
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.backends.hindsight.spill import DocumentSpill
 from recalld.memory import transcript
 from recalld.memory.archive import Added, Bundle, Fact, Observation
@@ -20,21 +20,18 @@ from recalld.memory.backend import Backend
 from recalld.memory.facts import MemoryState, Selection
 from recalld.memory.summaries import Recipe
 from recalld.memory.types import FACT_TYPES, Document, MemoryType, Message, Project, Role
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection
 
-_PAGE = 500
-_LOOKS_AT_ONCE = 8
 # The server can retire only what it has made of a whole text, so a retired fact is a document of its own.
 _APART = "~retired-"
 _TYPES: dict[Role, MemoryType] = {"user": "world", "assistant": "experience"}
-_STATES: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state not in ("active", "repeat")}
 
 
-class ServerArchive:
-    def __init__(self, db: Database, client: ServerClient, banks: Banks, facts: ServerFacts, backend: Backend) -> None:
-        self._db = db
-        self._client = client
-        self._banks = banks
+class ServerArchive(ServerPart):
+    """The export and import of a server's memories."""
+
+    def __init__(self, access: ServerAccess, facts: ServerFacts, backend: Backend) -> None:
+        super().__init__(access)
         self._facts = facts
         self._backend = backend
 
@@ -42,18 +39,18 @@ class ServerArchive:
         return list((await self._banks.every_tier()).values())
 
     async def bundles(self) -> AsyncIterator[list[Bundle]]:
-        for place, tier in (await self._banks.every_tier()).items():
-            with closing(DocumentSpill()) as sorter:
-                await self._gather(place, sorter)
-                bundles = _bundles(sorter.documents(), place, tier)
-                while some := await asyncio.to_thread(list, islice(bundles, _PAGE)):
+        for location, tier in (await self._banks.every_tier()).items():
+            with closing(DocumentSpill()) as spill:
+                await self._gather(location, spill)
+                bundles = _bundles(spill.documents(), location, tier)
+                while some := await asyncio.to_thread(list, islice(bundles, PAGE)):
                     yield some
 
     async def observations(self) -> AsyncIterator[list[Observation]]:
-        for place, tier in (await self._banks.every_tier()).items():
+        for location, tier in (await self._banks.every_tier()).items():
             async for records in self._facts.scan(Selection(tier, ("observation",))):
-                cited = await self._facts.rows(place, [source for one in records for source in one.sources])
-                ids = await asyncio.to_thread(_ids_of_pieces, cited, place)
+                cited = await self._facts.rows(location, [source for one in records for source in one.sources])
+                ids = await asyncio.to_thread(_ids_of_pieces, cited, location)
                 yield [
                     Observation(tier, one.text, one.time, [piece for id_ in one.sources for piece in ids.get(id_, [])])
                     for one in records
@@ -64,12 +61,12 @@ class ServerArchive:
         for bundle in bundles:
             by_project[bundle.project].setdefault(bundle.document, bundle)
         for project, own in by_project.items():
-            place = await self._banks.to_write(project)
-            if missing := await self._missing(place, list(own.values())):
-                await self._db.write(_begin, place.bank, missing)
+            location = await self._banks.to_write(project)
+            if missing := await self._missing(location, list(own.values())):
+                await self._db.write(_begin, location.bank, missing)
                 await self._backend.retain([document for bundle in missing for document in _documents(bundle)])
-                ids = await self._retire(place, missing) | await self._find_again(place, missing)
-                await self._db.write(_complete, place.bank, missing, ids, added)
+                ids = await self._retire(location, missing) | await self._find_again(location, missing)
+                await self._db.write(_complete, location.bank, missing, ids, added)
 
     async def add_observations(self, observations: Sequence[Observation]) -> int:
         return 0
@@ -77,62 +74,51 @@ class ServerArchive:
     async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
         return await self._backend.pages.create(tier, recipe, folder)
 
-    async def _gather(self, place: BankLocation, sorter: DocumentSpill) -> None:
+    async def _gather(self, location: BankLocation, spill: DocumentSpill) -> None:
         page: list[tuple[str, Json]] = []
-        for state in ("valid", "invalidated"):
-            async for row in self._client.rows(
-                place.route("memories", "list"), page=_PAGE, state=state, **place.filter
-            ):
-                if place.holds(row) and row["fact_type"] in FACT_TYPES:
+        for state in SERVER_STATES:
+            async for row in self._banks.memories(location, state=state):
+                if row["fact_type"] in FACT_TYPES:
                     page.append(((row.get("document_id") or row["id"]).partition(_APART)[0], row))
-                if len(page) == _PAGE:
-                    await asyncio.to_thread(sorter.add, page)
+                if len(page) == PAGE:
+                    await asyncio.to_thread(spill.add, page)
                     page = []
-        await asyncio.to_thread(sorter.add, page)
+        await asyncio.to_thread(spill.add, page)
 
-    async def _missing(self, place: BankLocation, bundles: Sequence[Bundle]) -> list[Bundle]:
-        begun = await self._db.read(_begun, place.bank)
-        turns = asyncio.Semaphore(_LOOKS_AT_ONCE)
-
-        async def is_there(bundle: Bundle) -> bool:
-            async with turns:
-                for document in dict.fromkeys([bundle.document, _documents(bundle)[0].id]):
-                    if await self._client.find(place.route("documents", document)):
-                        return True
-            return False
-
+    async def _missing(self, location: BankLocation, bundles: Sequence[Bundle]) -> list[Bundle]:
+        begun = await self._db.read(_begun, location.bank)
         fresh = [bundle for bundle in bundles if bundle.document not in begun]
-        there = await asyncio.gather(*map(is_there, fresh))
-        held = {bundle.document for bundle, found in zip(fresh, there, strict=True) if found}
+        owners = {name: one.document for one in fresh for name in (one.document, _documents(one)[0].id)}
+        held = {owners[row["id"]] async for row in self._client.documents(location.bank, list(owners))}
         return [bundle for bundle in bundles if bundle.document not in held]
 
-    async def _retire(self, place: BankLocation, bundles: Sequence[Bundle]) -> dict[str, str]:
+    async def _retire(self, location: BankLocation, bundles: Sequence[Bundle]) -> dict[str, str]:
         """Gives the server's id for each retired fact."""
         ids: dict[str, str] = {}
         by_state: dict[MemoryState, list[Json]] = defaultdict(list)
         for bundle in bundles:
             for fact in filter(_is_retired, bundle.facts):
-                valid = await self._facts.of_document(place, _apart(bundle, fact))
+                valid = await self._facts.of_document(location, _apart(bundle, fact))
                 by_state[fact.state] += valid
-                if rows := valid or await self._facts.of_document(place, _apart(bundle, fact), "invalidated"):
+                if rows := valid or await self._facts.of_document(location, _apart(bundle, fact), "invalidated"):
                     ids[fact.id] = rows[0]["id"]
         for state, rows in by_state.items():
-            await self._facts.invalidate(place, rows, state, "before it was imported")
+            await self._facts.invalidate(location, rows, state, "before it was imported")
         return ids
 
-    async def _find_again(self, place: BankLocation, bundles: Sequence[Bundle]) -> dict[str, str]:
+    async def _find_again(self, location: BankLocation, bundles: Sequence[Bundle]) -> dict[str, str]:
         """For each active fact with a history, the server's fact that holds its text, or its document's first."""
         ids = {}
         for bundle in bundles:
             for fact in bundle.facts:
                 wanted = fact.has_history and not _is_retired(fact)
-                if wanted and (rows := await self._facts.of_document(place, bundle.document)):
+                if wanted and (rows := await self._facts.of_document(location, bundle.document)):
                     ids[fact.id] = next((row for row in rows if fact.text in row["text"]), rows[0])["id"]
         return ids
 
 
 def _is_retired(fact: Fact) -> bool:
-    return fact.state in _STATES
+    return fact.state in RETIRED
 
 
 def _apart(bundle: Bundle, fact: Fact) -> str:
@@ -171,20 +157,18 @@ def _complete(db: Connection, bank: str, bundles: Sequence[Bundle], ids: Mapping
             added(db, bundle, ids)
 
 
-def _bundles(documents: Iterable[tuple[str, list[Json]]], place: BankLocation, tier: Project) -> Iterator[Bundle]:
+def _bundles(documents: Iterable[tuple[str, list[Json]]], location: BankLocation, tier: Project) -> Iterator[Bundle]:
     for document, rows in documents:
-        rows.sort(key=lambda row: (len(chunk := row.get("chunk_id") or ""), chunk))
-        if facts := sorted(_facts_of(rows, place), key=lambda fact: fact.time):
-            yield Bundle(document, tier, facts, session=memory_of(rows[0], place).source.session)
+        rows.sort(key=chunk_order)
+        if facts := sorted(_facts_of(rows, location), key=lambda fact: fact.time):
+            yield Bundle(document, tier, facts, session=memory_of(rows[0], location).source.session)
 
 
-def _facts_of(rows: Sequence[Json], place: BankLocation) -> Iterator[Fact]:
+def _facts_of(rows: Sequence[Json], location: BankLocation) -> Iterator[Fact]:
     """A chunk of a transcript is taken apart into its messages, of which the first may have begun in the last chunk."""
     last: Fact | None = None
     for row in rows:
-        memory = memory_of(row, place)
-        retired = _STATES.get((row.get("invalidation_reason") or "").partition(":")[0], "retracted")
-        state = retired if row.get("state") == "invalidated" else "active"
+        memory, state = memory_of(row, location), state_of(row)
         for number, said in enumerate(transcript.split(row["text"])):
             fact = Fact(
                 f"{memory.id}.{number}" if number else memory.id,
@@ -200,5 +184,5 @@ def _facts_of(rows: Sequence[Json], place: BankLocation) -> Iterator[Fact]:
             yield (last := fact)
 
 
-def _ids_of_pieces(rows: Sequence[Json], place: BankLocation) -> dict[str, list[str]]:
-    return {row["id"]: [fact.id for fact in _facts_of([row], place)] for row in rows}
+def _ids_of_pieces(rows: Sequence[Json], location: BankLocation) -> dict[str, list[str]]:
+    return {row["id"]: [fact.id for fact in _facts_of([row], location)] for row in rows}

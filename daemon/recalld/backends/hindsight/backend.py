@@ -7,9 +7,8 @@ from cachetools import TTLCache
 
 from recalld.backends.hindsight import consolidation, ledger
 from recalld.backends.hindsight.archive import ServerArchive
-from recalld.backends.hindsight.banks import BankLocation, Banks
-from recalld.backends.hindsight.breaker import DEADLINE_MS, PromptBreaker
-from recalld.backends.hindsight.client import ServerClient
+from recalld.backends.hindsight.banks import PAGE, BankLocation
+from recalld.backends.hindsight.breaker import DEADLINE_MS
 from recalld.backends.hindsight.documents import memory_of, session_of
 from recalld.backends.hindsight.erasure import ServerErasure
 from recalld.backends.hindsight.facts import ServerFacts
@@ -17,11 +16,11 @@ from recalld.backends.hindsight.health import HealthPoll
 from recalld.backends.hindsight.mirror import Mirror
 from recalld.backends.hindsight.models import ServerModels
 from recalld.backends.hindsight.pages import ServerPages
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.backends.hindsight.reads import ServerReader
 from recalld.backends.hindsight.relabelling import Relabeller
 from recalld.backends.hindsight.retain import Retainer
 from recalld.backends.hindsight.scopes import ScopeRepair
-from recalld.backends.hindsight.summaries import Generated
 from recalld.backends.hindsight.work import ServerWork
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
@@ -34,49 +33,45 @@ from recalld.store.database import Database
 _HELD_SECONDS = 60
 
 
-class HindsightBackend:
+class HindsightBackend(ServerPart):
+    """The back end that keeps memories on a Hindsight server."""
+
     name = "hindsight"
     context_deadline_ms = DEADLINE_MS
 
     def __init__(self, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
-        self._db = db
-        self._settings = settings
-        self._client = client = ServerClient(settings)
-        self._banks = banks = Banks(db, client, settings)
-        self._guard = guard = PromptBreaker(client, settings)
-        self._generated = generated = Generated(db, client)
-        self._mirror = Mirror(client, banks)
-        self.facts = ServerFacts(db, client, banks, generated, self._mirror)
+        super().__init__(access := ServerAccess(db, settings))
+        self._mirror = Mirror(access)
+        self.facts = ServerFacts(access, self._mirror)
         self.corrections = Corrections(db, self.facts)
-        self.models = ServerModels(client, banks, generated, guard, self.corrections)
-        self.pages = ServerPages(client, banks, generated)
-        self.work = ServerWork(db, client, banks, settings)
-        self.archive = ServerArchive(db, client, banks, self.facts, self)
-        mover = Relabeller(client, banks, self.models, self.pages)
-        self.erasure = ServerErasure(db, client, banks, self.facts, generated, mover, self._mirror.turn)
-        self._writer = Retainer(db, client, banks)
-        self._reader = ServerReader(db, client, banks, self.facts, semantic, guard, self.corrections)
-        self._survey = HealthPoll(client, banks, self.models)
-        self._scopes = ScopeRepair(db, client, banks, generated, settings)
+        self.models = ServerModels(access, self.corrections)
+        self.pages = ServerPages(access)
+        self.work = ServerWork(access)
+        self.archive = ServerArchive(access, self.facts, self)
+        self.erasure = ServerErasure(access, self.facts, Relabeller(access, self.models, self.pages), self._mirror.lock)
+        self._retainer = Retainer(access)
+        self._reader = ServerReader(access, self.facts, semantic, self.corrections)
+        self._health = HealthPoll(access, self.models)
+        self._scopes = ScopeRepair(access)
         self._held: TTLCache[BankLocation, set[str]] = TTLCache(64, _HELD_SECONDS)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
-            group.create_task(self._survey.run(), name="hindsight-survey")
+            group.create_task(self._health.run(), name="hindsight-health")
             group.create_task(self._mirror.run(), name="hindsight-mirror")
-            group.create_task(self._guard.run(), name="hindsight-prompts")
+            group.create_task(self._breaker.run(), name="hindsight-prompts")
             group.create_task(self._scopes.run(), name="hindsight-scopes")
 
     async def retain(self, documents: Sequence[Document]) -> None:
-        await self._writer.retain(documents)
+        await self._retainer.retain(documents)
         for project in {document.project for document in documents}:
             self._mirror.written(await self._banks.to_read(project))
 
     async def withdraw(self, project: Project, document: str) -> None:
-        place = await self._banks.to_read(project)
-        await self._writer.come_to_rest(place.bank, document)
-        rows = await self.facts.of_document(place, document)
-        await self.facts.invalidate(place, rows, "aborted", "its turn was interrupted")
+        location = await self._banks.to_read(project)
+        await self._retainer.come_to_rest(location.bank, document)
+        rows = await self.facts.of_document(location, document)
+        await self.facts.invalidate(location, rows, "aborted", "its turn was interrupted")
 
     async def await_indexes(self, *, fully: bool = True) -> None:
         """A write has been indexed by the time that `retain` returns. Only its copies can lag."""
@@ -90,19 +85,19 @@ class HindsightBackend:
         return await self._reader.reflect(query)
 
     async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
-        place = await self._banks.to_read(project)
-        if (held := self._held.get(place)) is None:
-            rows = self._client.rows(place.route("documents"), page=500, **place.filter)
+        location = await self._banks.to_read(project)
+        if (held := self._held.get(location)) is None:
+            rows = self._client.rows(location.route("documents"), page=PAGE, **location.filter)
             named = {row["id"]: session_of(row) async for row in rows}
-            own = await self._db.read(ledger.carriers, place.bank, list(named))
+            own = await self._db.read(ledger.carriers, location.bank, list(named))
             held = {session for one, session in named.items() if one not in own}
-            self._held[place] = held
+            self._held[location] = held
         return held.intersection(sessions)
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
-        place = await self._banks.to_read(project)
-        rows = await self.facts.of_document(place, document)
-        return [memory for row in rows if (memory := memory_of(row, place)).text]
+        location = await self._banks.to_read(project)
+        rows = await self.facts.of_document(location, document)
+        return [memory for row in rows if (memory := memory_of(row, location)).text]
 
     async def delete(self, project: Project, ids: Sequence[str]) -> int:
         return await self.erasure.delete(project, ids)
@@ -111,11 +106,11 @@ class HindsightBackend:
         return await self.erasure.delete_project(project)
 
     async def consolidate(self, tier: Project) -> None:
-        place = await self._banks.to_read(tier)
+        location = await self._banks.to_read(tier)
         if self._client.settings.apply_missions:
-            await consolidation.apply_missions(self._client, place, self._settings.now.consolidation)
+            await consolidation.apply_missions(self._client, location, self._settings.now.consolidation)
         if await self._client.has_llm():
-            await consolidation.consolidate(self._client, place)
+            await consolidation.consolidate(self._client, location)
             self._generated.changed()
 
     async def strategy(self, tier: Project) -> Strategy:
@@ -123,11 +118,11 @@ class HindsightBackend:
 
     async def count(self) -> int:
         """As of the last `findings`, which status asks for first, or of the last half minute."""
-        return self._survey.memories
+        return self._health.memories
 
     async def findings(self) -> list[Finding]:
-        found = [*await self._survey.findings(), *await self._banks.findings(), *self._scopes.findings]
-        return [*found, *self._guard.findings(), *self._mirror.findings, *self.work.findings]
+        found = [*await self._health.findings(), *await self._banks.findings(), *self._scopes.findings]
+        return [*found, *self._breaker.findings(), *self._mirror.findings, *self.work.findings]
 
     async def close(self) -> None:
         await self._client.close()

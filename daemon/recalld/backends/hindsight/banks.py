@@ -2,10 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from recalld.backends.hindsight.client import BANKS, Json, ServerClient, route
 from recalld.config.hindsight import PROJECT_TAG
@@ -16,6 +16,8 @@ from recalld.memory.projects import short_hash, tiers
 from recalld.memory.types import GLOBAL, Project, Scope, TierName
 from recalld.store.database import Connection, Database
 
+PAGE = 500
+SERVER_STATES = ("valid", "invalidated")
 MIRROR_TAG = "tier:global"
 OWN_TAGS = "combined"
 """The scope in which observations keep their facts' tags. A bank's default may drop them, and untagged means global."""
@@ -25,7 +27,7 @@ _BANK_BYTES = 192
 
 @dataclass(frozen=True)
 class BankLocation:
-    """One tier: a bank, and the part of it that belongs to the tier."""
+    """A bank, and the part of it that belongs to one tier."""
 
     bank: str
     part: Literal["tagged", "untagged", "own bank", "everything"]
@@ -73,28 +75,30 @@ class BankLocation:
 
 @dataclass(frozen=True)
 class BankScope:
-    """One request's worth of a scope: tiers that share a bank."""
+    """The tiers of a scope that share a bank, and so are read with one request."""
 
-    places: Sequence[BankLocation]
+    locations: Sequence[BankLocation]
 
     @property
     def bank(self) -> str:
-        return self.places[0].bank
+        return self.locations[0].bank
 
     @property
     def filter(self) -> Json:
-        first = self.places[0]
-        if len(self.places) > 1:
+        first = self.locations[0]
+        if len(self.locations) > 1:
             return {"tags": first.tags, "tags_match": "any"}  # The tag, and whatever is untagged.
         if first.part == "own bank":
             return {"tag_groups": [_NOT_MIRRORED]}
         return first.filter
 
-    def place_of(self, row: Json) -> BankLocation | None:
-        return next((place for place in self.places if place.holds(row)), None)
+    def location_of(self, row: Json) -> BankLocation | None:
+        return next((location for location in self.locations if location.holds(row)), None)
 
 
 class Banks:
+    """The map from tiers to their locations on a server."""
+
     def __init__(self, db: Database, client: ServerClient, settings: LiveSettings) -> None:
         self._db = db
         self._client = client
@@ -129,7 +133,7 @@ class Banks:
             raise TryLater(f"{held.message} {held.remedy}", code=held.code)
         return self.labelled(label)
 
-    async def readings(self, project: Project, scope: Scope) -> list[BankScope]:
+    async def scopes(self, project: Project, scope: Scope) -> list[BankScope]:
         own, shared = await self.to_read(project), self.labelled("")
         if scope == "global" or own == shared:
             return [BankScope([shared])]
@@ -151,11 +155,18 @@ class Banks:
             tags = self._client.rows(route(self.base, "tags"), q=f"{PROJECT_TAG}*")
             labels = [row["tag"].removeprefix(PROJECT_TAG) async for row in tags]
         known = await self.known()
-        banks_known = {place.bank for place in known if place.part == "own bank"}
+        banks_known = {location.bank for location in known if location.part == "own bank"}
         others = {self.labelled(label): Project(-1, label) for label in labels if label}
-        return known | {
-            place: one for place, one in others.items() if place not in known and place.bank not in banks_known
-        }
+        return known | {one: tier for one, tier in others.items() if one not in known and one.bank not in banks_known}
+
+    async def memories(self, location: BankLocation, **query: Any) -> AsyncIterator[Json]:
+        async for row in self._client.rows(location.route("memories", "list"), page=PAGE, **location.filter | query):
+            if location.holds(row):
+                yield row
+
+    async def rescope(self, location: BankLocation, document: str, **changes: object) -> None:
+        body = {"observation_scopes": OWN_TAGS} | changes
+        await self._client.call("PATCH", location.route("documents", document), body)
 
     async def findings(self) -> list[Finding]:
         clashes = {project: (folder, wanted) for project, folder, wanted in await self._db.read(_clashes, None)}

@@ -19,7 +19,7 @@ Trial = Callable[[], Awaitable[object]]
 
 
 class PromptBreaker:
-    """A server whose embedder or reranker is stuck still lists its banks, so only a like request can tell."""
+    """A circuit breaker for prompts. A server with a stuck embedder still lists banks, so it tries a like request."""
 
     def __init__(self, client: ServerClient, settings: LiveSettings) -> None:
         self._client = client
@@ -74,7 +74,7 @@ class PromptBreaker:
                 with replies_of_any_shape():
                     await self._trials[what]()
         except ServerUnavailable:
-            pass  # The survey reports an outage, and notices its end.
+            pass  # The health poll reports an outage, and notices its end.
         except (TimeoutError, RecalldError) as error:
             self._note(what, error, self._seconds)
             return

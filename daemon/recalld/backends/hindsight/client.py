@@ -1,7 +1,8 @@
 """Talk to the server, and turn whatever goes wrong into an error that says whose fault it was."""
 
+import asyncio
 import json
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
@@ -25,12 +26,13 @@ _REQUEST_SECONDS = 30
 _CONNECT_SECONDS = 5
 _IDLE_SECONDS = 3  # The server closes a connection after 5, and a request sent just then would fail.
 _FEATURES_SECONDS = 300
+_READS_AT_ONCE = 8
 _DETAIL_CHARS = 300
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class ServerUnavailable(TryLater):
-    """No request can succeed for now, whatever it asks."""
+    """An outage: no request can succeed for now, whatever it asks."""
 
     code = "hindsight_unreachable"
     retry_after = 0
@@ -38,6 +40,8 @@ class ServerUnavailable(TryLater):
 
 
 class Conflict(RecalldError):
+    """A request that clashes with what the server holds or is doing."""
+
     status = 409
     code = "conflict"
 
@@ -52,6 +56,8 @@ def route(bank: str, *parts: str) -> str:
 
 
 class ServerClient:
+    """An HTTP client of a Hindsight server."""
+
     def __init__(self, settings: LiveSettings) -> None:
         self._settings = settings
         connector = aiohttp.TCPConnector(keepalive_timeout=_IDLE_SECONDS)
@@ -100,6 +106,13 @@ class ServerClient:
             while len(found) < limit and (row := await anext(rows, None)):
                 found.append(row)
         return found
+
+    async def documents(self, bank: str, ids: Sequence[str]) -> AsyncIterator[Json]:
+        """Those that the bank has, with their original texts."""
+        for start in range(0, len(ids), _READS_AT_ONCE):
+            batch = (self.find(route(bank, "documents", one)) for one in ids[start : start + _READS_AT_ONCE])
+            for row in filter(None, await asyncio.gather(*batch)):
+                yield row
 
     async def remove(self, path: str) -> Json:
         """Delete something that may be gone already."""

@@ -2,13 +2,16 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone
+from typing import get_args
 
 from recalld.backends.hindsight.banks import OWN_TAGS, BankLocation
 from recalld.backends.hindsight.client import Json
 from recalld.config.hindsight import HindsightSettings
+from recalld.memory.facts import MemoryState
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Document, Memory, Message, Source
 
+RETIRED: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state not in ("active", "repeat")}
 _ROLE = re.compile(r"^\[role: (\w+)\]$\n?", re.MULTILINE)
 _FRAMING = re.compile(r"^\[(?:timestamp: [^\]\n]*|user:end|assistant:end)\]$\n*", re.MULTILINE)
 _OFFSET = re.compile(r"-?\d{1,5}")
@@ -17,7 +20,7 @@ _EPOCH_SUFFIX = re.compile(r"-\d{13}$")
 _MARKER = re.compile(rf"Initiative ({PAGE_LINK.pattern})")
 
 
-def item_of(document: Document, place: BankLocation, settings: HindsightSettings) -> Json:
+def item_of(document: Document, location: BankLocation, settings: HindsightSettings) -> Json:
     first = document.messages[0]
     metadata = {
         "session_id": document.session,
@@ -31,7 +34,7 @@ def item_of(document: Document, place: BankLocation, settings: HindsightSettings
         "timestamp": first.time.isoformat(),
         "context": (first.role is None and marker_context(first.text)) or settings.retain_context,
         "metadata": {name: value for name, value in metadata.items() if value},
-        "tags": [*place.tags, *settings.tags] if document.project.tier_name == "project" else [],
+        "tags": [*location.tags, *settings.tags] if document.project.tier_name == "project" else [],
         "observation_scopes": OWN_TAGS,
     }
 
@@ -41,17 +44,27 @@ def marker_context(text: str) -> str | None:
     return f"initiative marker for {marker[1]}" if (marker := _MARKER.match(text)) else None
 
 
-def memory_of(row: Json, place: BankLocation, score: float = 0) -> Memory:
+def memory_of(row: Json, location: BankLocation) -> Memory:
     metadata = row.get("metadata") or {}
     return Memory(
         id=row["id"],
         text=readable(row["text"]),
         type=row.get("fact_type") or row["type"],
-        tier=place.tier,
+        tier=location.tier,
         time=_said_at(row, metadata.get("utc_offset", "")),
-        score=score,
+        score=0,
         source=Source(session=metadata.get("session_id"), event=metadata.get("event")),
     )
+
+
+def state_of(row: Json) -> MemoryState:
+    retired = RETIRED.get((row.get("invalidation_reason") or "").partition(":")[0], "retracted")
+    return retired if row.get("state") == "invalidated" else "active"
+
+
+def chunk_order(row: Json) -> tuple[int, str]:
+    chunk = row.get("chunk_id") or ""  # It ends in the chunk's number.
+    return len(chunk), chunk
 
 
 def session_of(document: Json) -> str:

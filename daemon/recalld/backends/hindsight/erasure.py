@@ -5,45 +5,30 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from recalld.backends.hindsight import ledger, operations
-from recalld.backends.hindsight.banks import BankLocation, Banks
-from recalld.backends.hindsight.client import Json, ServerClient, route
-from recalld.backends.hindsight.erasure_search import MODEL, ErasureSearch
+from recalld.backends.hindsight.banks import SERVER_STATES, BankLocation
+from recalld.backends.hindsight.client import Json, route
+from recalld.backends.hindsight.erasure_search import MENTAL_MODEL, ErasureSearch
 from recalld.backends.hindsight.facts import ServerFacts
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.backends.hindsight.relabelling import Relabeller
-from recalld.backends.hindsight.summaries import Generated
-from recalld.memory.erasure import RemoteDocument, Sought
 from recalld.memory.types import Project
-from recalld.store.database import Database
 
 
-class ServerErasure:
-    def __init__(
-        self,
-        db: Database,
-        client: ServerClient,
-        banks: Banks,
-        facts: ServerFacts,
-        generated: Generated,
-        mover: Relabeller,
-        turn: asyncio.Lock,
-    ) -> None:
-        self.turn = turn
-        self._db = db
-        self._client = client
-        self._banks = banks
+class ServerErasure(ServerPart):
+    """The removal of documents from a server, with the operations that keep their text."""
+
+    def __init__(self, access: ServerAccess, facts: ServerFacts, relabeller: Relabeller, lock: asyncio.Lock) -> None:
+        super().__init__(access)
+        self.turn = lock
+        self.find = ErasureSearch(access).find
+        self.move = relabeller.move
         self._facts = facts
-        self._generated = generated
-        self._mover = mover
-        self._holdings = ErasureSearch(db, client, banks, generated)
-
-    async def find(self, sought: Sought) -> list[RemoteDocument]:
-        return await self._holdings.find(sought)
 
     async def remove(self, documents: Sequence[tuple[str, str]]) -> None:
         by_bank = defaultdict(set)
         for bank, document in documents:
-            if document.startswith(MODEL):
-                await self._client.remove(route(bank, "mental-models", document.removeprefix(MODEL)))
+            if document.startswith(MENTAL_MODEL):
+                await self._client.remove(route(bank, "mental-models", document.removeprefix(MENTAL_MODEL)))
             else:
                 by_bank[bank].add(document)
         for bank, doomed in by_bank.items():
@@ -53,41 +38,38 @@ class ServerErasure:
     async def scrub(self) -> None:
         self._generated.changed()
 
-    async def move(self, source: Project, target: Project) -> None:
-        await self._mover.move(source, target)
-
     async def delete(self, project: Project, ids: Sequence[str]) -> int:
         """For probes. The other memories of their documents go too."""
-        place = await self._banks.to_read(project)
-        rows = await self._facts.rows(place, ids)
-        return await self._delete_documents(place, {row["document_id"] for row in rows if row.get("document_id")})
+        location = await self._banks.to_read(project)
+        rows = await self._facts.rows(location, ids)
+        return await self._delete_documents(location, {row["document_id"] for row in rows if row.get("document_id")})
 
     async def delete_project(self, project: Project) -> int:
         """For a throwaway project, which no other client writes to."""
-        place = await self._banks.to_read(project)
-        documents = set(await self._db.read(ledger.of_project, place.bank, project.id))
-        if place.part != "everything":
-            rows = self._client.rows(place.route("documents"), **place.filter)
-            documents |= {row["id"] async for row in rows if place.holds_alone(row)}
-        for row in filter(place.holds_alone, await self._generated.of_bank(place.bank)):
-            await self._client.remove(place.route("mental-models", row["id"]))
-        removed = await self._delete_documents(place, documents)
-        if place.part == "own bank":
-            await self._client.remove(place.route())
+        location = await self._banks.to_read(project)
+        documents = set(await self._db.read(ledger.of_project, location.bank, project.id))
+        if location.part != "everything":
+            rows = self._client.rows(location.route("documents"), **location.filter)
+            documents |= {row["id"] async for row in rows if location.holds_alone(row)}
+        for row in filter(location.holds_alone, await self._generated.of_bank(location.bank)):
+            await self._client.remove(location.route("mental-models", row["id"]))
+        removed = await self._delete_documents(location, documents)
+        if location.part == "own bank":
+            await self._client.remove(location.route())
         self._generated.changed()
         return removed
 
-    async def _delete_documents(self, place: BankLocation, documents: Collection[str]) -> int:
+    async def _delete_documents(self, location: BankLocation, documents: Collection[str]) -> int:
         facts = [
             row["id"]
             for document in documents
-            for state in ("valid", "invalidated")
-            for row in await self._facts.of_document(place, document, state)
+            for state in SERVER_STATES
+            for row in await self._facts.of_document(location, document, state)
         ]
-        async with self._facts.changing(place, facts):
+        async with self._facts.changing(location, facts):
             for document in documents:
-                await self._client.remove(place.route("documents", document))
-        await self._db.write(ledger.drop, place.bank, list(documents))
+                await self._client.remove(location.route("documents", document))
+        await self._db.write(ledger.drop, location.bank, list(documents))
         return len(facts)
 
     async def _remove_operations(self, bank: str, documents: set[str]) -> None:

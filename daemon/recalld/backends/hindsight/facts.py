@@ -2,32 +2,26 @@
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
-from typing import get_args
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import OWN_TAGS, BankLocation, Banks
-from recalld.backends.hindsight.client import Json, ServerClient
-from recalld.backends.hindsight.documents import marker_context, memory_of, readable
+from recalld.backends.hindsight.banks import PAGE, SERVER_STATES, BankLocation
+from recalld.backends.hindsight.client import Json
+from recalld.backends.hindsight.documents import chunk_order, marker_context, memory_of, readable, state_of
 from recalld.backends.hindsight.mirror import Mirror
-from recalld.backends.hindsight.summaries import Generated
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import Invalid, NotFound
 from recalld.memory.facts import MemoryPage, MemoryState, Retirement, Selection, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Project
-from recalld.store.database import Database
 
-_PAGE = 500
 _MOST_FETCHED_SINGLY = 200
-_SERVER_STATES = ("valid", "invalidated")
-_RETIRED: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state != "active"}
 
 
-class ServerFacts:
-    def __init__(self, db: Database, client: ServerClient, banks: Banks, generated: Generated, mirror: Mirror) -> None:
-        self._db = db
-        self._client = client
-        self._banks = banks
-        self._generated = generated
+class ServerFacts(ServerPart):
+    """The facts and observations on a server."""
+
+    def __init__(self, access: ServerAccess, mirror: Mirror) -> None:
+        super().__init__(access)
         self._mirror = mirror
 
     @property
@@ -35,25 +29,24 @@ class ServerFacts:
         return self._client.settings.nightly_prune
 
     async def get(self, tier: Project, ids: Sequence[str]) -> list[StoredMemory]:
-        place = await self._banks.to_read(tier)
-        return [_record(row, place, tier) for row in await self.rows(place, ids)]
+        location = await self._banks.to_read(tier)
+        return [_record(row, location, tier) for row in await self.rows(location, ids)]
 
-    async def rows(self, place: BankLocation, ids: Sequence[str]) -> list[Json]:
+    async def rows(self, location: BankLocation, ids: Sequence[str]) -> list[Json]:
         if len(wanted := set(ids)) > _MOST_FETCHED_SINGLY:
-            path = place.route("memories", "list")
-            lists = (self._client.rows(path, page=_PAGE, state=state, **place.filter) for state in _SERVER_STATES)
-            return [row for listed in lists async for row in listed if row["id"] in wanted and place.holds(row)]
+            lists = (self._banks.memories(location, state=state) for state in SERVER_STATES)
+            return [row for listed in lists async for row in listed if row["id"] in wanted]
         rows = []
         for memory in dict.fromkeys(ids):
             try:
-                rows.append(await self._client.get(place.route("memories", memory)))
+                rows.append(await self._client.get(location.route("memories", memory)))
             except (NotFound, Invalid):  # An id that is no UUID is refused.
                 continue
-        return [row for row in rows if place.holds(row)]
+        return [row for row in rows if location.holds(row)]
 
-    async def of_document(self, place: BankLocation, document: str, state: str = "valid") -> list[Json]:
-        rows = self._client.rows(place.route("memories", "list"), page=_PAGE, document_id=document, state=state)
-        return sorted([row async for row in rows if place.holds(row)], key=_order_in_document)
+    async def of_document(self, location: BankLocation, document: str, state: str = "valid") -> list[Json]:
+        rows = [row async for row in self._banks.memories(location, document_id=document, state=state)]
+        return sorted(rows, key=lambda row: (chunk_order(row), row.get("mentioned_at") or ""))
 
     async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
         records: list[StoredMemory] = []
@@ -62,32 +55,32 @@ class ServerFacts:
             total = len(records)
         else:  # The server can apply every condition, and so can count.
             total = 0
-            for place, tier in (await self._places(selection)).items():
-                for query in _queries(selection, place):
-                    page = await self._client.find(place.route("memories", "list"), limit=offset + limit, **query)
+            for location, tier in (await self._locations(selection)).items():
+                for query in _queries(selection, location):
+                    page = await self._client.find(location.route("memories", "list"), limit=offset + limit, **query)
                     total += page.get("total", 0)
-                    records += [_record(row, place, tier) for row in page.get("items", []) if place.holds(row)]
+                    records += [_record(row, location, tier) for row in page.get("items", []) if location.holds(row)]
         records.sort(key=lambda record: record.time, reverse=True)
         return MemoryPage(total, records[offset : offset + limit])
 
     async def scan(self, selection: Selection) -> AsyncIterator[list[StoredMemory]]:
-        for place, tier in (await self._places(selection)).items():
-            for query in _queries(selection, place):
+        for location, tier in (await self._locations(selection)).items():
+            for query in _queries(selection, location):
                 # All are read first, since a caller that retires some would shift the pages.
-                rows = self._client.rows(place.route("memories", "list"), page=_PAGE, **query)
-                found = {row["id"]: row async for row in rows if place.holds(row) and _has(row, selection.containing)}
-                records = [_record(row, place, tier) for row in found.values()]
+                rows = self._banks.memories(location, **query)
+                found = {row["id"]: row async for row in rows if _has(row, selection.containing)}
+                records = [_record(row, location, tier) for row in found.values()]
                 if records := [record for record in records if record.state in selection.states]:
                     yield records
 
     async def conversation(self, record: StoredMemory, around: int) -> list[StoredMemory]:
         if not record.document:
             return [record]
-        place = await self._banks.to_read(record.project)
-        documents = await self._db.read(ledger.of_session, place.bank, record.source.session or "")
+        location = await self._banks.to_read(record.project)
+        documents = await self._db.read(ledger.of_session, location.bank, record.source.session or "")
         nearby = _around(documents, record.document, around) if record.document in documents else [record.document]
-        records = [_record(row, place, record.project) for one in nearby for row in await self.of_document(place, one)]
-        by_id = {other.id: other for other in records}
+        rows = [row for document in nearby for row in await self.of_document(location, document)]
+        by_id = {row["id"]: _record(row, location, record.project) for row in rows}
         return [by_id[one] for one in _around(list(by_id), record.id, around)] if record.id in by_id else [record]
 
     async def repeats(self, fact: StoredMemory) -> list[str]:
@@ -98,61 +91,60 @@ class ServerFacts:
         return []
 
     async def retire(self, tier: Project, ids: Sequence[str], state: Retirement, reason: str) -> None:
-        place = await self._banks.to_read(tier)
-        await self.invalidate(place, await self.rows(place, ids), state, reason)
+        location = await self._banks.to_read(tier)
+        await self.invalidate(location, await self.rows(location, ids), state, reason)
 
-    async def invalidate(self, place: BankLocation, rows: Sequence[Json], state: MemoryState, reason: str) -> None:
+    async def invalidate(self, location: BankLocation, rows: Sequence[Json], state: MemoryState, reason: str) -> None:
         # What a duplicate said still holds, so a prune does not set the server's LLM to rewriting models.
-        async with self.changing(place, [] if state == "pruned" else [row["id"] for row in rows]):
+        async with self.changing(location, [] if state == "pruned" else [row["id"] for row in rows]):
             for row in rows:
-                await self._patch(place, row, {"state": "invalidated", "reason": f"{state}: {reason}"})
+                await self._patch(location, row, {"state": "invalidated", "reason": f"{state}: {reason}"})
 
     async def restore(self, tier: Project, ids: Sequence[str]) -> None:
-        place = await self._banks.to_read(tier)
-        async with self.changing(place, []):
-            for row in await self.rows(place, ids):
-                await self._patch(place, row, {"state": "valid"})
-                if place.tags and row.get("document_id"):  # It comes back with the scope that it was retired with.
-                    body = {"observation_scopes": OWN_TAGS}
-                    await self._client.call("PATCH", place.route("documents", row["document_id"]), body)
+        location = await self._banks.to_read(tier)
+        async with self.changing(location, []):
+            for row in await self.rows(location, ids):
+                await self._patch(location, row, {"state": "valid"})
+                if location.tags and row.get("document_id"):  # It comes back with the scope that it was retired with.
+                    await self._banks.rescope(location, row["document_id"])
 
     async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
-        place = await self._banks.to_read(tier)
-        for row in await self.rows(place, [fact]):
-            async with self.changing(place, [fact]):
-                await self._patch(place, row, {"text": text})
+        location = await self._banks.to_read(tier)
+        for row in await self.rows(location, [fact]):
+            async with self.changing(location, [fact]):
+                await self._patch(location, row, {"text": text})
 
     async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:
         """The server would derive the same from them again, so its lines are judged as they are read."""
 
     @asynccontextmanager
-    async def changing(self, place: BankLocation, facts: Sequence[str]) -> AsyncIterator[None]:
+    async def changing(self, location: BankLocation, facts: Sequence[str]) -> AsyncIterator[None]:
         """The server drops the observations of a changed fact, but leaves the models that rest on either."""
         models = []
         if changed := set(facts):
-            path = place.route("memories", "list")
-            observations = self._client.rows(path, page=_PAGE, type="observation", **place.filter)
+            path = location.route("memories", "list")
+            observations = self._client.rows(path, page=PAGE, type="observation", **location.filter)
             derived = {row["id"] async for row in observations if changed.intersection(row["source_memory_ids"])}
-            models = await self._generated.citing(place.bank, changed | derived)
+            models = await self._generated.citing(location.bank, changed | derived)
         for model in models:
-            await self._generated.clear(place.bank, model)
+            await self._generated.clear(location.bank, model)
         yield
         for model in models:
-            await self._generated.queue_refresh(place.bank, model)
-        if place.tier == "global":
+            await self._generated.queue_refresh(location.bank, model)
+        if location.tier == "global":
             self._mirror.wake()
 
-    async def _patch(self, place: BankLocation, row: Json, body: Json) -> None:
-        await self._client.call("PATCH", place.route("memories", row["id"]), body)
+    async def _patch(self, location: BankLocation, row: Json, body: Json) -> None:
+        await self._client.call("PATCH", location.route("memories", row["id"]), body)
 
-    async def _places(self, selection: Selection) -> dict[BankLocation, Project]:
+    async def _locations(self, selection: Selection) -> dict[BankLocation, Project]:
         if selection.tier is None:
             return await self._banks.every_tier()
         return {await self._banks.to_read(selection.tier): selection.tier}
 
 
-def _queries(selection: Selection, place: BankLocation) -> Iterator[Json]:
-    query = dict(place.filter)
+def _queries(selection: Selection, location: BankLocation) -> Iterator[Json]:
+    query = dict(location.filter)
     if (text := selection.containing) and "\\" not in text:  # The server takes it as an SQL pattern.
         query["q"] = PAGE_LINK.findall(text)[0] if marker_context(text) else text
     for name, time in (("start_date", selection.since), ("end_date", selection.before)):
@@ -167,25 +159,19 @@ def _has(row: Json, text: str) -> bool:
     return bool(reworded_marker) or text.casefold() in readable(row["text"]).casefold()
 
 
-def _record(row: Json, place: BankLocation, tier: Project) -> StoredMemory:
-    memory = memory_of(row, place)
-    retired = _RETIRED.get((row.get("invalidation_reason") or "").partition(":")[0], "retracted")
+def _record(row: Json, location: BankLocation, tier: Project) -> StoredMemory:
+    memory = memory_of(row, location)
     return StoredMemory(
         id=memory.id,
         project=tier,
         text=memory.text,
         type=memory.type,
-        state=retired if row.get("state") == "invalidated" else "active",
+        state=state_of(row),
         time=memory.time,
         source=memory.source,
         document=row.get("document_id"),
         sources=tuple(row.get("source_memory_ids") or ()),
     )
-
-
-def _order_in_document(row: Json) -> tuple[int, str, str]:
-    chunk = row.get("chunk_id") or ""  # It ends in the chunk's number.
-    return len(chunk), chunk, row.get("mentioned_at") or ""
 
 
 def _around(items: list[str], item: str, around: int) -> list[str]:

@@ -5,9 +5,9 @@ import contextlib
 from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 
-from recalld.backends.hindsight.banks import Banks
-from recalld.backends.hindsight.client import BANKS, ServerClient, replies_of_any_shape, route
+from recalld.backends.hindsight.client import BANKS, replies_of_any_shape, route
 from recalld.backends.hindsight.models import ServerModels
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import RecalldError, TryLater
 from recalld.health import Finding
 
@@ -23,10 +23,11 @@ _REMEDIES = {
 }
 
 
-class HealthPoll:
-    def __init__(self, client: ServerClient, banks: Banks, models: ServerModels) -> None:
-        self._client = client
-        self._banks = banks
+class HealthPoll(ServerPart):
+    """A regular look at the server's banks, and the findings of the last one."""
+
+    def __init__(self, access: ServerAccess, models: ServerModels) -> None:
+        super().__init__(access)
         self._models = models
         self._asked = asyncio.Event()
         self._done = asyncio.Event()
@@ -81,7 +82,7 @@ class HealthPoll:
         return findings
 
     async def _rest(self) -> None:
-        """Prompts leave a failing server alone, so it falls to the survey to notice that it is back."""
+        """Prompts leave a failing server alone, so it falls to the health poll to notice that it is back."""
         for _ in range(_ROUND_SECONDS // _ROUND_SECONDS_IN_TROUBLE):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), _ROUND_SECONDS_IN_TROUBLE)
@@ -96,7 +97,7 @@ class HealthPoll:
         self._memories = sum(size for bank, size in sizes.items() if bank == base or self._banks.owns(bank))
         found = [] if self._memories else list(_doubts(base, sizes, whole=True))
         if self._client.settings.scoping == "per-project":
-            empty = [place.bank for place in await self._banks.known() if place.label and not sizes.get(place.bank)]
+            empty = [one.bank for one in await self._banks.known() if one.label and not sizes.get(one.bank)]
             found += [doubt for bank in empty for doubt in _doubts(bank, sizes, whole=False)]
         self._found = found + await self._models.findings()
 

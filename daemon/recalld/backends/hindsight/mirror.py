@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 
 from recalld.backends.hindsight import operations
-from recalld.backends.hindsight.banks import MIRROR_TAG, OWN_TAGS, BankLocation, Banks
-from recalld.backends.hindsight.client import BANKS, Json, ServerClient, ServerUnavailable, replies_of_any_shape
+from recalld.backends.hindsight.banks import MIRROR_TAG, OWN_TAGS, BankLocation
+from recalld.backends.hindsight.client import BANKS, Json, ServerUnavailable, replies_of_any_shape
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import RecalldError
 from recalld.health import Finding
 from recalld.memory.projects import short_hash
@@ -15,14 +16,13 @@ _ROUND_SECONDS = 900
 _RETRY_SECONDS = 30
 
 
-class Mirror:
-    """Each round compares the banks themselves, so nothing need be remembered across a crash or an outage."""
+class Mirror(ServerPart):
+    """The copier of global facts. Each round compares the banks, so a crash or an outage loses nothing."""
 
-    def __init__(self, client: ServerClient, banks: Banks) -> None:
-        self._client = client
-        self._banks = banks
+    def __init__(self, access: ServerAccess) -> None:
+        super().__init__(access)
         self._woken = asyncio.Event()
-        self.turn = asyncio.Lock()
+        self.lock = asyncio.Lock()
         self._behind = True
         self._served: set[str] = set()
         self.findings: list[Finding] = []
@@ -35,8 +35,8 @@ class Mirror:
         self._behind = True
         self._woken.set()
 
-    def written(self, place: BankLocation) -> None:
-        if place.tier == "global" or place.bank not in self._served:
+    def written(self, location: BankLocation) -> None:
+        if location.tier == "global" or location.bank not in self._served:
             self.wake()
 
     async def run(self) -> None:
@@ -55,7 +55,7 @@ class Mirror:
             self._behind |= not self._woken.is_set()
 
     async def catch_up(self) -> None:
-        async with self.turn:
+        async with self.lock:
             if not self._behind or not self.wanted:
                 return
             self._behind = False
@@ -68,26 +68,25 @@ class Mirror:
 
     async def _round(self) -> None:
         base = self._banks.labelled("")
-        path = base.route("memories", "list")
-        facts = [row for kind in FACT_TYPES async for row in self._client.rows(path, type=kind, **base.filter)]
-        copies = {copy["document_id"]: copy for copy in map(_copy, filter(base.holds, facts))}
+        facts = [row for kind in FACT_TYPES async for row in self._banks.memories(base, type=kind)]
+        copies = {copy["document_id"]: copy for copy in map(_copy, facts)}
         existing = {row["bank_id"] async for row in self._client.rows(BANKS, "banks", q=base.bank)}
-        for place in await self._banks.known():
-            if place != base and place.bank in existing:
-                await self._match(place, copies)
-                self._served.add(place.bank)
+        for location in await self._banks.known():
+            if location != base and location.bank in existing:
+                await self._match(location, copies)
+                self._served.add(location.bank)
 
-    async def _match(self, place: BankLocation, copies: dict[str, Json]) -> None:
-        rows = self._client.rows(place.route("documents"), tags=MIRROR_TAG, tags_match="any_strict")
-        present = {row["id"] async for row in rows if not place.holds(row) and row["id"].startswith("global-")}
+    async def _match(self, location: BankLocation, copies: dict[str, Json]) -> None:
+        rows = self._client.rows(location.route("documents"), tags=MIRROR_TAG, tags_match="any_strict")
+        present = {row["id"] async for row in rows if not location.holds(row) and row["id"].startswith("global-")}
         for document in present - copies.keys():
-            await self._client.remove(place.route("documents", document))
+            await self._client.remove(location.route("documents", document))
         if missing := [copy for document, copy in copies.items() if document not in present]:
-            queued = await self._client.call("POST", place.route("memories"), {"items": missing, "async": True})
-            await operations.follow(self._client, place.bank, queued["operation_id"])
+            queued = await self._client.call("POST", location.route("memories"), {"items": missing, "async": True})
+            await operations.follow(self._client, location.bank, queued["operation_id"])
             # It holds the texts, which would outlast a fact that is forgotten while it is being copied.
-            if done := await operations.look_up(self._client, place.bank, queued["operation_id"]):
-                await operations.remove(self._client, place.bank, done)
+            if done := await operations.look_up(self._client, location.bank, queued["operation_id"]):
+                await operations.remove(self._client, location.bank, done)
 
 
 def prefix_of_copies(fact: str) -> str:

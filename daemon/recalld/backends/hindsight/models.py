@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
-from recalld.backends.hindsight.banks import BankLocation, Banks
-from recalld.backends.hindsight.breaker import PromptBreaker
-from recalld.backends.hindsight.client import Conflict, Json, ServerClient
-from recalld.backends.hindsight.summaries import Generated, content_of, fields_of, summary_of
+from recalld.backends.hindsight.banks import BankLocation
+from recalld.backends.hindsight.client import Conflict, Json
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
+from recalld.backends.hindsight.summaries import content_of, fields_of, summary_of
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import Invalid, NotFound, TryLater
 from recalld.health import Finding
@@ -17,31 +17,28 @@ from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Summary, SummaryCo
 from recalld.memory.types import GLOBAL, Project
 
 
-class ServerModels:
-    def __init__(
-        self, client: ServerClient, banks: Banks, generated: Generated, guard: PromptBreaker, corrections: Corrections
-    ) -> None:
-        self._client = client
-        self._banks = banks
-        self._generated = generated
-        self._guard = guard
+class ServerModels(ServerPart):
+    """The mental models on a server."""
+
+    def __init__(self, access: ServerAccess, corrections: Corrections) -> None:
+        super().__init__(access)
         self._corrections = corrections
 
     async def all(self, tier: Project) -> list[Summary]:
-        place = await self._banks.to_read(tier)
-        own = self._own(place, await self._generated.of_bank(place.bank))
-        return [summary_of(row, model, row["name"]) for model, row in own.items()]
+        location = await self._banks.to_read(tier)
+        own = self._own(location, await self._generated.of_bank(location.bank))
+        return [summary_of(row, model) for model, row in own.items()]
 
     async def get(self, tier: Project, summary: str) -> Summary | None:
         return next((found for found in await self.all(tier) if found.id == summary), None)
 
     async def in_force(self, tier: Project) -> list[Summary]:
-        place = await self._banks.to_read(tier)
-        if place.tier != tier.tier_name:  # Without isolation, the global tier has them all.
+        location = await self._banks.to_read(tier)
+        if location.tier != tier.tier_name:  # Without isolation, the global tier has them all.
             return []
-        rows = await self._generated.for_prompt(place.bank, self._guard)
-        leaking = _leaking(place, rows)
-        own = [summary_of(row, id_, row["name"]) for id_, row in self._own(place, rows).items() if row not in leaking]
+        rows = await self._generated.for_prompt(location.bank, self._breaker)
+        leaking = _leaking(location, rows)
+        own = [summary_of(row, id_) for id_, row in self._own(location, rows).items() if row not in leaking]
         if not (own and (corrections := await self._corrections.in_force(tier, GLOBAL))):
             return own
         return await asyncio.to_thread(lambda: [_corrected(model, tier, corrections) for model in own])
@@ -51,41 +48,41 @@ class ServerModels:
         if built_in and not await self._gets_built_ins(tier):
             return False
         await self._client.require_llm()
-        place = await self._banks.to_write(tier)
+        location = await self._banks.to_write(tier)
         try:
-            return await self._ensure(place, model, recipe, built_in)
+            return await self._ensure(location, model, recipe, built_in)
         except Conflict:  # Another client made one meanwhile, for this project or for one with the same slug.
-            return await self._ensure(place, model, recipe, built_in)
+            return await self._ensure(location, model, recipe, built_in)
         finally:
             self._generated.changed()
 
     async def revise(self, tier: Project, summary: str, recipe: Recipe) -> None:
-        place, model = await self._locate(tier, summary)
-        await self._client.call("PATCH", place.route("mental-models", model), fields_of(recipe))
-        await self._generated.mark_stale(place.bank, model)
+        location, model = await self._locate(tier, summary)
+        await self._client.call("PATCH", location.route("mental-models", model), fields_of(recipe))
+        await self._generated.mark_stale(location.bank, model)
 
     async def refresh(self, tier: Project, summary: str) -> None:
-        place, model = await self._locate(tier, summary)
-        await self._generated.refresh(place.bank, model)
+        location, model = await self._locate(tier, summary)
+        await self._generated.refresh(location.bank, model)
 
     async def preview(self, tier: Project, model: str) -> SummaryContent:
-        place, model = await self._locate(tier, model)
-        reply = await self._client.call("POST", place.route("mental-models", model, "dry-run-refresh"), slow=True)
+        location, model = await self._locate(tier, model)
+        reply = await self._client.call("POST", location.route("mental-models", model, "dry-run-refresh"), slow=True)
         return content_of(reply["preview_content"])
 
     async def clear(self, tier: Project, model: str) -> None:
-        place, model = await self._locate(tier, model)
-        await self._generated.clear(place.bank, model)
+        location, model = await self._locate(tier, model)
+        await self._generated.clear(location.bank, model)
 
     async def delete(self, tier: Project, summary: str) -> None:
-        place, model = await self._locate(tier, summary)
-        await self._client.remove(place.route("mental-models", model))
+        location, model = await self._locate(tier, summary)
+        await self._client.remove(location.route("mental-models", model))
         self._generated.changed()
 
     async def findings(self) -> list[Finding]:
-        place = self._banks.labelled("")
-        rows = await self._generated.recently_of_bank(place.bank)
-        leaking = _leaking(place, rows)
+        location = self._banks.labelled("")
+        rows = await self._generated.recently_of_bank(location.bank)
+        leaking = _leaking(location, rows)
         return [
             Finding(
                 "model_reads_all_projects",
@@ -94,7 +91,7 @@ class ServerModels:
                 "with `--tier global`, and then `recalld mental-models ensure`.",
                 problem=False,
             )
-            for model, row in self._own(place, rows).items()
+            for model, row in self._own(location, rows).items()
             if row in leaking
         ]
 
@@ -107,44 +104,44 @@ class ServerModels:
                 raise
             return False
 
-    async def _ensure(self, place: BankLocation, model: str, recipe: Recipe, built_in: bool) -> bool:
-        rows = await self._generated.of_bank(place.bank)
-        if model in self._own(place, rows):
+    async def _ensure(self, location: BankLocation, model: str, recipe: Recipe, built_in: bool) -> bool:
+        rows = await self._generated.of_bank(location.bank)
+        if model in self._own(location, rows):
             return False
         taken = {row["id"]: row for row in rows}
-        for server_id in (self._prefix + model + suffix for suffix in _suffixes(place)):
+        for server_id in (self._prefix + model + suffix for suffix in _suffixes(location)):
             if server_id not in taken:
-                body = fields_of(recipe) | {"id": server_id, "tags": place.tags, "trigger": place.trigger}
-                await self._client.call("POST", place.route("mental-models"), body)
+                body = fields_of(recipe) | {"id": server_id, "tags": location.tags, "trigger": location.trigger}
+                await self._client.call("POST", location.route("mental-models"), body)
                 return True
             if built_in and not any(tag.startswith(PROJECT_TAG) for tag in taken[server_id]["tags"]):
-                await self._retag(place, server_id)
+                await self._retag(location, server_id)
                 return False
         raise Invalid(f"Other projects have taken the id {model!r} on the server. Choose another.", code="name_taken")
 
-    async def _retag(self, place: BankLocation, model: str) -> None:
+    async def _retag(self, location: BankLocation, model: str) -> None:
         """What it says now was drawn from the wrong facts."""
-        await self._generated.clear(place.bank, model)
-        body = {"tags": place.tags, "trigger": place.trigger}
-        await self._client.call("PATCH", place.route("mental-models", model), body)
-        await self._generated.queue_refresh(place.bank, model)
+        await self._generated.clear(location.bank, model)
+        body = {"tags": location.tags, "trigger": location.trigger}
+        await self._client.call("PATCH", location.route("mental-models", model), body)
+        await self._generated.queue_refresh(location.bank, model)
 
     async def _locate(self, tier: Project, model: str) -> tuple[BankLocation, str]:
-        place = await self._banks.to_read(tier)
-        if row := self._own(place, await self._generated.of_bank(place.bank)).get(model):
-            return place, row["id"]
+        location = await self._banks.to_read(tier)
+        if row := self._own(location, await self._generated.of_bank(location.bank)).get(model):
+            return location, row["id"]
         raise NotFound(f"There is no mental model {model!r} here.")
 
     @property
     def _prefix(self) -> str:
         return f"{prefix}-" if (prefix := self._client.settings.model_id_prefix) else ""
 
-    def _own(self, place: BankLocation, rows: Sequence[Json]) -> dict[str, Json]:
+    def _own(self, location: BankLocation, rows: Sequence[Json]) -> dict[str, Json]:
         """A tier's models by their plain ids. Like omp, this takes one with the bare id and the right tag as well."""
         own = {}
         for row in sorted(rows, key=lambda row: row["id"]):
-            if place.holds(row) and not row.get("is_knowledge_page") and row["id"].startswith(self._prefix):
-                usual, hashed = _suffixes(place)
+            if location.holds(row) and not row.get("is_knowledge_page") and row["id"].startswith(self._prefix):
+                usual, hashed = _suffixes(location)
                 model = row["id"].removeprefix(self._prefix)
                 own[model.removesuffix(hashed if model.endswith(hashed) else usual)] = row
         return own
@@ -156,15 +153,15 @@ def _corrected(model: Summary, tier: Project, corrections: InForce) -> Summary:
     return replace(model, content=replace(model.content, lines=lines))
 
 
-def _suffixes(place: BankLocation) -> tuple[str, str]:
+def _suffixes(location: BankLocation) -> tuple[str, str]:
     """omp's, and one for when another project has that. All-Chinese labels, for one, have the same slug."""
-    usual = f"-{slug(place.label)}" if place.part == "tagged" else ""
-    return usual, f"{usual}-{short_hash(place.label)}"
+    usual = f"-{slug(location.label)}" if location.part == "tagged" else ""
+    return usual, f"{usual}-{short_hash(location.label)}"
 
 
-def _leaking(place: BankLocation, rows: Sequence[Json]) -> list[Json]:
+def _leaking(location: BankLocation, rows: Sequence[Json]) -> list[Json]:
     """The untagged models that read tagged facts, directly or through another such model."""
-    untagged = [row for row in rows if place.part == "untagged" and place.holds(row)]
+    untagged = [row for row in rows if location.part == "untagged" and location.holds(row)]
     direct = [row for row in untagged if not _reads_untagged_alone(row.get("trigger") or {})]
     return [row for row in untagged if row in direct or (direct and not row["trigger"].get("exclude_mental_models"))]
 

@@ -9,11 +9,11 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import BankLocation, Banks, BankScope
-from recalld.backends.hindsight.breaker import PromptBreaker
-from recalld.backends.hindsight.client import Json, ServerClient, route
+from recalld.backends.hindsight.banks import BankLocation, BankScope
+from recalld.backends.hindsight.client import Json, route
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.client import redact
 from recalld.context.choice import WORTH_INJECTING
 from recalld.errors import NotFound
@@ -24,36 +24,25 @@ from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
 from recalld.ranking.hindsight import HEAD, MOST_ENCODED, best_passage, features, keyword_features
 from recalld.ranking.scorer import Features
 from recalld.search.semantic import Semantic
-from recalld.store.database import Database
 
 _MOST_SOURCES = 20
 _TRIAL = "What was decided about this project?"
 
 
-class ServerReader:
-    def __init__(
-        self,
-        db: Database,
-        client: ServerClient,
-        banks: Banks,
-        facts: ServerFacts,
-        semantic: Semantic,
-        guard: PromptBreaker,
-        corrections: Corrections,
-    ) -> None:
-        self._db = db
-        self._client = client
-        self._banks = banks
+class ServerReader(ServerPart):
+    """The searches and questions that are put to a server."""
+
+    def __init__(self, access: ServerAccess, facts: ServerFacts, semantic: Semantic, corrections: Corrections) -> None:
+        super().__init__(access)
         self._facts = facts
         self._semantic = semantic
-        self._guard = guard
         self._corrections = corrections
 
     async def recall(self, query: Query) -> list[Match]:
         if not any(map(str.isalnum, query.text)):  # The server would refuse it.
             return []
         trial = partial(self._rankings, replace(query, text=_TRIAL, background=""))
-        with self._guard.asking("memories", trial) if query.for_block else nullcontext():
+        with self._breaker.asking("memories", trial) if query.for_block else nullcontext():
             rankings = await self._rankings(query)
         wider, in_force = await self._corrections.for_query(query)
         found = [memory for memory in chain(*zip_longest(*rankings)) if memory and not _in_view(memory, query)]
@@ -67,8 +56,8 @@ class ServerReader:
     async def reflect(self, query: Query) -> Reflection:
         if not await self._client.has_llm():
             return await self._quote(query)
-        readings = await self._banks.readings(query.project, query.scope)
-        parts = [part for part in await asyncio.gather(*(self._ask(one, query) for one in readings)) if part.sources]
+        scopes = await self._banks.scopes(query.project, query.scope)
+        parts = [part for part in await asyncio.gather(*(self._ask(one, query) for one in scopes)) if part.sources]
         in_force = await self._corrections.in_force(query.project, GLOBAL)
         said = [JudgedText(part.answer, query.project.id) for part in parts]
         said += (JudgedText.found(source, query.project) for part in parts for source in part.sources)
@@ -95,12 +84,12 @@ class ServerReader:
         return Reflection("\n".join(lines), [match.memory for match in quoted], False)
 
     async def _rankings(self, query: Query) -> list[list[Memory]]:
-        readings = await self._banks.readings(query.project, query.scope)
-        return await asyncio.gather(*(self._search(reading, query) for reading in readings))
+        scopes = await self._banks.scopes(query.project, query.scope)
+        return await asyncio.gather(*(self._search(scope, query) for scope in scopes))
 
-    async def _search(self, reading: BankScope, query: Query) -> list[Memory]:
+    async def _search(self, scope: BankScope, query: Query) -> list[Memory]:
         settings = self._client.settings
-        body = reading.filter | {
+        body = scope.filter | {
             "query": f"{query.text}\n{query.background}".strip(),
             "types": list(settings.types if query.types == FACT_TYPES else query.types),
             "budget": settings.budget if query.budget == "mid" else query.budget,
@@ -109,30 +98,30 @@ class ServerReader:
             "include": {"entities": None},  # They come by default, at the cost of a query.
         }
         try:
-            rows = (await self._client.call("POST", route(reading.bank, "memories", "recall"), body))["results"]
+            rows = (await self._client.call("POST", route(scope.bank, "memories", "recall"), body))["results"]
         except NotFound:  # Nothing has been written to the bank.
             return []
-        return await self._memories([(row, place) for row in rows if (place := reading.place_of(row))])
+        return await self._memories([(row, location) for row in rows if (location := scope.location_of(row))])
 
     async def _memories(self, rows: Sequence[tuple[Json, BankLocation]]) -> list[Memory]:
         """Now and then a result comes without its metadata."""
-        bare = [row for row, _place in rows if not row.get("metadata") and row.get("document_id")]
+        bare = [row for row, _location in rows if not row.get("metadata") and row.get("document_id")]
         sessions = await self._db.read(ledger.sessions, [row["document_id"] for row in bare]) if bare else {}
         for row in bare:
             row["metadata"] = {"session_id": sessions.get(row["document_id"])}
-        return [memory for row, place in rows if (memory := _masked(memory_of(row, place))).text]
+        return [memory for row, location in rows if (memory := _masked(memory_of(row, location))).text]
 
-    async def _ask(self, reading: BankScope, query: Query) -> Reflection:
-        body = reading.filter | {
+    async def _ask(self, scope: BankScope, query: Query) -> Reflection:
+        body = scope.filter | {
             "query": query.text,
             "budget": self._client.settings.reflect_budget,
             "include": {"facts": {}},
             "exclude_mental_models": True,  # An untagged one may be built from other projects' facts.
         }
-        reply = await self._client.call("POST", route(reading.bank, "reflect"), body, slow=True)
+        reply = await self._client.call("POST", route(scope.bank, "reflect"), body, slow=True)
         grounds = (reply.get("based_on") or {}).get("memories") or []
         cited = [row["id"] for row in grounds if row.get("id")][:_MOST_SOURCES]
-        sources = [memory_of(row, place) for place in reading.places for row in await self._facts.rows(place, cited)]
+        sources = [memory_of(row, one) for one in scope.locations for row in await self._facts.rows(one, cited)]
         return Reflection(redact(reply["text"]), [*map(_masked, sources)], True)
 
 

@@ -1,16 +1,16 @@
 """File what the server holds under one project's label under another's."""
 
-from recalld.backends.hindsight.banks import OWN_TAGS, Banks
-from recalld.backends.hindsight.client import ServerClient
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import Invalid
 from recalld.memory.summaries import Models, Pages
 from recalld.memory.types import Project
 
 
-class Relabeller:
-    def __init__(self, client: ServerClient, banks: Banks, models: Models, pages: Pages) -> None:
-        self._client = client
-        self._banks = banks
+class Relabeller(ServerPart):
+    """The mover of a project's documents, mental models and pages to another label."""
+
+    def __init__(self, access: ServerAccess, models: Models, pages: Pages) -> None:
+        super().__init__(access)
         self._models = models
         self._pages = pages
 
@@ -23,8 +23,7 @@ class Relabeller:
             raise Invalid(f"{message} Nothing was changed.", code="bank_per_project")
         for row in [row async for row in self._client.rows(old.route("documents"), **old.filter) if old.holds(row)]:
             tags = dict.fromkeys(new.tags[0] if tag in old.tags else tag for tag in row["tags"])
-            body = {"tags": list(tags), "observation_scopes": OWN_TAGS}
-            await self._client.call("PATCH", old.route("documents", row["id"]), body)
+            await self._banks.rescope(old, row["id"], tags=list(tags))
         await self._move_summaries(source, Project(-1, target.label))
 
     async def _move_summaries(self, source: Project, target: Project) -> None:

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from recalld.backends.hindsight import ledger, operations
-from recalld.backends.hindsight.banks import BankLocation, Banks
-from recalld.backends.hindsight.client import ServerClient, ServerUnavailable, route
+from recalld.backends.hindsight.banks import BankLocation
+from recalld.backends.hindsight.client import ServerUnavailable, route
 from recalld.backends.hindsight.documents import item_of
+from recalld.backends.hindsight.part import ServerPart
 from recalld.errors import RecalldError
 from recalld.memory.types import Document, Project
-from recalld.store.database import Database
 
 _PATIENCE_SECONDS = 20
 _PAUSE_SECONDS = 1
@@ -19,11 +19,8 @@ _DOCUMENTS_AT_ONCE = 100
 _CHARS_AT_ONCE = 100_000  # Chinese takes six bytes in JSON, and a proxy commonly allows 1 MB.
 
 
-class Retainer:
-    def __init__(self, db: Database, client: ServerClient, banks: Banks) -> None:
-        self._db = db
-        self._client = client
-        self._banks = banks
+class Retainer(ServerPart):
+    """The sender of documents, which follows each until the server has stored it."""
 
     async def retain(self, documents: Sequence[Document]) -> None:
         """Whatever can be stored is, before a project's failure is raised."""
@@ -57,13 +54,13 @@ class Retainer:
                 pause = min(max(error.retry_after, _PAUSE_SECONDS), _PATIENCE_SECONDS)
             await asyncio.sleep(pause)
 
-    async def _store(self, place: BankLocation, documents: Sequence[Document]) -> None:
-        carriers = await self._db.read(ledger.carriers, place.bank, [document.id for document in documents])
-        awaited = [one for one in set(carriers.values()) if one and await self._alive(place.bank, one)]
+    async def _store(self, location: BankLocation, documents: Sequence[Document]) -> None:
+        carriers = await self._db.read(ledger.carriers, location.bank, [document.id for document in documents])
+        awaited = [one for one in set(carriers.values()) if one and await self._alive(location.bank, one)]
         unsent = [document for document in documents if carriers.get(document.id, "") not in (None, *awaited)]
-        awaited += [await self._send(place, batch) for batch in _batches(unsent)]
+        awaited += [await self._send(location, batch) for batch in _batches(unsent)]
         for operation in awaited:
-            await operations.follow(self._client, place.bank, operation)
+            await operations.follow(self._client, location.bank, operation)
             await self._db.write(ledger.mark_stored, operation)
 
     async def _alive(self, bank: str, operation: str) -> bool:
@@ -84,13 +81,13 @@ class Retainer:
             await self._client.remove(route(bank, "documents", document))
         await self._db.write(ledger.drop, bank, documents)
 
-    async def _send(self, place: BankLocation, documents: Sequence[Document]) -> str:
-        # The server answers a known id without reading the body, so an id is never sent twice.
+    async def _send(self, location: BankLocation, documents: Sequence[Document]) -> str:
+        # The server answers a known id without scope the body, so an id is never sent twice.
         operation = str(uuid.uuid4())
-        items = [item_of(document, place, self._client.settings) for document in documents]
-        await self._db.write(ledger.assign, place.bank, documents, operation)
+        items = [item_of(document, location, self._client.settings) for document in documents]
+        await self._db.write(ledger.assign, location.bank, documents, operation)
         body = {"items": items, "async": True, "operation_id": operation}
-        await self._client.call("POST", place.route("memories"), body)
+        await self._client.call("POST", location.route("memories"), body)
         return operation
 
 

@@ -4,36 +4,28 @@ import asyncio
 import contextlib
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import OWN_TAGS, Banks
-from recalld.backends.hindsight.client import ServerClient, replies_of_any_shape
-from recalld.backends.hindsight.summaries import Generated
-from recalld.config.settings import LiveSettings
+from recalld.backends.hindsight.banks import OWN_TAGS
+from recalld.backends.hindsight.client import replies_of_any_shape
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import NotFound, RecalldError
 from recalld.health import Finding
-from recalld.store.database import Database
 
 _RETRY_SECONDS = 30
 
 
-class ScopeRepair:
-    """Gives the documents that were sent without an observation scope their own.
+class ScopeRepair(ServerPart):
+    """A repair that gives an observation scope to the documents that were sent without one.
 
     The server then drops the observations that lay in another scope, and makes them again.
     """
 
-    def __init__(
-        self, db: Database, client: ServerClient, banks: Banks, generated: Generated, settings: LiveSettings
-    ) -> None:
-        self._db = db
-        self._client = client
-        self._banks = banks
-        self._generated = generated
-        self._settings = settings
+    def __init__(self, access: ServerAccess) -> None:
+        super().__init__(access)
         self.findings: list[Finding] = []
 
     async def run(self) -> None:
         while True:
-            with contextlib.suppress(RecalldError), replies_of_any_shape():  # The survey reports the server's trouble.
+            with contextlib.suppress(RecalldError), replies_of_any_shape():  # Status reports the server's trouble.
                 if await self._repair():
                     self.findings = []
                     return
@@ -55,7 +47,7 @@ class ScopeRepair:
             return False
         for document in (document for document, operation in documents.items() if not operation):
             with contextlib.suppress(NotFound):
-                await self._client.call("PATCH", base.route("documents", document), {"observation_scopes": OWN_TAGS})
+                await self._banks.rescope(base, document)
             await self._db.write(ledger.mark_scoped, base.bank, document)
         self._generated.changed()
         return not any(documents.values())

@@ -11,7 +11,7 @@ _BY_AGE = "SELECT document FROM rows GROUP BY document ORDER BY min(time), max(r
 
 
 class DocumentSpill:
-    """Every method can block."""
+    """A temporary table of a bank's rows. Every method can block."""
 
     def __init__(self) -> None:
         # Without a name, SQLite uses a private file that is gone when it is closed.

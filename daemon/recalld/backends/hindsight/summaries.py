@@ -1,4 +1,4 @@
-"""What mental models and pages share. On the server, a page is a mental model with a place in a tree."""
+"""What mental models and pages share. On the server, a page is a mental model with a node in a tree."""
 
 import contextlib
 from collections.abc import Collection, Iterator
@@ -44,10 +44,10 @@ class Generated:
         rows = self._recent.get(bank)
         return await self.of_bank(bank) if rows is None else rows
 
-    async def for_prompt(self, bank: str, guard: PromptBreaker) -> list[Json]:
+    async def for_prompt(self, bank: str, breaker: PromptBreaker) -> list[Json]:
         if (rows := self._recent.get(bank)) is not None:
             return rows
-        with guard.asking("mental models", partial(self.of_bank, bank)):
+        with breaker.asking("mental models", partial(self.of_bank, bank)):
             return await self.of_bank(bank)
 
     def changed(self) -> None:
@@ -83,12 +83,12 @@ def fields_of(recipe: Recipe) -> Json:
     return {"name": recipe.name, "source_query": recipe.source_query, "max_tokens": tokens}
 
 
-def summary_of(row: Json, public_id: str, name: str, folder: str = "") -> Summary:
+def summary_of(row: Json, public_id: str, name: str = "", folder: str = "") -> Summary:
     # The time of the last refresh starts out as that of the creation.
     refreshed = row["last_refreshed_at"] if row["last_refreshed_at"] != row["created_at"] else None
     return Summary(
         id=public_id,
-        recipe=Recipe(name, row["source_query"], row["max_tokens"]),
+        recipe=Recipe(name or row["name"], row["source_query"], row["max_tokens"]),
         content=content_of(row["content"]),
         is_stale=row["is_stale"],
         refreshed=time_of(refreshed),

@@ -5,22 +5,14 @@ import time
 from datetime import UTC, datetime, timedelta
 
 from recalld.backends.hindsight import ledger, operations
-from recalld.backends.hindsight.banks import Banks
-from recalld.backends.hindsight.client import (
-    Conflict,
-    Json,
-    ServerClient,
-    ServerUnavailable,
-    replies_of_any_shape,
-    route,
-)
+from recalld.backends.hindsight.client import Conflict, Json, ServerUnavailable, replies_of_any_shape, route
 from recalld.backends.hindsight.documents import time_of
-from recalld.config.settings import LiveSettings
+from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import NotFound
 from recalld.health import Finding
 from recalld.memory.types import Project
 from recalld.memory.work import Work, WorkState
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection
 
 _STATUSES: dict[WorkState, str] = {
     "pending": "pending",
@@ -35,14 +27,11 @@ _RETRIES_PER_SWEEP = 20
 _WORTH_RETRYING = timedelta(days=7)
 
 
-class ServerWork:
-    """Operations carry no tags, so projects that share a bank see the same ones. None shows any text."""
+class ServerWork(ServerPart):
+    """A server's operations, shown without text. They carry no tags, so a bank's projects all see the same ones."""
 
-    def __init__(self, db: Database, client: ServerClient, banks: Banks, settings: LiveSettings) -> None:
-        self._db = db
-        self._client = client
-        self._banks = banks
-        self._settings = settings
+    def __init__(self, access: ServerAccess) -> None:
+        super().__init__(access)
         self.findings: list[Finding] = []
 
     async def all(self, tier: Project, state: WorkState | None, limit: int) -> list[Work]:
@@ -70,7 +59,7 @@ class ServerWork:
 
     async def sweep(self) -> None:
         with contextlib.suppress(ServerUnavailable), replies_of_any_shape():  # Status reports an outage by itself.
-            banks = {place.bank for place in await self._banks.known()}
+            banks = {location.bank for location in await self._banks.known()}
             self.findings = [finding for bank in sorted(banks) for finding in await self._sweep(bank)]
 
     async def _sweep(self, bank: str) -> list[Finding]:
@@ -104,8 +93,7 @@ class ServerWork:
         documents = list(operations.documents_of(found))
         if await self._db.read(ledger.carriers, bank, documents):
             return False
-        stored = [await self._client.find(route(bank, "documents", one)) for one in documents]
-        return all(_changed(document) <= _changed(row) for document in stored if document)
+        return all([_changed(stored) <= _changed(row) async for stored in self._client.documents(bank, documents)])
 
     async def _newest(self, bank: str, status: str | None, limit: int) -> list[Json]:
         """Children in place of their parents, which hide attempts and errors."""
