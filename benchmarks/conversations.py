@@ -62,3 +62,8 @@ def _locomo_message(line, first_speaker):
     photo = f" [photo: {line['blip_caption']}]" if line.get("blip_caption") else ""
     role = "user" if line["speaker"] == first_speaker else "assistant"
     return {"id": line["dia_id"], "role": role, "name": line["speaker"], "text": line["text"] + photo}
+
+
+def project_of(haystack):
+    """Two histories of one repository are one project."""
+    return haystack.get("source", {}).get("repository", haystack["id"])

@@ -23,7 +23,8 @@ class Example:
 def logistic(examples, signs, penalty=0.1, prior=None):
     """Weights whose score is the log-odds of a row's label.
 
-    `signs` gives each feature "+", "-" or "any". `prior` holds the weights that the penalty pulls towards, else 0.
+    `signs` gives each feature "+", "-", "any", or a number that is its weight whatever the examples say. `prior` holds
+    the weights that the penalty pulls towards, else 0.
     """
     rows, labels, shares = _stacked(examples, signs)
 
@@ -67,6 +68,9 @@ def _minimised(loss, signs, penalty, prior):
         value, gradient = loss(weights)
         return value + penalty * np.sum((weights - start) ** 2) / 2, gradient + penalty * (weights - start)
 
-    bounds, options = [_BOUNDS[sign] for sign in signs.values()], {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 5000}
+    bounds, options = (
+        [_BOUNDS.get(sign, (sign, sign)) for sign in signs.values()],
+        {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 5000},
+    )
     found = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return {name: round(float(weight), 2) + 0.0 for name, weight in zip(signs, found.x, strict=True)}

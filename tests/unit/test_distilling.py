@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recalld.backends.embedded.distil.select import StoredClaim, choose
+from recalld.ranking.claim_choice import StoredClaim, choose
 from recalld.ranking.lasting import claim_of, subject_of
 from recalld.upkeep.nightly import is_due
 

@@ -10,11 +10,10 @@ from recalld.context.standing import Standing, StandingLine
 from recalld.memory import block
 from recalld.memory.block import HEADINGS, BlockEntry
 from recalld.memory.types import Match
+from recalld.ranking.scorer import WORTH_INJECTING
 from recalld.store.phrases import squeezed
 
 MatchVerdict = Literal["injected", "not_relevant", "already_given", "same_as_prompt", "over_budget"]
-
-WORTH_INJECTING = 0.5
 
 
 @dataclass(frozen=True)

@@ -23,3 +23,7 @@ def refers_back(prompt: str) -> bool:
 def looks_back(prompt: str) -> bool:
     """Whether it is worded in the past."""
     return bool(_LOOKS_BACK.search(prompt))
+
+
+def is_cjk(text: str) -> bool:
+    return len(text.encode()) > 1.2 * len(text)

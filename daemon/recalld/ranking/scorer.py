@@ -9,6 +9,9 @@ from typing import Any
 Features = Mapping[str, Any]
 """By name, a number or an array with one for each candidate."""
 
+WORTH_INJECTING = 0.5
+"""The relevance at which a memory is as likely to help as not."""
+
 
 @dataclass(frozen=True)
 class Head:

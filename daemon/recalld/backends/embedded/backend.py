@@ -53,7 +53,7 @@ class EmbeddedBackend:
         self._keyword_lane = KeywordLane(db, semantic, keywords)
         self._vector_lane = VectorLane(db, semantic, vectors)
         self._query_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query")
-        self.finder = Searcher(db, keywords, vectors, semantic)
+        self.searcher = Searcher(db, keywords, vectors, semantic)
         self._llm = Llm(db, settings)
         self.facts = EmbeddedFacts(db, self._changed)
         self.corrections = Corrections(db, self.facts)
@@ -132,7 +132,7 @@ class EmbeddedBackend:
     async def close(self) -> None:
         for close in (
             self._query_threads.shutdown,
-            self.finder.close,
+            self.searcher.close,
             self._keyword_lane.close,
             self._vector_lane.close,
         ):
@@ -142,9 +142,9 @@ class EmbeddedBackend:
         """A large project takes seconds to load, which is better spent beside the encoder than in a first prompt."""
         with contextlib.suppress(RecalldError):  # A query meets the same fault, and deals with it.
             if (project := await self._db.read(table.latest_project)) is not None:
-                loading = self._query_threads.submit(self.finder.shelves.current, project, self._semantic.enabled)
-                shelf = await asyncio.wrap_future(loading)
-                log.info("project_loaded", facts=shelf.fact_count, vectors=shelf.vector_count)
+                loading = self._query_threads.submit(self.searcher.columns.current, project, self._semantic.enabled)
+                columns = await asyncio.wrap_future(loading)
+                log.info("project_loaded", facts=columns.fact_count, vectors=columns.vector_count)
 
     async def _recall_indexed(self, query: Query) -> list[Match]:
         """What is written from it will be kept, so the indexes get a moment to catch up."""
@@ -156,7 +156,7 @@ class EmbeddedBackend:
     async def _find(self, query: Query, reranker: Reranker | None) -> list[Match]:
         with self._semantic.priority.foreground():
             wider, in_force = await self.corrections.for_query(query)
-            found = await asyncio.wrap_future(self._query_threads.submit(self.finder.find, wider, reranker, in_force))
+            found = await asyncio.wrap_future(self._query_threads.submit(self.searcher.find, wider, reranker, in_force))
             return await self.corrections.applied(query, in_force, found)
 
     def _changed(self) -> None:

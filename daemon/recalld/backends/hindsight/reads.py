@@ -15,11 +15,11 @@ from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.relevance import judge
 from recalld.client import redact
-from recalld.context.choice import WORTH_INJECTING
 from recalld.errors import NotFound
 from recalld.memory.corrections import Corrections, JudgedText
 from recalld.memory.summaries import Reflection
 from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
+from recalld.ranking.scorer import WORTH_INJECTING
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 

@@ -8,12 +8,12 @@ from sqlite3 import Row
 from recalld.backends.embedded import repeats, table
 from recalld.backends.embedded.distil import observations
 from recalld.backends.embedded.distil.observations import Draft
-from recalld.backends.embedded.distil.select import StoredClaim, choose
 from recalld.config.settings import LiveSettings
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm, LlmStatement
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import GLOBAL, Project
+from recalld.ranking.claim_choice import StoredClaim, choose
 from recalld.ranking.lasting import Claim, ClaimAuthor, claim_of, subject_of
 from recalld.search.priority import Priority
 from recalld.store.database import Connection, Database

@@ -3,59 +3,37 @@
 import threading
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from recalld.backends.embedded.index.vector_file import VectorFile
-from recalld.language.message_kinds import Form
+from recalld.language.message_kinds import awaits_answer
+from recalld.language.prompts import is_cjk
 from recalld.memory.types import MemoryType
+from recalld.ranking.candidates import COLUMNS, FORMS, TYPES, Positions, Rows, code_of
 from recalld.search.encoder import DIMENSIONS, Floats
 from recalld.search.lookup import places
 from recalld.search.vectors import Quantised, restore, unpack
 from recalld.store.database import Connection, Database
 
-TYPES = {name: code for code, name in enumerate(get_args(MemoryType))}
-FORMS = {name: code for code, name in enumerate(get_args(Form))}
-COLUMNS = np.dtype(
-    [
-        ("id", np.int64),
-        ("active", np.bool_),
-        ("epoch", np.float64),
-        ("day", np.int32),  # The date where it was said, as an ordinal.
-        ("bytes", np.int32),
-        ("previous", np.int64),
-        ("asks", np.bool_),  # It holds a question somewhere.
-        ("wide", np.bool_),  # Much of it is in a script of several bytes a character, such as Chinese.
-        ("type", np.int8),
-        ("form", np.int8),
-        ("session", np.int64),  # This and the next two are hashes of names, and 0 where there is none.
-        ("speaker", np.int64),
-        ("turn", np.int64),
-        ("following", np.int64),
-        ("embedded", np.bool_),
-    ],
-    align=True,
-)
-Rows = NDArray[np.void]
-WIDE_BYTES = 1.2
-
 _NOTHING = tuple(np.zeros(1, COLUMNS).item())
 _ROWS_AT_ONCE = 5000
 _ROWS_IN_MEMORY = 250_000
-_CHANGED = f"""
-    SELECT number, memory, state = 'active', epoch, julianday(substr(time, 1, 10)) - 1721424.5,
-        length(CAST(text AS BLOB)), coalesce(previous, 0), instr(text, '?') OR instr(text, '？'),
-        length(CAST(text AS BLOB)) > {WIDE_BYTES} * length(text), type, form, session, speaker, coalesce(turn, document)
+_CHANGED = """
+    SELECT number, memory, state = 'active', epoch, julianday(substr(time, 1, 10)) - 1721424.5, coalesce(previous, 0),
+        text, type, form, session, speaker, coalesce(turn, document)
     FROM revisions LEFT JOIN memories ON id = memory AND memories.project = revisions.project
     WHERE revisions.project = ? AND number > ? ORDER BY number
 """
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ProjectColumns:
+    """One project's memories as arrays, as they were at one moment."""
+
     project: int
     rows: Rows
     """In ascending order of id."""
@@ -69,8 +47,8 @@ class Shelf:
     vector_count: int
     speakers: frozenset[str]
 
-    def places(self, ids: NDArray[np.int64]) -> NDArray[np.intp]:
-        """Where those of the ids that are on this shelf stand."""
+    def positions(self, ids: NDArray[np.int64]) -> Positions:
+        """Where those of the ids that are here stand."""
         return places(self.ids, ids)[0]
 
     def collections(self, types: Collection[MemoryType]) -> dict[int, int]:
@@ -85,12 +63,8 @@ def collection_of(project: int, kind: MemoryType) -> int:
     return -project - 1 if kind == "observation" else project
 
 
-def code_of(name: str | None) -> int:
-    return hash(name) if name else 0
-
-
-class _Stock:
-    """A shelf's growing arrays. Queries keep using the view that they were given while more is added."""
+class _GrowingColumns:
+    """One project's arrays. Queries keep using the view that they were given while more is added."""
 
     def __init__(self, project: int, generation: int) -> None:
         self.project = project
@@ -108,10 +82,12 @@ class _Stock:
         self._mark = 0
         self._vector_mark = 0
 
-    def view(self) -> Shelf:
+    def view(self) -> ProjectColumns:
         size = self.size
         arrays = self._rows[:size], self._ids[:size], self._kinds[:size], self._vectors[:size]
-        return Shelf(self.project, *arrays, *self._counts, self._vector_sum, self._vector_count, self._speakers)
+        return ProjectColumns(
+            self.project, *arrays, *self._counts, self._vector_sum, self._vector_count, self._speakers
+        )
 
     def catch_up(self, db: Connection) -> None:
         cursor = db.execute(_CHANGED, (self.project, self._mark))
@@ -124,8 +100,8 @@ class _Stock:
             self._mark = changed[-1]["number"]
         if touched:
             self._link(np.concatenate(touched))
-            stocked = self._rows[: self.size]
-            self._kinds = ((stocked["type"] + 1) * stocked["active"]).astype(np.uint8)
+            rows = self._rows[: self.size]
+            self._kinds = ((rows["type"] + 1) * rows["active"]).astype(np.uint8)
             observations = int(np.count_nonzero(self._kinds == TYPES["observation"] + 1))
             self._counts = int(np.count_nonzero(self._kinds)) - observations, observations
 
@@ -135,15 +111,15 @@ class _Stock:
             found = file.wholes(self.project, self._vector_mark, through, _ROWS_AT_ONCE)
             at, present = places(self._ids[: self.size], np.array([row["memory"] for row in found], np.int64))
             self._vectors[at] = unpack(b"".join([row["whole"] for row in found]))[present]
-            first = at[~self._rows["embedded"][at] & (self._rows["type"][at] != TYPES["observation"])]
+            first = at[~self._rows["has_vector"][at] & (self._rows["type"][at] != TYPES["observation"])]
             self._vector_sum = self._vector_sum + restore(self._vectors[first]).sum(axis=0)
             self._vector_count += len(first)
-            self._rows["embedded"][at] = True
+            self._rows["has_vector"][at] = True
             self._vector_mark = found[-1]["revision"] if len(found) == _ROWS_AT_ONCE else through
 
     def _put(self, rows: Rows) -> None:
         at, present = places(self._ids[: self.size], rows["id"])
-        for kept in ("following", "embedded"):
+        for kept in ("following", "has_vector"):
             rows[kept][present] = self._rows[kept][at]
         self._rows[at] = rows[present]
         new = rows[~present & (rows["bytes"] > 0)]
@@ -158,7 +134,7 @@ class _Stock:
         self.size = size
 
     def _rearrange(self, new_ids: NDArray[np.int64], capacity: int) -> None:
-        """Move to larger arrays, with a gap at the place of each new id."""
+        """Move to larger arrays, with a gap for each new id."""
         old = self.view()
         merged = np.sort(np.concatenate([old.ids, new_ids]))
         at = np.searchsorted(merged, old.ids)
@@ -167,42 +143,43 @@ class _Stock:
         self._rows[at], self._vectors[at], self._ids[: len(merged)] = old.rows, old.vectors, merged
 
     def _link(self, ids: NDArray[np.int64]) -> None:
-        shelf = self.view()
-        rows = shelf.rows[shelf.places(np.sort(ids)[::-1])]
-        at, present = places(shelf.ids, rows["previous"])
+        view = self.view()
+        rows = view.rows[view.positions(np.sort(ids)[::-1])]
+        at, present = places(view.ids, rows["previous"])
         rows = rows[present]
         # Of two that follow one memory the earlier wins, unless the later is a reply to it.
-        for winners in (shelf.rows["following"][at] == 0, rows["form"] == FORMS["reply"]):
-            shelf.rows["following"][at[winners]] = rows["id"][winners]
+        for winners in (view.rows["following"][at] == 0, rows["form"] == FORMS["reply"]):
+            view.rows["following"][at[winners]] = rows["id"][winners]
 
 
 def _columns(memory: int, *values: Any) -> tuple[Any, ...]:
-    *plain, kind, form, session, speaker, turn = values
+    *plain, text, kind, form, session, speaker, turn = values
     if kind is None:  # Deleted, or moved to another project.
         return (memory, *_NOTHING[1:])
-    return memory, *plain, TYPES[kind], FORMS[form], code_of(session), code_of(speaker), code_of(turn), 0, False
+    traits = len(text.encode()), awaits_answer(text), is_cjk(text), TYPES[kind], FORMS[form]
+    return memory, *plain, *traits, code_of(session), code_of(speaker), code_of(turn), 0, False
 
 
-class Shelves:
-    """Loads a project's shelf on first use, and lets the least used go."""
+class ColumnCache:
+    """The columns of the projects in use. It loads each on first use, and lets the least used go."""
 
     def __init__(self, db: Database, vectors: VectorFile) -> None:
         self._db = db
         self._vectors = vectors
         self._lock = threading.Lock()
-        self._stocks: LRUCache[int, _Stock] = LRUCache(
-            _ROWS_IN_MEMORY, lambda stock: min(stock.size + 100, _ROWS_IN_MEMORY * 9 // 10)
+        self._projects: LRUCache[int, _GrowingColumns] = LRUCache(
+            _ROWS_IN_MEMORY, lambda columns: min(columns.size + 100, _ROWS_IN_MEMORY * 9 // 10)
         )
 
-    def current(self, project: int, with_vectors: bool = True) -> Shelf:
+    def current(self, project: int, with_vectors: bool = True) -> ProjectColumns:
         """Blocks while it reads what has changed."""
         with self._lock:
-            stock = self._stocks.get(project)
-            if stock is None or stock.generation != self._vectors.generation:
-                stock = _Stock(project, self._vectors.generation)
-            self._stocks[project] = stock
-        with stock.lock:
-            self._db.read_here(stock.catch_up)
+            columns = self._projects.get(project)
+            if columns is None or columns.generation != self._vectors.generation:
+                columns = _GrowingColumns(project, self._vectors.generation)
+            self._projects[project] = columns
+        with columns.lock:
+            self._db.read_here(columns.catch_up)
             if with_vectors:
-                stock.catch_up_vectors(self._vectors)
-            return stock.view()
+                columns.catch_up_vectors(self._vectors)
+            return columns.view()

@@ -1,0 +1,165 @@
+"""Follow a thread forward, from a fact to the later turn that changes it.
+
+The old value wins by default: it spells the subject out, while the update says "moved it to 6543". So a later
+turn that resembles the best match more than other turns do, and also fits the query, goes ahead of it.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from recalld.language.change import Wording
+from recalld.language.message_kinds import corrects
+from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores
+from recalld.ranking.replacement import is_parallel, wording_features
+from recalld.ranking.scorer import Head
+from recalld.ranking.scoring import Scored, best_first
+from recalld.search.encoder import unit
+
+_TURNS = 40
+_ANCHORS = 2
+_READ_PER_ANCHOR = 5
+_LONGEST_THREAD = 4
+_BARE_BYTES = 20
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A later turn that appears to change an earlier one. Each is given by the position of its best memory."""
+
+    older: int
+    newer: int
+    odds: float
+    stated: bool
+    """The newer one speaks of a change, or gives another value."""
+    outdates: bool
+    """It is sure enough for the older one to be marked."""
+
+
+class Threads:
+    """The best turns for a query, and the replacements among them. Here a turn goes by its rank."""
+
+    def __init__(self, scored: Scored, head: Head) -> None:
+        self._found = found = scored.found
+        self._head, self._bars = head, head.bars
+        self._wordings: dict[int, Wording] = {}
+        order, close = best_first(scored.scores, scored.fitting), scored.close
+        _, first = np.unique(found.rows["turn"][order], return_index=True)
+        self.positions = at = order[np.sort(first)][:_TURNS]
+        self.anchors: list[int] = np.flatnonzero(scored.shown[at])[:_ANCHORS].tolist()
+        self._rows, self._scores, self._has_vector = found.rows.take(at), scored.scores[at], found.has_vector[at]
+        self._partners = partners = found.partner[at]
+        vectors, epochs = unit(close.vectors[at] + close.vectors[partners]), self._rows["epoch"]
+        self._likeness = vectors @ vectors.T
+        self._closest_earlier = (self._likeness * (epochs < epochs[:, None])).max(axis=1, initial=0)
+        self._held = found.held[at] | (found.held[partners] & (partners != NOWHERE)[:, None])
+        self._covered = found.parsed.covered_by(self._held)
+        self._bare_answer = (self._rows["form"] == FORMS["reply"]) & (self._rows["bytes"] < _BARE_BYTES)
+        self._fit = self._above_the_crowd(np.where(self._has_vector, close.turn_meaning[at], close.turn_words[at] / 2))
+
+    def replacements(self) -> list[Replacement]:
+        """Of the threads through the best turns, oldest first.
+
+        Showing a related later turn first costs little. Following its thread on must be surer.
+        """
+        found: dict[tuple[int, int], Replacement] = {}
+        for start in self.anchors:
+            anchor = start
+            for _ in range(_LONGEST_THREAD):
+                links = [*self._links(anchor, start), *self._corrections(anchor)]
+                later = [link for link in links if link.older == self.positions[anchor]]
+                onward = max(later, key=lambda link: link.odds, default=None)
+                for link in links:
+                    if link.odds > self._bars["goes_ahead" if link is onward else "leads_on"]:
+                        found.setdefault((link.older, link.newer), link)
+                if not onward or onward.odds <= self._bars["leads_on"]:
+                    break
+                anchor = self.positions.tolist().index(onward.newer)
+        rows = self._found.rows
+        return sorted(found.values(), key=lambda link: (rows["epoch"][link.older], rows["id"][link.older]))
+
+    def cheap_features(self, anchor: int, start: int) -> tuple[dict[str, Scores], Flags]:
+        """For each turn paired with the anchor, the features that need no text, and whether it is a possible pair."""
+        rows, later, likeness, rivals = (
+            self._rows,
+            self.later_than(anchor),
+            self._likeness[anchor],
+            self._closest_earlier,
+        )
+        has_vectors, by_user = self._has_vector & self._has_vector[anchor], rows["type"] == TYPES["world"]
+        subject = np.where(later, self._covered[anchor], self._covered)
+        keeps = self._found.parsed.covered_by(self._held & self._held[anchor]) / np.maximum(subject, 0.05)
+        # "Staging moved to 6543" changes what was said of staging, however like production's port it sounds.
+        has_a_rival = rivals > np.maximum(likeness + self._bars["rival_lead"], self._bars["same_fact"])
+        possible = ~(later & (keeps < self._bars["whole_subject"]) & has_a_rival)
+        possible &= (rows["speaker"] == rows["speaker"][anchor]) & ~(self._bare_answer & self._bare_answer[anchor])
+        possible &= np.where(later, rows["form"], rows["form"][anchor]) != FORMS["bulk"]
+        possible[anchor] = False
+        return {
+            "resemblance": has_vectors * self._above_the_crowd(likeness),
+            "closest_to_it": has_vectors * (likeness - np.where(later, rivals, rivals[anchor])),
+            "without_vectors": ~has_vectors,
+            "fit": self._fit,
+            "names_subject": np.minimum(subject, 1),
+            "keeps_subject": keeps,
+            "rank": np.log(np.maximum(np.arange(len(rows)), 1)),
+            "trails": self._scores[anchor] - self._scores,
+            "runner_up": self._scores[self.anchors[0]] - self._scores[start],
+            "same_session": (rows["session"] == rows["session"][anchor]) & (rows["session"] != 0),
+            "by_user": np.where(later, by_user, by_user[anchor]),
+            "was_the_users": np.where(later, by_user[anchor], by_user),
+            "prior": np.float64(1),
+        }, possible
+
+    def text_features(self, older: int, newer: int) -> dict[str, float]:
+        self._read([older, newer])
+        features = wording_features(self._wordings[older], self._wordings[newer], self._found.counts)
+        # Without vectors, the terms have to stand for the resemblance too.
+        without_vectors = not (self._has_vector[older] and self._has_vector[newer])
+        return features | {"shared_terms_without_vectors": features["shared_terms"] * without_vectors}
+
+    def later_than(self, anchor: int) -> Flags:
+        epochs, ids = self._rows["epoch"], self._rows["id"]
+        later: Flags = (epochs > epochs[anchor]) | ((epochs == epochs[anchor]) & (ids > ids[anchor]))
+        return later
+
+    def _links(self, anchor: int, start: int) -> Iterator[Replacement]:
+        """To the few turns that most likely change the anchor, or were changed by it."""
+        (cheap, possible), later, bars = self.cheap_features(anchor, start), self.later_than(anchor), self._bars
+        partial = np.where(possible, self._head.score(cheap), -np.inf)
+        needed = np.where(later, bars["goes_ahead"], bars["leads_on"])
+        best = (-partial).argsort()[:_READ_PER_ANCHOR].tolist()
+        likely = [rank for rank in best if partial[rank] + bars["most_from_wording"] > needed[rank]]
+        self._read([anchor, *likely] if likely else [])
+        for rank in likely:
+            older, newer = (anchor, rank) if later[rank] else (rank, anchor)
+            old, new, features = self._wordings[older], self._wordings[newer], self.text_features(older, newer)
+            odds, kept = partial[rank] + self._head.score(features), cheap["keeps_subject"][rank]
+            if odds > needed[rank] and (
+                kept >= bars["whole_subject"]
+                or not is_parallel(old, new, features["shared_terms"], self._found.parsed.terms, self._head)
+            ):
+                stated = new.says_changed or new.gives_other_values(old)
+                outdates = stated and kept > 0 and odds > bars["outdates"]
+                yield Replacement(int(self.positions[older]), int(self.positions[newer]), odds, stated, outdates)
+
+    def _corrections(self, anchor: int) -> Iterator[Replacement]:
+        """An immediate "sorry, I meant 6543" shares no word with what it corrects."""
+        found, turns, at = self._found, self._found.rows["turn"], int(self.positions[anchor])
+        for reply in self.positions[self._rows["form"] == FORMS["reply"]].tolist():
+            before = found.previous[reply]
+            if reply != at and before != NOWHERE and turns[before] == turns[at] and corrects(*found.texts_at([reply])):
+                yield Replacement(at, reply, math.inf, stated=True, outdates=True)
+
+    def _read(self, ranks: list[int]) -> None:
+        if unread := [rank for rank in ranks if rank not in self._wordings]:
+            texts = self._found.texts_at([*self.positions[unread], *self._partners[unread]])
+            for rank, own, partners in zip(unread, texts, texts[len(unread) :], strict=False):
+                self._wordings[rank] = Wording(f"{own}\n{partners}" if partners else own)
+
+    def _above_the_crowd(self, values: Scores) -> Scores:
+        """Less what the close but unremarkable reach: the mean of the fourth to the eighth highest."""
+        others = np.sort(values)[::-1][3:8]
+        return values - float(others.sum() + self._bars["usual_crowd"] * (5 - len(others))) / 5
