@@ -1,6 +1,6 @@
 """Examples for the heads that recall uses, from the candidates that the embedded back end gathers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -27,8 +27,8 @@ RANK_SIGNS = {
     "keywords.without_vector": "+",
     "meaning.passage": "+",
     "meaning.best_sentence": "+",
+    "meaning.guessed": "+",
     "meaning.translated": "+",
-    "neighbours.turn_words": "+",
     "neighbours.words": "+",
     "neighbours.words_without_vector": "+",
     "neighbours.turn_meaning": "+",
@@ -43,13 +43,12 @@ RANK_SIGNS = {
     "substance.by_user": "+",
     "rule.worded": "+",
     "junk.form": -4,
-    "recency.age": 0.1,
+    "recency.age": "+",
     "reranker.odds": 0.5,
 }
 INJECT_SIGNS = {
     "score": "+",
-    "circumstances": "+",
-    "dated": "+",
+    "dated": 2,
     "turn_meaning": "+",
     "words_without_vector": "+",
     "without_vector": "any",
@@ -109,13 +108,22 @@ def cases_of(source, haystack, project, searcher, db):
                 yield Case(source, project_of(haystack), question, found, np.array([rows[one]["event"] for one in ids]))
 
 
+def half_indexed(case):
+    """The case as it is while some days' memories still await their vectors."""
+    rows = case.found.rows.copy()
+    rows["has_vector"] &= rows["day"] % 3 > 0
+    return replace(case, found=replace(case.found, rows=rows))
+
+
 def rank_examples(case):
-    """An outdated value counts neither way: the `replaces` head finds the current one through it."""
+    """A message counts by its closest passage. An outdated value counts neither way, as it leads to the current one."""
     if case.question["evidence"]:
-        close = Closeness(case.found)
-        used = tied_to_the_query(case.found, close) & ~case.among("stale")
+        close, labels = Closeness(case.found), np.zeros(len(case.found), np.bool_)
+        for event in set(case.question["evidence"]).intersection(case.events):
+            labels[np.argmax(np.where(case.events == event, close.words + close.sentence_meaning, -np.inf))] = True
+        used = tied_to_the_query(case.found, close) & (labels | ~case.among("evidence", "stale"))
         features = {name: values[used] for name, values in rank_features(case.found, close).items()}
-        yield Example(case.project, features, case.among("evidence")[used])
+        yield Example(case.project, features, labels[used])
 
 
 def inject_examples(case, scorer):

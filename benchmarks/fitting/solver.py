@@ -35,19 +35,23 @@ def logistic(examples, signs, penalty=0.1, prior=None):
     return _minimised(loss, signs, penalty, prior)
 
 
-def listwise(examples, signs, penalty=0.1, prior=None):
-    """Weights that put each example's labelled rows ahead of its others."""
-    examples = [example for example in examples if example.labels.any()]
+def listwise(examples, signs, penalty=0.1, prior=None, among=1):
+    """Weights that put each labelled row among the first so many of its example's rows."""
+    examples = [example for example in examples if example.labels.any() and not example.labels.all()]
     rows, labels, shares = _stacked(examples, signs)
-    sizes = [len(example.labels) for example in examples]
-    starts = np.cumsum([0, *sizes[:-1]])
-    wanted = shares * labels / np.add.reduceat(labels, starts).repeat(sizes)
+    labels, owners = labels > 0, np.arange(len(examples)).repeat([len(example.labels) for example in examples])
+    (good, of_good), (others, of_others) = ((rows[which], owners[which]) for which in (labels, ~labels))
+    starts, shares = np.flatnonzero(np.diff(of_others, prepend=-1)), shares[labels] / np.bincount(of_good)[of_good]
 
     def loss(weights):
-        scores = rows @ weights
-        scores -= np.maximum.reduceat(scores, starts).repeat(sizes)
-        scores -= np.log(np.add.reduceat(np.exp(scores), starts)).repeat(sizes)
-        return -wanted @ scores, (shares * np.exp(scores) - wanted) @ rows
+        scores = others @ weights
+        top = np.maximum.reduceat(scores, starts)
+        masses = np.exp(scores - top[of_others])
+        totals = np.add.reduceat(masses, starts)
+        behind = (top + np.log(totals / among))[of_good] - good @ weights
+        pull = shares * expit(behind)
+        push = (np.bincount(of_good, pull) / totals)[of_others] * masses
+        return shares @ np.logaddexp(0, behind), push @ others - pull @ good
 
     return _minimised(loss, signs, penalty, prior)
 

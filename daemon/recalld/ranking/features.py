@@ -23,9 +23,10 @@ def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
         "keywords.without_vector": words * no_vector,
         "meaning.passage": close.meaning,
         "meaning.best_sentence": close.sentence_meaning,
+        # One that still awaits its vector competes with those that have theirs.
+        "meaning.guessed": close.turn_words * (no_vector & (found.meanings is not None)),
         # Across languages no words are shared, so close meaning has to count for them too.
         "meaning.translated": translated * np.maximum(close.turn_meaning - SCORER["rank"].bars["usual_cosine"], 0),
-        "neighbours.turn_words": close.turn_words,
         "neighbours.words": close.nearby_words,
         "neighbours.words_without_vector": close.nearby_words * no_vector,
         "neighbours.turn_meaning": close.turn_meaning,

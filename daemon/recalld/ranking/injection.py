@@ -19,10 +19,10 @@ def inject_features(scored: Scored, head: Head) -> Features:
     circumstances = scored.parts["dates.named"] + scored.parts["speaker.named"]
     fit = np.maximum(close.turn_meaning / bars["ample_meaning"], close.turn_words / bars["ample_words"])
     on_subject = np.minimum(np.maximum(fit, day_asked_for), 1) ** 2
+    # The more memories there are, the closer the best of them comes by chance.
+    by_chance = bars["chance"] * math.log(found.counts.size + bars["unseen_memories"])
     return {
-        # The more memories there are, the closer the best of them comes by chance.
-        "score": scored.scores - circumstances - math.log(found.counts.size + bars["unseen_memories"]),
-        "circumstances": on_subject * circumstances,
+        "score": scored.scores - (1 - on_subject) * circumstances - by_chance,
         "dated": on_subject * close.dated,
         "turn_meaning": np.maximum(close.turn_meaning, day_asked_for * bars["ample_meaning"]),
         "words_without_vector": close.turn_words * ~found.has_vector,
