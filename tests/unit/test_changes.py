@@ -1,7 +1,8 @@
 import pytest
 
 from recalld.language.change import Wording
-from recalld.language.message_kinds import form_of, rules_among
+from recalld.language.message_kinds import form_of
+from recalld.ranking.lasting import rules_among
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from recalld.language.prompts import is_about_tests
+
 _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|testdata|fixtures)/|(?:^|/)test_|[._](?:test|spec)\.\w+$")
-_ABOUT_TESTS = re.compile(r"test|fixture|测试|用例", re.IGNORECASE)
 _DATA = (".json", ".jsonl", ".csv", ".tsv", ".svg", ".snap", ".log")
 _SECONDARY = 0.8
 _EACH_REPEAT = 0.92
@@ -17,7 +18,7 @@ def ordered(query: str, paths: Sequence[str], scores: Sequence[float]) -> list[t
 
     Tests and data repeat the words of what they are about, and so do the passages of one file. Both give way a little.
     """
-    about_tests = _ABOUT_TESTS.search(query)
+    about_tests = is_about_tests(query)
     taken: Counter[str] = Counter()
     final = []
     for at in sorted(range(len(paths)), key=lambda at: -scores[at]):

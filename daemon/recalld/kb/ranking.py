@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 from recalld.kb.evidence import SearchSigns
 from recalld.kb.index import Index
 from recalld.kb.ordering import ordered
 from recalld.kb.reports import CitedPassage
-from recalld.language.terms import query_terms
+from recalld.language.terms import is_cjk, query_terms
 from recalld.search.encoder import Floats
 from recalld.search.models import GRANITE, MINILM
 from recalld.search.synonyms import WEIGHT, Variant
@@ -30,7 +29,6 @@ _RIVALS = 5
 _ORDINARY_RIVAL = 0.15
 _ORDINARY_PASSAGES = 5
 _ORDINARY_COSINE = {GRANITE.identity: 0.55, MINILM.identity: 0.15}
-_HAN = regex.compile(r"\p{Han}")
 
 
 @dataclass(frozen=True)
@@ -115,8 +113,8 @@ class PassageRanking:
 
     def _translated(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Which passages are in another script than the query, and were compared with it by meaning."""
-        chinese, unembedded = _is_chinese(self._question.text), self._index.unembedded
-        other = [id not in unembedded and _is_chinese(self._passages[id].text) != chinese for id in ids.tolist()]
+        chinese, unembedded = is_cjk(self._question.text), self._index.unembedded
+        other = [id not in unembedded and is_cjk(self._passages[id].text) != chinese for id in ids.tolist()]
         return np.array(other, np.bool_) & (self._question.vector is not None)
 
     def _closeness_of_all(self) -> tuple[NDArray[np.int64], Floats]:
@@ -162,7 +160,3 @@ def _guessed_closeness(words: Floats) -> Floats:
     """For a passage without a vector, what is usual at its keyword score."""
     guess: Floats = np.minimum(0.1 + 0.55 * words, 0.65).astype(np.float32)
     return guess
-
-
-def _is_chinese(text: str) -> bool:
-    return not text.isascii() and len(_HAN.findall(text)) > len(text) / 10

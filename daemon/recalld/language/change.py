@@ -4,8 +4,7 @@ import re
 from functools import cached_property
 from itertools import filterfalse
 
-from recalld.language import stopwords
-from recalld.language.terms import index_terms
+from recalld.language.terms import STOP_WORDS, index_terms
 
 CHANGE = re.compile(
     r"""\b(?:now|no\ longer|any\ ?more|instead|actually|correction|from\ here\ on|going\ forward|as\ of|these\ days
@@ -97,4 +96,4 @@ def _measure(currency: str, figure: str, unit: str) -> str:
         return _MEASURES[unit]
     if unit != "%" and ("." in figure or len(figure) > 3):
         return "version" if "." in figure else "number"
-    return "" if unit in stopwords.WORDS else unit
+    return "" if unit.isascii() and unit in STOP_WORDS else unit

@@ -2,17 +2,11 @@
 
 import re
 
-_REFERS_BACK = re.compile(
-    r"\b(?:it|its|that|those|them|there|same|again|too)\b|^\W*(?:and|also|what about|how about)\b"
-    r"|它|这个|那个|同样|^那|呢\W*$",
-    re.IGNORECASE,
-)
-_LOOKS_BACK = re.compile(
-    r"\b(?:did|was|were|had|(?:have|has) (?:i|we|you)|[a-z]{2,}[^e\W]ed|went|said|came"
-    r"|ago|last|yesterday|earlier|so far)\b"
-    r"|[了过]|[昨前][天晚年]|去年|上个?(?:周|星期|礼拜|月)|[之以天周月年]前|的?那[次个天]",
-    re.IGNORECASE,
-)
+from recalld.language import word_lists
+
+_REFERS_BACK = re.compile(word_lists.pattern("refers_back"), re.IGNORECASE)
+_LOOKS_BACK = re.compile(word_lists.pattern("looks_back"), re.IGNORECASE)
+_ABOUT_TESTS = re.compile(word_lists.pattern("about_tests"), re.IGNORECASE)
 
 
 def refers_back(prompt: str) -> bool:
@@ -23,3 +17,7 @@ def refers_back(prompt: str) -> bool:
 def looks_back(prompt: str) -> bool:
     """Whether it is worded in the past."""
     return bool(_LOOKS_BACK.search(prompt))
+
+
+def is_about_tests(prompt: str) -> bool:
+    return bool(_ABOUT_TESTS.search(prompt))

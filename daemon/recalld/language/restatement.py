@@ -11,6 +11,7 @@ from typing import Literal
 
 import regex
 
+from recalld.language import word_lists
 from recalld.language.acknowledgements import is_acknowledgement
 from recalld.language.statements import Statement, Word, normalised, statements
 from recalld.language.wording import abbreviates, negations
@@ -26,11 +27,12 @@ _WORTH_A_LOOK = 0.6
 _IDLE_WORDS = 1
 _RARE_DIGITS = 4
 _WORDS_IN_A_REPLY = 4
-_DETERMINERS = frozenset("the our my its their 的".split())
-_NARROWING = frozenset("the our my for in on of 在".split())
-_PREPOSITIONS = frozenset("for in on at to with by from through via".split())
-_ASKED = regex.compile(r"(?<![^.!?。！？\n])[^.!?。！？\n]++(?:(?=[?？])|(?<=[吗呢]))")
-_QUESTION_WORDS = regex.compile(r"[吗呢]|(.)[不没](?=\1)")
+_DETERMINERS = frozenset(word_lists.words("determiners"))
+_NARROWING = frozenset(word_lists.words("narrowing"))
+_PREPOSITIONS = frozenset(word_lists.words("prepositions"))
+_PARTICLE = word_lists.pattern("question_particle")
+_ASKED = regex.compile(rf"(?<![^.!?。！？\n])[^.!?。！？\n]++(?:(?=[?？])|(?<={_PARTICLE}))")
+_QUESTION_WORDS = regex.compile(f"{_PARTICLE}|{word_lists.pattern('yes_or_no')}")
 
 
 class Text:

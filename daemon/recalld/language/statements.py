@@ -9,25 +9,14 @@ from typing import Literal
 
 import regex
 
-from recalld.language import stopwords
-from recalld.language.terms import index_terms
+from recalld.language import word_lists
+from recalld.language.terms import STOP_WORDS, index_terms
 
 WordKind = Literal["figure", "name", "word", "character", "relation"]
 
-# What people and agents put around a fact when they state, confirm or apply it.
-_FRAMING = frozenset(
-    index_terms(
-        "ok okay yes sure right got noted note understood remember reminder saved save recorded keep kept mind done "
-        "thanks fyi btw heads-up confirmed know told said mentioned earlier currently current still now today already "
-        "always must need needs make made let use using used go goes went via per each every set get put way thing "
-        "stick stay see ahead forward future exactly indeed memory ve ll"
-    )
-)
-_CHINESE_FRAMING = regex.compile(
-    "好的|收到|明白|了解|知道|记[住下录得好]|保存|已经?|目前|现在|当前|以后|今后|仍然|提醒|注意|确认|一下|使用|采用|通过|"
-    "设[置定]?[为成]|按照?|必须|一律|统一|需要|应该|可以|多少|[用走为每会要将来到于有好对嗯]"
-)
-_RELATIONS = frozenset("before after above below over under and or on off < > <= >= 前 后 或".split())
+_FRAMING = frozenset(index_terms(" ".join(word_lists.words("framing"))))
+_UNSPACED_FRAMING = regex.compile(word_lists.pattern("framing"))
+_RELATIONS = frozenset([*word_lists.words("relations"), "<", ">", "<=", ">="])
 _NUMBERS = dict(
     zip("one two three four five six seven eight nine ten eleven twelve".split(), map(str, range(1, 13)), strict=True)
 ) | {"once": "1", "twice": "2", "fifteen": "15", "twenty": "20", "thirty": "30", "sixty": "60", "ninety": "90"}
@@ -47,8 +36,8 @@ _IN_CHINESE = re.compile(
 _MARKS = re.compile(r"[`*]|,(?<=\d,)(?=\d{3}(?!\d))")
 _LIST_NUMBER = regex.compile(r"^[ \t]*+\d{1,3}[.)、] ", regex.MULTILINE)
 _SENTENCE = regex.compile(r"(?:[^.!?。\n]|[.!?](?=[\w./-]))++[.!?。]*+")
-_QUESTION = regex.compile(r"[?吗呢][.!?。]*+\s*+$")
-_CLAUSE = regex.compile(r"[,;()—]|:\s|\b(?:but|so|because)\b|而是|但是?|所以|因为", regex.IGNORECASE)
+_QUESTION = regex.compile(rf"(?:\?|{word_lists.pattern('question_particle')})[.!?。]*+\s*+$")
+_CLAUSE = regex.compile(rf"[,;()—]|:\s|{word_lists.pattern('conjunction')}", regex.IGNORECASE)
 _LETTER = r"[\w--\p{Han}]"
 _TOKEN = regex.compile(
     rf"(?<![\w--\p{{Han}}])(?:-(?=\d)|v(?=\d))?\d++(?:[.:]\d++)*+(?![-_]\p{{L}})|[<>]=?|\p{{Han}}"
@@ -57,18 +46,9 @@ _TOKEN = regex.compile(
 )
 _IDENTIFIER = regex.compile(r"[\d_\-./:@+#$~]|.\p{Lu}")
 _PER_UNIT = regex.compile(r"(?<=\d ?\p{L}{0,12})/(?=\p{L}++(?![/.]\w))")
-_DENIES_CLAUSE = regex.compile(
-    r"\b(?:is|are|do|does|must|should|can|will|may) ?(?:not|never)\b|n't\b|\bno longer\b|\bany ?more\b"
-    r"|\b(?:used to|previously|formerly|old|wrong|retired|deprecated|removed|dropped|stopped)\b"
-    r"|不(?![是过同])|没|禁止|(?<![分区级类特识性])别|勿|以前|原来|原先|废弃|下线|停用",
-    regex.IGNORECASE,
-)
-_DENIES_THE_REST = regex.compile(
-    r"\b(?:not?|never|without|avoid|instead of|rather than|was|were|(?:away|off|up|down) from)\b|不是|而非"
-    r"|(?<=\bprefer\w* .{1,40})\b(?:over|to)\b|(?<=\b(?:mov|migrat|switch)\w* .{0,40})\boff\b",
-    regex.IGNORECASE,
-)
-_LEFT_BEHIND = regex.compile(r"(?<=\bfrom ).{1,40}?(?= to\b)|(?<=从).{1,20}?(?=[改换调迁切升降变])", regex.IGNORECASE)
+_DENIES_CLAUSE = regex.compile(word_lists.pattern("denies_its_clause"), regex.IGNORECASE)
+_DENIES_THE_REST = regex.compile(word_lists.pattern("denies_what_follows"), regex.IGNORECASE)
+_LEFT_BEHIND = regex.compile(word_lists.pattern("old_value"), regex.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +130,7 @@ def _words(clause: str) -> Iterator[Word]:
     if _DENIES_CLAUSE.search(clause):
         denials = [(0, len(clause))]
     bare = clause
-    for pattern in (_DENIES_CLAUSE, _DENIES_THE_REST, _CHINESE_FRAMING):
+    for pattern in (_DENIES_CLAUSE, _DENIES_THE_REST, _UNSPACED_FRAMING):
         bare = pattern.sub(lambda found: " " * len(found[0]), bare)
     tokens = list(_TOKEN.finditer(clause if clause.isascii() else bare))
     spelled = ["", *(token[0].lower() for token in tokens), ""]
@@ -164,7 +144,7 @@ def _read(token: str, opens: bool, among_chinese: bool) -> tuple[str, WordKind] 
     lowered = token.lower()
     if lowered in _RELATIONS:
         return lowered, "relation"
-    if lowered in stopwords.WORDS or token in stopwords.CHINESE_CHARACTERS:
+    if lowered in STOP_WORDS:
         return None
     if token.lstrip("-v")[:1].isdigit() and token[-1].isdigit():
         return token.lstrip("v"), "figure"

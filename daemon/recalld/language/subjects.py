@@ -4,15 +4,14 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 
-from recalld.language import stopwords
-from recalld.language.terms import index_terms
+from recalld.language import word_lists
+from recalld.language.terms import STOP_WORDS, index_terms
 from recalld.language.wording import abbreviates
 
 _WORD = re.compile(r"[a-z][\w'-]*+|\d+|\S", re.ASCII)
 _HAN = re.compile(r"[\u4e00-\u9fff]")
-_PREPOSITIONS = frozenset({"for", "of"})
-# What follows these is a new value, and no new subject.
-_TOWARDS = frozenset("to into use using with 用 成 到 为".split())
+_PREPOSITIONS = frozenset(word_lists.words("before_a_qualifier"))
+_TOWARDS = frozenset(word_lists.words("before_a_new_value"))
 _HAN_HEAD_CHARS = 3
 
 
@@ -49,7 +48,7 @@ def _qualifiers(text: str) -> dict[str, list[str]]:
 
 
 def _is_content(word: str) -> bool:
-    return word[0].isalpha() and word not in stopwords.WORDS and word not in stopwords.CHINESE_CHARACTERS
+    return word[0].isalpha() and word not in STOP_WORDS
 
 
 def _is_among(word: str, terms: Collection[str]) -> bool:

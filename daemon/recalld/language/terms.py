@@ -9,10 +9,11 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from recalld.language import stopwords
+from recalld.language import word_lists
 
-# Raise this when the terms of a text change, so that keyword indexes are rebuilt.
-VERSION = 1
+STOP_WORDS = frozenset(word_lists.words("stop"))
+# Raise the number when code changes the terms of a text, so that keyword indexes are rebuilt.
+VERSION = word_lists.version_of(1, sorted(STOP_WORDS))
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]++"
@@ -26,6 +27,8 @@ _ACCENTS = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u0652]")
 # Normalising sorts a run of marks in quadratic time. No script stacks more than 30 (Unicode's stream-safe limit).
 _PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
 _HAN = regex.compile(r"\p{Han}")
+_CJK = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}]")
+_NAME = regex.compile(r"\b[A-Z][a-z]\w+", regex.ASCII)
 _UNFOLDED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
 _LONGEST_TERM = 64
 _LONGEST_CACHED = 16
@@ -57,6 +60,16 @@ def query_terms(text: str) -> dict[str, float]:
     return weights
 
 
+def names(text: str) -> frozenset[str]:
+    """The terms of its capitalised words."""
+    return frozenset(index_terms(" ".join(_NAME.findall(text))))
+
+
+def is_cjk(text: str) -> bool:
+    """Whether over a tenth of it is Chinese, Japanese or Korean. The rest may well be code and names."""
+    return not text.isascii() and len(_CJK.findall(text)) > len(text) / 10
+
+
 def _weighted_terms(text: str) -> Iterator[tuple[str, float]]:
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", text))
@@ -74,11 +87,11 @@ def _weighted_terms(text: str) -> Iterator[tuple[str, float]]:
 def _run_terms(run: str) -> Iterator[tuple[str, float]]:
     """Scripts without spaces give overlapping pairs. A Han character is often a word by itself too."""
     for first, second in pairwise(run):
-        if (pair := first + second) not in stopwords.CHINESE_PAIRS:
-            joint = first in stopwords.CHINESE_CHARACTERS or second in stopwords.CHINESE_CHARACTERS
+        if (pair := first + second) not in STOP_WORDS:
+            joint = first in STOP_WORDS or second in STOP_WORDS
             yield pair, _JOINT_WEIGHT if joint else 1
     for character in run:
-        if (len(run) == 1 or _HAN.match(character)) and character not in stopwords.CHINESE_CHARACTERS:
+        if (len(run) == 1 or _HAN.match(character)) and character not in STOP_WORDS:
             yield character, 1 if len(run) == 1 else _CHARACTER_WEIGHT
 
 
@@ -86,7 +99,7 @@ def _word_terms(token: str) -> tuple[tuple[str, float], ...]:
     """An identifier or a path counts by its parts, and as a whole however its parts were joined."""
     words = _WORDS.findall(token)
     parts = [_fold(part) for word in words for part in _HUMPS.split(word)]
-    terms = [_stem(part) for part in parts if part not in stopwords.WORDS]
+    terms = [_stem(part) for part in parts if part not in STOP_WORDS]
     if len(parts) > 1:
         humped = [_fold(word) for word in words if len(words) > 1 and _HUMPS.search(word)]
         joint = "." if token[0].isdigit() else ""  # Version 1.12 is not version 11.2.

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import regex
 
-from recalld.language import stopwords
+from recalld.language import word_lists
+from recalld.language.terms import STOP_WORDS
 
 _NUMBER_WORDS = (
     "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty|thirty|forty|fifty|sixty"
@@ -19,11 +20,7 @@ _FIGURE = re.compile(
     r"|[零二两三四五六七八九十百千万亿半]",
     re.ASCII,
 )
-_NEGATION = re.compile(
-    r"\b(?:no|not|never|none|nor|neither|nothing|nobody|without|cannot|avoid|stop|disabled?|off"
-    r"|(?:do|does|did|is|are|was|ca|wo|should|must)nt)\b|n't\b|!=|[不没别无非未勿禁莫]",
-    re.ASCII,
-)
+_NEGATION = re.compile(word_lists.pattern("negation") + "|!=", re.ASCII)
 _LITERAL = r"""```.*?```|``[^`]++``|`[^`]++`|"[^"\n]*+"|“[^“”]*+”|(?<!\w)'[^'\n]*+'(?!\w)"""
 _PIECE = regex.compile(rf"\n[ \t]*+|[，。！？；：]|(?:{_LITERAL}|[^\s，。！？；：])++", regex.DOTALL)
 _BLANK_LINES = regex.compile(r"\n(?:[ \t\r]*+\n)++")
@@ -33,12 +30,9 @@ _BESIDE_HAN = regex.compile(r"(?<=\p{Han})(?=[\p{L}\p{N}])|(?<=[\p{L}\p{N}])(?=\
 _CLOSING_MARK = regex.compile(r"""(?<=[\w)\]`"”'%])[.,?;:]$|(?<=[\w)`"”%])(?=!++$)(?<=^[\w`"“(].*)!++""", regex.S)
 _ASCII_MARKS = dict(zip("，。！？；：", ",.!?;:", strict=True))
 _ORDINARY = regex.compile(r"\p{Lu}?\p{Ll}*+(?:['’]\p{Ll}++)?")
-_STRESSED = frozenset("always never must only not do don't all every".split())
+_STRESSED = frozenset(word_lists.words("stressed"))
 _CONSTANTS = frozenset("true false none null nil".split())
-_NAMING = frozenset(
-    "named called branch tag class type table column field key variable function method module package file folder "
-    "directory cd import".split()
-)
+_NAMING = frozenset(word_lists.words("naming"))
 
 
 def plain_form(text: str) -> str:
@@ -91,7 +85,7 @@ def _is_ordinary(word: str, before: str, names: bool) -> bool:
         return True
     if lowered in _CONSTANTS:
         return False
-    if lowered in stopwords.WORDS:
+    if lowered in STOP_WORDS:
         return lowered != "a"
     return len(word) > 2 and not names
 

@@ -14,22 +14,12 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 
 from recalld.errors import TooLarge
+from recalld.language.lists import BAN, BOLD, BULLET, is_label
 
-# Chinese is often typed with no space after the bullet.
-BULLET = re.compile(
-    r"(?![-\s]++$|[*\s]++$)"
-    r"\s*+(?:(?:[-*+＊]|(\d{1,3})[.)])\s++|(?:[•·●－]|(\d{1,3})、)\s*+|-(?=[`\u4e00-\u9fff]))(?=\S)"
-)
 STAMP = re.compile(r"<!--\s*+((?:@|src=)[^<>]*?)-->")
 """The comment with which a program signs and ends an item."""
 END = re.compile(r"<!--\s*+user-notes\s*+-->", re.IGNORECASE)
 """Nothing after this line is read."""
-BOLD = re.compile(r"(\*\*\*?|__)([^*]+?)\1[:：]?")
-BAN = re.compile(
-    r"never|do not|don['’]?ts?|avoid|forbidden|prohibited|banned|not allowed|anti-?patterns?|deprecated"
-    r"|禁止|严禁|禁用|禁忌|不要|不准|不得|不能|切勿|请勿|绝不|避免",
-    re.IGNORECASE,
-)
 
 _OPENS_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _UNDERLINE = re.compile(r"-{3,}+|={3,}+")
@@ -98,16 +88,6 @@ def tree_of(lines: Sequence[str]) -> MarkdownTree:
             if kind == "list_item":
                 inside.append(block)
     return MarkdownTree(top.children, source.stop, source.unclosed)
-
-
-def is_label(line: str) -> bool:
-    """Whether a line is worded as the heading of what follows."""
-    return needs_what_follows(line) or bool(BOLD.fullmatch(line))
-
-
-def needs_what_follows(line: str) -> bool:
-    """It ends in a colon, or is a bare "Never"."""
-    return line.rstrip("*_").endswith((":", "：")) or bool(BAN.fullmatch(line.strip("#*_!！ ")))
 
 
 def _indent(line: str) -> int:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field, replace
 
 from recalld.client.limits import shorten
 from recalld.client.redaction import redact
-from recalld.memory.markdown import BAN, BOLD, BULLET, STAMP, MarkdownBlock, is_label, needs_what_follows, tree_of
+from recalld.language import word_lists
+from recalld.language.lists import BAN, BOLD, BULLET, is_label, needs_what_follows
+from recalld.memory.markdown import STAMP, MarkdownBlock, tree_of
 
 PLAIN_HEADING = "# Notes"
 """A heading that says nothing about what follows, and ends every other."""
 
 # The titles of the files that recalld and dsh-memory-beta make.
-_MADE_TITLE = re.compile(r"Notes on .*|Notes for every project|.{0,12}(?:长期记忆|long-term memory).*", re.IGNORECASE)
+_MADE_TITLE = re.compile(f"Notes on .*|Notes for every project|.{{0,12}}{word_lists.pattern('memory_title')}.*", re.I)
 _MADE_FILE = "<!-- dsh-memory:"
 _SCOPE_NOTE = "<!-- scope-note -->"
 _MOST_UNDER_CHARS = 1000

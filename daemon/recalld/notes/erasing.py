@@ -6,12 +6,13 @@ from dataclasses import replace
 from itertools import groupby
 
 from recalld.client.redaction import redact
-from recalld.memory.markdown import BAN
+from recalld.language import word_lists
+from recalld.language.lists import BAN
 from recalld.notes.editor import NotesEdit
 from recalld.notes.format import NoteEntry, NotesFile, parse
 from recalld.notes.hidden import unpaired_tags
 
-_POINTS_ON = re.compile(r"\b(?:follow(?:s|ing)|below|these|this list)\b|以下|如下|下列|下面|这些", re.IGNORECASE)
+_POINTS_ON = re.compile(word_lists.pattern("points_below"), re.IGNORECASE)
 
 
 def without_holding(document: NotesFile, holds: Callable[[str], bool]) -> NotesEdit[list[str]]:

@@ -10,8 +10,7 @@ import numpy as np
 import sentencepiece
 from numpy.typing import NDArray
 
-from recalld.language import background
-from recalld.language.chores import CHORES, PROCEDURES
+from recalld.language import word_lists
 from recalld.search.models import HEAD_FILE, TOKENIZER_FILE, Pretrained
 
 Floats = NDArray[np.float32]
@@ -52,8 +51,10 @@ class Encoder(_Transformer):
     def __init__(self, model: Pretrained, folder: Path) -> None:
         super().__init__(folder)
         self.model = model
-        self.background: Floats = self.encode(background.SENTENCES).mean(axis=0)
-        self.chores, self.procedures = self.encode(CHORES), self.encode(PROCEDURES)
+        # Even unrelated texts have a high cosine, which measuring from the middle of many removes.
+        self.background: Floats = self.encode(word_lists.examples("background")).mean(axis=0)
+        self.chores = self.encode(word_lists.examples("chores"))
+        self.procedures = self.encode(word_lists.examples("procedures"))
 
     def encode(self, texts: Sequence[str], between: Callable[[], None] | None = None) -> Floats:
         """A unit vector for each text. `between` is called before each small batch."""

@@ -9,12 +9,12 @@ from operator import itemgetter
 from sqlite3 import Row
 
 from recalld.backends.embedded import repeats, table
-from recalld.language.message_kinds import rules_among
 from recalld.language.passages import passages
 from recalld.memory import projects
 from recalld.memory.archive import Added, Bundle, Fact, Observation
 from recalld.memory.summaries import Pages, Recipe
 from recalld.memory.types import Document, Message, Project
+from recalld.ranking.lasting import rules_among
 from recalld.store.database import Connection, Database
 
 _ROWS_AT_ONCE = 1000

@@ -22,12 +22,12 @@ from recalld.backends.embedded.summary_text import SummaryWriter
 from recalld.config.settings import LiveSettings
 from recalld.errors import RecalldError
 from recalld.health import Finding
-from recalld.language.message_kinds import rules_among
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
 from recalld.memory.summaries import Reflection, Strategy
 from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.memory.work import NoRemoteWork
+from recalld.ranking.lasting import rules_among
 from recalld.search.encoder import Reranker
 from recalld.search.keywords import IndexDamaged, KeywordIndex
 from recalld.search.semantic import Semantic

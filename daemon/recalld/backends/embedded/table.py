@@ -10,6 +10,7 @@ from recalld.backends.embedded import repeats
 from recalld.language import message_kinds
 from recalld.language.passages import passages
 from recalld.memory.types import Document, Memory, Message, Project, Source
+from recalld.ranking.lasting import rules_among
 from recalld.store.database import Connection
 
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -50,7 +51,7 @@ def rewrite(db: Connection, memory: int, text: str) -> None:
         form: message_kinds.Form = "reply"
         question = previous["text"]
     else:
-        form = message_kinds.form_of(text, message_kinds.awaits_answer(question), message_kinds.rules_among([text]))
+        form = message_kinds.form_of(text, message_kinds.awaits_answer(question), rules_among([text]))
     db.execute(
         "UPDATE memories SET text = ?, form = ?, fingerprint = ?, state = 'active', replaced_by = NULL WHERE id = ?",
         (text, form, _fingerprint(message, text, form, question), memory),

@@ -7,13 +7,13 @@ from sqlite3 import Row
 
 from recalld.backends.embedded import table
 from recalld.backends.embedded.distil.select import StoredClaim
-from recalld.language import rule_markers, terms
+from recalld.language import rule_markers
 from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.types import Project
-from recalld.ranking.lasting import Claim
+from recalld.ranking.lasting import READING_VERSION, Claim
 from recalld.store.database import Connection
 
-_RULES = rule_markers.VERSION * 1000 + terms.VERSION
+_RULES = READING_VERSION
 _REVISIONS_AT_ONCE = 1000
 
 
