@@ -12,7 +12,7 @@ from recalld.language import prompts
 from recalld.language.dates import Period, periods_in
 from recalld.language.passages import sentences
 from recalld.language.rarity import rarity
-from recalld.language.terms import query_terms
+from recalld.language.terms import is_cjk, query_terms
 from recalld.memory.types import Match, Query
 from recalld.ranking.scorer import SCORER, WORTH_INJECTING
 from recalld.search.encoder import Floats
@@ -84,7 +84,7 @@ def parse(
         looks_back,
         looks_back and subject_words <= _BARS["words_of_no_subject"],
         named[0] if len(named) == 1 else None,
-        prompts.is_cjk(text),
+        is_cjk(text),
     )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from recalld.backends.embedded.index.vector_file import VectorFile
 from recalld.language.message_kinds import awaits_answer
-from recalld.language.prompts import is_cjk
+from recalld.language.terms import is_cjk
 from recalld.memory.types import MemoryType
 from recalld.ranking.candidates import COLUMNS, FORMS, TYPES, Positions, Rows, code_of
 from recalld.search.encoder import DIMENSIONS, Floats
