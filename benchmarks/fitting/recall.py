@@ -1,4 +1,4 @@
-"""Examples for the heads that recall uses, from the candidates that the embedded back end gathers."""
+"""Examples for the `rank` and `inject` heads, from the candidates that the embedded back end gathers."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.conversations import CHORES, day_after, project_of
 from benchmarks.figures import count_block, count_search
-from benchmarks.fitting.solver import Example
+from benchmarks.fitting.solver import Example, rows_of
 from recalld.backends.embedded import table
 from recalld.config.settings import ContextSettings
 from recalld.language.acknowledgements import is_trivial
@@ -18,10 +18,9 @@ from recalld.ranking.injection import inject_features
 from recalld.ranking.results import rank
 from recalld.ranking.scorer import WORTH_INJECTING
 from recalld.ranking.scoring import Scored, best_first
-from recalld.ranking.threads import Threads
 
-# A number is set by hand: the sets have next to no pasted logs or like facts of different ages, and running the
-# reranker on all their questions would take hours.
+# A number is a weight that is set by hand. The sets have no log that crowds out an answer and no unanswerable prompt
+# with a date, and running the reranker on all their questions would take hours.
 RANK_SIGNS = {
     "keywords.own": "+",
     "keywords.without_vector": "+",
@@ -56,30 +55,11 @@ INJECT_SIGNS = {
     "chore": "-",
     "prior": "any",
 }
-REPLACES_SIGNS = {
-    "resemblance": "+",
-    "closest_to_it": "+",
-    "without_vectors": "any",
-    "shared_terms": "+",
-    "shared_terms_without_vectors": "+",
-    "fit": "+",
-    "names_subject": "+",
-    "keeps_subject": "+",
-    "rank": "-",
-    "trails": "-",
-    "runner_up": "-",
-    "says_changed": "+",
-    "was_a_change": "-",
-    "measures_anew": "+",
-    "sets_a_figure": "+",
-    "mere_remark": "-",
-    "same_session": "-",
-    "by_user": "+",
-    "was_the_users": "+",
-    "prior": "any",
-}
 _JUDGED = 5
-_PAIRED = 20
+_UNHELPFUL_ROWS = 3
+# What a needless match costs, beside a missed one. It sets how readily the block speaks. Chores count for less, since
+# each is put to every project.
+_COST, _COST_FOR_A_CHORE = 1.5, 0.15
 
 
 @dataclass(frozen=True)
@@ -122,35 +102,18 @@ def rank_examples(case):
         for event in set(case.question["evidence"]).intersection(case.events):
             labels[np.argmax(np.where(case.events == event, close.words + close.sentence_meaning, -np.inf))] = True
         used = tied_to_the_query(case.found, close) & (labels | ~case.among("evidence", "stale"))
-        features = {name: values[used] for name, values in rank_features(case.found, close).items()}
-        yield Example(case.project, features, labels[used])
+        yield Example(case.project, rows_of(rank_features(case.found, close), used), labels[used])
 
 
 def inject_examples(case, scorer):
-    """The best evidence for a prompt that has some, and the best match for one that has none."""
+    """The best evidence for a prompt that has some, and the best matches for one that has none."""
     scored = Scored(case.found, scorer["rank"])
     best, helps = best_first(scored.scores, scored.shown)[:_JUDGED], case.among("evidence", "stale")
-    used = (best[helps[best]] if case.question["evidence"] else best)[:1]
+    used, cost = best[helps[best]][:1], 1
+    if not case.question["evidence"]:
+        used, cost = best[:_UNHELPFUL_ROWS], _COST_FOR_A_CHORE if case.question["kind"] == "chore" else _COST
     if len(used):
-        features = inject_features(scored, scorer["inject"])
-        yield Example(case.project, {n: np.broadcast_to(v, len(helps))[used] for n, v in features.items()}, helps[used])
-
-
-def replaces_examples(case, scorer):
-    """The turns that are paired with a best match, where that is the answer or an outdated one."""
-    threads, turns = Threads(Scored(case.found, scorer["rank"]), scorer["replaces"]), case.found.rows["turn"]
-    stale, about = (
-        np.isin(turns, turns[case.among(*labels)])[threads.positions] for labels in (["stale"], ["evidence", "stale"])
-    )
-    for anchor in threads.anchors:
-        (cheap, possible), later = threads.cheap_features(anchor, anchor), threads.later_than(anchor)
-        ranks = np.flatnonzero(possible[:_PAIRED])
-        if about[anchor] and len(ranks):
-            pairs = [(anchor, rank) if later[rank] else (rank, anchor) for rank in ranks.tolist()]
-            worded = [threads.text_features(*pair) for pair in pairs]
-            features = {name: np.broadcast_to(values, len(later))[ranks] for name, values in cheap.items()}
-            features |= {name: np.array([one[name] for one in worded]) for name in worded[0]}
-            yield Example(case.project, features, np.array([stale[older] and about[newer] for older, newer in pairs]))
+        yield Example(case.project, rows_of(inject_features(scored, scorer["inject"]), used), helps[used], cost)
 
 
 def count(counts, case, scorer):

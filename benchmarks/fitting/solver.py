@@ -20,6 +20,11 @@ class Example:
     weight: float | np.ndarray = 1.0
 
 
+def rows_of(features, used):
+    """Some candidates' features. One that is a single number holds for them all."""
+    return {name: values[used] if np.ndim(values) else values for name, values in features.items()}
+
+
 def logistic(examples, signs, penalty=0.1, prior=None):
     """Weights whose score is the log-odds of a row's label.
 

@@ -1,33 +1,33 @@
 """Choose among a tier's claims: the weightiest, once each, and none that a later one replaces."""
 
-import math
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from recalld.language.change import HINTED, Wording
+from recalld.language.rarity import rarity
 from recalld.language.rule_markers import RuleKind
-from recalld.language.terms import index_terms
+from recalld.language.terms import names
 from recalld.language.wording import figures, negations
-from recalld.ranking.lasting import HINTED, LASTING, STATED
+from recalld.ranking.replacement import shared_terms, wording_features
+from recalld.ranking.scorer import SCORER, Features, Head
 
-_SAME = 0.7
-# The share of the shorter claim's terms, by rarity, that shows two claims to have one subject.
-_SAME_SUBJECT = 0.5
-_CHANGED_SUBJECT = (0.35, 0.25, 0.13, 0.1)  # Less will do for each sign of a change.
-_CLOSE_TO_THE_BEST = 0.65
-_LOOKED_AT_PER_PLACE = 10
+_BARS = SCORER["lasting"].bars
+_LOOKED_AT_PER_CHOICE = 10
 _LATEST_PER_TERM = 200
+_PAIRS_PER_CLAIM = 20
 _YEAR_SECONDS = 365 * 86400
-_NAME = re.compile(r"\b[A-Z][a-z]\w+", re.ASCII)
 
 
 @dataclass(eq=False)
 class StoredClaim:
+    """A claim, with the fact that makes it."""
+
     fact: int
     message: tuple[str, str | None]
-    """Tells the passages of one message from those of another."""
+    """Its document and role, which tell the passages of one message from those of another."""
     epoch: float
     kind: RuleKind
     weight: float
@@ -37,103 +37,110 @@ class StoredClaim:
     echoes: list["StoredClaim"] = field(default_factory=list)
     """Others that say the same."""
 
+    @cached_property
+    def wording(self) -> Wording:
+        wording = Wording(self.quote)
+        wording.change = self.change  # The word of change may lie outside the quote.
+        return wording
 
-def choose(candidates: Sequence[StoredClaim], cap: int, between: Callable[[], None]) -> list[StoredClaim]:
-    """`candidates` are in the order in which they were said. The result has the most important first."""
-    if not candidates:
-        return []
-    newest, index = candidates[-1].epoch, _Index(candidates)
+    @cached_property
+    def stance(self) -> tuple[tuple[str, ...], int]:
+        """Its figures and its count of negations. Claims that differ in these do not say the same."""
+        return figures(self.quote), negations(self.quote)
 
-    def importance(candidate: StoredClaim) -> tuple[float, float]:
-        age = min((newest - candidate.epoch) / _YEAR_SECONDS, 1)
-        return candidate.weight + min(len(candidate.echoes), 2) / 2 - 2 * age, candidate.epoch
+    @property
+    def is_indisputable(self) -> bool:
+        """It stays even where an LLM passes over it."""
+        return self.weight >= _BARS["indisputable"]
+
+
+def choose(claims: Sequence[StoredClaim], cap: int, between: Callable[[], None]) -> list[StoredClaim]:
+    """`claims` are in the order in which they were said. The result has the most important first."""
+
+    def importance(claim: StoredClaim) -> tuple[float, float]:
+        age = min((claims[-1].epoch - claim.epoch) / _YEAR_SECONDS, 1)
+        return claim.weight + min(len(claim.echoes), 2) * _BARS["for_an_echo"] - age * _BARS["for_a_year"], claim.epoch
 
     chosen: list[StoredClaim] = []
-    lasting = sorted((c for c in candidates if c.weight >= LASTING), key=importance, reverse=True)
-    for candidate in lasting[: cap * _LOOKED_AT_PER_PLACE]:
+    index = ClaimIndex(claims)
+    lasting = sorted((claim for claim in claims if claim.weight >= _BARS["lasting"]), key=importance, reverse=True)
+    for claim in lasting[: cap * _LOOKED_AT_PER_CHOICE]:
         between()
-        current = index.current(candidate)
+        current = index.current(claim, SCORER["replaces"])
         if twin := next((c for c in chosen if c is current or c.message == current.message or _same(c, current)), None):
             if twin.message != current.message and current not in twin.echoes:
                 twin.echoes.append(current)
-        elif current.weight >= LASTING - 1:
+        elif current.weight >= _BARS["lasting_as_an_heir"]:
             chosen.append(current)
     return sorted(chosen, key=importance, reverse=True)[:cap]
 
 
-class _Index:
-    def __init__(self, candidates: Sequence[StoredClaim]) -> None:
-        self._candidates = candidates
-        self._places = {candidate.fact: place for place, candidate in enumerate(candidates)}
+class ClaimIndex:
+    """A tier's claims by their terms, to find those that replace one."""
+
+    def __init__(self, claims: Sequence[StoredClaim]) -> None:
+        self.size = len(claims)
+        self._claims = claims
+        self._positions = {claim.fact: at for at, claim in enumerate(claims)}
         self._holders: defaultdict[str, list[int]] = defaultdict(list)
-        for place, candidate in enumerate(candidates):
-            for term in candidate.terms:
-                self._holders[term].append(place)
+        for at, claim in enumerate(claims):
+            for term in claim.terms:
+                self._holders[term].append(at)
 
-    def current(self, candidate: StoredClaim) -> StoredClaim:
+    def frequency(self, term: str) -> int:
+        return len(self._holders[term])
+
+    def current(self, claim: StoredClaim, head: Head) -> StoredClaim:
         """The last in the line of claims that replace this one, or else itself."""
-        while later := max(
-            self._replacements(candidate), key=lambda c: (c.weight >= LASTING - 1, c.epoch), default=None
-        ):
-            candidate = later
-        return candidate
+        while later := [new for new, features in self.pairs(claim) if head.score(features) > head.bars["ends_a_claim"]]:
+            claim = max(later, key=lambda new: (new.weight >= _BARS["lasting_as_an_heir"], new.epoch))
+        return claim
 
-    def _replacements(self, old: StoredClaim) -> Iterator[StoredClaim]:
-        place = self._places[old.fact]
-        shared: Counter[int] = Counter()
-        for term in old.terms:
-            shared.update(later for later in self._holders[term][-_LATEST_PER_TERM:] if later > place)
-        for later, _count in shared.most_common(20):
-            new = self._candidates[later]
-            if new.message[0] == old.message[0] or _same(old, new):
-                continue
-            if self._replaces(new, old) and self._is_about(new, old):
-                yield new
+    def pairs(self, old: StoredClaim) -> Iterator[tuple[StoredClaim, Features]]:
+        """The later claims that may replace this one, each with the pair's features for the `replaces` head."""
+        at, shared = self._positions[old.fact], Counter[int]()
+        for term in sorted(old.terms):
+            shared.update(later for later in self._holders[term][-_LATEST_PER_TERM:] if later > at)
+        for new in (self._claims[later] for later, _count in shared.most_common(_PAIRS_PER_CLAIM)):
+            # With no word of change, "staging is on 6432" and "production is on 6433" both hold.
+            contradicts = not _words(new.terms - old.terms) and new.stance != old.stance
+            if new.message[0] != old.message[0] and (new.change or contradicts) and not _same(old, new):
+                yield new, self._features(old, new, contradicts)
 
-    def _replaces(self, new: StoredClaim, old: StoredClaim) -> bool:
+    def _features(self, old: StoredClaim, new: StoredClaim, contradicts: bool) -> Features:
         common = _words(old.terms & new.terms)
         shorter, longer = sorted((self._mass(old.terms), self._mass(new.terms)))
-        overlap = self._mass(common) / (shorter if len(common) > 1 else longer)  # One word is easily chance.
-        if not new.change:
-            # "Staging is on 6432" and "production is on 6433" both hold.
-            return overlap >= _SAME_SUBJECT and not _words(new.terms - old.terms) and _contradicts(old, new)
-        old_figures, new_figures = set(figures(old.quote)), set(figures(new.quote))
-        revalued = bool(old_figures and new_figures and old_figures != new_figures)
-        if new.change == HINTED and not revalued and negations(old.quote) and negations(new.quote):
-            return False  # One more ban.
-        signs = (new.change == STATED) + revalued + bool(common & _names(old.quote) & _names(new.quote))
-        return overlap >= _CHANGED_SUBJECT[signs if len(common) > 1 or signs > 1 else 0]
+        (old_figures, old_bans), (new_figures, new_bans) = old.stance, new.stance
+        revalued = bool(old_figures and new_figures) and set(old_figures) != set(new_figures)
+        return wording_features(old.wording, new.wording, shared_terms(old.terms, new.terms, self), False) | {
+            "claims.prior": 1,
+            "claims.same_subject": self._mass(common) / (shorter if len(common) > 1 else longer),  # One is chance.
+            "claims.closest": self._mass(old.terms & new.terms) / self._closest_earlier(new),
+            "claims.same_name": bool(common & names(old.quote) & names(new.quote)),
+            "claims.other_figures": revalued,
+            "claims.contradicts": contradicts,
+            "claims.one_more_ban": new.change == HINTED and not revalued and bool(old_bans and new_bans),
+            "claims.by_agent": new.message[1] == "assistant" != old.message[1],
+        }
 
-    def _is_about(self, new: StoredClaim, old: StoredClaim) -> bool:
-        """False if another earlier claim is much closer to the new one."""
-        place = self._places[new.fact]
-        likeness: defaultdict[int, float] = defaultdict(float)
+    def _closest_earlier(self, new: StoredClaim) -> float:
+        """The most that it has in common with any earlier claim, by rarity."""
+        shared: defaultdict[int, float] = defaultdict(float)
         for term in new.terms:
             holders = self._holders[term]
-            stop = bisect_left(holders, place)
+            stop, worth = bisect_left(holders, self._positions[new.fact]), rarity(len(holders), self.size)
             for earlier in holders[max(stop - _LATEST_PER_TERM, 0) : stop]:
-                likeness[earlier] += self._rarity(term)
-        rivals = (mass for at, mass in likeness.items() if self._candidates[at].message[0] != new.message[0])
-        return self._mass(old.terms & new.terms) >= _CLOSE_TO_THE_BEST * max(rivals, default=0)
+                shared[earlier] += worth
+        return max((mass for at, mass in shared.items() if self._claims[at].message[0] != new.message[0]), default=1)
 
     def _mass(self, terms: frozenset[str]) -> float:
-        return sum(map(self._rarity, terms))
-
-    def _rarity(self, term: str) -> float:
-        return math.log((len(self._candidates) + 10) / len(self._holders[term]))
+        return sum(rarity(self.frequency(term), self.size) for term in terms)
 
 
 def _words(terms: frozenset[str]) -> frozenset[str]:
     return frozenset(term for term in terms if not term[0].isdigit())
 
 
-def _names(text: str) -> set[str]:
-    return set(index_terms(" ".join(_NAME.findall(text))))
-
-
 def _same(one: StoredClaim, other: StoredClaim) -> bool:
-    return len(one.terms & other.terms) >= _SAME * len(one.terms | other.terms) and not _contradicts(one, other)
-
-
-def _contradicts(one: StoredClaim, other: StoredClaim) -> bool:
-    return (figures(one.quote), negations(one.quote)) != (figures(other.quote), negations(other.quote))
+    alike = len(one.terms & other.terms) >= _BARS["same_claim"] * len(one.terms | other.terms)
+    return alike and one.stance == other.stance

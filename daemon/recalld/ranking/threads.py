@@ -13,7 +13,7 @@ import numpy as np
 from recalld.language.change import Wording
 from recalld.language.message_kinds import corrects
 from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores
-from recalld.ranking.replacement import is_parallel, wording_features
+from recalld.ranking.replacement import is_parallel, shared_terms, wording_features
 from recalld.ranking.scorer import Head
 from recalld.ranking.scoring import Scored, best_first
 from recalld.search.encoder import unit
@@ -115,10 +115,8 @@ class Threads:
 
     def text_features(self, older: int, newer: int) -> dict[str, float]:
         self._read([older, newer])
-        features = wording_features(self._wordings[older], self._wordings[newer], self._found.counts)
-        # Without vectors, the terms have to stand for the resemblance too.
-        without_vectors = not (self._has_vector[older] and self._has_vector[newer])
-        return features | {"shared_terms_without_vectors": features["shared_terms"] * without_vectors}
+        old, new, has_vectors = self._wordings[older], self._wordings[newer], self._has_vector[[older, newer]].all()
+        return wording_features(old, new, shared_terms(old.terms, new.terms, self._found.counts), bool(has_vectors))
 
     def later_than(self, anchor: int) -> Flags:
         epochs, ids = self._rows["epoch"], self._rows["id"]
@@ -131,7 +129,8 @@ class Threads:
         partial = np.where(possible, self._head.score(cheap), -np.inf)
         needed = np.where(later, bars["goes_ahead"], bars["leads_on"])
         best = (-partial).argsort()[:_READ_PER_ANCHOR].tolist()
-        likely = [rank for rank in best if partial[rank] + bars["most_from_wording"] > needed[rank]]
+        from_wording = bars["most_from_wording" if self._has_vector[anchor] else "most_from_wording_alone"]
+        likely = [rank for rank in best if partial[rank] + from_wording > needed[rank]]
         self._read([anchor, *likely] if likely else [])
         for rank in likely:
             older, newer = (anchor, rank) if later[rank] else (rank, anchor)

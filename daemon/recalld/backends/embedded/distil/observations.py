@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sqlite3 import Row
 
 from recalld.backends.embedded import table
-from recalld.ranking.claim_choice import StoredClaim
 from recalld.language import rule_markers
 from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.types import Project
+from recalld.ranking.claim_choice import StoredClaim
 from recalld.ranking.lasting import READING_VERSION, Claim
 from recalld.store.database import Connection
 
