@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.language.change import Wording
+from recalld.language.change import HINTED, STATED, Wording, without_change_words
 from recalld.language.message_kinds import form_of
 from recalld.ranking.lasting import rules_among
 
@@ -12,6 +12,7 @@ from recalld.ranking.lasting import rules_among
         ("links expire after 48 hours", "cap them at 3 MB", False),
         ("links expire after 48 hours", "yes, 48h is right", False),
         ("links expire after 48 hours", "give people a week", True),
+        ("links expire after 3 days", "yes, three days is right", False),
         ("日志保留 30 天", "留三个月吧", True),
         ("the fee is $12", "包年改成98元", True),
         ("the job starts at 02:30", "run it at 4am", True),
@@ -25,6 +26,28 @@ from recalld.ranking.lasting import rules_among
 )
 def test_a_figure_goes_with_others_of_its_kind(old, new, expected):
     assert Wording(new).measures_anew(Wording(old)) is expected
+
+
+@pytest.mark.parametrize(
+    ("text", "grade"),
+    [
+        ("We Ported it to Rust", STATED),
+        ("scratch that, take the second", STATED),
+        ("now that it works, the queue is gone", STATED),
+        ("这个需求取消了", STATED),
+        ("The port is 6543 now", HINTED),
+        ("以后都用 pnpm", HINTED),
+        ("Never rename a column", 0),
+        ("不要改表结构", 0),
+        ("sort by updated_at, as the imported rows are", 0),
+    ],
+)
+def test_a_change_is_graded(text, grade):
+    assert Wording(text).change == grade
+
+
+def test_only_the_words_of_a_change_are_taken_out():
+    assert without_change_words("Moved userId now; never drop it") == ", userId ,; never drop it"
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from recalld.backends.embedded.distil.select import StoredClaim, choose
+from recalld.language.change import Wording
 from recalld.ranking.lasting import claim_of, subject_of
 from recalld.upkeep.nightly import is_due
 
@@ -87,6 +88,39 @@ def test_what_passes_is_dropped(author, text):
 )
 def test_a_later_claim_on_another_subject_replaces_nothing(texts):
     assert texts[0] in distilled(*texts)
+
+
+@pytest.mark.parametrize(
+    ("rule", "change"),
+    [
+        *(
+            ("Always write unit tests with jest.", f"We {verb} the unit tests from jest to vitest.")
+            for verb in ("moved", "ported", "converted", "swapped", "upgraded", "downgraded", "reverted")
+        ),
+        ("Always write unit tests with jest.", "Unit tests go back to mocha, jest was too slow."),
+        ("Sessions must expire after 30 minutes.", "We extended sessions to 90 minutes."),
+        ("Sessions must expire after 30 minutes.", "We shortened sessions to 10 minutes."),
+        ("单元测试一律用 jest 写", "单元测试从 jest 切到 vitest 了"),
+        ("会话有效期必须是 30 分钟", "会话有效期延长到 90 分钟"),
+        ("上传文件必须小于 10MB", "上传文件放宽到 50MB"),
+    ],
+)
+def test_whatever_recall_reads_as_a_change_ends_a_rule(rule, change):
+    assert distilled(rule) == {rule}
+    assert Wording(change).says_changed
+    assert rule not in distilled(rule, change)
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        ("Never drop the audit tables.", "Never rename the audit tables."),
+        ("Never delete a release tag.", "Don't move a release tag."),
+        ("禁止删除审计表的字段", "禁止改审计表的索引"),
+    ],
+)
+def test_a_ban_on_a_change_is_one_more_rule(rules):
+    assert distilled(*rules) == set(rules)
 
 
 def test_a_rule_said_twice_is_kept_once_and_a_new_value_wins():

@@ -1,42 +1,48 @@
-"""What in a turn's wording shows that it changes a fact. No pattern names a subject."""
+"""Find what in a text's wording shows that it changes a fact, for recall and consolidation alike."""
 
 import re
 from functools import cached_property
 from itertools import filterfalse
 
-from recalld.language.terms import STOP_WORDS, index_terms
+from recalld.language import word_lists
+from recalld.language.figures import figures_in
+from recalld.language.terms import index_terms
 
-CHANGE = re.compile(
-    r"""\b(?:now|no\ longer|any\ ?more|instead|actually|correction|from\ here\ on|going\ forward|as\ of|these\ days
-        |switch\w*|swap\w*|moved?|changed?|replac\w+|bump\w*|raised?|lower(?:ed)?|reduced?|increased?|extend(?:ed)?
-        |shorten(?:ed)?|renamed?|migrated?|ported|converted|(?:up|down)graded?|updated?|corrected|revert(?:ed)?
-        |drop(?:ped)?|retired|deprecated|archived|back\ to)\b
-    |[改换迁]|切到|调[到成整高低]|[升降提给加减][到级]|以后|今后|现在|不再|别再|不用了|放宽|收紧|延长|缩短|更新|更正|废弃|下线""",
-    re.VERBOSE | re.ASCII,
-)
+HINTED, STATED = 1, 2
+
+_STATED = re.compile(word_lists.pattern("stated_change"), re.ASCII)
+_CHANGE = re.compile(f"{word_lists.WORD_START}(?:{_STATED.pattern}|{word_lists.pattern('hinted_change')})", re.ASCII)
+_CHANGE_IN_ANY_CASE = re.compile(_CHANGE.pattern, re.ASCII | re.IGNORECASE)
+_RULED = re.compile(word_lists.pattern("before_a_ruled_verb") + r"\Z", re.ASCII | re.IGNORECASE)
+_RULED_CHARS = 16
 _VALUE = re.compile(r"\d+|\b[A-Za-z][A-Za-z0-9]*+[_./#-]\w[\w./-]*", re.ASCII)
-_FIGURE = re.compile(r"([$€£¥]?)(?<![\w.#-])(\d++(?:[.,:]\d++)*+) ?(%|[a-z]++|个?[\u4e00-\u9fff]|)", re.ASCII)
-_TIME_IN_WORDS = re.compile(
-    r"(\b(?:an?|one|two|three|four|five|six|ten) |[一两二三四五六七八九十半]个?)"
-    r"((?:minute|hour|day|week|month|year)s?\b|分(?=钟)|小(?=时)|[秒天周]|(?<=个)月)",
-    re.ASCII,
-)
-_SETS_A_FIGURE = re.compile(r"(?:\b(?:to|at|after|every|it|them|that|for) |[到成为至] ?)[$€£¥]?\d", re.ASCII)
+_SETS_A_FIGURE = re.compile(rf"{word_lists.pattern('before_a_new_figure')}[$€£¥]?\d", re.ASCII)
 _PATTERN_SHARE = 0.6
-_MEASURES = {
-    unit: measure
-    for measure, units in {
-        "moment": "ms s sec secs second seconds m min mins minute minutes 毫 秒 分",
-        "span": "h hr hrs hour hours d day days week weeks month months year years 小 个小 天 周 月 个月",
-        "size": "k kb kib mb mib g gb gib tb byte bytes 兆",
-        "clock": "am pm 点",
-        "money": "元 块",
-    }.items()
-    for unit in units.split()
-}
+
+
+def change_of(lowered: str) -> int:
+    """How plainly it is worded as a change: 0, HINTED or STATED."""
+    grade = 0
+    for found in filter(_is_a_change, _CHANGE.finditer(lowered)):
+        if _STATED.match(lowered, found.start()):
+            return STATED
+        grade = HINTED
+    return grade
+
+
+def without_change_words(text: str) -> str:
+    """A comma stands in for each, so that the words around it do not become neighbours."""
+    return _CHANGE_IN_ANY_CASE.sub(lambda found: "," if _is_a_change(found) else found[0], text)
+
+
+def _is_a_change(found: re.Match[str]) -> bool:
+    """The verb of "never drop a table" is the subject of a rule, and changes nothing."""
+    return not _RULED.search(found.string, max(found.start() - _RULED_CHARS, 0), found.start())
 
 
 class Wording:
+    """The terms, figures and signs of a change in one text, each read when it is first asked for."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.lowered = text.lower()
@@ -50,25 +56,28 @@ class Wording:
         return frozenset(_VALUE.findall(" ".join(filterfalse(str.isalpha, self.text.split()))))
 
     @cached_property
+    def change(self) -> int:
+        return change_of(self.lowered)
+
+    @property
     def says_changed(self) -> bool:
-        return bool(CHANGE.search(self.lowered))
+        return bool(self.change)
 
     @property
     def numbers_changed(self) -> frozenset[str]:
         """Those that name what changed, and are no value: the 137 of "tenant 137 moved to cluster 2"."""
-        change = CHANGE.search(self.lowered)
+        change = next(filter(_is_a_change, _CHANGE.finditer(self.lowered)), None)
         return frozenset(filter(str.isdigit, index_terms(self.lowered[: change.start()] if change else "")))
 
     @cached_property
     def sets_a_figure(self) -> bool:
         """As "make it 20" and "放到 50" do."""
-        return bool(_SETS_A_FIGURE.search(self.lowered))
+        return bool(self.figures and _SETS_A_FIGURE.search(self.lowered))
 
     @cached_property
     def figures(self) -> frozenset[tuple[str, str]]:
-        """Each with what it measures, so that "48 hours" is seen to go with "3 days" and not with "3 MB"."""
-        in_words = [("", figure, unit) for figure, unit in _TIME_IN_WORDS.findall(self.lowered)]
-        return frozenset((_measure(*found), found[1]) for found in [*_FIGURE.findall(self.lowered), *in_words])
+        """The measure and the value of each quantity."""
+        return frozenset((one.measure, one.value) for one in figures_in(self.lowered) if one.kind == "quantity")
 
     @cached_property
     def measures(self) -> frozenset[str]:
@@ -85,15 +94,3 @@ class Wording:
     def measures_anew(self, old: "Wording") -> bool:
         """Whether it gives another figure for a kind of quantity that the old one gave."""
         return any(measure in old.measures for measure, _ in self.figures - old.figures)
-
-
-def _measure(currency: str, figure: str, unit: str) -> str:
-    if currency:
-        return "money"
-    if ":" in figure:
-        return "clock"
-    if unit in _MEASURES:
-        return _MEASURES[unit]
-    if unit != "%" and ("." in figure or len(figure) > 3):
-        return "version" if "." in figure else "number"
-    return "" if unit.isascii() and unit in STOP_WORDS else unit

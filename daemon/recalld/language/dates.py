@@ -7,35 +7,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from recalld.language import word_lists
+from recalld.language.figures import NUMBERS, WEEKDAYS, number
+
 
 @dataclass(frozen=True)
 class Period:
+    """A range of days, with both ends."""
+
     first: date
     last: date
 
 
-_MONTHS = "january february march april may june july august september october november december".split()
-_WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
-_COUNTS = {word: n for n, word in enumerate("one two three four five six seven eight nine ten".split(), 1)}
-_COUNTS |= {"a": 1, "an": 1, "a couple of": 2, "a few": 3, "几": 3}
-_DIGITS = {digit: n for n, digit in enumerate("一二三四五六七八九", 1)} | {"两": 2}
-_UNITS = {"天": "day", "周": "week", "星期": "week", "礼拜": "week", "月": "month", "年": "year"}
-_NAMED = {
-    "the day before yesterday": ("day", 2),
-    "yesterday": ("day", 1),
-    "last night": ("day", 1),
-    "today": ("day", 0),
-    "this morning": ("day", 0),
-    "前天": ("day", 2),
-    "昨天": ("day", 1),
-    "昨晚": ("day", 1),
-    "今天": ("day", 0),
-    "今年": ("year", 0),
-    "去年": ("year", 1),
-    "前年": ("year", 2),
-}
+_MONTHS = word_lists.table("months")
+_ROUGH_COUNTS = word_lists.table("rough_counts")
+_UNITS = word_lists.table("calendar_units")
+_NAMED = {word: (unit, int(n)) for unit in ("day", "year") for word, n in word_lists.table(f"{unit}s_back").items()}
+_WEEK = list(dict.fromkeys(WEEKDAYS.values()))
 
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)}|sept|{'|'.join(month[:3] for month in _MONTHS)})\b\.?"
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?\b"
 _YEAR = r"(?P<year>(?:19|20)\d\d)(?!\d)"
 _HAN_NUMBER = r"(?:\d{1,2}|[一二两三四五六七八九十]{1,3})"
@@ -74,7 +64,7 @@ def _absolute(parts: _Parts, today: date) -> Period:
 
 def _back(unit: str, count: int, today: date) -> Period:
     """The calendar day, week, month or year that lies so many before the present one."""
-    match _UNITS.get(unit, unit):
+    match _UNITS[unit]:
         case "day":
             return Period(today - timedelta(count), today - timedelta(count))
         case "week":
@@ -95,7 +85,7 @@ def _ago(parts: _Parts, today: date) -> Period:
 
 
 def _recent(parts: _Parts, today: date) -> Period:
-    days = {"day": 1, "week": 7, "month": 30, "year": 365}[_UNITS.get(unit := parts["unit"] or "", unit)]
+    days = {"day": 1, "week": 7, "month": 30, "year": 365}[_UNITS[parts["unit"] or ""]]
     return Period(today - timedelta(days * (_number(parts["count"]) or 1)), today)
 
 
@@ -103,30 +93,25 @@ def _last_or_this(parts: _Parts, today: date) -> Period:
     which = parts["which"] or ""
     period = _back(parts["unit"] or "", which.count("上") + (which == "last"), today)
     if weekday := parts.get("weekday"):
-        day = period.first + timedelta(min("一二三四五六日天".index(weekday), 6))
+        day = period.first + timedelta(_WEEK.index(WEEKDAYS[f"{parts['unit']}{weekday}"]))
         return Period(day, day)
     return period
 
 
 def _weekday(parts: _Parts, today: date) -> Period:
-    day = today - timedelta((today.weekday() - _WEEKDAYS.index(parts["weekday"] or "")) % 7 or 7)
+    day = today - timedelta((today.weekday() - _WEEK.index(WEEKDAYS[parts["weekday"] or ""])) % 7 or 7)
     return Period(day, day)
 
 
 def _number(word: str | None) -> int:
     if not word or word.isdecimal():
         return int(word or 0)
-    if word in _COUNTS:
-        return _COUNTS[word]
-    if word.isascii():
-        return [month[:3] for month in _MONTHS].index(word[:3]) + 1
-    tens, ten, ones = word.rpartition("十")
-    if len(tens) > 1 or len(ones) > 1:
+    if (value := _MONTHS.get(word) or _ROUGH_COUNTS.get(word) or number(word)) is None:
         raise ValueError("not a numeral")
-    return (10 * _DIGITS.get(tens, 1) if ten else 0) + _DIGITS.get(ones, 0)
+    return int(value)
 
 
-_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(sorted(filter(str.isascii, _COUNTS), key=len, reverse=True))})"
+_COUNT = rf"(?P<count>\d{{1,3}}|{word_lists.any_of([*NUMBERS, *_ROUGH_COUNTS])})"
 _UNIT = r"(?P<unit>day|week|month|year)s?"
 _HAN_SPAN = rf"(?P<count>{_HAN_NUMBER}|几) ?个?(?P<unit>天|{_HAN_WEEK}|月|年)"
 # The more specific come first, since what one has matched is hidden from the rest.
@@ -147,6 +132,6 @@ _RULES: list[tuple[str, Callable[[_Parts, date], Period]]] = [
     (r"\b(?<!the )(?P<which>last|this) (?P<unit>week|month|year)\b", _last_or_this),
     (rf"(?P<which>上{{1,2}}|这|本)个?(?P<unit>{_HAN_WEEK})(?!期)(?P<weekday>[一二三四五六日天])?", _last_or_this),
     (r"(?P<which>上{1,2}|这|本)个?(?P<unit>月)", _last_or_this),
-    (rf"\b(?:last|on) (?P<weekday>{'|'.join(_WEEKDAYS)})\b", _weekday),
+    (rf"\b(?:last|on) (?P<weekday>{'|'.join(_WEEK)})\b", _weekday),
 ]
 _PATTERNS = [(re.compile(pattern, re.IGNORECASE | re.ASCII), read) for pattern, read in _RULES]

@@ -18,7 +18,8 @@ MARKERS: dict[str, RuleKind | None] = {
     "universal": "convention",
     "warning": "pitfall",
     "hazard": "pitfall",
-} | dict.fromkeys(("expectation", "directive", "narrative", "pointing", "progress", "passing"))
+    **dict.fromkeys(("expectation", "directive", "narrative", "pointing", "progress", "passing")),
+}
 """Each with the kind of rule that it points to, if any."""
 
 _PATTERNS = {name: re.compile(word_lists.marker(name)) for name in MARKERS}

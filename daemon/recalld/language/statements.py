@@ -10,6 +10,7 @@ from typing import Literal
 import regex
 
 from recalld.language import word_lists
+from recalld.language.figures import in_digits
 from recalld.language.terms import STOP_WORDS, index_terms
 
 WordKind = Literal["figure", "name", "word", "character", "relation"]
@@ -17,22 +18,7 @@ WordKind = Literal["figure", "name", "word", "character", "relation"]
 _FRAMING = frozenset(index_terms(" ".join(word_lists.words("framing"))))
 _UNSPACED_FRAMING = regex.compile(word_lists.pattern("framing"))
 _RELATIONS = frozenset([*word_lists.words("relations"), "<", ">", "<=", ">="])
-_NUMBERS = dict(
-    zip("one two three four five six seven eight nine ten eleven twelve".split(), map(str, range(1, 13)), strict=True)
-) | {"once": "1", "twice": "2", "fifteen": "15", "twenty": "20", "thirty": "30", "sixty": "60", "ninety": "90"}
-_DIGITS = dict(zip("零一二三四五六七八九两", (*range(10), 2), strict=True))
-_POWERS = {"十": 10, "百": 100, "千": 1000, "万": 10_000}
-_WEEKDAYS = dict(
-    zip("一二三四五六日天", "Monday Tuesday Wednesday Thursday Friday Saturday Sunday Sunday".split(), strict=True)
-)
-_IN_ENGLISH = re.compile(
-    rf"\b(?=[tofsend])(?:(?<!-)(?:{'|'.join(_NUMBERS)})(?![a-z-])|(?:don't|do not|never) forget\b)", re.I
-)
-_POINTING = ("the ", "this ", "that ", "which ")
-_IN_CHINESE = re.compile(
-    rf"(?:周|星期|礼拜)(?P<weekday>[{''.join(_WEEKDAYS)}])|(?:别|不要)忘[了记]"
-    r"|(?P<number>(?:[二两三四五六七八九十]|一(?=[十百千万次天周年秒分]|小时))[零一二两三四五六七八九十百千万]{0,9})"
-)
+_SAYS_NOTHING = re.compile(word_lists.WORD_START + word_lists.pattern("says_nothing"), re.IGNORECASE | re.ASCII)
 _MARKS = re.compile(r"[`*]|,(?<=\d,)(?=\d{3}(?!\d))")
 _LIST_NUMBER = regex.compile(r"^[ \t]*+\d{1,3}[.)、] ", regex.MULTILINE)
 _SENTENCE = regex.compile(r"(?:[^.!?。\n]|[.!?](?=[\w./-]))++[.!?。]*+")
@@ -91,8 +77,8 @@ def normalised(text: str) -> str:
     It is without Markdown's marks or a "don't forget", which denies nothing.
     """
     if not text.isascii():
-        text = _IN_CHINESE.sub(_from_chinese, unicodedata.normalize("NFKC", text).replace("’", "'"))
-    return _IN_ENGLISH.sub(_from_english, _MARKS.sub("", text))
+        text = unicodedata.normalize("NFKC", text).replace("’", "'")
+    return in_digits(_SAYS_NOTHING.sub("", _MARKS.sub("", text)))
 
 
 def statements(text: str) -> list[Statement]:
@@ -101,26 +87,6 @@ def statements(text: str) -> list[Statement]:
         for one in _SENTENCE.findall(_PER_UNIT.sub(" ", _LIST_NUMBER.sub("", normalised(text))))
     )
     return [statement for statement in found if statement.content]
-
-
-def _from_english(found: re.Match[str]) -> str:
-    word = found[0].lower()
-    points = word == "one" and found.string.endswith(_POINTING, 0, found.start())
-    return "" if points else _NUMBERS.get(word, "")
-
-
-def _from_chinese(found: re.Match[str]) -> str:
-    if found["weekday"]:
-        return f" {_WEEKDAYS[found['weekday']]} "
-    total = digit = 0
-    for character in found["number"] or "":
-        if character in _DIGITS:
-            digit = _DIGITS[character]
-        elif character == "万":
-            total, digit = (total + digit) * _POWERS[character], 0
-        else:
-            total, digit = total + (digit or 1) * _POWERS[character], 0
-    return f" {total + digit} " if found["number"] else ""
 
 
 def _words(clause: str) -> Iterator[Word]:

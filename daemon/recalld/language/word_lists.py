@@ -2,15 +2,24 @@
 
 import tomllib
 import zlib
+from collections.abc import Iterable
 from importlib.resources import files
 from typing import Any
 
 _FILES = sorted((file for file in (files(__package__) / "words").iterdir() if file.name.endswith(".toml")), key=str)
 _LANGUAGES = [tomllib.loads(file.read_text("utf-8-sig")) for file in _FILES]
 
+WORD_START = r"(?<![a-z](?=[a-z]))(?=[^ -,:-@])"
+"""Before a long pattern, it spares the search most positions: inside a word, or at a space or a mark."""
+
 
 def words(name: str) -> list[str]:
     return [word.replace("_", " ") for text, _ in _entries("words", name) for word in text.split()]
+
+
+def table(name: str) -> dict[str, str]:
+    rows = (row.split("=") for text, _ in _entries("tables", name) for row in text.split())
+    return {word.replace("_", " "): value for spellings, value in rows for word in spellings.split(",")}
 
 
 def examples(name: str) -> list[str]:
@@ -29,6 +38,13 @@ def marker(name: str) -> str:
         text, letter = text.replace("CLAUSE", language.get("clause", "^")), language.get("letter")
         alternatives.append(f"(?<!{letter})(?:{text})(?!{letter})" if letter else text)
     return _joined(alternatives)
+
+
+def any_of(listed: Iterable[str]) -> str:
+    """A regular expression for the longest of these words that fits. One in ASCII must end a word."""
+    ordered = sorted(listed, key=len, reverse=True)
+    initials = "".join(sorted({word[0] for word in ordered}))
+    return f"(?=[{initials}])(?:" + "|".join(rf"{word}\b" if word.isascii() else word for word in ordered) + ")"
 
 
 def version_of(*sources: object) -> int:

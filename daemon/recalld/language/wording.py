@@ -7,19 +7,9 @@ from collections.abc import Iterator
 import regex
 
 from recalld.language import word_lists
+from recalld.language.figures import figures_in
 from recalld.language.terms import STOP_WORDS
 
-_NUMBER_WORDS = (
-    "zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty|thirty|forty|fifty|sixty"
-    "|hundred|thousand|million|once|twice|half|first|second|third|true|false"
-    "|(?:mon|tues|wednes|thurs|fri|satur|sun)days?"
-)
-_FIGURE = re.compile(
-    rf"(?<![\w)])-\d+(?:\.\d+)*|\d+(?:\.\d+)*|\b(?:{_NUMBER_WORDS})\b"
-    r"|一(?![下些起定律直样般致切])"
-    r"|[零二两三四五六七八九十百千万亿半]",
-    re.ASCII,
-)
 _NEGATION = re.compile(word_lists.pattern("negation") + "|!=", re.ASCII)
 _LITERAL = r"""```.*?```|``[^`]++``|`[^`]++`|"[^"\n]*+"|“[^“”]*+”|(?<!\w)'[^'\n]*+'(?!\w)"""
 _PIECE = regex.compile(rf"\n[ \t]*+|[，。！？；：]|(?:{_LITERAL}|[^\s，。！？；：])++", regex.DOTALL)
@@ -106,7 +96,7 @@ def _folded(text: str) -> str:
 
 def figures(text: str) -> tuple[str, ...]:
     """Its numbers, in digits or in words, and its weekdays, in order."""
-    return tuple(_FIGURE.findall(_folded(text)))
+    return tuple(figure.spelled for figure in figures_in(_folded(text)))
 
 
 def negations(text: str) -> int:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from recalld.language import terms, word_lists
+from recalld.language.change import change_of, without_change_words
+from recalld.language.figures import gives_a_value
 from recalld.language.lists import COLONS
 from recalld.language.message_kinds import awaits_answer, is_bulk
 from recalld.language.passages import sentences
@@ -24,44 +26,7 @@ READING_VERSION = word_lists.version_of(4, terms.VERSION, word_lists.VERSION, _H
 
 _SHORTEST_QUOTE_BYTES = 12
 _CONCRETE = re.compile(r"`[^`]+`|[A-Za-z][_/.][A-Za-z]|[a-z][A-Z]| --?[a-z]")
-_WEEKDAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:days?)?"
-
-
-def _either(english: str, chinese: str) -> re.Pattern[str]:
-    """For lower-cased text. White space in the patterns is layout, and `_` stands for a space."""
-    english, chinese = ("".join(pattern.split()).replace("_", " ") for pattern in (english, chinese))
-    return re.compile(rf"(?<![a-z])(?:{english})(?![a-z])|{chinese}")
-
-
-CHANGE = _either(
-    r"""no_longer | any_?more | instead | as_of
-    | (?:chang|switch|mov|replac|renam|rais|lower|migrat|updat|increas|reduc)(?:e|e?d|ing)? | bump(?:ed)? | cap
-    | drop(?:ped)? | (?:is|are|we'?re)_(?:out|off|gone) | deprecated | retired | archived | scratch_that
-    | actually | correction """,
-    r"改[成为到用回下]|换[成掉到用]|调[到成整为]|[提降升给涨缩][到至]|迁[到移]|不用了|不再|别再|取消|废弃|作废|更正|最新",
-)
-# These open a change as often as they open one more rule.
-FROM_NOW = _either(r"now | going_forward | from_here_on", r"现在|以后|今后")
-VALUE = _either(
-    rf"(?<![-#\d])[a-z]{{0,2}}\d+[a-z]{{0,8}} | {_WEEKDAY} | \#[a-z]+", r"(?<![-#\d])\d|[周期][一二三四五六日天末]|“"
-)
-
-_CUE_WORDS = re.compile(
-    r"\b(?:always|never|must|only|every|use[sd]?|using|now|instead|rule|up|out|off|go|decided|(?:switch|chang|mov|updat)e?d?)\b"
-    r"|以后|今后|现在|必须|一律|统一|所有|不要|直接|注意|决定|约定|使用|改[成为用]|换成",
-    re.IGNORECASE | re.ASCII,
-)
-
-
-def change_of(plain: str) -> int:
-    return STATED if CHANGE.search(plain) else HINTED if FROM_NOW.search(plain) else 0
-
-
-def gives_a_value(plain: str) -> bool:
-    return bool(VALUE.search(plain))
-
-
-HINTED, STATED = 1, 2
+_RULE_WORDS = re.compile(word_lists.pattern("rule_word"), re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -73,7 +38,7 @@ class Claim:
     kind: RuleKind
     weight: float
     change: int
-    """How plainly it is worded as a change: 0, HINTED or STATED."""
+    """As `change_of` grades it."""
     features: Features = field(compare=False)
 
 
@@ -131,7 +96,7 @@ def rules_among(texts: Iterable[str], between: Callable[[], None] = lambda: None
 
 def subject_of(text: str) -> frozenset[str]:
     """Its terms, without the words that only mark it as a rule or a change."""
-    bare = _CUE_WORDS.sub(" ", text)
+    bare = _RULE_WORDS.sub(" ", without_change_words(text))
     return frozenset(term for term, weight in terms.query_terms(bare).items() if weight == 1)
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from recalld.language import word_lists
 from recalld.language.acknowledgements import is_acknowledgement
 from recalld.language.terms import VERSION as TERMS_VERSION
 from recalld.language.terms import index_terms
@@ -28,7 +29,7 @@ BandKeys = NDArray[np.uint64]
 Flags = NDArray[np.bool_]
 
 # Raise this when keys or the rules of comparison change.
-_VERSION = f"2.{TERMS_VERSION}"
+_VERSION = f"3.{TERMS_VERSION}.{word_lists.VERSION}"
 _WORTH_SAVING = 500
 _KEYS = 18
 _COLUMNS = _KEYS + 2

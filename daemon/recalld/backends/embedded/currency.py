@@ -13,7 +13,7 @@ import numpy as np
 from recalld.backends.embedded.index.candidates import NOWHERE, Flags, Places
 from recalld.backends.embedded.index.columns import FORMS, TYPES
 from recalld.backends.embedded.signals import Case, Scores
-from recalld.language.change import CHANGE, Wording
+from recalld.language.change import Wording, without_change_words
 from recalld.language.message_kinds import corrects
 from recalld.language.subjects import swaps_qualifier
 from recalld.search.encoder import unit
@@ -170,7 +170,7 @@ class Threads:
             return True
         if same_pattern and (old.numbers_changed - new.terms).intersection(asked):
             return True
-        return overlap > _LIKE_SENTENCE and swaps_qualifier(old.text, CHANGE.sub(",", new.lowered), asked)
+        return overlap > _LIKE_SENTENCE and swaps_qualifier(old.text, without_change_words(new.lowered), asked)
 
     def _cheap_features(self, anchor: int, behind: float) -> dict[str, Scores]:
         rows, later = self._rows, self._later_than(anchor)

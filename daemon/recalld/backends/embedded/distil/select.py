@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from recalld.language.change import HINTED, STATED
 from recalld.language.rule_markers import RuleKind
 from recalld.language.terms import index_terms
 from recalld.language.wording import figures, negations
-from recalld.ranking.lasting import HINTED, LASTING, STATED
+from recalld.ranking.lasting import LASTING
 
 _SAME = 0.7
 # The share of the shorter claim's terms, by rarity, that shows two claims to have one subject.

@@ -1,0 +1,57 @@
+"""Each test edits the data files in a copy of the package, and reads text with that copy."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import recalld
+
+_VERSIONS = "terms.VERSION, lasting.READING_VERSION"
+
+
+@pytest.fixture
+def package(tmp_path):
+    return shutil.copytree(Path(recalld.__file__).parent, tmp_path / "recalld")
+
+
+def evaluated(package, expression):
+    imports = "from recalld.language import change, terms; from recalld.ranking import lasting"
+    command = [sys.executable, "-c", f"{imports}; print(ascii(({expression})))"]
+    return ast.literal_eval(subprocess.check_output(command, cwd=package.parent, text=True))
+
+
+def edit(file, old, new):
+    text = file.read_text("utf-8")
+    assert old in text
+    file.write_text(text.replace(old, new), "utf-8")
+
+
+def test_a_third_language_is_a_third_file(package):
+    reading = (
+        "terms.index_terms('und kafka'), len(lasting.rules_among(['niemals am freitag', 'die niemalsland-karte'])), "
+        "change.change_of('auf kafka umgestellt')"
+    )
+    assert evaluated(package, reading) == (["und", "kafka"], 0, 0)
+    german = "letter = '[a-zäöüß]'\n[words]\nstop = 'und'\n[markers]\nabsolute = 'niemals'\n"
+    german += "[patterns]\nstated_change = '\\bumgestellt\\b'\n"
+    (package / "language/words/de.toml").write_text(german, "utf-8-sig", newline="\r\n")
+    assert evaluated(package, reading) == (["kafka"], 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "changed"),
+    [
+        ("language/words/en.toml", "# English.", "# British English.", [False, False]),
+        ("language/words/en.toml", "| gotcha", "| gotcha | caveat", [False, True]),
+        ("language/words/zh.toml", " 请问 ", " ", [True, True]),
+        ("ranking/weights.json", '"worth_keeping": ', '"worth_keeping": 1', [False, True]),
+    ],
+)
+def test_an_edit_outdates_what_was_derived_from_it(package, file, old, new, changed):
+    before = evaluated(package, _VERSIONS)
+    edit(package / file, old, new)
+    assert [one != other for one, other in zip(before, evaluated(package, _VERSIONS), strict=True)] == changed
