@@ -25,6 +25,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Prompt:
+    """A prompt that asks for context, and where it comes from."""
+
     text: str
     project: Project
     as_of: datetime
@@ -36,6 +38,8 @@ class Prompt:
 
 @dataclass(frozen=True)
 class Context:
+    """The block for a prompt, and how the search for it went."""
+
     composition: Block
     outcome: PromptOutcome
     missing: Sequence[str] = ()
@@ -43,6 +47,8 @@ class Context:
 
 
 class ContextBuilder:
+    """The maker of each prompt's block, from matches, notes and mental models that it looks up at once."""
+
     def __init__(
         self,
         settings: LiveSettings,

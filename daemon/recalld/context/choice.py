@@ -27,6 +27,8 @@ class _Item:
 
 @dataclass
 class Block:
+    """The text that a prompt is given, with what went into it."""
+
     text: str = ""
     matches: list[Match] = field(default_factory=list)
     standing: list[StandingLine] = field(default_factory=list)

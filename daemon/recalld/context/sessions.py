@@ -26,13 +26,15 @@ def digest(text: str) -> bytes:
 
 @dataclass
 class AlreadyGiven:
+    """What a session has been given since its view was last reset."""
+
     since: float = 0
     """When the session's view was last reset by compaction."""
     given: dict[GivenKey, str | None] = field(default_factory=dict)
 
 
 class Sessions:
-    """Answers from memory and saves in the background, so that a prompt never waits for a commit."""
+    """What each session was given and said last. It saves in the background, so no prompt waits for a commit."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

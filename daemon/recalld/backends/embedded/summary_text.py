@@ -14,10 +14,9 @@ from recalld.memory.fields import now
 from recalld.memory.llm import BYTES_PER_TOKEN, Llm, LlmStatement
 from recalld.memory.summaries import BUILT_IN_MODELS, Recipe, Reflection, SummaryContent, SummaryLine
 from recalld.memory.types import Match, Memory, Project, Query
+from recalld.ranking.scorer import SCORER
 from recalld.store.database import Connection, Database
 
-# Someone asked for this, so the bar is lower than for an injection.
-_BEARS_ON_IT = 0.4
 _MATCHES = 40
 _QUOTE_CHARS = 320
 _REFLECTION_TOKENS = 500
@@ -33,18 +32,24 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class CitedLine:
+    """A line of a summary, with its evidence."""
+
     line: SummaryLine
     facts: tuple[Memory, ...]
 
 
 @dataclass(frozen=True)
 class SummaryText:
+    """The lines that were written for a summary."""
+
     lines: Sequence[CitedLine]
     basis: str | None = None
     """Where an LLM was asked, a hash of what it was given."""
 
 
 class SummaryWriter:
+    """The writer of summaries and reflections, by quotation or through the LLM."""
+
     def __init__(self, db: Database, recall: Callable[[Query], Awaitable[list[Match]]], llm: Llm) -> None:
         self._db = db
         self._recall = recall
@@ -75,16 +80,17 @@ class SummaryWriter:
             for c in evidence
         ]
         if statements := await self._reword(f"Answer this question: {query.text}", marked, _REFLECTION_TOKENS):
-            cited = sorted({place for statement in statements for place in statement.cites})
+            cited = sorted({at for statement in statements for at in statement.cites})
             answer = "\n".join(statement.text for statement in statements)
-            return Reflection(answer, [evidence[place].facts[0] for place in cited], generated=True)
+            return Reflection(answer, [evidence[at].facts[0] for at in cited], generated=True)
         evidence.sort(key=lambda cited: cited.facts[0].time, reverse=True)
         lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in evidence]
         return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in evidence], generated=False)
 
     async def _matches(self, query: Query) -> list[Match]:
         """A bare question fits a like question best of all, and is no evidence."""
-        bearing = (match for match in await self._recall(query) if match.relevance >= _BEARS_ON_IT)
+        bar = SCORER["inject"].bars["bears_on_a_question"]  # Someone asked, so it is lower than for an injection.
+        bearing = (match for match in await self._recall(query) if match.relevance >= bar)
         return [match for match in bearing if not all(map(asks, sentences(match.memory.text)))]
 
     async def _reword(self, task: str, evidence: Sequence[CitedLine], max_tokens: int) -> list[LlmStatement] | None:
@@ -120,7 +126,7 @@ def _in_a_digest(text: str, outdated: bool) -> str:
 
 
 def _stated(statement: LlmStatement, evidence: Sequence[CitedLine]) -> CitedLine:
-    facts = tuple(fact for place in statement.cites for fact in evidence[place].facts)
+    facts = tuple(fact for at in statement.cites for fact in evidence[at].facts)
     return CitedLine(SummaryLine(statement.text, max(fact.time for fact in facts)), facts)
 
 
