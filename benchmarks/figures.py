@@ -24,4 +24,4 @@ def means(counts):
 
 
 def show(label, figures):
-    print(f"{label:34}", "  ".join(f"{name} {value:.3f}" for name, value in sorted(figures.items())), flush=True)
+    print(f"{label:37}", "  ".join(f"{name} {value:.3f}" for name, value in sorted(figures.items())), flush=True)

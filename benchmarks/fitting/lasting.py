@@ -6,6 +6,7 @@ Which sentence of a message is weighed depends on the shipped weights. Only the 
 
 import numpy as np
 
+from benchmarks.conversations import project_of
 from benchmarks.fitting.solver import Example
 from recalld.language.passages import passages
 from recalld.language.rule_markers import MARKERS
@@ -30,8 +31,7 @@ def examples(haystack):
             rows.append(claim.features)
             labels.append(message["id"] in stated)
     features = {name: np.array([row.get(name, 0) for row in rows], float) for name in SIGNS}
-    project = haystack.get("source", {}).get("repository", haystack["id"])
-    return [Example(project, features, np.array(labels))] if rows else []
+    return [Example(project_of(haystack), features, np.array(labels))] if rows else []
 
 
 def _weightiest(text):

@@ -66,7 +66,6 @@ _COST, _COST_FOR_A_CHORE = 1.5, 0.15
 class Case:
     """One labelled question with its candidates, and the id of the message that each candidate is from."""
 
-    source: str
     project: str
     question: dict
     found: Candidates
@@ -76,33 +75,38 @@ class Case:
         return np.isin(self.events, [event for label in labels for event in self.question.get(label, ())])
 
 
-def cases_of(source, haystack, project, searcher, db):
+async def cases_in(haystacks, services):
     """Each question with the encoder and without. Where some have no answer, the chores are asked too."""
-    questions = haystack["questions"]
-    for question in questions if all(one["evidence"] for one in questions) else [*questions, *CHORES]:
-        for budget in ("mid", "low"):
-            query = Query(question["query"], project, day_after(haystack), budget=budget, for_block=True)
-            found = searcher.candidates(query)
-            rows = db.read_here(table.by_ids, ids := found.rows["id"].tolist())
-            if found.eligible.any():
-                yield Case(source, project_of(haystack), question, found, np.array([rows[one]["event"] for one in ids]))
-
-
-def half_indexed(case):
-    """The case as it is while some days' memories still await their vectors."""
-    rows = case.found.rows.copy()
-    rows["has_vector"] &= rows["day"] % 3 > 0
-    return replace(case, found=replace(case.found, rows=rows))
+    cases = []
+    for haystack in haystacks:
+        project, questions = await services.projects.resolve(None, haystack["id"]), haystack["questions"]
+        for question in questions if all(one["evidence"] for one in questions) else [*questions, *CHORES]:
+            for budget in ("mid", "low"):
+                query = Query(question["query"], project, day_after(haystack), budget=budget, for_block=True)
+                found = services.backend.searcher.candidates(query)
+                rows = await services.db.read(table.by_ids, ids := found.rows["id"].tolist())
+                events = np.array([rows[memory]["event"] for memory in ids], str)
+                cases.append(Case(project_of(haystack), question, found, events))
+    return cases
 
 
 def rank_examples(case):
-    """A message counts by its closest passage. An outdated value counts neither way, as it leads to the current one."""
+    """With the encoder there is a second, for the time in which a third of the memories still await their vectors."""
     if case.question["evidence"]:
-        close, labels = Closeness(case.found), np.zeros(len(case.found), np.bool_)
-        for event in set(case.question["evidence"]).intersection(case.events):
-            labels[np.argmax(np.where(case.events == event, close.words + close.sentence_meaning, -np.inf))] = True
-        used = tied_to_the_query(case.found, close) & (labels | ~case.among("evidence", "stale"))
-        yield Example(case.project, rows_of(rank_features(case.found, close), used), labels[used])
+        yield _rank_example(case, case.found)
+        if case.found.meanings:
+            rows = case.found.rows.copy()
+            rows["has_vector"] &= rows["day"] % 3 > 0
+            yield _rank_example(case, replace(case.found, rows=rows))
+
+
+def _rank_example(case, found):
+    """A message counts by its closest passage. An outdated value counts neither way, as it leads to the current one."""
+    close, labels = Closeness(found), np.zeros(len(found), np.bool_)
+    for event in set(case.question["evidence"]).intersection(case.events):
+        labels[np.argmax(np.where(case.events == event, close.words + close.sentence_meaning, -np.inf))] = True
+    used = tied_to_the_query(found, close) & (labels | ~case.among("evidence", "stale"))
+    return Example(case.project, rows_of(rank_features(found, close), used), labels[used])
 
 
 def inject_examples(case, scorer):
@@ -116,9 +120,9 @@ def inject_examples(case, scorer):
         yield Example(case.project, rows_of(inject_features(scored, scorer["inject"]), used), helps[used], cost)
 
 
-def count(counts, case, scorer):
+def count(counts, case, scorer, **ranking):
     """As `benchmarks.quality` does through a daemon, but with no budget of characters and no second wording."""
-    ranked = rank(case.found, scorer)
+    ranked = rank(case.found, scorer, **ranking)
     if case.question["evidence"]:
         count_search(counts, case.question, [case.events[one.position] for one in ranked])
     given = [case.events[one.position] for one in ranked if one.relevance >= WORTH_INJECTING]

@@ -45,6 +45,8 @@ _PAIRED = 20
 
 def turn_examples(case, scorer):
     """The turns that are paired with a best match, where that is the answer or an outdated one."""
+    if not case.question["evidence"]:
+        return
     threads, turns = Threads(Scored(case.found, scorer["rank"]), scorer["replaces"]), case.found.rows["turn"]
     stale = np.isin(turns[threads.positions], turns[case.among("stale")])
     about = np.isin(turns[threads.positions], turns[case.among("evidence", "stale")])
