@@ -80,7 +80,7 @@ class Fit:
 
 
 def fit_all(fit, sets, ranking_only):
-    """The later heads learn from scores of the `rank` head that has not seen their project, as they meet them in use."""
+    """The later heads learn from the scores of a `rank` head that has not seen the project, as it will be in use."""
 
     def by_case(examples_of):
         return lambda one: (example for case in one.cases for example in examples_of(case, fit.scorer(case.project)))

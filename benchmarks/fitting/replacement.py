@@ -17,7 +17,7 @@ SIGNS = {
     "was_a_change": "-",
     "measures_anew": "+",
     "sets_a_figure": "+",
-    "mere_remark": "-",
+    "mere_remark": -3,  # The sets have few remarks on a fact that change nothing, so this one is set by hand.
     "resemblance": "+",
     "closest_to_it": "+",
     "without_vectors": "any",
@@ -32,19 +32,16 @@ SIGNS = {
     "was_the_users": "+",
     "prior": "any",
     "claims.prior": "any",
-    "claims.same_subject": "+",
     "claims.closest": "+",
     "claims.same_name": "+",
     "claims.other_figures": "+",
-    "claims.contradicts": "+",
-    "claims.one_more_ban": "-",
     "claims.by_agent": "-",
 }
 _PAIRED = 20
 
 
 def turn_examples(case, scorer):
-    """The turns that are paired with a best match, where that is the answer or an outdated one."""
+    """The turns that are paired with a best match, where one of the two is the answer or an outdated one."""
     if not case.question["evidence"]:
         return
     threads, turns = Threads(Scored(case.found, scorer["rank"]), scorer["replaces"]), case.found.rows["turn"]
@@ -52,8 +49,8 @@ def turn_examples(case, scorer):
     about = np.isin(turns[threads.positions], turns[case.among("evidence", "stale")])
     for anchor in threads.anchors:
         (cheap, possible), later = threads.cheap_features(anchor, anchor), threads.later_than(anchor)
-        ranks = np.flatnonzero(possible[:_PAIRED])
-        if about[anchor] and len(ranks):
+        ranks = np.flatnonzero((possible & (about | about[anchor]))[:_PAIRED])
+        if len(ranks):
             pairs = [(anchor, rank) if later[rank] else (rank, anchor) for rank in ranks.tolist()]
             features = rows_of(cheap, ranks) | _columns([threads.text_features(*pair) for pair in pairs])
             yield Example(case.project, features, np.array([stale[older] and about[newer] for older, newer in pairs]))

@@ -102,24 +102,17 @@ class ClaimIndex:
         for term in sorted(old.terms):
             shared.update(later for later in self._holders[term][-_LATEST_PER_TERM:] if later > at)
         for new in (self._claims[later] for later, _count in shared.most_common(_PAIRS_PER_CLAIM)):
-            # With no word of change, "staging is on 6432" and "production is on 6433" both hold.
-            contradicts = not _words(new.terms - old.terms) and new.stance != old.stance
-            if new.message[0] != old.message[0] and (new.change or contradicts) and not _same(old, new):
-                yield new, self._features(old, new, contradicts)
+            if _may_replace(new, old):
+                yield new, self._features(old, new)
 
-    def _features(self, old: StoredClaim, new: StoredClaim, contradicts: bool) -> Features:
+    def _features(self, old: StoredClaim, new: StoredClaim) -> Features:
         common = _words(old.terms & new.terms)
-        shorter, longer = sorted((self._mass(old.terms), self._mass(new.terms)))
-        (old_figures, old_bans), (new_figures, new_bans) = old.stance, new.stance
-        revalued = bool(old_figures and new_figures) and set(old_figures) != set(new_figures)
+        shared = sum(rarity(self.frequency(term), self.size) for term in old.terms & new.terms)
         return wording_features(old.wording, new.wording, shared_terms(old.terms, new.terms, self), False) | {
             "claims.prior": 1,
-            "claims.same_subject": self._mass(common) / (shorter if len(common) > 1 else longer),  # One is chance.
-            "claims.closest": self._mass(old.terms & new.terms) / self._closest_earlier(new),
+            "claims.closest": shared / self._closest_earlier(new),
             "claims.same_name": bool(common & names(old.quote) & names(new.quote)),
-            "claims.other_figures": revalued,
-            "claims.contradicts": contradicts,
-            "claims.one_more_ban": new.change == HINTED and not revalued and bool(old_bans and new_bans),
+            "claims.other_figures": _has_other_figures(new, old),
             "claims.by_agent": new.message[1] == "assistant" != old.message[1],
         }
 
@@ -133,8 +126,23 @@ class ClaimIndex:
                 shared[earlier] += worth
         return max((mass for at, mass in shared.items() if self._claims[at].message[0] != new.message[0]), default=1)
 
-    def _mass(self, terms: frozenset[str]) -> float:
-        return sum(rarity(self.frequency(term), self.size) for term in terms)
+
+def _may_replace(new: StoredClaim, old: StoredClaim) -> bool:
+    """False where both are kept whatever the head would say, since dropping a rule that holds costs the most."""
+    if new.message[0] == old.message[0] or _same(old, new):
+        return False
+    if not new.change:  # "Staging is on 6432" and "production is on 6433" both hold.
+        return not _words(new.terms - old.terms) and new.stance != old.stance
+    if _has_other_figures(new, old):
+        return True
+    if new.change == HINTED and old.stance[1] and new.stance[1]:  # One more ban.
+        return False
+    common = _words(old.terms & new.terms)  # One word is easily chance, unless it is a name or all that there is.
+    return len(common) > 1 or common == _words(old.terms) or bool(common & names(old.quote) & names(new.quote))
+
+
+def _has_other_figures(new: StoredClaim, old: StoredClaim) -> bool:
+    return bool(old.stance[0] and new.stance[0]) and set(old.stance[0]) != set(new.stance[0])
 
 
 def _words(terms: frozenset[str]) -> frozenset[str]:
