@@ -93,7 +93,7 @@ def fit_all(fit, sets, ranking_only):
     fit.head("rank", solve, sets + ranking_only, lambda one: (e for c in one.cases for e in recall.rank_examples(c)))
     with_silence = [one for one in sets if one.asks(lambda question: not question["evidence"])]
     fit.head("inject", partial(logistic, signs=recall.INJECT_SIGNS), with_silence, by_case(recall.inject_examples))
-    with_changes = [one for one in sets if one.asks(lambda question: question.get("stale"))]
+    with_changes = [one for one in sets + ranking_only if one.asks(lambda question: question.get("stale"))]
     fit.head("replaces", partial(logistic, signs=replacement.SIGNS, penalty=0.03), with_changes, replacements)
     solve = partial(logistic, signs=lasting.SIGNS, prior=SCORER["lasting"].weights)
     fit.head("lasting", solve, sets, lambda one: (e for haystack in one.haystacks for e in lasting.examples(haystack)))
@@ -141,7 +141,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     files = {"nargs": "+", "type": Path, "metavar": "FILE", "default": []}
     parser.add_argument("files", **files, help="sets to fit on")
-    parser.add_argument("--ranking-only", **files, help="sets to fit only the rank head on")
+    parser.add_argument("--ranking-only", **files, help="sets to fit only the rank and replaces heads on")
     parser.add_argument("--held-out", **files, help="sets to measure, and fit nothing on")
     parser.add_argument("--heads", nargs="+", default=HEADS, choices=HEADS)
     parser.add_argument("--output", type=Path, default=Path(str(WEIGHTS_FILE)))

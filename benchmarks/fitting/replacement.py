@@ -24,6 +24,7 @@ SIGNS = {
     "fit": "+",
     "names_subject": "+",
     "keeps_subject": "+",
+    "length": "-",
     "rank": "-",
     "trails": "-",
     "runner_up": "-",

@@ -1,16 +1,22 @@
 """Put labelled conversations into a temporary home, with the daemon's parts running in this process."""
 
 import asyncio
+import sys
 import tempfile
 from contextlib import asynccontextmanager
+from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.conversations import events_of
-from recalld.actions.events import Events, FlushRequest, flush, publish
 from recalld.app.wiring import assembled
+from recalld.backends.embedded.index.lanes import KeywordLane
 from recalld.config.loading import load_settings
 from recalld.config.reloading import Reloader
 from recalld.logs import configure_logs
+from recalld.memory.types import Document, Message
 
 
 @asynccontextmanager
@@ -20,14 +26,27 @@ async def holding(haystacks):
     with tempfile.TemporaryDirectory() as folder:
         reloader = Reloader(load_settings(Path(folder, "config.yaml")))
         async with assembled(Path(folder), reloader) as (services, tasks), asyncio.TaskGroup() as group:
-            started = [group.create_task(work()) for name, work in tasks.items() if name != "schedule"]
+            started = [group.create_task(tasks["models"]())]
             if not await services.semantic.await_encoder():
                 raise SystemExit("The encoder is off or not installed. Run `recalld model install`.")
             for haystack in haystacks:
-                events = list(events_of(haystack))
-                for at in range(0, len(events), 200):
-                    await publish(services, Events.model_validate(events[at : at + 200]))
-            await flush(services, FlushRequest(timeout=86400))
+                project = await services.projects.resolve(None, haystack["id"])
+                await services.backend.retain(list(_documents(haystack, project)))
+            # Indexing starts last and in one batch, so that timing decides neither a vector nor the order of a tie.
+            with patch.object(KeywordLane, "batch", sys.maxsize):
+                started.append(group.create_task(tasks["backend"]()))
+                await services.backend.await_indexes()
             yield services
             for task in started:
                 task.cancel()
+
+
+def _documents(haystack, project):
+    messages = (event for event in events_of(haystack) if event["type"] == "message")
+    for (session, turn), events in groupby(messages, itemgetter("session", "turn")):
+        yield Document(f"{session}/{turn}", project, tuple(map(_message, events)), None, session, f"{session}/{turn}")
+
+
+def _message(event):
+    kind, time = "world" if event["role"] == "user" else "experience", datetime.fromisoformat(event["time"])
+    return Message(event["text"], kind, time, event["role"], event.get("name"), event["id"])

@@ -6,13 +6,13 @@ from recalld.ranking.candidates import TYPES, Candidates, Scores, beside, code_o
 from recalld.ranking.closeness import Closeness
 from recalld.ranking.scorer import SCORER
 
-_USUAL_BYTES = 160
+USUAL_BYTES = 160
 _HALF_LIFE_SECONDS = 90 * 86400
 
 
 def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
     rows, no_vector = found.rows, ~found.has_vector
-    length = rows["bytes"].astype(np.float32) / _USUAL_BYTES
+    length = rows["bytes"].astype(np.float32) / USUAL_BYTES
     words = close.words / (0.6 + 0.4 * np.sqrt(length))  # A long text holds more words by chance.
     own_fit = close.words + np.where(no_vector, close.words / 2, close.sentence_meaning)
     previous_fit = beside(own_fit, found.previous)

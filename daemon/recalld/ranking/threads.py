@@ -13,6 +13,7 @@ import numpy as np
 from recalld.language.change import Wording
 from recalld.language.message_kinds import corrects
 from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores
+from recalld.ranking.features import USUAL_BYTES
 from recalld.ranking.replacement import is_parallel, shared_terms, wording_features
 from recalld.ranking.scorer import Head
 from recalld.ranking.scoring import Scored, best_first
@@ -57,6 +58,7 @@ class Threads:
         self._held = found.held[at] | (found.held[partners] & (partners != NOWHERE)[:, None])
         self._covered = found.parsed.covered_by(self._held)
         self._bare_answer = (self._rows["form"] == FORMS["reply"]) & (self._rows["bytes"] < _BARE_BYTES)
+        self._length = np.log(np.maximum(self._rows["bytes"] / USUAL_BYTES, 1))
         self._fit = self._above_the_crowd(np.where(self._has_vector, close.turn_meaning[at], close.turn_words[at] / 2))
 
     def replacements(self) -> list[Replacement]:
@@ -104,6 +106,7 @@ class Threads:
             "fit": self._fit,
             "names_subject": np.minimum(subject, 1),
             "keeps_subject": keeps,
+            "length": self._length + self._length[anchor],  # A long turn has much in common with others by chance.
             "rank": np.log(np.maximum(np.arange(len(rows)), 1)),
             "trails": self._scores[anchor] - self._scores,
             "runner_up": self._scores[self.anchors[0]] - self._scores[start],
