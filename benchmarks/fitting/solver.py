@@ -20,10 +20,16 @@ class Example:
     weight: float | np.ndarray = 1.0
 
 
+def rows_of(features, used):
+    """Some candidates' features. One that is a single number holds for them all."""
+    return {name: values[used] if np.ndim(values) else values for name, values in features.items()}
+
+
 def logistic(examples, signs, penalty=0.1, prior=None):
     """Weights whose score is the log-odds of a row's label.
 
-    `signs` gives each feature "+", "-" or "any". `prior` holds the weights that the penalty pulls towards, else 0.
+    `signs` gives each feature "+", "-", "any", or a number that is its weight whatever the examples say. `prior` holds
+    the weights that the penalty pulls towards, else 0.
     """
     rows, labels, shares = _stacked(examples, signs)
 
@@ -34,19 +40,23 @@ def logistic(examples, signs, penalty=0.1, prior=None):
     return _minimised(loss, signs, penalty, prior)
 
 
-def listwise(examples, signs, penalty=0.1, prior=None):
-    """Weights that put each example's labelled rows ahead of its others."""
-    examples = [example for example in examples if example.labels.any()]
+def listwise(examples, signs, penalty=0.1, prior=None, among=1):
+    """Weights that put each labelled row among the first so many of its example's rows."""
+    examples = [example for example in examples if example.labels.any() and not example.labels.all()]
     rows, labels, shares = _stacked(examples, signs)
-    sizes = [len(example.labels) for example in examples]
-    starts = np.cumsum([0, *sizes[:-1]])
-    wanted = shares * labels / np.add.reduceat(labels, starts).repeat(sizes)
+    labels, owners = labels > 0, np.arange(len(examples)).repeat([len(example.labels) for example in examples])
+    (good, of_good), (others, of_others) = ((rows[which], owners[which]) for which in (labels, ~labels))
+    starts, shares = np.flatnonzero(np.diff(of_others, prepend=-1)), shares[labels] / np.bincount(of_good)[of_good]
 
     def loss(weights):
-        scores = rows @ weights
-        scores -= np.maximum.reduceat(scores, starts).repeat(sizes)
-        scores -= np.log(np.add.reduceat(np.exp(scores), starts)).repeat(sizes)
-        return -wanted @ scores, (shares * np.exp(scores) - wanted) @ rows
+        scores = others @ weights
+        top = np.maximum.reduceat(scores, starts)
+        masses = np.exp(scores - top[of_others])
+        totals = np.add.reduceat(masses, starts)
+        behind = (top + np.log(totals / among))[of_good] - good @ weights
+        pull = shares * expit(behind)
+        push = (np.bincount(of_good, pull) / totals)[of_others] * masses
+        return shares @ np.logaddexp(0, behind), push @ others - pull @ good
 
     return _minimised(loss, signs, penalty, prior)
 
@@ -67,6 +77,9 @@ def _minimised(loss, signs, penalty, prior):
         value, gradient = loss(weights)
         return value + penalty * np.sum((weights - start) ** 2) / 2, gradient + penalty * (weights - start)
 
-    bounds, options = [_BOUNDS[sign] for sign in signs.values()], {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 5000}
+    bounds, options = (
+        [_BOUNDS.get(sign, (sign, sign)) for sign in signs.values()],
+        {"ftol": 1e-12, "gtol": 1e-6, "maxiter": 5000},
+    )
     found = minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     return {name: round(float(weight), 2) + 0.0 for name, weight in zip(signs, found.x, strict=True)}

@@ -12,6 +12,8 @@ PromptOutcome = Literal["injected", "nothing_relevant", "nothing_found", "trivia
 
 
 class Explained(BaseModel):
+    """A match with the reasons for its score."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     memory: Memory
@@ -22,7 +24,7 @@ class Explained(BaseModel):
     earlier: bool
     """A later memory appears to replace it."""
     verdict: MatchVerdict | None = None
-    """What became of it in a block."""
+    """Why it was put into the block or left out. None outside a block."""
 
     @classmethod
     def of(cls, match: Match, verdict: MatchVerdict | None = None) -> Self:

@@ -28,6 +28,8 @@ _GATHER_SECONDS = 2
 
 
 class Injection(BaseModel):
+    """A prompt in the log, with its candidates and what became of each."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     time: datetime
@@ -50,6 +52,8 @@ class Injection(BaseModel):
 
 
 class LoggedSession(BaseModel):
+    """A session that has prompts in the log."""
+
     session: str
     project: str
     time: datetime
@@ -57,6 +61,8 @@ class LoggedSession(BaseModel):
 
 
 class Hour(BaseModel):
+    """How many turns were retained, and how many blocks given, in one hour."""
+
     start: datetime
     turns: int
     injections: int
@@ -64,7 +70,7 @@ class Hour(BaseModel):
 
 @dataclass(frozen=True)
 class LoggedPrompt:
-    """One prompt of a session, and what it got."""
+    """A prompt and its context, on their way into the log."""
 
     time: datetime
     session: str
@@ -76,7 +82,7 @@ class LoggedPrompt:
 
 
 class InjectionLog:
-    """Saves in the background, so that a prompt waits for neither redaction nor a commit."""
+    """The log of recent prompts. It saves in the background, so that a prompt waits for no redaction or commit."""
 
     def __init__(self, home: Path, db: Database) -> None:
         self._home = home

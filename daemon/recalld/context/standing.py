@@ -29,6 +29,8 @@ class StandingLine:
 
 @dataclass(frozen=True)
 class Standing:
+    """What one source has for every session of a project."""
+
     lines: Sequence[StandingLine] = ()
     """What fits the source's own budget, the most important first."""
     over_budget: Sequence[StandingLine] = ()
@@ -38,5 +40,7 @@ class Standing:
 
 
 class StandingSource(Protocol):
+    """A source of standing lines: the notes, or the mental models."""
+
     async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
         """Called for every prompt, so it must be quick. It covers the project and the global tier."""

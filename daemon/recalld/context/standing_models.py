@@ -12,6 +12,8 @@ _SHARES = {"project-decisions": 0.25}
 
 
 class StandingModels:
+    """The mental models of a project and of the global tier, as standing lines."""
+
     def __init__(self, settings: LiveSettings, models: Models) -> None:
         self._settings = settings
         self._models = models
@@ -22,7 +24,7 @@ class StandingModels:
         kept: list[StandingLine] = []
         cut: list[StandingLine] = []
         room = budget.max_chars
-        for line in _in_turn(models):
+        for line in _interleaved(models):
             size = len(line.entry.written())
             if len(kept) < budget.max_lines and size <= room:
                 kept.append(line)
@@ -33,15 +35,15 @@ class StandingModels:
         return Standing(kept, cut, remark if cut else "")
 
 
-def _in_turn(models: Sequence[Summary]) -> Iterator[StandingLine]:
+def _interleaved(models: Sequence[Summary]) -> Iterator[StandingLine]:
     """Each model's first line, then each one's second, so that a long model cannot crowd out a short one."""
-    turns = [
-        (place / _SHARES.get(model.id, 1), model.recipe.name, line)
+    ordered = [
+        (at / _SHARES.get(model.id, 1), model.recipe.name, line)
         for model in models
-        for place, line in enumerate(model.content.lines)
+        for at, line in enumerate(model.content.lines)
     ]
     seen = set()
-    for _turn, name, line in sorted(turns, key=lambda turn: turn[0]):
+    for _order, name, line in sorted(ordered, key=lambda entry: entry[0]):
         if (line.under, line.text) not in seen:
             seen.add((line.under, line.text))
             day = line.time.date().isoformat() if line.time else ""

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
 from recalld.kb.index import Index
 from recalld.kb.reports import CitedPassage
-from recalld.language.terms import query_terms
+from recalld.language.terms import is_cjk, query_terms
 from recalld.ranking import workspace
 from recalld.ranking.scorer import Features
 from recalld.ranking.workspace_order import ordered
@@ -20,7 +19,6 @@ from recalld.search.vectors import cosines
 
 _CANDIDATES = 60
 _NEIGHBOURS = 3
-_HAN = regex.compile(r"\p{Han}")
 
 
 @dataclass(frozen=True)
@@ -101,8 +99,8 @@ class PassageRanking:
 
     def _translated(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Which passages are in another script than the query, and were compared with it by meaning."""
-        chinese, unembedded = _is_chinese(self._question.text), self._index.unembedded
-        other = [id not in unembedded and _is_chinese(self._passages[id].text) != chinese for id in ids.tolist()]
+        chinese, unembedded = is_cjk(self._question.text), self._index.unembedded
+        other = [id not in unembedded and is_cjk(self._passages[id].text) != chinese for id in ids.tolist()]
         return np.array(other, np.bool_) & (self._question.vector is not None)
 
     def _closeness_of_all(self) -> tuple[NDArray[np.int64], Floats]:
@@ -131,7 +129,3 @@ class PassageRanking:
 def _share(held: NDArray[np.bool_], weights: NDArray[np.float64]) -> NDArray[np.float64]:
     shares: NDArray[np.float64] = held @ weights / (weights.sum() or 1)
     return shares
-
-
-def _is_chinese(text: str) -> bool:
-    return not text.isascii() and len(_HAN.findall(text)) > len(text) / 10

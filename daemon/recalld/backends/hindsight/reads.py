@@ -15,14 +15,13 @@ from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.client import redact
-from recalld.context.choice import WORTH_INJECTING
 from recalld.errors import NotFound
 from recalld.language.terms import query_terms
 from recalld.memory.corrections import Corrections, JudgedText
 from recalld.memory.summaries import Reflection
 from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
 from recalld.ranking.hindsight import HEAD, MOST_ENCODED, best_passage, features, keyword_features
-from recalld.ranking.scorer import Features
+from recalld.ranking.scorer import WORTH_INJECTING, Features
 from recalld.search.semantic import Semantic
 
 _MOST_SOURCES = 20
