@@ -1,0 +1,73 @@
+import hashlib
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.conversations import DATA
+from benchmarks.fitting import lasting, recall, replacement
+from recalld.ranking.scorer import WEIGHTS_FILE
+
+SIGNS = {
+    "rank": recall.RANK_SIGNS,
+    "inject": recall.INJECT_SIGNS,
+    "replaces": replacement.SIGNS,
+    "lasting": lasting.SIGNS,
+}
+SHIPPED = json.loads(WEIGHTS_FILE.read_bytes())
+
+
+def against_their_signs(weights, signs):
+    def allows(sign, weight):
+        return {"+": weight >= 0, "-": weight <= 0, "any": True}.get(sign, weight == sign)
+
+    assert weights.keys() == signs.keys()
+    return [name for name, sign in signs.items() if not allows(sign, weights[name])]
+
+
+def history_files(folder):
+    """One file a history, as real ones come. The last two are of one repository."""
+    for number, haystack in enumerate(json.loads((DATA / "coding-training.json").read_bytes())["haystacks"]):
+        rules = [{"evidence": one["evidence"]} for one in haystack["questions"] if one["kind"] == "paraphrase"]
+        haystack |= {"source": {"repository": f"r{min(number, 1)}"}, "later": [], "rules": rules, "arguable": []}
+        for session in haystack["sessions"]:
+            session["branch"] = "main"
+            session["messages"][-1] |= {"files": ["a.py"], "commands": [{"command": "make", "ok": True}]}
+        (file := folder / f"{number}.json").write_text(json.dumps({"haystacks": [haystack]}))
+        yield file
+
+
+def test_a_fit_is_the_same_each_time_and_says_what_it_was_fitted_on(tmp_path):
+    def fitted(seed, files):
+        output = tmp_path / f"weights-{seed}"
+        command = [sys.executable, "-m", "benchmarks.fit", *files, "--heads", *SIGNS, "--output", output]
+        env = os.environ | {"PYTHONHASHSEED": seed, "HF_ENDPOINT": "http://127.0.0.1:9"}
+        done = subprocess.run(command, cwd=DATA.parents[1], env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return output.read_text(), done.stdout
+
+    files = list(history_files(tmp_path))
+    weights, printed = fitted("1", files)
+    assert (weights, printed) == fitted("2", files[::-1])
+    assert "recall@10" in printed
+    for name, signs in SIGNS.items():
+        head = json.loads(weights)[name]
+        assert f"{name}: 2 projects" in printed
+        assert [origin["file"] for origin in head["fitted_on"]] == ["0.json", "1.json", "2.json"]
+        assert head["weights"] != SHIPPED[name]["weights"]
+        assert against_their_signs(head["weights"], signs) == []
+
+
+@pytest.mark.parametrize("name", SIGNS)
+def test_a_shipped_weight_has_the_sign_that_explains_it(name):
+    assert against_their_signs(SHIPPED[name]["weights"], SIGNS[name]) == []
+
+
+def test_the_shipped_weights_come_from_the_training_sets_as_they_are_and_from_no_validation_set():
+    origins = {origin["file"]: origin["sha256"] for head in SHIPPED.values() for origin in head["fitted_on"]}
+    sets = {file.name: hashlib.sha256(file.read_bytes()).hexdigest()[:16] for file in DATA.glob("coding*.json")}
+    assert {name: origins.get(name) for name in sets} == {
+        name: None if "validation" in name else digest for name, digest in sets.items()
+    }
