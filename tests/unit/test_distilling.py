@@ -62,6 +62,8 @@ def test_what_lasts_is_kept(author, text):
         ("user", "Should we always use UTC?"),
         ("user", 'The button says "never show this again".'),
         ("user", "```\n# always close the file, never leak it\n```"),
+        ("user", "~~~\nalways close the file, never leak it\n~~~"),
+        ("user", "````\n```\nalways close the file, never leak it\n```\n````"),
         ("user", "ValueError: timeout must always be positive"),
         ("user", "先别提交，我看一下"),
         ("user", "帮我分别看下这两个文件"),

@@ -4,13 +4,15 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
-_FENCE = re.compile(r"[ \t]*+(?:(?:[-*+]|\d++[.)]) ++)?(`{3,}+(?!.*`)|~{3,}+)")
+from recalld.language.lists import ITEM
+
+FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
+
+_OPENING = re.compile(rf"[ \t]*+(?:{ITEM} *+)?({FENCE.pattern})")
 _HEREDOC = re.compile(r"(?<!<)<<[-~]? ?(['\"]?)([A-Z_][A-Z_0-9]*+)\1(?!\w)")
 _UNFINISHED = ("\\", "&&", "||", " |")
-_INDENTED = re.compile(r"[ \t]++(?![-*+•] |\d++[.)] )\S")
-_LED_LIST = re.compile(
-    r"^[^\n]++(?:(?<=[:：*])|(?<=[:：*]\r))(?:\r?\n)++(?:[ \t]*+(?:[-*+•]|\d++[.)]) [^\n]*+\n?)++", re.MULTILINE
-)
+_INDENTED = re.compile(rf"[ \t]++(?!{ITEM})\S")
+_LED_LIST = re.compile(rf"^[^\n]++(?:(?<=[:：*])|(?<=[:：*]\r))(?:\r?\n)++(?:[ \t]*+{ITEM}[^\n]*+\n?)++", re.MULTILINE)
 _INLINE = re.compile(r"``[^\n]{1,1000}?``|`[^`\n]++`|\"[^\"\n]*+\"|(?<!\w)'[^'\n]*+'(?!\w)")
 
 
@@ -33,9 +35,16 @@ class _Ranges:
         self._ranges = list(ranges)
 
     def around(self, at: int) -> tuple[int, int] | None:
-        """The range that a cut at this place would divide."""
+        """The range that a cut at this position would divide."""
         before = bisect_right(self._ranges, (at, 0))
         return self._ranges[before - 1] if before and at < self._ranges[before - 1][1] else None
+
+
+def fence_after(line: str, fence: str) -> str:
+    """The fence that is open after a line, given the one that was open before it. Empty if none is."""
+    if fence:
+        return "" if (bare := line.strip()).startswith(fence) and not bare.strip(fence[0]) else fence
+    return opening[1] if (opening := _OPENING.match(line)) else ""
 
 
 def _runs(text: str, *, whole_blocks: bool) -> Iterator[tuple[int, int]]:
@@ -52,12 +61,10 @@ def _runs(text: str, *, whole_blocks: bool) -> Iterator[tuple[int, int]]:
                     yield start, stop
                 start, count = at, 0
             stop, count = at + len(line.rstrip()), count + 1
-        if fence:
-            fence = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
-        elif word:
+        if word:
             word = "" if bare == word else word
-        elif whole_blocks and (opening := _FENCE.match(line)):
-            fence = opening[1]
+        elif whole_blocks and (fence or _OPENING.match(line)):
+            fence = fence_after(line, fence)
         elif (heredoc := _HEREDOC.search(line)) and last_of.get(heredoc[2], 0) > number:
             word = heredoc[2]
         previous = "" if bare.startswith("|") else bare  # A table's row ends with a bar too.

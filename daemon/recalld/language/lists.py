@@ -4,7 +4,9 @@ import re
 
 from recalld.language import word_lists
 
-# Chinese is often typed with no space after the bullet.
+ITEM = r"(?:[-*+•]|\d++[.)]) "
+"""What starts a list item in a message, as a part for other patterns."""
+# In a file, Chinese is often typed with no space after the bullet.
 BULLET = re.compile(
     r"(?![-\s]++$|[*\s]++$)"
     r"\s*+(?:(?:[-*+＊]|(\d{1,3})[.)])\s++|(?:[•·●－]|(\d{1,3})、)\s*+|-(?=[`\u4e00-\u9fff]))(?=\S)"

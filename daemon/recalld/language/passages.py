@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 
 from recalld.language.code import Code
+from recalld.language.lists import COLONS, ITEM
 
 # Bytes, since a Chinese character says about as much as three letters.
 PASSAGE_BYTES = 700
@@ -15,7 +16,7 @@ _SHORTEST_SENTENCE_BYTES = 24
 # Stricter than a sentence's end: not `cd a; rm b` or `find . -delete`, nor between a lead-in and its list or code.
 _STATEMENT_END = re.compile(
     r"(?<=[^\s.][.!?])(?<!\n\d\.) ++(?=[^\sa-z&|;<>-])|(?<=[。！？])(?![”’」）\s])"
-    r"|(?<=[^\s:：])[ \t\r]*+\n(?:[ \t\r]*+\n)*+(?![ \t]*+(?:[-*+•] |\d++[.)] |```|~~~))"
+    rf"|(?<=[^\s:：])[ \t\r]*+\n(?:[ \t\r]*+\n)*+(?![ \t]*+(?:{ITEM}|```|~~~))"
 )
 
 
@@ -53,7 +54,7 @@ def _before_code(text: str, code: Code, start: int, stop: int, limit: int) -> in
         if first > start and last - first < limit and len(text[first:last].encode()) < limit:
             # The line that announces the code goes with it, if there is room.
             lead_in = text.rfind("\n", start, start + len(text[start:first].rstrip())) + 1
-            announced = lead_in > start and text[lead_in:first].rstrip().endswith((":", "："))
+            announced = lead_in > start and text[lead_in:first].rstrip().endswith(COLONS)
             fits = announced and not ranges.around(lead_in) and len(text[lead_in:last].encode()) < limit
             return lead_in if fits else first
         if first == start and stop < last and len(text[first : min(last, first + limit)].encode()) < limit:

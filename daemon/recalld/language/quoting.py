@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from recalld.language import word_lists
-from recalld.language.code import Code
+from recalld.language.code import Code, fence_after
 from recalld.language.lists import BAN, BULLET, COLONS, is_label
 from recalld.language.message_kinds import asks
 from recalld.language.rule_markers import markers_in
@@ -16,9 +16,9 @@ _BARE_BYTES = 36  # A shorter sentence says too little alone.
 # A mark in backticks, or after a space as in `find . -delete`, ends nothing.
 _SENTENCE = re.compile(
     r"(?:`[^`\n]++`| [.!]++(?= [^A-Z])|[^.!?。！？\n]"
-    r"|[.!?](?=[^\s.!?])|(?<=e\.g)\.|(?<=i\.e)\.|\.(?=\.))+[.!?。！？]*"
+    r"|[.!?](?=[^\s.!?])|(?<=e\.g)\.|(?<=i\.e)\.|\.(?=\.))++[.!?。！？]*+"
 )
-_MARKER = re.compile(r"\s*(?:(?:[-*•]|\d+[.)、])\s+)?")
+_ITEM_START = re.compile(r"\s*(?:(?:[-*•]|\d+[.)、])\s+)?")
 _NOT_PROSE = re.compile(
     r"^(?:\s{4}|\t|\s*(?:[>|$]|#+ |//|--))|[{};(\[]\s*$| = |^\W*\d\d[-:/\d]{4}|(?:Error|Exception): "
 )
@@ -89,13 +89,12 @@ def quote_of(text: str, sentences: Sequence[Sentence]) -> str:
 
 
 def _sentences(text: str) -> Iterator[Sentence]:
-    fenced, offset = False, 0
+    fence, offset = "", 0
     for line in text.splitlines(keepends=True):
-        if line.lstrip().startswith("```"):
-            fenced = not fenced
-        elif not fenced and not _NOT_PROSE.search(line):
-            marker = _MARKER.match(line)
-            for found in _SENTENCE.finditer(line, marker.end() if marker else 0):
+        was_open, fence = fence, fence_after(line, fence)
+        if not (was_open or fence or _NOT_PROSE.search(line)):
+            item = _ITEM_START.match(line)
+            for found in _SENTENCE.finditer(line, item.end() if item else 0):
                 if (sentence := found[0].strip()) and not asks(sentence):
                     start = offset + found.start() + found[0].index(sentence)
                     plain = _LITERAL.sub("x", sentence).lower().replace("’", "'")

@@ -36,7 +36,7 @@ _QUESTION_WORDS = regex.compile(f"{_PARTICLE}|{word_lists.pattern('yes_or_no')}"
 
 
 class Text:
-    """A text to be judged. It is read only if it holds an old value."""
+    """A text to be judged, which is parsed only if it holds an old value."""
 
     def __init__(self, text: str, question: str | None = None) -> None:
         self._text = _spelled_out(text, question)
@@ -55,7 +55,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class _Claim:
+class _OldStatement:
     """One statement that no longer holds."""
 
     old: Statement
@@ -176,34 +176,34 @@ class _Claim:
 
 
 class Outdated:
-    """What a fact said, and what replaced it does not. `new` is None if the fact was retracted."""
+    """The statements of a fact that a correction took back. `new` is None if the fact was retracted."""
 
     def __init__(self, old: str, new: str | None = None, question: str | None = None) -> None:
         stated = [one for one in _stated(old, question) if _weight(one.content.values()) > _IDLE_WORDS]
         restated = _stated(new, question) if new else []
         paired = [(one, _counterpart(one, restated, len(stated) == 1)) for one in stated]
-        changed = [claim for one, other in paired if other and (claim := _changed(one, other))]
+        changed = [former for one, other in paired if other and (former := _changed(one, other))]
         withdrawn = [_withdrawn(one) for one, other in paired if not other]
-        self._claims = changed or [claim for claim in withdrawn if claim.is_specific] or withdrawn
+        self._statements = changed or [former for former in withdrawn if former.is_specific] or withdrawn
         # Nothing shows which statement of a retracted text was wrong, so most of it must recur.
-        self._needed = 0 if changed else sum(claim.weight for claim in self._claims) / 2
+        self._needed = 0 if changed else sum(former.weight for former in self._statements) / 2
 
     def verdict(self, text: Text, *, in_reply: bool = False) -> RestatementVerdict | None:
         """`in_reply` says that the agent said it in the old statement's session, so it need not name the subject."""
-        if not any(claim.may_be_in(text, in_reply) for claim in self._claims):
+        if not any(former.may_be_in(text, in_reply) for former in self._statements):
             return None
         verdicts = {
-            (number, place): claim.verdict(said, lead_in, in_reply)
-            for number, claim in enumerate(self._claims)
-            for place, (said, lead_in) in enumerate(zip(text.statements, text.lead_ins, strict=True))
-            if not said.asks and claim.value_may_be_in(said)
+            (number, at): former.verdict(said, lead_in, in_reply)
+            for number, former in enumerate(self._statements)
+            for at, (said, lead_in) in enumerate(zip(text.statements, text.lead_ins, strict=True))
+            if not said.asks and former.value_may_be_in(said)
         }
         sure = {key: verdict for key, verdict in verdicts.items() if verdict in ("only", "partly")}
-        if sum(self._claims[number].weight for number in {number for number, _place in sure}) <= self._needed:
+        if sum(self._statements[number].weight for number in {number for number, _at in sure}) <= self._needed:
             return "perhaps" if any(verdicts.values()) else None
-        spent = {place for (_claim, place), verdict in sure.items() if verdict == "only"}
-        known = {term for claim in self._claims for term in claim.old.content}
-        rest = Statement(tuple(w for place, one in enumerate(text.statements) if place not in spent for w in one.words))
+        spent = {at for (_number, at), verdict in sure.items() if verdict == "only"}
+        known = {term for former in self._statements for term in former.old.content}
+        rest = Statement(tuple(w for at, one in enumerate(text.statements) if at not in spent for w in one.words))
         return "partly" if "partly" in sure.values() or _says_more(rest, known) else "only"
 
 
@@ -235,18 +235,18 @@ def _counterpart(old: Statement, candidates: Sequence[Statement], alone: bool) -
     return best if best and (alone or _share(old.content, best) >= _ENOUGH) else None
 
 
-def _changed(old: Statement, new: Statement) -> _Claim | None:
+def _changed(old: Statement, new: Statement) -> _OldStatement | None:
     gone, added = _values(old, new), _values(new, old)
     if gone and (added or gone[0][0].kind != "relation"):
         new_values = frozenset((value[-1].term, value[-1].denied) for value in added)
-        return _Claim(old, gone, new_values, frozenset(new.content))
+        return _OldStatement(old, gone, new_values, frozenset(new.content))
     if _swapped(old, new):
         return replace(_withdrawn(old), in_this_order=True)
     return None
 
 
-def _withdrawn(old: Statement) -> _Claim:
-    return _Claim(old, _values(old, Statement(())))
+def _withdrawn(old: Statement) -> _OldStatement:
+    return _OldStatement(old, _values(old, Statement(())))
 
 
 def _values(one: Statement, other: Statement) -> tuple[tuple[Word, ...], ...]:
@@ -263,7 +263,7 @@ def _values(one: Statement, other: Statement) -> tuple[tuple[Word, ...], ...]:
 
 
 def _swapped(one: Statement, other: Statement) -> bool:
-    """As "A calls B" and "B calls A" are: the same words, with the others in the same places."""
+    """As "A calls B" and "B calls A" are: the same words, with the others in the same positions."""
     ours, theirs = ([word.term for word in statement.words] for statement in (one, other))
     if sorted(ours) != sorted(theirs) or any(word.before == "by" for word in other.words):
         return False

@@ -51,7 +51,7 @@ class Word:
 
 @dataclass(frozen=True)
 class Statement:
-    """One sentence."""
+    """The words of substance in one sentence."""
 
     words: tuple[Word, ...]
     asks: bool = False
@@ -72,10 +72,7 @@ class Statement:
 
 
 def normalised(text: str) -> str:
-    """With numbers in digits and weekdays in English.
-
-    It is without Markdown's marks or a "don't forget", which denies nothing.
-    """
+    """With numbers in digits and weekdays in English, and without Markdown's marks or a "don't forget"."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("’", "'")
     return in_digits(_SAYS_NOTHING.sub("", _MARKS.sub("", text)))

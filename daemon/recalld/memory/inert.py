@@ -1,4 +1,4 @@
-"""Disarm what a harness or a model's chat template would take for its own markup. All other text stays as it is."""
+"""Disarm what a harness or an LLM's chat template would take for its own markup. All other text stays as it is."""
 
 import unicodedata
 

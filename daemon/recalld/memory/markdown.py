@@ -14,6 +14,7 @@ from markdown_it import MarkdownIt, rules_block
 from markdown_it.rules_block import StateBlock
 
 from recalld.errors import TooLarge
+from recalld.language.code import FENCE, fence_after
 from recalld.language.lists import BAN, BOLD, BULLET, is_label
 
 STAMP = re.compile(r"<!--\s*+((?:@|src=)[^<>]*?)-->")
@@ -21,7 +22,6 @@ STAMP = re.compile(r"<!--\s*+((?:@|src=)[^<>]*?)-->")
 END = re.compile(r"<!--\s*+user-notes\s*+-->", re.IGNORECASE)
 """Nothing after this line is read."""
 
-_OPENS_FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}+")
 _UNDERLINE = re.compile(r"-{3,}+|={3,}+")
 _MOST_TOKENS = 60_000
 _DEEPEST = 40
@@ -29,12 +29,12 @@ _CODE_INDENT = 4
 
 
 class TooManyBlocks(TooLarge):
-    """The text has more blocks than can be read in about a second."""
+    """The error for a text with more blocks than can be read in about a second."""
 
 
 @dataclass
 class MarkdownBlock:
-    """A `list_item`, `heading`, `paragraph`, `fence`, `code`, `comment` or `hr`."""
+    """A run of lines that is a `list_item`, `heading`, `paragraph`, `fence`, `code`, `comment` or `hr`."""
 
     kind: str
     first: int
@@ -71,7 +71,7 @@ class _Source:
 def tree_of(lines: Sequence[str]) -> MarkdownTree:
     tidied = _tidied(lines)
     bare = [line.lstrip() for line in tidied]
-    openings = [at for at, line in enumerate(bare) if line.startswith(("- ", "<!--")) or _OPENS_FENCE.match(line)]
+    openings = [at for at, line in enumerate(bare) if line.startswith(("- ", "<!--")) or FENCE.match(line)]
     source = _Source(lines, bare, openings, _detached(lines), len(lines))
     top = MarkdownBlock("", 0, 0)
     inside = [top]
@@ -119,11 +119,11 @@ def _tidied(lines: Sequence[str]) -> list[str]:
 
 def _opens_code(body: str, lines: Sequence[str], item: int) -> bool:
     """Whether an item starts with a fence that is closed within it."""
-    if not (fence := _OPENS_FENCE.match(body)) or STAMP.search(body):
+    if not (fence := FENCE.match(body)) or STAMP.search(body):
         return False
     margin, later = _indent(lines[item]), (lines[at] for at in range(item + 1, len(lines)))
     inside = takewhile(lambda line: not line.strip() or _indent(line) > margin, later)
-    return any(line.strip().startswith(fence[0]) and not line.strip().strip(body[0]) for line in inside)
+    return any(not fence_after(line, fence[0]) for line in inside)
 
 
 def _detached(lines: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from recalld.client.limits import shorten
 from recalld.client.redaction import redact
 from recalld.language import word_lists
-from recalld.language.lists import BAN, BOLD, BULLET, is_label, needs_what_follows
+from recalld.language.lists import BAN, BOLD, BULLET, COLONS, is_label, needs_what_follows
 from recalld.memory.markdown import STAMP, MarkdownBlock, tree_of
 
 PLAIN_HEADING = "# Notes"
@@ -42,7 +42,7 @@ class OutlineItem:
 
 @dataclass
 class Outline:
-    """What a text states, and where more can be added to it."""
+    """The statements of a text, and the lines at which more can be added."""
 
     stop: int
     unclosed: bool
@@ -173,7 +173,7 @@ class _Reader:
             return listed, listed
         stop = item.children[own - 1].stop
         text = self._item_text(item.first, stop, bullet.end())
-        signed, announces = bool(STAMP.search(text)), STAMP.sub("", text).rstrip("*_ \t\n").endswith((":", "："))
+        signed, announces = bool(STAMP.search(text)), STAMP.sub("", text).rstrip("*_ \t\n").endswith(COLONS)
         context = led if announces else listed
         number = bullet[1] or bullet[2]
         self._add(item.first, stop, text, context, bullet[0], int(number) if number else None)

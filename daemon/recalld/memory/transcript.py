@@ -20,6 +20,8 @@ _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
 
 @dataclass(frozen=True)
 class TranscriptPart:
+    """One message of a transcript."""
+
     text: str
     role: Role | None = None
     """None for text before the first opening: all of it, if it is no transcript."""

@@ -12,11 +12,11 @@ from recalld.notes.note import Note
 _MOST_LISTED = 50
 
 
-def faults(reading: LoadedNotes, *, own: bool = True) -> Iterator[Finding]:
+def faults(loaded: LoadedNotes, *, own: bool = True) -> Iterator[Finding]:
     """Whatever keeps a file's entries from counting. Someone else's file never makes the daemon unhealthy."""
-    path, document = reading.path, reading.document
-    if reading.error:
-        yield Finding(reading.error.code, str(reading.error), "Its notes count again once it is mended.", problem=own)
+    path, document = loaded.path, loaded.document
+    if loaded.error:
+        yield Finding(loaded.error.code, str(loaded.error), "Its notes count again once it is mended.", problem=own)
         return
     if document.unclosed:
         message = f"{path}:{document.unclosed} opens a block that is never closed, so no entry after it counts."
@@ -26,9 +26,9 @@ def faults(reading: LoadedNotes, *, own: bool = True) -> Iterator[Finding]:
         yield Finding("notes_same_key", message, "Give each entry a key of its own.", problem=False)
 
 
-def shared_keys(reading: LoadedNotes) -> Iterator[Finding]:
-    if lines := [str(entry.line) for entry in reading.document.entries if entry.shares_key]:
-        message = f"{reading.path}: line {_listed(lines)} starts with the key of a later entry. Both are given."
+def shared_keys(loaded: LoadedNotes) -> Iterator[Finding]:
+    if lines := [str(entry.line) for entry in loaded.document.entries if entry.shares_key]:
+        message = f"{loaded.path}: line {_listed(lines)} starts with the key of a later entry. Both are given."
         yield Finding("notes_same_key", message, "If the later one replaces it, remove it.", problem=False)
 
 

@@ -29,6 +29,8 @@ _ATTEMPTS = 5
 
 @dataclass(frozen=True)
 class NotesEdit(Generic[T]):
+    """A planned change to a notes file: its new text, the result for the caller, and the versions that it ends."""
+
     text: str
     result: T
     ended: Sequence[NoteVersion] = ()
@@ -36,6 +38,8 @@ class NotesEdit(Generic[T]):
 
 @dataclass(frozen=True)
 class Written:
+    """The result of writing one note."""
+
     note: Note
     outcome: EditOutcome
     previous: Note | None = None
@@ -72,6 +76,8 @@ def _refuse_to_reword_others(document: NotesFile, entries: Sequence[NoteEntry], 
 
 
 class Editor:
+    """The one writer of the notes files."""
+
     def __init__(self, folder: Path, db: Database) -> None:
         self._folder = folder
         self._db = db
@@ -92,8 +98,8 @@ class Editor:
         async def plan(document: NotesFile) -> NotesEdit[Written]:
             if (entry := document.current.get(note.identity)) is None:
                 return NotesEdit(document.with_note(note), Written(note, "created"))
-            old, placed = entry.note, replace(note, under=entry.note.under)
-            if old.text == note.text:  # Saying it again renews its date, but never makes a person's note a model's.
+            old, new = entry.note, replace(note, under=entry.note.under)
+            if old.text == note.text:  # Saying it again renews its date, but never makes a person's note an agent's.
                 if note.author == "model" and await self._db.read(history.is_a_persons, tier, old):
                     return NotesEdit(document.text, Written(old, "unchanged", kept_as_a_persons=True))
             else:
@@ -102,8 +108,8 @@ class Editor:
             if not entry.bullet:
                 await asyncio.to_thread(_refuse_to_reword_others, document, [entry], text)
             if old.text == note.text:
-                return NotesEdit(text, Written(placed, "unchanged"))
-            return NotesEdit(text, Written(placed, "replaced", old), [history.ended(old, "replaced")])
+                return NotesEdit(text, Written(new, "unchanged"))
+            return NotesEdit(text, Written(new, "replaced", old), [history.ended(old, "replaced")])
 
         async with self.current(tier) as tier:
             written = await self.change(tier, plan)

@@ -29,6 +29,8 @@ _PLAIN = regex.compile(r"(?!.*--)\w(?:[\w .+-]{0,48}\w)?")
 
 
 class BadFile(Invalid):
+    """The error for a notes file that cannot be read."""
+
     code = "notes_unreadable"
 
     def __init__(self, path: Path, cause: str) -> None:
@@ -124,6 +126,8 @@ def remove_drafts(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class LoadedNotes:
+    """A notes file as it was last read."""
+
     path: Path
     document: NotesFile
     """With an error, the last version that could be read."""
@@ -131,7 +135,7 @@ class LoadedNotes:
 
 
 class NotesReader:
-    """Reads a file every time, since its size and time can miss an edit, but parses it only when it has changed."""
+    """A cache of parsed notes files. It compares a file's text every time, since size and time can miss an edit."""
 
     def __init__(self) -> None:
         self._parsed: LRUCache[Path, tuple[str, LoadedNotes]] = LRUCache(
@@ -141,20 +145,20 @@ class NotesReader:
 
     def read(self, path: Path, within: Path | None = None) -> LoadedNotes:
         with self._lock:
-            known, reading = self._parsed.get(path) or ("", LoadedNotes(path, _EMPTY))
+            known, loaded = self._parsed.get(path) or ("", LoadedNotes(path, _EMPTY))
         text = None
         try:
             if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
                 raise BadFile(path, "it is a link that leads out of the workspace")
             if (text := read_text(path) or "") == known:
-                return reading
-            reading = LoadedNotes(path, parse_file(path, text))
+                return loaded
+            loaded = LoadedNotes(path, parse_file(path, text))
         except BadFile as error:
-            reading = LoadedNotes(path, reading.document, error.with_traceback(None))
+            loaded = LoadedNotes(path, loaded.document, error.with_traceback(None))
         if text is not None:
             with self._lock:
-                self._parsed[path] = text, reading
-        return reading
+                self._parsed[path] = text, loaded
+        return loaded
 
     def clear(self) -> None:
         with self._lock:

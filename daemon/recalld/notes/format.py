@@ -22,7 +22,7 @@ _HEADER = re.compile(r"\A\s*+(?:<!-- dsh-memory:.*\s*+)?(?:# (?!.*<).*\s*+)?(?:<
 
 @dataclass(frozen=True)
 class NoteEntry:
-    """A note and its place in the file's text."""
+    """A note and its range in the file's text."""
 
     note: Note
     line: int

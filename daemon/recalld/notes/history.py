@@ -15,7 +15,7 @@ NoteChange = Literal["replaced", "forgotten"]
 
 
 class NoteVersion(BaseModel):
-    """Text that a note once had."""
+    """An earlier text of a note."""
 
     key: str
     text: str
@@ -57,7 +57,7 @@ def record_author(db: Connection, tier: Project, note: Note) -> None:
 
 
 def is_a_persons(db: Connection, tier: Project, note: Note) -> bool:
-    """People who correct a model's note seldom change its stamp."""
+    """People who correct an agent's note seldom change its stamp."""
     select = "SELECT 1 FROM model_notes WHERE project = ? AND key_digest = ? AND text_digest != ?"
     corrected = db.execute(select, (tier.id, _digest(note.identity), _digest(note.text))).fetchone()
     return note.author == "human" or bool(corrected)

@@ -30,6 +30,8 @@ _AUDIT_PATIENCE_SECONDS = 45
 
 @dataclass
 class View:
+    """The notes that hold in some tiers, and the faults of their files."""
+
     notes: list[ScopedNote] = field(default_factory=list)
     unsure: list[ScopedNote] = field(default_factory=list)
     """What a file held before it became unreadable."""
@@ -37,7 +39,7 @@ class View:
 
 
 class Notebook:
-    """`editor` changes single notes; `transfer` exports, restores, moves and erases them."""
+    """The notes of every tier. `editor` changes single notes; `transfer` exports, restores, moves and erases them."""
 
     def __init__(self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
         self._folder = home / places.NOTES
@@ -65,19 +67,19 @@ class Notebook:
         view = await self.view([project, GLOBAL], self._last_cwd.get(project.id))
         scores = [0.0] * len(view.notes)
         if not selection.all_fit(view.notes, limits):
-            bearings = await self._relevance.bearings(prompt, [placed.note for placed in view.notes], patience=0)
+            bearings = await self._relevance.bearings(prompt, [scoped.note for scoped in view.notes], patience=0)
             scores = [bearing.score for bearing in bearings]
         chosen = await asyncio.to_thread(selection.select, view.notes, scores, limits)
-        return Standing(chosen.lines, [*chosen.over_budget, *(placed.shown() for placed in view.unsure)], chosen.remark)
+        return Standing(chosen.lines, [*chosen.over_budget, *(scoped.shown() for scoped in view.unsure)], chosen.remark)
 
     async def search(self, query: str, notes: Sequence[ScopedNote]) -> list[tuple[ScopedNote, Bearing]]:
         """Those that bear on the query, best first."""
-        bearings = await self._relevance.bearings(query, [placed.note for placed in notes], _PATIENCE_SECONDS)
+        bearings = await self._relevance.bearings(query, [scoped.note for scoped in notes], _PATIENCE_SECONDS)
         hits = [hit for hit in zip(notes, bearings, strict=True) if hit[1].score]
         return sorted(hits, key=lambda hit: (-hit[1].score, hit[0].rank))
 
     async def repeats_of(self, note: Note, notes: Sequence[ScopedNote]) -> list[ScopedNote]:
-        others = {placed.note: placed for placed in notes if placed.note.identity != note.identity}
+        others = {scoped.note: scoped for scoped in notes if scoped.note.identity != note.identity}
         return [others[other] for other in await self._relevance.repeats_of(note, list(others), _PATIENCE_SECONDS)]
 
     async def audit(self, tier: Project) -> list[Finding]:
@@ -85,7 +87,7 @@ class Notebook:
         if not self._settings.now.notes.enabled:
             return []
         view, path = await self.view([tier], None), self.editor.file_of(tier)
-        notes = [placed.note for placed in view.notes]
+        notes = [scoped.note for scoped in view.notes]
         pairs = await self._relevance.pairs(notes, _AUDIT_PATIENCE_SECONDS)
         old = audit.old(path, notes, self._settings.now.upkeep.stale_days)
         shared = audit.shared_keys(await asyncio.to_thread(self._reader.read, path))
@@ -102,19 +104,19 @@ class Notebook:
         for path in files.own_files(self._folder):
             found += audit.faults(self._reader.read(path)) if path in known else [audit.stray(path)]
         for cwd in workspaces:
-            found += (fault for _, reading in self._readings([], cwd) for fault in audit.faults(reading, own=False))
+            found += (fault for _, loaded in self._loaded([], cwd) for fault in audit.faults(loaded, own=False))
         return list(dict.fromkeys(found))
 
     def _view(self, tiers: Sequence[Project], cwd: str | None) -> View:
         view = View()
-        for origin, reading in self._readings(tiers, cwd):
-            entries = reading.document.current.values()
-            notes = view.unsure if reading.error else view.notes
-            notes += (ScopedNote(entry.note.masked, origin, reading.path, entry.line) for entry in entries)
-            view.faults += audit.faults(reading, own=origin != "repository")
+        for origin, loaded in self._loaded(tiers, cwd):
+            entries = loaded.document.current.values()
+            notes = view.unsure if loaded.error else view.notes
+            notes += (ScopedNote(entry.note.masked, origin, loaded.path, entry.line) for entry in entries)
+            view.faults += audit.faults(loaded, own=origin != "repository")
         return view
 
-    def _readings(self, tiers: Sequence[Project], cwd: str | None) -> Iterator[tuple[NoteOrigin, LoadedNotes]]:
+    def _loaded(self, tiers: Sequence[Project], cwd: str | None) -> Iterator[tuple[NoteOrigin, LoadedNotes]]:
         for tier in dict.fromkeys(tiers):
             yield tier.tier_name, self._reader.read(self.editor.file_of(tier))
         for path, workspace in files.team_files(Path(cwd)) if cwd else ():

@@ -35,6 +35,8 @@ class SavedNotes(BaseModel):
 
 @dataclass
 class Merged:
+    """The result of merging notes into a tier."""
+
     added: int = 0
     conflicts: list[str] = field(default_factory=list)
     """Keys that the tier already had with other text. Its own text stays, and the other goes into the history."""
@@ -44,11 +46,15 @@ class Merged:
 
 @dataclass(frozen=True)
 class FoundText:
+    """A text that an erasure found in a notes file."""
+
     path: Path
     text: str
 
 
 class Transfer:
+    """The operations on whole notes files: export, restore, move and erase."""
+
     def __init__(self, folder: Path, db: Database, editor: Editor, drop_caches: Callable[[], None]) -> None:
         self._folder = folder
         self._db = db

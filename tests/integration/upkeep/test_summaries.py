@@ -42,6 +42,15 @@ def test_a_changed_fact_replaces_its_observation_until_it_is_retracted(p, old, n
     assert p.observations() == {old}
 
 
+def test_a_rule_stops_standing_once_a_change_to_it_is_reported(p):
+    p.tell(rule := "Always write unit tests with jest.")
+    p.consolidate()
+    assert p.standing() == [rule]
+    p.tell("We ported the unit tests from jest to vitest.")
+    p.consolidate()
+    assert rule not in p.standing()
+
+
 def test_a_rule_that_is_said_again_stands_without_a_gap(p, other):
     p.tell(AMOUNTS)
     p.consolidate()
