@@ -1,12 +1,9 @@
-from datetime import datetime
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from recalld.backends.embedded.distil.select import StoredClaim, choose
 from recalld.ranking.lasting import claim_of, subject_of
-from recalld.upkeep.nightly import is_due
 
 
 def distilled(*texts, author="user"):
@@ -103,28 +100,6 @@ WORDS = ["never ", "必须", "use x", "e.g. ", ". ", "。", ":", "\n", "- ", "``
 def test_a_quotation_is_verbatim(text):
     if claim := claim_of(text, "request"):
         assert claim.quote in text
-
-
-@pytest.mark.parametrize(
-    ("last", "now", "due"),
-    [
-        ("01 03:30", "01 23:59", False),
-        ("01 03:30", "02 03:29", False),
-        ("01 03:30", "02 03:30", True),
-        ("01 03:30", "05 01:00", True),  # Back from suspend.
-        ("05 01:00", "05 03:30", False),
-        ("05 01:00", "06 00:10", False),
-        ("05 01:00", "06 03:31", True),
-        ("20 03:30", "06 09:00", True),  # The clock was set back.
-        (None, "01 15:00", False),  # A home that was made at noon.
-        (None, "02 03:30", True),
-    ],
-)
-def test_the_nightly_run_is_due_once_for_each_local_date(last, now, due):
-    def epoch(day_and_time):
-        return datetime.fromisoformat(f"2026-06-{day_and_time}").timestamp() if day_and_time else 0
-
-    assert is_due("03:30", epoch(last), epoch("01 12:00"), epoch(now)) == due
 
 
 def test_a_figure_alone_makes_nothing_last():

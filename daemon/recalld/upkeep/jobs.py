@@ -28,7 +28,7 @@ from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
 from recalld.upkeep.distilling import Distiller
 from recalld.upkeep.pruning import Pruner
-from recalld.upkeep.schedule import Job, Schedule, every
+from recalld.upkeep.schedule import Job, Schedule, daily, every
 
 log = structlog.get_logger()
 
@@ -69,15 +69,15 @@ class Upkeep(Worker):
         )
         began = db.read_here(counters.value, "marks.upkeep_began")
         jobs = [
-            Job("sweep", every(lambda: min(_SWEEP_MINUTES, settings.now.upkeep.stuck_minutes)), self._sweep),
+            Job("sweep", lambda last, now: every(self._sweep_minutes, last, now), self._sweep),
             Job(
                 CONSOLIDATE,
-                every(lambda: settings.now.upkeep.consolidate_minutes),
+                lambda last, now: every(settings.now.upkeep.consolidate_minutes, last, now),
                 lambda db: operations.add_unless_waiting(db, CONSOLIDATE),
             ),
             Job(
                 NIGHTLY,
-                lambda last, now: nightly.is_due(settings.now.upkeep.nightly_at, last, began, now),
+                lambda last, now: daily(settings.now.upkeep.nightly_at, began, last, now),
                 lambda db: _queue_nightly(db, if_due=True),
             ),
         ]
@@ -130,13 +130,17 @@ class Upkeep(Worker):
                 await self._backend.work.sweep()
             except RecalldError as error:  # The back end's own findings say what is wrong.
                 log.warning("sweep_failed", code=error.code)
-            await asyncio.sleep(min(_SWEEP_MINUTES, self._settings.now.upkeep.stuck_minutes) * 60)
+            await asyncio.sleep(self._sweep_minutes * 60)
 
     async def findings(self) -> list[Finding]:
         remedy = (
             "`recalld operations list --all` shows the work. Mend the cause, then `recalld operations retry ID --all`."
         )
         return [Finding(found.code, found.message, remedy, found.problem) for found in await super().findings()]
+
+    @property
+    def _sweep_minutes(self) -> float:
+        return min(_SWEEP_MINUTES, self._settings.now.upkeep.stuck_minutes)
 
     def _sweep(self, db: Connection) -> None:
         minutes = self._settings.now.upkeep.stuck_minutes
@@ -155,13 +159,14 @@ class Upkeep(Worker):
         with contextlib.suppress(asyncio.CancelledError):  # Its row was deleted.
             running.result()
 
+    async def _writable_tiers(self) -> list[Project]:
+        return [*filter(self.distiller.is_writable, await self.distiller.tiers())]
+
     async def _consolidate(self, operation: Operation) -> None:
         if operation.project is not None:
             await self.distiller.distil(await self._db.read(projects.by_id, operation.project))
         else:
-            await nightly.for_each(
-                [*filter(self.distiller.is_writable, await self.distiller.tiers())], self.distiller.distil
-            )
+            await nightly.for_each(await self._writable_tiers(), self.distiller.distil)
 
     async def _refresh(self, operation: Operation) -> None:
         tier = await self._db.read(projects.by_id, operation.project or 0)
@@ -178,7 +183,7 @@ class Upkeep(Worker):
                 log.info("wrong_prunes_restored", facts=restored)
                 await self.queue(CONSOLIDATE, tier)
 
-        await nightly.for_each([*filter(self.distiller.is_writable, await self.distiller.tiers())], review)
+        await nightly.for_each(await self._writable_tiers(), review)
 
     async def _nightly(self, operation: Operation) -> None:
         await self.nightly.run(operation.uid)

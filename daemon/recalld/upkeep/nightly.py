@@ -4,8 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import date, datetime, timedelta
-from datetime import time as time_of_day
+from datetime import date, datetime
 from pathlib import Path
 from sqlite3 import Row
 
@@ -130,15 +129,6 @@ async def for_each(tiers: Sequence[Project], work: Callable[[Project], Awaitable
             failures.append(error)
     if failures:
         raise failures[0]
-
-
-def is_due(at: str, last: float, began: float, now: float) -> bool:
-    """Once for each local date, at the given time or as soon after it as the machine is awake."""
-    local = datetime.fromtimestamp(now)
-    slot = datetime.combine(local.date(), time_of_day.fromisoformat(at))
-    if slot > local:
-        slot -= timedelta(days=1)
-    return date.fromtimestamp(last) not in (slot.date(), local.date()) if last else slot.timestamp() > began
 
 
 def runs(db: Connection, limit: int, run: int | None = None) -> list[Run]:

@@ -1,23 +1,26 @@
-"""Run jobs when the record of their last run says that they are due.
+"""Run jobs when APScheduler's triggers say that they are due.
 
-APScheduler's timers stand still during suspend and forget downtime. So it only ticks, and each tick
-compares the recorded runs with the wall clock: a run that was missed happens once, on return.
+Its scheduler's timers stand still during suspend and forget downtime. So each tick asks the triggers with the recorded
+runs and the wall clock: a run that was missed happens once, on return.
 """
 
 import asyncio
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import structlog
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from apscheduler.triggers.cron import CronTrigger
+from apscheduler.triggers.interval import IntervalTrigger
 from pydantic import BaseModel
 
 from recalld.errors import StorageError
 from recalld.store.database import Connection, Database
 
 log = structlog.get_logger()
+
+_LONGEST_MINUTES = 10**9  # A longer interval would end beyond the calendar.
 
 
 @dataclass(frozen=True)
@@ -34,45 +37,37 @@ class JobRun(BaseModel):
     started: datetime
 
 
-def every(minutes: Callable[[], float]) -> Callable[[float, float], bool]:
-    return lambda last, now: abs(now - last) >= minutes() * 60
+def every(minutes: float, last: float, now: float) -> bool:
+    """Whether the interval has passed since the last run, or the clock has been set back by as much."""
+    earlier, later = (datetime.fromtimestamp(moment, UTC) for moment in sorted((last, now)))
+    trigger = IntervalTrigger(minutes=min(minutes, _LONGEST_MINUTES), timezone=UTC)
+    return bool(trigger.get_next_fire_time(earlier, later) <= later)
+
+
+def daily(at: str, began: float, last: float, now: float) -> bool:
+    """Whether the local time `at` has come on a later date than the last run's or, with no run yet, since `began`."""
+    earlier, later = sorted((last, now)) if last else (began, now)  # The clock may have been set back.
+    until = datetime.fromtimestamp(later).astimezone()  # A trigger's own zone would be looked up only once.
+    next_date = date.fromtimestamp(earlier) + timedelta(days=1) if last else None
+    trigger = CronTrigger(hour=at[:2], minute=at[3:], start_date=next_date, timezone=until.tzinfo)
+    return bool(trigger.get_next_fire_time(None, datetime.fromtimestamp(earlier, until.tzinfo)) <= until)
 
 
 class Schedule:
-    def __init__(
-        self,
-        db: Database,
-        jobs: Sequence[Job],
-        tick_seconds: float,
-        after_start: Callable[[], None],
-    ) -> None:
+    """The loop that starts each job when it is due."""
+
+    def __init__(self, db: Database, jobs: Sequence[Job], tick_seconds: float, after_start: Callable[[], None]) -> None:
         self._db = db
         self._jobs = jobs
         self._tick_seconds = tick_seconds
         self._after_start = after_start
 
     async def run(self) -> None:
-        ticked = asyncio.Event()
+        while True:
+            await self._start_due()
+            await asyncio.sleep(self._tick_seconds)
 
-        async def tick() -> None:
-            ticked.set()  # The work is done in this task, since APScheduler would swallow its errors.
-
-        scheduler = AsyncIOScheduler(timezone=UTC)
-        scheduler.add_job(tick, "interval", seconds=self._tick_seconds, misfire_grace_time=None)
-        scheduler.start()
-        try:
-            while True:
-                await self.start_due()
-                try:
-                    # After the clock is set back, APScheduler's next tick can be hours away.
-                    await asyncio.wait_for(ticked.wait(), self._tick_seconds * 3)
-                except TimeoutError:
-                    log.info("schedule_tick_missed")
-                ticked.clear()
-        finally:
-            scheduler.shutdown(wait=False)
-
-    async def start_due(self) -> None:
+    async def _start_due(self) -> None:
         try:
             last = {run.job: run.started.timestamp() for run in await self._db.read(last_runs)}
             for job in self._jobs:
