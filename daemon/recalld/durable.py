@@ -2,22 +2,30 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 
+class FileChanged(Exception):
+    """A file that another program changed while its replacement was being written."""
+
+
 @contextmanager
-def replacing(file: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """A link, such as one into a dotfiles repository, stays a link."""
-    file = file.resolve()
-    with tempfile.TemporaryDirectory(prefix=".recalld-", dir=file.parent) as folder:
-        draft = Path(folder, file.name)
+def replacing(
+    file: Path, *, keep_mode: bool = False, drafts: str = ".recalld-", provided: Callable[[], bool] = lambda: True
+) -> Iterator[BinaryIO]:
+    """The new file is private, unless it keeps the old one's mode. A link, as into a dotfiles repository, stays one."""
+    file = Path(os.path.realpath(file))
+    with tempfile.TemporaryDirectory(prefix=drafts, dir=file.parent) as folder:
+        draft = Path(folder, "draft")
         with draft.open("wb") as stream:
             yield stream
-        draft.chmod(mode)
+        draft.chmod(file.stat().st_mode if keep_mode and file.exists() else 0o600)
         sync(draft)
+        if not provided():
+            raise FileChanged(file)
         draft.replace(file)
     sync(file.parent)
 

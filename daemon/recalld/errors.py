@@ -4,7 +4,7 @@ from typing import Self
 
 
 class RecalldError(Exception):
-    """Carries the code and the HTTP status under which the API reports it."""
+    """A failure that a user can act on, with the code and the HTTP status under which the API reports it."""
 
     status = 500
     code = "internal_error"
@@ -26,43 +26,55 @@ class RecalldError(Exception):
 
 
 class Unreadable(RecalldError):
+    """A request that cannot be parsed."""
+
     status = 400
     code = "unreadable"
 
 
 class Forbidden(RecalldError):
+    """A request that the settings or the caller's rights do not allow."""
+
     status = 403
     code = "forbidden"
 
 
 class NotFound(RecalldError):
+    """A request for something that does not exist."""
+
     status = 404
     code = "not_found"
 
 
 class TooLarge(RecalldError):
+    """A request or a file that is over a limit."""
+
     status = 413
     code = "too_large"
 
 
 class Invalid(RecalldError):
+    """A request with a value that is not allowed."""
+
     status = 422
     code = "invalid"
 
 
 class TryLater(RecalldError):
+    """A failure that may pass, so that the same request can be sent again."""
+
     status = 503
     code = "try_later"
 
 
 class StorageError(TryLater):
-    """The disk is full, or the database is locked or unwritable. Nothing was committed."""
+    """A full disk, or a database that is locked or unwritable. Nothing was committed."""
 
     code = "storage_unavailable"
 
 
 class SetupError(RecalldError):
-    """A setting, a file or the home keeps the daemon or a command from starting."""
+    """A fault in a setting, a file or the home, which keeps the daemon or a command from starting."""
 
     code = "setup_error"
 

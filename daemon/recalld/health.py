@@ -15,4 +15,6 @@ class Finding:
 
 
 class Reporter(Protocol):
+    """A part of the daemon that has findings for status."""
+
     async def findings(self) -> list[Finding]: ...

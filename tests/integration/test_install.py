@@ -126,7 +126,7 @@ def test_uninstall_keeps_what_the_user_changed_meanwhile(user, name):
         ("claude-code", ".claude/settings.json", '{\n// mine\n"a": 1}', "line 2.*no comments"),
         ("claude-code", ".claude/settings.json", '{"hooks": []}', "`hooks` is not a mapping"),
         ("codex", ".codex/hooks.json", '{"hooks": {},\n}', "no comma after the last"),
-        ("hermes", ".hermes/config.yaml", "memory:\n\tprovider: x", "line 2.*no tabs"),
+        ("hermes", ".hermes/config.yaml", "memory:\n\tprovider: x", "line 2.*no tab"),
         ("claude-code", ".claude.json", "[]", "JSON object"),
         ("codex", ".codex/config.toml", "model = \n", "line 1"),
         ("codex", ".codex/config.toml", "a = 1".encode("utf-16"), "not UTF-8"),

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import recalld
-from recalld.client import _prepared, limits
+from recalld.client import limits, prepared
 from tests.support.secrets import CASES
 
 MODULE = Path(recalld.__file__).parent / "harnesses" / "dsh" / "text.mjs"
@@ -29,7 +29,7 @@ def test_every_redaction_case_holds():
 
 def test_secrets_are_masked_alike_whatever_surrounds_them():
     pairs = [a + glue + b for a in CASES for b in list(CASES)[::199] for glue in ("\n", "，", " $& ", "😀 İ\u2028", "")]
-    assert in_javascript("redact", pairs) == [_prepared({"text": text})["text"] for text in pairs]
+    assert in_javascript("redact", pairs) == [prepared({"text": text})["text"] for text in pairs]
 
 
 def test_long_messages_are_shortened_alike():
@@ -37,7 +37,7 @@ def test_long_messages_are_shortened_alike():
     texts = ["a" * limit, "ab" * limit, "😀" * limit, "x" + "😀" * limit, "好😀" * 3 * limit]
     texts.append("." * (limit // 2 - 30) + secret + "." * limit)
     texts.append(f"{'a' * limit}<private>{'b' * limit}</private>c")
-    expected = [_prepared({"text": text})["text"] for text in texts]
+    expected = [prepared({"text": text})["text"] for text in texts]
     assert [got == wanted for got, wanted in zip(in_javascript("publishable", texts), expected, strict=True)] == [
         True
     ] * 7

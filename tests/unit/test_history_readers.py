@@ -40,7 +40,7 @@ JSON = st.recursive(
 
 def read(harness, user):
     damage = Damage()
-    sources = HARNESSES[harness].find(user / HOMES[harness], damage)
+    sources = HARNESSES[harness](user / HOMES[harness], damage)
     return [turn for source in sources for turn in turns_of(source, damage)], damage
 
 

@@ -19,7 +19,7 @@ def file(tmp_path):
     [
         ("", "hindsight:\n  bank_id: 团队\n"),
         ("# Only\n\n# comments", "# Only\n\n# comments\nhindsight:\n  bank_id: 团队\n"),
-        ("hindsight:\n    bank_id: old   # why\n\n# End\n", "hindsight:\n    bank_id: 团队    # why\n\n# End\n"),
+        ("hindsight:\n    bank_id: old   # why\n\n# End\n", "hindsight:\n    bank_id: 团队   # why\n\n# End\n"),
         ("hindsight:\n  # url: x\nenabled: true\n", "hindsight:\n  bank_id: 团队\n  # url: x\nenabled: true\n"),
         ("# Top\n---\nlog_level: 'info'\n", "# Top\n---\nlog_level: 'info'\nhindsight:\n  bank_id: 团队\n"),
         ("\ufeff# é\r\nenabled: true", "\ufeff# é\r\nenabled: true\r\nhindsight:\r\n  bank_id: 团队\r\n"),
@@ -38,7 +38,7 @@ def test_in_the_example_only_the_changed_line_differs(file):
     file.write_text(example())
     save_settings(file, BANK)
     changed = set(file.read_text().splitlines()) - set(example().splitlines())
-    assert changed == {'  bank_id: "团队"'}
+    assert changed == {"  bank_id: 团队"}
 
 
 @pytest.mark.parametrize("tags", [["c"], [], None])
@@ -52,7 +52,7 @@ def test_the_comments_around_a_list_outlive_it(file, old, tags):
     assert load_settings(file).settings.hindsight.tags == tuple(tags or ())
 
 
-@pytest.mark.parametrize("text", ["007", "no", "a: b # c", "null"])
+@pytest.mark.parametrize("text", ["007", "no", "a: b # c", "null", "1e5", "a, b]", "“a”", "two\nlines 😀\x85\u2028"])
 def test_text_that_looks_like_yaml_stays_text(file, text):
     save_settings(file, {("hindsight", "retain_context"): text})
     assert load_settings(file).settings.hindsight.retain_context == text
@@ -63,7 +63,7 @@ def test_text_that_looks_like_yaml_stays_text(file, text):
     [
         ("enabled: true\n", BANK | {("retain", "every_n_turns"): 0}, "retain.every_n_turns"),
         ("enabled: true\n", {("hindsight", "bank"): "x"}, "hindsight.bank: no such setting"),
-        ("enabled: true\n", {("enabled", "inner"): "x"}, "`enabled` is not a section"),
+        ("enabled: true\n", {("enabled", "inner"): "x"}, "`inner` has no mapping"),
         ("enabled: [\n", BANK, "not valid YAML"),
     ],
 )
@@ -97,3 +97,29 @@ def test_a_variable_completes_the_file_but_hides_no_bad_value(file, monkeypatch)
     assert save_settings(file, BANK) and "sesame" not in file.read_text()
     with pytest.raises(SetupError, match="passages"):
         save_settings(file, {("kb", "passages"): 0})
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("llm:\n  model: |\n    a\n    b\n\n# End\n", "llm:\n  model: new\n\n# End\n"),
+        ("llm:\n  model:  # none\n", "llm:\n  model: new  # none\n"),
+        ("llm:  # mine\nkb:\n", "llm:  # mine\n  model: new\nkb:\n"),
+        ("llm: null\n", "llm: {model: new}\n"),
+        ("{llm: , kb: {}}\n", "{llm: {model: new} , kb: {}}\n"),
+        ("llm: {daily_tokens: 5}  # few\n", "llm: {daily_tokens: 5, model: new}  # few\n"),
+    ],
+)
+def test_a_value_goes_into_any_layout(file, before, after):
+    file.write_text(before)
+    save_settings(file, {("llm", "model"): "new"})
+    assert file.read_text() == after
+
+
+def test_a_change_to_one_project_does_not_reach_another_through_an_alias(file):
+    file.write_text("projects:\n  a: &off {enabled: false}\n  b: *off\n  c:\n    <<: *off\n")
+    with pytest.raises(SetupError, match="without aliases"):
+        save_settings(file, {("projects", "b", "enabled"): True})
+    assert not load_settings(file).settings.switches("c").enabled
+    save_settings(file, {("projects", "c", "enabled"): True})
+    assert [load_settings(file).settings.switches(label).enabled for label in "abc"] == [False, False, True]

@@ -88,10 +88,9 @@ def test_text_that_looks_like_a_number_or_a_date_is_kept_as_typed(load, typed):
         ("projects:\n  Shop: {enabled: false}\n  shop: {}", "line 3: projects.shop: the same as `Shop`"),
         ("labels:\n  /a/b: x\n  /a/b/: y", "line 3: labels./a/b/: the same as"),
         ("labels:\n  ~no-such-user/x: a", "line 2: labels.~no-such-user/x: "),
-        ("labels:\n  ~: home", "line 1: labels: `~`.* needs quotes"),
         ("enabled: true\n---\nenabled: false", "line 2: a second `---`"),
-        ("enabled: true\x1a", "holds a control character"),
-        pytest.param("a: " + "[" * 900, "is nested too deeply", id="deep"),
+        ("enabled: true\x1a", "line 1: a control character"),
+        pytest.param("a: " + "[" * 900, "line 1: it is nested too deeply", id="deep"),
         pytest.param("#" * 300_000, "can hold at most 256 KiB", id="large"),
         (CLEAN.encode("gbk"), "is not UTF-8"),
     ],
@@ -100,6 +99,10 @@ def test_an_error_names_the_file_line_and_key_but_no_secret(load, content, messa
     with pytest.raises(SetupError, match=f"config.yaml,? {message}") as error:
         load(content)
     assert "hunter2" not in str(error.value)
+
+
+def test_a_bare_tilde_is_the_users_home(load):
+    assert load("labels:\n  ~: home").labels == {Path.home(): "home"}
 
 
 def test_a_variable_overrides_its_key_and_leaves_the_rest_of_the_section(load, monkeypatch):

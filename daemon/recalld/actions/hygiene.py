@@ -10,7 +10,7 @@ from recalld.actions.curation import Curated, CurationRequest, curate
 from recalld.actions.guards import PATIENCE_SECONDS, Limit
 from recalld.actions.services import Services
 from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, undisturbed
-from recalld.config.upkeep import Similarity
+from recalld.config.settings import Similarity
 from recalld.errors import Invalid
 from recalld.health import Finding
 from recalld.memory.facts import Selection

@@ -10,20 +10,17 @@ from recalld.actions.notes import require_notes
 from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_write, undisturbed
 from recalld.config.section import Label
-from recalld.errors import Invalid, NotFound, RecalldError
+from recalld.errors import RecalldError
 from recalld.legacy import dsh_notes
 from recalld.memory.fields import Folder
 from recalld.memory.types import TierName
 from recalld.notes import history
 from recalld.search.synonyms import SYNONYMS_FILE
 
-_UNPLACED = (
-    "No known folder matches the hash in its name. Run `recalld notes import` in the project's folder, "
-    "or add `--place {}=LABEL`."
-)
-
 
 class NotesImportRequest(Where):
+    """A request to import the files of dsh-memory-beta."""
+
     folder: Folder
     """The plugin's folder: $DSH_HOME/memory."""
     places: dict[str, Label] = Field(default_factory=dict)
@@ -31,6 +28,8 @@ class NotesImportRequest(Where):
 
 
 class ImportedFile(BaseModel):
+    """A notes file that was imported."""
+
     file: str
     project: str | None
     """None for the global tier."""
@@ -40,11 +39,15 @@ class ImportedFile(BaseModel):
 
 
 class SkippedNotesFile(BaseModel):
+    """A file that was not imported, with the reason."""
+
     file: str
     reason: str
 
 
 class NotesImported(Reply):
+    """The result of importing the files of dsh-memory-beta."""
+
     imported: list[ImportedFile] = Field(default_factory=list)
     skipped: list[SkippedNotesFile] = Field(default_factory=list)
     synonym_groups: int = 0
@@ -54,12 +57,8 @@ class NotesImported(Reply):
 async def import_notes(services: Services, request: NotesImportRequest) -> NotesImported:
     """Import the files of dsh-memory-beta. A second run adds only what is new."""
     require_notes(services)
-    folder, reply = Path(request.folder), NotesImported()
-    sources = await asyncio.to_thread(dsh_notes.sources, folder)
-    if not sources:
-        raise NotFound(f"{folder} holds no notes of dsh-memory-beta. Set DSH_HOME, or name the folder with --from.")
-    if unknown := request.places.keys() - {source.name for source in sources}:
-        raise Invalid(f"{folder}/projects has no file {min(unknown)!r}. Give the file's whole name.")
+    sources = await asyncio.to_thread(dsh_notes.sources, Path(request.folder), request.places)
+    reply = NotesImported()
     known = [*await services.db.read(history.known_folders), *map(str, services.settings.now.labels), request.cwd or ""]
     for source in sources:
         try:
@@ -79,8 +78,6 @@ async def _import_file(services: Services, source: Path, label: str | None, know
     cwd = None
     if wanted == "project" and not label:
         cwd = await asyncio.to_thread(dsh_notes.workspace_of, source, known, Path.home())
-        if not cwd:
-            raise NotFound(_UNPLACED.format(source.name))
     tier = await tier_to_write(services, Where(cwd=cwd, project=label), wanted)
     async with undisturbed(services, tier) as tier:
         merged = await services.notebook.transfer.adopt(tier, source)

@@ -52,7 +52,7 @@ class SwitchCheck:
 def findings(loaded: Loaded, known: KnownProjects) -> list[Finding]:
     """Blocks. A label that is like no known one is set ahead of its project, which is no fault."""
     return [
-        Finding("project_switch", f"{loaded.place_of_project(label)} {fault}.", f"{remedy} {_RELOAD}")
+        Finding("project_switch", f"{loaded.source_of_project(label)} {fault}.", f"{remedy} {_RELOAD}")
         for label, switches in loaded.settings.projects.items()
         if switches.model_fields_set
         for fault, remedy in _faults(label, loaded.settings, known)

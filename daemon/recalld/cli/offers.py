@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recalld.cli import output
-from recalld.cli.commands.hindsight import adoptable
-from recalld.cli.commands.notes import old_notes_folder
 from recalld.client import places
 from recalld.config.loading import load_settings
 from recalld.config.settings import Settings
 from recalld.errors import SetupError
 from recalld.harnesses.install.target import HarnessTarget, Service
 from recalld.harnesses.install.targets import all_targets
+from recalld.legacy import dsh_notes
+from recalld.legacy.hindsight_settings import adoptable
 from recalld.search import cache
 from recalld.search.models import ENCODERS
 
@@ -42,7 +42,7 @@ def offers() -> Iterator[Offer]:
     for harness in harnesses:
         instead = f", in place of {other}" if (other := _displaced_in(harness)) else ""
         yield Offer(f"Give {harness.name} memory{instead}?", ("install", harness.name), usual=not other)
-    if (old_notes := old_notes_folder()).is_dir():
+    if (old_notes := dsh_notes.usual_folder()).is_dir():
         yield Offer(f"Import the notes in {old_notes}?", ("notes", "import"), needs_daemon=True)
     if harnesses:
         yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)

@@ -1,6 +1,6 @@
 """The Python client. It uses the standard library alone, and every call has a deadline.
 
-The names in `__all__` are public; the submodules are internal.
+The names in `__all__` are public. The rest, and the submodules, are for recalld's own use.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ _FIELDS = "type session id turn cwd project time harness parent role text synthe
 
 
 class Client:
-    """Talks to the daemon of one home. `timeout` is the default deadline of a call, in seconds."""
+    """A client of one home's daemon. `timeout` is the default deadline of a call, in seconds."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None, *, timeout: float = 2.0) -> None:
         self.home = os.fspath(home) if home else places.home()
@@ -39,7 +39,7 @@ class Client:
         """
         deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
         totals = dict.fromkeys(("accepted", "duplicates", "skipped", "spooled"), 0)
-        for batch in _batches(map(_prepared, events)):
+        for batch in _batches(map(prepared, events)):
             receipt = self._deliver(batch, deadline - time.monotonic())
             if receipt is None:
                 spool.write(self.home, _withheld(self.home, batch))
@@ -91,7 +91,7 @@ class Client:
             return None
 
 
-def _prepared(original: Mapping[str, Any]) -> dict[str, Any]:
+def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     """An id makes a resend harmless, and a time keeps a spooled event's date."""
     event = {name: value for name, value in original.items() if name in _FIELDS}
     for name in ("cwd", "time"):

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class ClientError(Exception):
-    """`code` is the API's snake_case error code; the message gives the cause and the remedy."""
+    """A failed call. `code` is the API's snake_case error code; the message gives the cause and the remedy."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
@@ -25,11 +25,11 @@ class ClientError(Exception):
 
 
 class Unavailable(ClientError):
-    """The daemon is not running (`daemon_down`), or did not answer in time (`timeout`)."""
+    """A call that found no daemon running (`daemon_down`), or had no answer in time (`timeout`)."""
 
 
 class Refused(ClientError):
-    """The daemon answered with an error. `reply` is its whole answer."""
+    """A call that the daemon answered with an error. `reply` is its whole answer."""
 
     def __init__(self, status: int, reply: dict[str, Any]) -> None:
         super().__init__(reply["error"], reply["message"])

@@ -12,7 +12,7 @@ IGNORE = "ignore"
 
 
 class Exclusions:
-    """As the files are when it is made. Times are seconds since the epoch."""
+    """The pauses and the ignore list, as their files are when it is made. Times are seconds since the epoch."""
 
     def __init__(self, home: str | os.PathLike[str]) -> None:
         try:

@@ -71,7 +71,7 @@ def masked(text: str, spans: Iterable[Span]) -> str:
 
 
 def search(pattern: re.Pattern[str], text: str, at: int) -> re.Match[str] | None:
-    """A search holds the interpreter's lock. So a long text is searched in steps, and other threads get a turn."""
+    """A search holds the interpreter's lock. So a long text is searched in steps, and other threads can run."""
     if len(text) <= _STEP_CHARS:
         return pattern.search(text, at)
     step = re.compile(f"(?s:.{{0,{_STEP_CHARS}}}?)(?={pattern.pattern})", pattern.flags)
@@ -94,7 +94,7 @@ def _step(step: re.Pattern[str], text: str, start: int) -> re.Match[str] | None:
 
 
 def _lowered(text: str) -> str:
-    """ASCII letters alone, so that every character keeps its place."""
+    """ASCII letters alone, so that every character keeps its position."""
     return text.encode(errors="surrogatepass").lower().decode(errors="surrogatepass")
 
 

@@ -1,4 +1,4 @@
-"""Call the daemon's tools for a model, as the MCP server and the Hermes provider do."""
+"""Call the daemon's tools for an agent, as the MCP server and the Hermes provider do."""
 
 import threading
 from collections.abc import Callable
@@ -12,14 +12,14 @@ CALL_SECONDS = 930
 # A call is given up sooner once the daemon has shown no sign of life for this long.
 SILENCE_SECONDS = 8
 
-Json = dict[str, Any]
+ToolJson = dict[str, Any]
 
 
-def list_tools(client: Client, timeout: float) -> Json:
+def list_tools(client: Client, timeout: float) -> ToolJson:
     return _reply(client, "tools", None, timeout)
 
 
-def call_tool(client: Client, name: str, arguments: Json, cwd: str | None) -> Json:
+def call_tool(client: Client, name: str, arguments: ToolJson, cwd: str | None) -> ToolJson:
     """Blocks. A daemon that is slow is waited for, and one that is frozen is not."""
     body = {"name": name, "arguments": arguments, "cwd": cwd}
     call = in_background(lambda: _reply(client, "tools/call", body, CALL_SECONDS))
@@ -29,9 +29,9 @@ def call_tool(client: Client, name: str, arguments: Json, cwd: str | None) -> Js
     return call.result()
 
 
-def in_background(work: Callable[[], Json]) -> Future[Json]:
+def in_background(work: Callable[[], ToolJson]) -> Future[ToolJson]:
     """A pool's thread would keep the process alive, after the harness has gone, until a slow call ended."""
-    result: Future[Json] = Future()
+    result: Future[ToolJson] = Future()
     result.set_running_or_notify_cancel()
 
     def run() -> None:
@@ -44,7 +44,7 @@ def in_background(work: Callable[[], Json]) -> Future[Json]:
     return result
 
 
-def _reply(client: Client, action: str, body: Json | None, timeout: float) -> Json:
+def _reply(client: Client, action: str, body: ToolJson | None, timeout: float) -> ToolJson:
     """A failure is a reply too."""
     try:
         return client.call(action, body, timeout=timeout)

@@ -68,7 +68,7 @@ class Visits:
 def folders_in(transcript: str | None, start: int = 0) -> tuple[list[str], int]:
     """The working folders that a transcript names from an offset on, and the offset after its last whole line.
 
-    Between two hook calls the model can enter a folder and leave it again, which only the transcript shows.
+    Between two hook calls the agent can enter a folder and leave it again, which only the transcript shows.
     """
     found: dict[bytes, None] = {}
     with contextlib.suppress(OSError), open(transcript or "", "rb") as stream:

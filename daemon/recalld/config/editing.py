@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Literal
 
@@ -21,6 +22,8 @@ _MOST_CHANGE_CHARS = 64 * 1024
 
 
 class Setting(BaseModel):
+    """One setting, as a form shows it."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     key: str
@@ -41,25 +44,25 @@ def described(loaded: Loaded, running: Settings) -> Iterator[Setting]:
     shown, defaults = loaded.settings.model_dump(mode="json"), Settings().model_dump(mode="json")
     wanted, actual = loaded.settings.model_dump(), running.model_dump()
     for path, schema in _schemas().items():
-        kind, value = _kind(schema), _at(shown, path)
+        kind, value = _kind(schema), reduce(getitem, path, shown)
         yield Setting(
             key=".".join(path),
             description=" ".join(schema.get("description", "").split()),
             kind=kind,
             choices=schema.get("enum", []),
             value=value is not None if kind == "secret" else value,
-            default=_at(defaults, path),
+            default=reduce(getitem, path, defaults),
             origin=loaded.origin(path),
             needs_restart=path[0] in READ_AT_START,
-            in_force=_at(wanted, path) == _at(actual, path),
+            in_force=reduce(getitem, path, wanted) == reduce(getitem, path, actual),
         )
-    for path, value, applied in _entries(loaded.settings, running):
+    for path, entry, applied in _entries(loaded.settings, running):
         yield Setting(
             key=".".join(path),
             description="",
             kind="boolean" if path[0] == "projects" else "string",
             choices=[],
-            value=value,
+            value=entry,
             default=None,
             origin="environment" if loaded.origin(path) == "environment" else "file",
             needs_restart=False,
@@ -104,12 +107,6 @@ def _schemas() -> dict[SettingPath, dict[str, Any]]:
 def _kind(schema: Mapping[str, Any]) -> SettingKind:
     kind: SettingKind = "secret" if schema.get("writeOnly") else schema.get("type", "string")
     return kind
-
-
-def _at(values: Any, path: SettingPath) -> Any:
-    for part in path:
-        values = values[part]
-    return values
 
 
 def _entries(wanted: Settings, running: Settings) -> Iterator[tuple[SettingPath, object, bool]]:

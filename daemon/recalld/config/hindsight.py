@@ -1,11 +1,10 @@
 """The settings of the Hindsight back end."""
 
 from typing import Annotated, Literal
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, StringConstraints, field_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, StringConstraints, field_validator
 
-from recalld.config.section import Section
+from recalld.config.section import HeaderSecret, Section, url_parts
 
 BackendName = Literal["embedded", "hindsight"]
 Scoping = Literal["global", "per-project", "per-project-tagged"]
@@ -31,9 +30,11 @@ Tag = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Aft
 
 
 class HindsightSettings(Section):
+    """The settings of the Hindsight back end."""
+
     url: str = "http://localhost:8888"
     """The server, when `backend` is `hindsight`."""
-    api_key: SecretStr | None = None
+    api_key: HeaderSecret = None
     """Its key, if it asks for one."""
     bank_id: Annotated[NamePart, Field(min_length=1)] = "omp"
     """The base bank. To share memory with omp, give both the same bank id, prefix and scoping."""
@@ -71,17 +72,7 @@ class HindsightSettings(Section):
     @field_validator("url")
     @classmethod
     def _names_a_server(cls, url: str) -> str:
-        parts = urlsplit(url := url.strip())
-        if parts.username or parts.password:
-            raise ValueError("must hold no credentials; use hindsight.api_key")
+        parts = url_parts(url := url.strip(), "hindsight.api_key")
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or set(url) & set("?# "):
             raise ValueError("must look like http://host:8888 or https://host/path")
         return url.rstrip("/")
-
-    @field_validator("api_key")
-    @classmethod
-    def _fits_in_a_header(cls, key: SecretStr | None) -> SecretStr | None:
-        text = key.get_secret_value().strip() if key else ""
-        if not (text.isascii() and text.isprintable()):
-            raise ValueError("must be one line of ASCII text")
-        return SecretStr(text) if text else None

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import reduce
@@ -14,7 +13,9 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from recalld.client import places
 from recalld.config.document import ConfigFile
+from recalld.config.section import Section
 from recalld.config.settings import Settings
 from recalld.errors import SetupError
 from recalld.paths import expanded
@@ -40,10 +41,16 @@ class _Variables(BaseSettings, Settings):
 
 @dataclass(frozen=True)
 class Loaded:
+    """The settings, with the file and the variables that they came from."""
+
     settings: Settings
-    file: Path
+    document: ConfigFile
     from_file: Mapping[str, Any]
     from_environment: Mapping[str, Any]
+
+    @property
+    def file(self) -> Path:
+        return self.document.file
 
     def origin(self, key: Sequence[Any]) -> SettingOrigin:
         if _depth(self.from_environment, key) == len(key):
@@ -52,25 +59,23 @@ class Loaded:
             return "default"
         return "default" if reduce(getitem, key, self.from_file) is None else "file"
 
-    def place_of_project(self, label: str) -> str:
+    def source_of_project(self, label: str) -> str:
         """The line or the variable that has a project's switches, and the label as it is typed there."""
         for name in self.from_file.get("projects") or ():
             if plain_name("projects", name) == label:
-                return f"{self.file}, line {_line(self.from_file, ['projects', name]) + 1}: `{_without_login(name)}`"
+                return f"{self.document.at(['projects', name])}: `{_without_login(name)}`"
         return f"{_PREFIX}PROJECTS: `{_without_login(label)}`"
 
     def values(self) -> Iterator[tuple[str, Any, SettingOrigin]]:
         """Each setting's dotted key, value and origin. Secrets are masked."""
-        for name, value in self.settings.model_dump(mode="json").items():
-            if isinstance(value, dict) and not isinstance(getattr(self.settings, name), dict):
-                for inner, inner_value in value.items():
-                    yield f"{name}.{inner}", inner_value, self.origin([name, inner])
-            else:
-                yield name, value, self.origin([name])
+        shown = self.settings.model_dump(mode="json")
+        for path in setting_paths():
+            yield ".".join(path), reduce(getitem, path, shown), self.origin(path)
 
 
-def load_settings(file: Path) -> Loaded:
-    document = ConfigFile.read(file)
+def load_settings(file: Path | None = None) -> Loaded:
+    """From the usual config.yaml, unless another is given."""
+    document = ConfigFile.read(file or Path(places.config_file()))
     from_file, from_environment = document.values(), variables()
     try:
         settings = Settings.model_validate(merged(from_file, from_environment))
@@ -78,7 +83,13 @@ def load_settings(file: Path) -> Loaded:
         faults = (_describe(fault, document, from_file, from_environment) for fault in error.errors()[:_MOST_FAULTS])
         raise SetupError("\n".join(faults)) from None
     _refuse_second_spellings(document, from_file)
-    return Loaded(settings, file, from_file, from_environment)
+    return Loaded(settings, document, from_file, from_environment)
+
+
+def setting_paths() -> Iterator[tuple[str, ...]]:
+    """`projects` and `labels` each count as one setting."""
+    for name, value in Settings():
+        yield from ((name, inner) for inner, _ in value) if isinstance(value, Section) else [(name,)]
 
 
 def variables() -> Mapping[str, Any]:
@@ -88,26 +99,24 @@ def variables() -> Mapping[str, Any]:
         raise SetupError(f"A {_PREFIX}* variable that sets a whole section must hold JSON: {error}") from None
 
 
-def plain_name(section: str, name: object) -> str:
+def plain_name(section: str, name: str) -> str:
     """What a key under `projects` or `labels` stands for: `Shop` is `shop`, and `~/api` is a full path."""
-    with suppress(RuntimeError):  # `~nobody` has no home.
-        return str(name).strip().lower() if section == "projects" else str(expanded(str(name)))
-    return str(name)
+    return name.strip().lower() if section == "projects" else str(expanded(name))
 
 
-def _without_login(name: object) -> str:
+def _without_login(name: str) -> str:
     """A repository's address can hold a token."""
-    return re.sub("(?<=://)[^/]*@", "", str(name))
+    return re.sub("(?<=://)[^/]*@", "", name)
 
 
 def _refuse_second_spellings(document: ConfigFile, from_file: Mapping[str, Any]) -> None:
     """The later entry would quietly replace the earlier, which may be the one that switches a project off."""
     for section in MAPPINGS:
-        seen: dict[str, object] = {}
+        seen: dict[str, str] = {}
         for name in from_file.get(section) or ():
             if (first := seen.setdefault(plain_name(section, name), name)) != name:
-                place = document.at(_line(from_file, [section, name]))
-                raise SetupError(f"{place}: {section}.{name}: the same as `{first}` above; keep one of them")
+                line = document.at([section, name])
+                raise SetupError(f"{line}: {section}.{name}: the same as `{first}` above; keep one of them")
 
 
 def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -142,8 +151,7 @@ def problem_of(fault: ErrorDetails) -> str:
 
 
 def _no_such_setting(key: str) -> str:
-    known = [name for name, _value, _origin in Loaded(Settings(), Path(), {}, {}).values()]
-    known += [name.partition(".")[0] for name in known]
+    known = [*map(".".join, setting_paths()), *Settings.model_fields]
     misplaced = [name for name in known if name.endswith(f".{key}")]
     if not (near := misplaced or get_close_matches(key.lower()[:100], known, 1, 0.8)):
         return "no such setting"
@@ -157,15 +165,4 @@ def _describe(fault: ErrorDetails, document: ConfigFile, from_file: Any, from_en
         return f"{document.file}: {problem}"
     if _depth(from_environment, key) >= _depth(from_file, key):
         return f"{_PREFIX}{_NESTING.join(map(str, key)).upper()}: {named}: {problem}"
-    line = _line(from_file, key)
-    if fault["loc"][-2:] == ("None", "[key]"):
-        return f"{document.at(line)}: {key[0]}: `~` or `null` as a key needs quotes"
-    is_lump = fault["type"] in ("model_type", "dict_type") and isinstance(fault["input"], str)
-    return document.slip(document.lines_from(line, 2 if is_lump else 1)) or f"{document.at(line)}: {named}: {problem}"
-
-
-def _line(from_file: Any, key: Sequence[object]) -> int:
-    """That of the key's deepest part that is in the file."""
-    *outer, last = key[: _depth(from_file, key)]
-    places = reduce(getitem, outer, from_file).lc
-    return int((places.data or {}).get(last, [places.line])[0])
+    return document.explained(key, f"{named}: {problem}")

@@ -19,6 +19,8 @@ _CORRECT = "The earlier settings stay in force. Correct the file, then run `reca
 
 
 class Reloader:
+    """The keeper of the settings in force, which reads them again on request."""
+
     def __init__(self, loaded: Loaded) -> None:
         self.loaded = loaded
         """The last reading that was valid."""
@@ -82,13 +84,13 @@ class Reloader:
         except SetupError as error:
             return [Finding("invalid_settings", str(error), _CORRECT)]
         old, new = in_force.settings, saved.settings
-        places = [saved.place_of_project(label) for label in new.projects if not _same_switches(old, new, label)]
+        sources = [saved.source_of_project(label) for label in new.projects if not _same_switches(old, new, label)]
         if old.labels != new.labels or not all(_same_switches(old, new, label) for label in ["", *old.projects]):
-            places = places or [f"{saved.file}: a switch or a label"]
+            sources = sources or [f"{saved.file}: a switch or a label"]
         if self._busy.locked() or self.loaded is not in_force:
             return []
         remedy = "Run `recalld config reload`."
-        return [Finding("reload_needed", f"{place} has changed, but is not in force.", remedy) for place in places]
+        return [Finding("reload_needed", f"{source} has changed, but is not in force.", remedy) for source in sources]
 
 
 def _same_switches(old: Settings, new: Settings, label: str) -> bool:

@@ -1,28 +1,22 @@
 """Every setting, with its default. config.example.yaml mirrors this file."""
 
-from typing import Literal
-from urllib.parse import urlsplit
+from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    field_validator,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 
-from recalld.config.compat import CompatSettings
-from recalld.config.hindsight import BackendName, HindsightSettings
-from recalld.config.kb import KbSettings
-from recalld.config.notes import NotesSettings
-from recalld.config.section import AbsolutePath, Label, LogLevel, Section
-from recalld.config.upkeep import ConsolidationSettings, LlmSettings, MentalModelSettings, UpkeepSettings
+from recalld.config.hindsight import BackendName, HindsightSettings, NamePart
+from recalld.config.section import AbsolutePath, HeaderSecret, Label, LogLevel, Section, url_parts
 
-# A reload leaves these as they are, since models and connections are set up from them once.
+Similarity = Annotated[float, Field(ge=0.5, le=1)]
+
+COMPAT_HOST = "127.0.0.1"
+# A reload leaves these as they are, since the encoder and connections are set up from them once.
 READ_AT_START = frozenset({"backend", "semantic", "broker", "hindsight"})
 
 
 class Switches(Section):
+    """The switches that turn parts of memory off, everywhere or for one project."""
+
     enabled: bool = True
     """Off: nothing is captured, written or recalled."""
     auto_recall: bool = True
@@ -39,6 +33,8 @@ class Switches(Section):
 
 
 class RetainSettings(Section):
+    """The settings of when turns are retained."""
+
     every_n_turns: PositiveInt = 3
     """Retain a session's turns once this many have ended."""
     idle_seconds: PositiveFloat = 60
@@ -46,6 +42,8 @@ class RetainSettings(Section):
 
 
 class ContextSettings(Section):
+    """The settings of a prompt's block."""
+
     deadline_ms: PositiveInt | None = None
     """The longest that a prompt waits for its block. Unset: 1500 with the embedded back end."""
     max_matches: PositiveInt = 8
@@ -55,13 +53,117 @@ class ContextSettings(Section):
 
 
 class SemanticSettings(Section):
+    """The settings of search by meaning."""
+
     enabled: bool = True
     """Off: search by keywords alone, and download no model."""
     model: Literal["granite", "minilm"] = "granite"
     """The encoder. After a change, memories are embedded again in the background."""
 
 
+class UpkeepSettings(Section):
+    """The settings of hygiene and its schedule."""
+
+    stuck_minutes: PositiveFloat = 30
+    """Background work that has been running for this long is queued again."""
+    consolidate_minutes: PositiveFloat = 60
+    """The time between consolidations."""
+    nightly_at: str = "03:30"
+    """The local time of the nightly run. One that was missed happens on return."""
+    stale_days: PositiveInt = 180
+    """The audit lists facts older than this."""
+    prune_threshold: Similarity = 0.9
+    """The share of terms that two facts must have in common to be shown as alike."""
+    pages_enabled: bool = True
+    """Off: there are no pages and initiatives, nor their tools."""
+
+    @field_validator("nightly_at")
+    @classmethod
+    def _is_a_time_of_day(cls, text: str) -> str:
+        hour, _, minute = text.strip().partition(":")
+        if not (hour.isdecimal() and minute.isdecimal() and int(hour) < 24 and int(minute) < 60):
+            raise ValueError("must be a time of day, such as 03:30")
+        return f"{int(hour):02}:{int(minute):02}"
+
+
+class ConsolidationSettings(Section):
+    """The settings of how observations are distilled."""
+
+    project_cap: PositiveInt = 40
+    """The most observations that a project keeps."""
+    global_cap: PositiveInt = 30
+    """The most observations that the global tier keeps."""
+    project_mission: str = (
+        "Keep this project's lasting decisions, conventions, constraints and pitfalls. Drop progress."
+    )
+    """What an LLM is told to distil from a project."""
+    global_mission: str = "Keep the user's lasting preferences and habits. Drop whatever concerns a single project."
+    """What an LLM is told to distil from the global tier."""
+
+
+class MentalModelSettings(Section):
+    """The settings of mental models."""
+
+    max_lines: PositiveInt = 25
+    """The most lines that all mental models together give a session."""
+    max_chars: PositiveInt = 2500
+    """The most characters that those lines take."""
+
+
+class LlmSettings(Section):
+    """The settings of the optional LLM."""
+
+    url: str | None = None
+    """An OpenAI-compatible endpoint, such as http://localhost:8080/v1. Unset: no LLM is used."""
+    model: str | None = None
+    """The model to ask for."""
+    api_key: SecretStr | None = None
+    """Sent as a bearer token."""
+    daily_tokens: PositiveInt = 200_000
+    """Once a day's calls have used this many, the rest of the day does without."""
+    timeout_seconds: PositiveFloat = 60
+    """The longest wait for one answer."""
+
+    @field_validator("url")
+    @classmethod
+    def _is_an_endpoint(cls, url: str) -> str:
+        parts = url_parts(url, "llm.api_key")
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise ValueError("must look like http://localhost:8080/v1")
+        return url.rstrip("/")
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> Self:
+        if self.url and not self.model:
+            raise ValueError("needs `model` as well as `url`")
+        return self
+
+
+class NotesSettings(Section):
+    """The settings of notes."""
+
+    enabled: bool = True
+    """Off: notes are neither read nor written."""
+    max_entries: PositiveInt = 40
+    """The most notes in one prompt's block."""
+    max_chars: PositiveInt = 3000
+    """The most characters that those notes take."""
+
+
+class KbSettings(Section):
+    """The settings of workspace search."""
+
+    enabled: bool = True
+    """Off: no workspace is indexed or searched."""
+    auto_reindex: bool = True
+    """Off: a search warns of changed files, and leaves them to `recalld kb index`."""
+    passages: int = Field(6, ge=1, le=50)
+    """How many passages a search gives, unless it asks for another number."""
+
+
 class BrokerSettings(Section):
+    """The settings of an external MQTT broker."""
+
     url: str | None = None
     """An MQTT broker to subscribe to: mqtt://host:1883, mqtts://host:8883 or unix:///path."""
     client_id: str = "recalld"
@@ -79,19 +181,34 @@ class BrokerSettings(Section):
 
     @field_validator("url")
     @classmethod
-    def _names_a_broker(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url)
-        if parts.username or parts.password:
-            raise ValueError("must hold no credentials; use broker.username and broker.password")
+    def _names_a_broker(cls, url: str) -> str:
+        parts = url_parts(url, "broker.username and broker.password")
         over_tcp = parts.scheme in ("mqtt", "mqtts") and parts.hostname and parts.port != 0
         if not (over_tcp or (parts.scheme == "unix" and parts.path and not parts.netloc)):
             raise ValueError("must look like mqtt://host:1883, mqtts://host:8883 or unix:///path")
         return url
 
 
+class CompatSettings(Section):
+    """The settings of the listener that answers as a Hindsight server does."""
+
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """Serve omp and other Hindsight clients on this port of 127.0.0.1. `recalld install omp` sets it."""
+    token: HeaderSecret = None
+    """What those clients must send as their API key."""
+    bank_id: Annotated[NamePart, Field(min_length=1)] = "omp"
+    """Their base bank, with its prefix if it has one. The bank `<bank id>-<label>` is the project `<label>`."""
+
+    @model_validator(mode="after")
+    def _port_is_guarded(self) -> Self:
+        if self.port and not self.token:
+            raise ValueError("compat.port needs compat.token, since every user of this machine can reach a port")
+        return self
+
+
 class Settings(Switches):
+    """All the settings."""
+
     log_level: LogLevel = "info"
     """How much the daemon logs. No level logs conversation text."""
     backend: BackendName = "embedded"

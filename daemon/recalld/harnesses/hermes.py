@@ -27,7 +27,7 @@ class _Begun:
 
 
 class Provider:
-    """The methods of Hermes's MemoryProvider. Hermes logs an exception in one, and carries on."""
+    """recalld as a MemoryProvider of Hermes. Hermes logs an exception in a method, and carries on."""
 
     name = "recalld"
 
@@ -65,10 +65,10 @@ class Provider:
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         seconds = min(prompt_seconds(self._client.home), _PREFETCH_SECONDS)
-        advice = self._named(session_id).advice(human_text(query), seconds)
-        if advice.notice and self._warn:
-            self._warn(advice.notice)
-        return advice.text
+        block, notice = self._named(session_id).context(human_text(query), seconds)
+        if notice and self._warn:
+            self._warn(notice)
+        return block
 
     def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "", **_about: Any) -> None:
         if not self._has_person:
@@ -113,7 +113,7 @@ class Provider:
 
     @cached_property
     def _tools(self) -> list[dict[str, Any]]:
-        """Settled once, so that the prompt cache holds."""
+        """Chosen once, so that the prompt cache holds."""
         reply = tool_calls.list_tools(self._client, _LISTING_SECONDS)
         return list(reply["tools"]) if reply["ok"] else [tool for tool in self._shipped["tools"] if tool["by_default"]]
 

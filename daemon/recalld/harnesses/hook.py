@@ -16,7 +16,7 @@ import zlib
 from recalld.client import Client
 from recalld.client.exclusions import Exclusions
 from recalld.client.visits import Visits, folders_in
-from recalld.harnesses.hook_session import HookContext, Session, prompt_seconds
+from recalld.harnesses.hook_session import Session, prompt_seconds
 from recalld.harnesses.hook_text import human_text
 
 TYPE_CHECKING = False
@@ -76,12 +76,12 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
         session.publish(_events(call, prompt), turn=_turn_of(call))
     except Exception as error:  # The prompt can still have its context.
         _complain(error)
-    return _output(call["hook_event_name"], _advice(session, call, prompt, deadline))
+    return _output(session, call, prompt, deadline)
 
 
 def _session_of(client: Client, harness: str, call: dict[str, Any]) -> Session:
     cwd = call.get("cwd")
-    # Claude Code's `cwd` follows the model's `cd`, which should not move a conversation to another project.
+    # Claude Code's `cwd` follows the agent's `cd`, which should not move a conversation to another project.
     launched_in = _launched_in(harness)
     if cwd and launched_in and cwd.startswith(os.path.join(launched_in, "")):
         cwd = launched_in
@@ -155,18 +155,13 @@ def _end(reason: str) -> dict[str, Any]:
     return {"type": "turn/end", "id": reason, "reason": reason}
 
 
-def _advice(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> HookContext:
-    if call["hook_event_name"] == "SessionStart" and call.get("source") == "compact":
+def _output(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> dict[str, Any]:
+    event = call["hook_event_name"]
+    if event == "SessionStart" and call.get("source") == "compact":
         session.compacted()  # The turn may go on for long, and should have its notes back now.
     elif not prompt:
-        return HookContext()
-    return session.advice(prompt, deadline - _START_SECONDS - _FINISH_SECONDS - time.monotonic(), _BLOCK_BYTES)
-
-
-def _output(event: str, advice: HookContext) -> dict[str, Any]:
-    output: dict[str, Any] = {}
-    if advice.text:
-        output["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": advice.text}
-    if advice.notice:
-        output["systemMessage"] = advice.notice
-    return output
+        return {}
+    seconds = deadline - _START_SECONDS - _FINISH_SECONDS - time.monotonic()
+    block, notice = session.context(prompt, seconds, _BLOCK_BYTES)
+    output = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": block}} if block else {}
+    return output | {"systemMessage": notice} if notice else output

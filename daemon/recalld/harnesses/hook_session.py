@@ -24,16 +24,8 @@ def prompt_seconds(home: str) -> float:
     return 9.0 if os.path.exists(os.path.join(home, places.REMOTE_MARKER)) else 2.0
 
 
-class HookContext:
-    """`text` is for the model, and `notice` for the person."""
-
-    def __init__(self, text: str = "", notice: str | None = None) -> None:
-        self.text = text
-        self.notice = notice
-
-
 class Session:
-    """Each hook call is a new process, so what must outlast one is a mark: an empty file in the home."""
+    """A harness's session. What must outlast one hook's process is a mark: an empty file in the home."""
 
     def __init__(self, client: Client, harness: str, name: str, cwd: str | None, parent: str | None = None) -> None:
         self.client = client
@@ -55,10 +47,11 @@ class Session:
         )
 
     def compacted(self) -> None:
-        """The model has lost what it was given. The daemon hears so with the next call that reaches it."""
+        """The agent has lost what it was given. The daemon hears so with the next call that reaches it."""
         self._set("compacted")
 
-    def advice(self, prompt: str, seconds: float, max_bytes: int | None = None) -> HookContext:
+    def context(self, prompt: str, seconds: float, max_bytes: int | None = None) -> tuple[str, str | None]:
+        """The block for the agent, and a notice for the person."""
         deadline = time.monotonic() + seconds
         self._begin()
         seconds = deadline - time.monotonic()
@@ -66,10 +59,11 @@ class Session:
         about = {"cwd": self.cwd, "said_in": self.ignored_folder, "parent": self.parent}
         reply = self.client.context(prompt, self.name, timeout=seconds, max_bytes=max_bytes, reset=reset, **about)
         if reply.get("error"):
-            return HookContext(notice=self._outage_notice())
+            return "", self._outage_notice()
         if reset:
-            _remove(self._mark("compacted"))
-        return HookContext(reply["text"], reply.get("notice"))
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._mark("compacted"))
+        return reply["text"], reply.get("notice")
 
     def _begin(self) -> None:
         """The person may have said something a moment ago, in a session that is still open."""
@@ -99,8 +93,3 @@ class Session:
                 if time.time() - mark.stat().st_mtime > _MARK_SECONDS:
                     os.unlink(mark)
         open(self._mark(kind), "w").close()
-
-
-def _remove(file: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(file)

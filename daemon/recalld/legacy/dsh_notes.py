@@ -1,4 +1,4 @@
-"""Find and place what dsh-memory-beta left in its folder. Every call blocks.
+"""Read what dsh-memory-beta left in its folder. Every call blocks.
 
 It names a project's file `<name>--<hash>.longterm.md`. The hash is of the workspace's path, and the name is made of
 that path's parts below the user's home, or of its last two parts elsewhere.
@@ -9,12 +9,15 @@ import json
 import os
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from recalld.errors import Invalid, NotFound
 from recalld.notes import files
+from recalld.paths import harness_folder
 from recalld.search import synonyms
 from recalld.search.synonyms import SYNONYMS_FILE
 
@@ -24,20 +27,30 @@ _NAME_CHARS = 40
 _MOST_FOLDERS = 2000
 
 
-def sources(folder: Path) -> list[Path]:
-    return [
-        file for name in (USER_FILE, f"projects/[!.]*{_SUFFIX}", SYNONYMS_FILE) for file in sorted(folder.glob(name))
-    ]
+def usual_folder() -> Path:
+    return harness_folder("dsh") / "memory"
 
 
-def workspace_of(file: Path, known: Iterable[str], user_home: Path) -> str | None:
+def sources(folder: Path, labelled: Collection[str]) -> list[Path]:
+    """`labelled` are the names of the files whose project the user has given."""
+    patterns = (USER_FILE, f"projects/[!.]*{_SUFFIX}", SYNONYMS_FILE)
+    if not (found := [file for pattern in patterns for file in sorted(folder.glob(pattern))]):
+        raise NotFound(f"{folder} holds no notes of dsh-memory-beta. Set DSH_HOME, or name the folder with --from.")
+    if unknown := set(labelled) - {file.name for file in found}:
+        raise Invalid(f"{folder}/projects has no file {min(unknown)!r}. Give the file's whole name.")
+    return found
+
+
+def workspace_of(file: Path, known: Iterable[str], user_home: Path) -> str:
     """The folder that the file was written for. Only its hash decides: a namesake must not get another's notes."""
     name, _, digest = file.name.removesuffix(_SUFFIX).rpartition("--")
-    for folders in (known, _spelled_like(name, user_home)):
-        for folder in folders:
-            if hashlib.sha256(os.fsencode(folder)).hexdigest()[:8] == digest:
-                return folder
-    return None
+    for folder in chain(known, _spelled_like(name, user_home)):
+        if hashlib.sha256(os.fsencode(folder)).hexdigest()[:8] == digest:
+            return folder
+    raise NotFound(
+        "No known folder matches the hash in its name. Run `recalld notes import` in the project's folder, "
+        f"or add `--place {file.name}=LABEL`."
+    )
 
 
 def _spelled_like(name: str, user_home: Path) -> Iterator[str]:

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-
+from recalld import edited_yaml, textfile
 from recalld.errors import SetupError
-from recalld.paths import expanded
+from recalld.legacy import dsh_plugins
+from recalld.paths import harness_folder
 
 OMP, PLUGIN = "omp", "dsh-hindsight-memory"
+API_KEY = "hindsight.api_key"
 
 _CONNECTION = {
     "apiUrl": "hindsight.url",
-    "apiToken": "hindsight.api_key",
+    "apiToken": API_KEY,
     "bankId": "hindsight.bank_id",
     "bankIdPrefix": "hindsight.bank_id_prefix",
     "scoping": "hindsight.scoping",
@@ -62,11 +62,12 @@ _OMP_DEFAULTS = {
 }
 _PLUGIN_DEFAULTS = _OMP_DEFAULTS | {"apiUrl": "http://127.0.0.1:8888", "bankId": "shared"}
 _PLUGIN_ROW = "hindsight-memory"
-_PATCH = "cordis.patch.yml"
 
 
 @dataclass(frozen=True)
 class AdoptedSettings:
+    """Another Hindsight client's settings, as recalld would have them."""
+
     client: str
     file: Path
     settings: dict[str, object]
@@ -81,23 +82,40 @@ class AdoptedSettings:
         return [str(url).replace("//localhost", "//127.0.0.1").rstrip("/"), *bank]
 
 
-def of_omp(file: Path | None = None) -> list[AdoptedSettings]:
-    file = file or expanded(os.environ.get("PI_CODING_AGENT_DIR") or "~/.omp/agent") / "config.yml"
-    document = _read(file)
-    if not isinstance(document, Mapping) or _section(document, "memory").get("backend") != "hindsight":
+def adoptable(client: str | None = None, file: Path | None = None) -> list[AdoptedSettings]:
+    """The plugin comes first, since it has more settings to take over."""
+    readers = {PLUGIN: _of_plugin, OMP: _of_omp}
+    return [found for name, read in readers.items() if client in (None, name) for found in read(file)]
+
+
+def chosen(client: str | None, file: Path | None) -> AdoptedSettings:
+    if not (found := adoptable(client, file)):
+        raise SetupError(
+            "Found no omp that has `memory.backend: hindsight`, and no dsh-hindsight-memory. "
+            "Name its settings with --file, or set `backend` and `hindsight` in config.yaml."
+        )
+    if any(other.banks != found[0].banks for other in found):
+        listed = "; ".join(f"{one.client} in {one.file}" for one in found)
+        raise SetupError(f"These use different banks: {listed}. Choose one by its name, or with --file.")
+    # Where clients share a server, only one of them may have its key written down.
+    if key := next((one.settings[API_KEY] for one in found if API_KEY in one.settings), None):
+        found[0].settings.setdefault(API_KEY, key)
+    return found[0]
+
+
+def _of_omp(file: Path | None) -> list[AdoptedSettings]:
+    document = _read(file := file or harness_folder(OMP) / "config.yml")
+    if not isinstance(document, dict) or _section(document, "memory").get("backend") != "hindsight":
         return []
     overrides = {key: os.environ[name] for name, key in _OMP_VARIABLES.items() if os.environ.get(name, "").strip()}
     return [_found(OMP, file, _section(document, "hindsight") | overrides, _OMP_DEFAULTS, _OMP_KEYS)]
 
 
-def of_plugin(file: Path | None = None) -> list[AdoptedSettings]:
+def _of_plugin(file: Path | None) -> list[AdoptedSettings]:
     """One for each file that configures it. If none does, one for each profile that has it, with its defaults."""
-    home = expanded(os.environ.get("DSH_HOME") or "~/.dsh")
-    patches = [file] if file else [home / _PATCH, *sorted(home.glob(f"profiles/*/{_PATCH}"))]
-    configs = {patch: config for patch in patches for config in _plugin_configs(_read(patch))}
+    configs = {patch: config for patch in ([file] if file else dsh_plugins.patch_files()) for config in _configs(patch)}
     if not (configs or file):
-        manifests = sorted(home.glob("profiles/*/package.json"))
-        configs = {manifest: {} for manifest in manifests if f'"{PLUGIN}"'.encode() in manifest.read_bytes()}
+        configs = {manifest: {} for manifest, text in dsh_plugins.manifests().items() if f'"{PLUGIN}"' in text}
     return [_found(PLUGIN, path, config, _PLUGIN_DEFAULTS, _PLUGIN_KEYS) for path, config in configs.items()]
 
 
@@ -107,47 +125,32 @@ def _found(
     given = {key: _plain(value, file, key) for key, value in own.items() if key in keys}
     values = {**defaults, **{key: value for key, value in given.items() if value not in (None, "")}}
     settings: dict[str, object] = {keys[key]: value for key, value in values.items()}
-    return AdoptedSettings(
-        client, file, {"backend": "hindsight"} | settings, [str(key) for key in own if key not in keys]
-    )
+    return AdoptedSettings(client, file, {"backend": "hindsight"} | settings, [key for key in own if key not in keys])
 
 
 def _plain(value: object, file: Path, key: str) -> object:
     if isinstance(value, list):
         return [_plain(item, file, key) for item in value]
-    for kind in (bool, int, float, str):
-        if isinstance(value, kind):
-            return value.strip() if isinstance(value, str) else kind(value)
-    if value is None:
-        return None
-    raise SetupError(f"{file}: `{key}` is not a plain value. Write it out, or set recalld's settings by hand.")
+    if isinstance(value, dict | edited_yaml.Tagged):
+        raise SetupError(f"{file}: `{key}` is not a plain value. Write it out, or set recalld's settings by hand.")
+    return value.strip() if isinstance(value, str) else value
 
 
-def _section(document: Mapping[Any, Any], name: str) -> dict[str, Any]:
+def _section(document: Mapping[str, Any], name: str) -> dict[str, Any]:
     """omp takes dotted keys as well as nested ones."""
-    dotted = {key.removeprefix(f"{name}."): document[key] for key in document if str(key).startswith(f"{name}.")}
+    dotted = {key.removeprefix(f"{name}."): document[key] for key in document if key.startswith(f"{name}.")}
     return dotted | dict(nested if isinstance(nested := document.get(name), Mapping) else {})
 
 
-def _plugin_configs(rows: object) -> Iterator[Mapping[str, Any]]:
-    """In order, since a later row's config replaces an earlier one's whole."""
-    for row in rows if isinstance(rows, list) else []:
-        if isinstance(row, Mapping):
-            yield from _plugin_configs(row.get("insert"))
-            named = PLUGIN in str(row.get("name"))
-            if isinstance(row.get("config"), Mapping) and (named or row.get("id") == _PLUGIN_ROW):
-                yield row["config"]
-            elif named:
-                yield {}
+def _configs(patch: Path) -> Iterator[Mapping[str, Any]]:
+    """The plugin's, in order, since a later row's config replaces an earlier one's whole."""
+    for _, row in dsh_plugins.rows(_read(patch)):
+        named = PLUGIN in str(row.get("name"))
+        if isinstance(row.get("config"), dict) and (named or row.get("id") == _PLUGIN_ROW):
+            yield row["config"]
+        elif named:
+            yield {}
 
 
 def _read(file: Path) -> object:
-    try:
-        return YAML().load(file.read_bytes())
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise SetupError(f"{file} cannot be read: {error.strerror}.") from None
-    except YAMLError as error:  # Its text may quote a token.
-        mark = getattr(error, "problem_mark", None)
-        raise SetupError(f"{file}{f', line {mark.line + 1}' if mark else ''}: not valid YAML in UTF-8.") from None
+    return textfile.load(file, lambda text: edited_yaml.parsed(text, edited_yaml.unique_keys))

@@ -11,8 +11,7 @@ import structlog
 from pydantic import BaseModel, Field, ValidationError
 
 from recalld.client import redact
-from recalld.config import upkeep
-from recalld.config.settings import LiveSettings
+from recalld.config.settings import LiveSettings, LlmSettings
 from recalld.errors import TryLater
 from recalld.health import Finding
 from recalld.language.terms import index_terms
@@ -137,7 +136,7 @@ def usage(db: Connection) -> Usage:
     return Usage(**counters.group(db, "llm"), tokens_today=counters.value(db, f"llm_day.{date.today()}"))
 
 
-async def _complete(settings: upkeep.LlmSettings, prompt: str, max_tokens: int) -> _Completion:
+async def _complete(settings: LlmSettings, prompt: str, max_tokens: int) -> _Completion:
     messages = [{"role": "system", "content": _INSTRUCTIONS}, {"role": "user", "content": prompt}]
     body = {"model": settings.model, "messages": messages, "max_tokens": max_tokens, "temperature": 0}
     headers = {"Authorization": f"Bearer {settings.api_key.get_secret_value()}"} if settings.api_key else {}

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import stat
-import tempfile
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import regex
 from cachetools import LRUCache
 
-from recalld.durable import sync
+from recalld.durable import FileChanged, replacing
 from recalld.errors import Invalid, StorageError, TooLarge
 from recalld.memory.checkout import top_of
 from recalld.memory.markdown import TooManyBlocks
@@ -100,18 +99,12 @@ def replace(path: Path, expected: str | None, text: str) -> bool:
     """Replace the file in one step. False, with nothing written, if it no longer holds what was expected."""
     if len(text.encode()) > MOST_BYTES or _within_limits(text) is None:
         raise TooLarge(f"{path} would pass 1 MiB or {MOST_ENTRIES:,} entries. Remove some notes first.")
-    target = Path(os.path.realpath(path))  # A link into someone's dotfiles stays a link.
     try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=target.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.write_bytes(text.encode())
-            draft.chmod(stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600)
-            sync(draft)
-            if read_text(path) != expected:
-                return False
-            draft.replace(target)
-        sync(target.parent)
+        Path(os.path.realpath(path)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(path, keep_mode=True, drafts=_DRAFTS, provided=lambda: read_text(path) == expected) as stream:
+            stream.write(text.encode())
+    except FileChanged:
+        return False
     except OSError as error:
         raise StorageError(f"{path} cannot be written: {error.strerror}. Mend that and try again.") from None
     return True

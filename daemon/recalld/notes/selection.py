@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from recalld.config.notes import NotesSettings
+from recalld.config.settings import NotesSettings
 from recalld.context.standing import Standing, StandingLine
 from recalld.memory.block import HEADINGS
 from recalld.notes.note import Note

@@ -16,6 +16,7 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
+from recalld.durable import replacing
 from recalld.errors import TryLater
 from recalld.language import terms as terms_module
 from recalld.search.lookup import places
@@ -137,9 +138,8 @@ class KeywordIndex:
         self._index = index
 
     def _save_mark(self, mark: int) -> None:
-        draft = self._folder / f"{_MARK_FILE}.draft"
-        draft.write_text(json.dumps({"made_from": self._made_from, "mark": mark}))
-        draft.replace(self._folder / _MARK_FILE)
+        with replacing(self._folder / _MARK_FILE) as stream:
+            stream.write(json.dumps({"made_from": self._made_from, "mark": mark}).encode())
         self.mark = mark
 
 

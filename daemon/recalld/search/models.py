@@ -13,6 +13,8 @@ _XLMR_TOKENIZER = "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2
 
 @dataclass(frozen=True)
 class Pretrained:
+    """An encoder or a reranker, as its files are on the hub."""
+
     repository: str
     revision: str
     checksums: dict[str, str]

@@ -1,4 +1,4 @@
-"""The models' lifetimes. Until one is ready, or if it fails, search goes on without it."""
+"""The lifetimes of the encoder and the reranker. Until one is ready, or if it fails, search goes on without it."""
 
 import asyncio
 from collections.abc import Callable
@@ -29,8 +29,8 @@ _REMEDY = (
 )
 
 
-class _Slot(Generic[T]):
-    """One model: absent, on its way, loaded or failed."""
+class _Loader(Generic[T]):
+    """The encoder or the reranker: absent, on its way, loaded or failed."""
 
     def __init__(self, model: Pretrained, load: Callable[[Path], T]) -> None:
         self.model = model
@@ -80,12 +80,14 @@ class _Slot(Generic[T]):
 
 
 class Semantic:
+    """The encoder and the reranker, each installed and loaded when it is needed."""
+
     def __init__(self, chosen: settings.SemanticSettings) -> None:
         self.enabled = chosen.enabled
         self.model = ENCODERS[chosen.model]
         self.priority = Priority()
-        self._encoder = _Slot(self.model, lambda folder: Encoder(self.model, folder))
-        self._reranker = _Slot(RERANKER, Reranker)
+        self._encoder = _Loader(self.model, lambda folder: Encoder(self.model, folder))
+        self._reranker = _Loader(RERANKER, Reranker)
         self._reranker_wanted = asyncio.Event()
 
     @property

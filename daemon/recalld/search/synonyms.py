@@ -58,7 +58,7 @@ class _Reading:
 
 
 class Synonyms:
-    """Any thread may use it. A call blocks for one `stat`, and for a read if the file has changed."""
+    """The user's synonyms, for any thread. A call blocks for one `stat`, and for a read if the file has changed."""
 
     def __init__(self, file: Path) -> None:
         self._file = file

@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 
 from recalld import __version__
 from recalld.client import Client, places, tool_calls
-from recalld.client.tool_calls import Json
+from recalld.client.tool_calls import ToolJson
 from recalld.errors import SetupError
 from recalld.serve.tool_schemas import INSTRUCTIONS
 
@@ -35,7 +35,7 @@ class _Bridge:
         return types.CallToolResult(content=[text], is_error=not reply["ok"])
 
 
-def _listed_without_daemon() -> list[Json]:
+def _listed_without_daemon() -> list[ToolJson]:
     """A harness lists the tools once, and the daemon may well start later."""
     from recalld.actions.tools import listings
     from recalld.config.loading import load_settings
@@ -48,7 +48,7 @@ def _listed_without_daemon() -> list[Json]:
     return [listing.model_dump() for listing in listings(settings)]
 
 
-def _tool_of(listing: Json) -> types.Tool:
+def _tool_of(listing: ToolJson) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=listing["read_only"], destructive_hint=listing["destructive"], open_world_hint=False
     )

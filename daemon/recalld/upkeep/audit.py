@@ -23,18 +23,24 @@ _MOST_OPERATIONS = 1000
 
 
 class AuditItem(BaseModel):
+    """A memory, page or operation that the audit lists."""
+
     id: str
     text: str
     time: datetime | None = None
 
 
 class AuditList(BaseModel):
+    """What the audit found of one kind."""
+
     count: int
     items: list[AuditItem]
     """The first few."""
 
 
 class Audit(BaseModel):
+    """The audit of one tier."""
+
     stale_facts: AuditList
     superseded_facts: AuditList
     orphaned_observations: AuditList
@@ -46,6 +52,8 @@ class Audit(BaseModel):
 
 
 class Auditor:
+    """The maker of audits."""
+
     def __init__(self, settings: LiveSettings, backend: Backend, pruner: Pruner, ledger: Ledger) -> None:
         self._settings = settings
         self._backend = backend

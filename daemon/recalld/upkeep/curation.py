@@ -20,7 +20,7 @@ FACTS_AT_ONCE = 200
 
 
 class Curator:
-    """Changes single facts, and their exact repeats with them."""
+    """The editor of single facts, which changes their exact repeats with them."""
 
     def __init__(self, db: Database, facts: Facts, corrections: Corrections, priority: Priority) -> None:
         self._db = db

@@ -12,6 +12,8 @@ from recalld.store.database import Connection, Database
 
 
 class Distiller:
+    """The keeper of each tier's observations and summaries."""
+
     def __init__(self, db: Database, settings: LiveSettings, backend: Backend) -> None:
         self._db = db
         self._settings = settings
@@ -37,15 +39,15 @@ class Distiller:
             await self._db.write(_accept_all, tier)
         declined = await self._db.read(_declined, tier)
         return [
-            model
-            for model, recipe in BUILT_IN_MODELS[tier.tier_name].items()
-            if model not in declined and await self._backend.models.ensure(tier, model, recipe)
+            model_id
+            for model_id, recipe in BUILT_IN_MODELS[tier.tier_name].items()
+            if model_id not in declined and await self._backend.models.ensure(tier, model_id, recipe)
         ]
 
-    async def delete_model(self, tier: Project, model: str) -> None:
-        if model in BUILT_IN_MODELS[tier.tier_name]:
-            await self._db.write(_decline, tier, model)
-        await self._backend.models.delete(tier, model)
+    async def delete_model(self, tier: Project, model_id: str) -> None:
+        if model_id in BUILT_IN_MODELS[tier.tier_name]:
+            await self._db.write(_decline, tier, model_id)
+        await self._backend.models.delete(tier, model_id)
 
     async def distil(self, tier: Project) -> int:
         """Consolidate, then refresh what is stale. Gives the number refreshed."""
@@ -69,8 +71,8 @@ def _declined(db: Connection, tier: Project) -> set[str]:
     return {row[0] for row in db.execute("SELECT model FROM declined_models WHERE project = ?", (tier.id,))}
 
 
-def _decline(db: Connection, tier: Project, model: str) -> None:
-    db.execute("INSERT OR IGNORE INTO declined_models VALUES (?, ?)", (tier.id, model))
+def _decline(db: Connection, tier: Project, model_id: str) -> None:
+    db.execute("INSERT OR IGNORE INTO declined_models VALUES (?, ?)", (tier.id, model_id))
 
 
 def _accept_all(db: Connection, tier: Project) -> None:

@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from recalld.durable import replacing
 from recalld.language.acknowledgements import is_acknowledgement
 from recalld.language.terms import VERSION as TERMS_VERSION
 from recalld.language.terms import index_terms
@@ -25,7 +26,7 @@ from recalld.language.wording import figures, negations, plain_form
 from recalld.memory.facts import Facts, Selection, StoredMemory
 
 BandKeys = NDArray[np.uint64]
-Flags = NDArray[np.bool_]
+RowFlags = NDArray[np.bool_]
 
 # Raise this when keys or the rules of comparison change.
 _VERSION = f"2.{TERMS_VERSION}"
@@ -80,11 +81,10 @@ class Sketches:
         if self._file and len(rows) >= _WORTH_SAVING:
             with contextlib.suppress(OSError):  # Without it, the next search merely takes longer.
                 self._file.parent.mkdir(parents=True, exist_ok=True)
-                with (partial := self._file.with_suffix(".partial")).open("wb") as file:
+                with replacing(self._file) as file:
                     np.save(file, rows[np.argsort(rows[:, 0])])
-                partial.replace(self._file)
 
-    def of(self, records: Sequence[StoredMemory], between: Callable[[], None]) -> tuple[BandKeys, Flags]:
+    def of(self, records: Sequence[StoredMemory], between: Callable[[], None]) -> tuple[BandKeys, RowFlags]:
         """A row for each record, and which of them are new."""
         rows = np.zeros((len(records), _COLUMNS), np.uint64)
         rows[:, 0] = [self._identity(record) for record in records]
@@ -168,12 +168,12 @@ def _must_match(record: StoredMemory) -> object:
     return record.type, record.speaker, asks, figures(record.text), negations(record.text)
 
 
-def _shared_keys(ids: Sequence[str], keys: BandKeys, new: Flags) -> dict[str, BandKeys]:
+def _shared_keys(ids: Sequence[str], keys: BandKeys, new: RowFlags) -> dict[str, BandKeys]:
     """By id, the keys that a text shares with another, where at least one of the two is new."""
     is_shared = np.zeros(keys.shape, np.bool_)
     for column in range(keys.shape[1]):
-        _, places, counts = np.unique(keys[:, column], return_inverse=True, return_counts=True)
-        is_shared[:, column] = (counts[places] > 1) & (np.bincount(places, new)[places] > 0)
+        _, which, counts = np.unique(keys[:, column], return_inverse=True, return_counts=True)
+        is_shared[:, column] = (counts[which] > 1) & (np.bincount(which, new)[which] > 0)
     return {ids[row]: keys[row, is_shared[row]] for row in np.flatnonzero(is_shared.any(axis=1)).tolist()}
 
 
@@ -203,8 +203,8 @@ def _alike(
     for record in records:
         between()
         terms, keys = _terms(record), shared[record.id].tolist()
-        for place in sorted({place for key in keys for place in by_key[key][-_KEEPERS_PER_KEY:]}):
-            keep, kept_terms = keepers[place]
+        for at in sorted({at for key in keys for at in by_key[key][-_KEEPERS_PER_KEY:]}):
+            keep, kept_terms = keepers[at]
             common = len(terms & kept_terms)
             similarity = common / (len(terms) + len(kept_terms) - common)
             if similarity >= threshold and _must_match(keep) == _must_match(record):

@@ -24,6 +24,8 @@ _UNREVIEWED = "action = 'prune' AND id NOT IN reviewed_prunes"
 
 @dataclass(frozen=True)
 class FactChange:
+    """A change that is about to be made to a fact."""
+
     memory: str
     action: Deed
     reason: str
@@ -48,6 +50,8 @@ class Prune:
 
 
 class HistoryEntry(BaseModel):
+    """A change that was made to a fact."""
+
     action: Deed
     reason: str
     time: datetime

@@ -42,6 +42,8 @@ _LOOK_SECONDS = 0.05
 
 
 class Upkeep(Worker):
+    """The worker that runs consolidations, refreshes and the nightly run."""
+
     def __init__(
         self,
         db: Database,

@@ -18,7 +18,7 @@ _IN_TIER = "(project IS NULL OR project = coalesce(:tier, project))"
 
 
 class Ledger:
-    """Where a tier may be None, that means the daemon's work for every project."""
+    """The list of background work. A tier of None means the daemon's work for every project."""
 
     def __init__(self, db: Database, remote: RemoteWork) -> None:
         self._db = db
@@ -61,18 +61,19 @@ def by_id(db: Connection, operation: int) -> Work | None:
     return _work(row) if row else None
 
 
-def _work(row: Row) -> Work:
-    def local(epoch: float | None) -> datetime | None:
-        return datetime.fromtimestamp(epoch).astimezone() if epoch else None
+def local_time(epoch: float | None) -> datetime | None:
+    return datetime.fromtimestamp(epoch).astimezone() if epoch else None
 
+
+def _work(row: Row) -> Work:
     return Work(
         id=row["uid"],
         kind=row["kind"],
         state=row["state"],
         attempts=row["attempts"],
         created=datetime.fromtimestamp(row["created"]).astimezone(),
-        updated=local(row["finished"] or row["claimed"]),
-        next_attempt=None if row["state"] == "running" else local(row["due"]),
+        updated=local_time(row["finished"] or row["claimed"]),
+        next_attempt=None if row["state"] == "running" else local_time(row["due"]),
         error=row["error"],
     )
 

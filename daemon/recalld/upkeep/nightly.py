@@ -21,6 +21,7 @@ from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
 from recalld.upkeep.distilling import Distiller
 from recalld.upkeep.duplicates import Group
+from recalld.upkeep.ledger import local_time
 from recalld.upkeep.pruning import Pruner, without
 
 NotesAudit = Callable[[Project], Awaitable[list[Finding]]]
@@ -30,6 +31,8 @@ _SPARE_SHARE = 0.25
 
 
 class TierReport(BaseModel):
+    """What a nightly run did and found in one tier."""
+
     project: str
     """The label, or nothing for the global tier."""
     pruned: int = 0
@@ -40,6 +43,8 @@ class TierReport(BaseModel):
 
 
 class Run(BaseModel):
+    """The record of one nightly run."""
+
     id: int
     started: datetime
     finished: datetime | None
@@ -49,6 +54,8 @@ class Run(BaseModel):
 
 
 class Nightly:
+    """The steps of the nightly run, and its undoing."""
+
     def __init__(
         self,
         db: Database,
@@ -108,7 +115,7 @@ class Nightly:
         return restored
 
     async def _tidy(self, tier: Project, run: int) -> tuple[list[Group], int]:
-        """Gives the near-duplicates that remain, and the number of models and pages that were refreshed."""
+        """Gives the near-duplicates that remain, and the number of summaries that were refreshed."""
         groups = await self._pruner.duplicates(tier)
         if not self._distiller.is_writable(tier):
             return groups, 0
@@ -142,9 +149,7 @@ def run_of(db: Connection, operation: str) -> Run:
 
 
 def _run(row: Row) -> Run:
-    times = {
-        name: row[name] and datetime.fromtimestamp(row[name]).astimezone() for name in ("started", "finished", "undone")
-    }
+    times = {name: local_time(row[name]) for name in ("started", "finished", "undone")}
     return Run.model_validate(dict(row) | times | {"tiers": json.loads(row["report"] or "[]")})
 
 

@@ -20,7 +20,7 @@ SKETCH_FOLDER = "sketches"
 
 
 class Pruner:
-    """Finds and retires a tier's duplicates, and takes back prunes of facts that differ."""
+    """The finder of a tier's duplicates, which retires them and takes back prunes of facts that differ."""
 
     def __init__(
         self, db: Database, settings: LiveSettings, facts: Facts, curator: Curator, priority: Priority
@@ -112,7 +112,7 @@ def _reason(keep: StoredMemory, duplicate: Duplicate) -> str:
 
 
 def _wrong(prunes: Sequence[Prune], records: dict[str, StoredMemory]) -> list[Prune]:
-    """Each is compared with what its own keeper said then. If that was pruned wrongly in turn, it comes back too."""
+    """Each is compared with what its own keeper said then. If that was pruned wrongly as well, it comes back."""
 
     def differs(prune: Prune) -> bool:
         if not (keeper := records.get(prune.keeper or "")):

@@ -25,6 +25,8 @@ _LONGEST_MINUTES = 10**9  # A longer interval would end beyond the calendar.
 
 @dataclass(frozen=True)
 class Job:
+    """A piece of upkeep that recurs."""
+
     name: str
     is_due: Callable[[float, float], bool]
     """Given the times of its last start (0 if there was none) and now."""
@@ -33,6 +35,8 @@ class Job:
 
 
 class JobRun(BaseModel):
+    """The last start of a job."""
+
     job: str
     started: datetime
 

@@ -18,6 +18,8 @@ _PATIENCE_SECONDS = 3600
 
 
 class Watch:
+    """The daemon's findings, and how long it has been unhealthy."""
+
     def __init__(self, db: Database, reporters: Sequence[Reporter]) -> None:
         self._db = db
         self._reporters = reporters

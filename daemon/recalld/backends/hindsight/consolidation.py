@@ -6,7 +6,7 @@ from recalld.backends.hindsight import operations
 from recalld.backends.hindsight.banks import BankLocation
 from recalld.backends.hindsight.client import Json, ServerClient
 from recalld.config.hindsight import PROJECT_TAG
-from recalld.config.upkeep import ConsolidationSettings
+from recalld.config.settings import ConsolidationSettings
 from recalld.errors import NotFound
 from recalld.memory.summaries import Strategy
 

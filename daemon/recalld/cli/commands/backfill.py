@@ -13,6 +13,7 @@ import typer
 from recalld.cli import output
 from recalld.cli.options import JsonFlag, call
 from recalld.errors import Invalid
+from recalld.paths import harness_folder
 
 if TYPE_CHECKING:
     from recalld.harnesses.history.records import Damage
@@ -53,10 +54,10 @@ class _Run:
         from rich.console import Console
         from rich.progress import track
 
-        from recalld.harnesses.history.reading import HARNESSES, batches, turns_of
+        from recalld.harnesses.history.reading import batches, sources_of, turns_of
 
-        sources = HARNESSES[name].sources(self.damage)
-        summary = self.harnesses[name] = {"home": str(HARNESSES[name].home()), "sessions": len(sources), "new": 0}
+        sources = sources_of(name, self.damage)
+        summary = self.harnesses[name] = {"home": str(harness_folder(name)), "sessions": len(sources), "new": 0}
         hidden = not (sources and sys.stderr.isatty())
         tracked = track(sources, name, console=Console(stderr=True), transient=True, disable=hidden)
         turns = (turn for source in tracked for turn in turns_of(source, self.damage))

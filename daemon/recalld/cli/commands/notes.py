@@ -147,10 +147,6 @@ def edit(tier: TierChoice = TierChoice.PROJECT, project: ProjectLabel = None, cw
     _report(reply, [f"{file} holds {sum(note['tier'] == tier for note in reply['notes'])} note(s)."], as_json=False)
 
 
-def old_notes_folder() -> Path:
-    return expanded(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").absolute() / "memory"
-
-
 @notes.command("import")
 def import_notes(
     folder: Annotated[Path | None, typer.Option("--from", help="The plugin's folder, if not $DSH_HOME/memory.")] = None,
@@ -158,10 +154,12 @@ def import_notes(
     as_json: JsonFlag = False,
 ) -> None:
     """Bring in the notes and synonyms of dsh-memory-beta. Its files are left as they are."""
+    from recalld.legacy.dsh_notes import usual_folder
+
     pairs = [pair.partition("=") for pair in place or []]
     if not all(file and label for file, _, label in pairs):
         raise Invalid("--place takes FILE=LABEL, such as shop--1a2b3c4d.longterm.md=shop.")
-    source = expanded(folder or old_notes_folder()).absolute()
+    source = expanded(folder or usual_folder()).absolute()
     request = {"folder": str(source), "places": {Path(file).name: label for file, _, label in pairs}}
     reply = call("notes/import", request | where(None, None), timeout=600)
     lines = []

@@ -1,4 +1,4 @@
-// What joins a prompt: the daemon's block for the model, and word of lasting trouble for the person.
+// What joins a prompt: the daemon's block for the agent, and word of lasting trouble for the person.
 
 import { randomUUID } from "node:crypto";
 
@@ -55,7 +55,7 @@ export class Advisor {
     if (!notice) return additions;
     state.warned = true;
     warn(notice);
-    // The web profile hides a plugin's messages, so there the model is the only way to the person.
+    // The web profile hides a plugin's messages, so there the agent is the only way to the person.
     return [...additions, message(`Tell the user, in one line: ${notice}`, { form: "notice", summary: notice })];
   }
 

@@ -1,4 +1,4 @@
-// The tools and the system prompt's section. Both are settled once, as the plugin loads, so the prompt cache holds.
+// The tools and the system prompt's section. Both are chosen once, as the plugin loads, so the prompt cache holds.
 
 import { readFileSync } from "node:fs";
 

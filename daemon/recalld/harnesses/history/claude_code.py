@@ -10,18 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from recalld.harnesses.history.lines import records
-from recalld.harnesses.history.records import (
-    Blocks,
-    Damage,
-    HistoryId,
-    HistoryMessage,
-    HistoryTime,
-    SessionFile,
-    Turn,
-    files_under,
-    text_of,
-)
+from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime, text_of
+from recalld.harnesses.history.lines import files_under, records
+from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
 from recalld.harnesses.hook_text import human_text
 
 _INTERRUPTION = "[Request interrupted by user"
@@ -94,7 +85,7 @@ def _turns(file: Path, damage: Damage, subagent: bool = False) -> Iterator[Turn]
     exchange, launched_in, first_folder = None, None, None
     for line in records(file, damage, partial(_parse, subagent=subagent)):
         if not (launched_in and Path(line.cwd or launched_in).is_relative_to(launched_in)):
-            launched_in = line.cwd  # As in the hook, the model's `cd` into a subfolder changes nothing.
+            launched_in = line.cwd  # As in the hook, the agent's `cd` into a subfolder changes nothing.
         text = text_of(line.message.content)
         prompts = line.type == "user" and not (line.isMeta or line.has("tool_result") or text.startswith(_INTERRUPTION))
         if exchange is None or prompts:

@@ -8,17 +8,9 @@ from typing import Any
 
 from pydantic import AliasPath, BaseModel, Field
 
-from recalld.harnesses.history.lines import COMPRESSED, records
-from recalld.harnesses.history.records import (
-    Blocks,
-    Damage,
-    HistoryId,
-    HistoryMessage,
-    HistoryTime,
-    SessionFile,
-    Turn,
-    files_under,
-)
+from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
+from recalld.harnesses.history.lines import COMPRESSED, files_under, records
+from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
 from recalld.harnesses.hook_text import human_text
 from recalld.memory.types import Role
 

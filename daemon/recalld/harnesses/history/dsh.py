@@ -8,19 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from recalld.harnesses.history.lines import records
-from recalld.harnesses.history.records import (
-    Blocks,
-    Damage,
-    HistoryId,
-    HistoryMessage,
-    HistoryTime,
-    SessionFile,
-    Turn,
-    UnreadableHistory,
-    files_under,
-    text_of,
-)
+from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime, text_of
+from recalld.harnesses.history.lines import files_under, records
+from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
 
 _LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(?:\.zstd)?")
 _EVENTS = ("turn/start", "user/message", "assistant/message", "turn/end", "session/end-seed")

@@ -11,16 +11,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, TypeAdapter
 
-from recalld.harnesses.history.records import (
-    Blocks,
-    Damage,
-    HistoryId,
-    HistoryMessage,
-    HistoryTime,
-    SessionFile,
-    Turn,
-    UnreadableHistory,
-)
+from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
+from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
 from recalld.harnesses.hook_text import human_text
 
 _STRUCTURED = "\0json:"
@@ -116,10 +108,8 @@ def _turns(file: Path, session: _Session, damage: Damage) -> Iterator[tuple[Turn
         if row.content.startswith(_SUMMARIES) or row.role == "user":
             if turn:
                 yield turn, compacted
-            turn, compacted = (
-                Turn(session.id, session.cwd or session.git_repo_root, outcome="aborted"),
-                bool(row.compacted),
-            )
+            turn = Turn(session.id, session.cwd or session.git_repo_root, outcome="aborted")
+            compacted = bool(row.compacted)
             if not row.content.startswith(_SUMMARIES):
                 turn.add(HistoryMessage(None, "user", _typed(row.content), row.timestamp))
         elif turn and turn.messages:

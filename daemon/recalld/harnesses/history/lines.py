@@ -1,6 +1,7 @@
-"""Stream the records of a JSON Lines file, plain or compressed, stepping over whatever is damaged."""
+"""Find JSON Lines files, plain or compressed, and stream their records, stepping over whatever is damaged."""
 
 import json
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,21 @@ COMPRESSED = (".zst", ".zstd")
 _CHUNK_BYTES = 64 * 1024
 _FEED_BYTES = 1024  # This much can unpack to 32 MiB.
 _UNCHECKED_BYTES = 4 * MIB
+
+
+def files_under(folder: Path, depth: int, pattern: str, damage: Damage) -> list[Path]:
+    """The matching files at most `depth` folders down. A glob would hide a folder that it cannot read."""
+
+    def note(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            damage.unreadable[Path(error.filename)] = error.strerror or str(error)
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=note, followlinks=True):
+        if len(Path(parent).relative_to(folder).parts) == depth:
+            folders.clear()
+        found += [file for name in names if (file := Path(parent, name)).match(pattern) and file.is_file()]
+    return sorted(found)
 
 
 def records(file: Path, damage: Damage, parse: Callable[[dict[str, Any]], T | None]) -> Generator[T, None, None]:

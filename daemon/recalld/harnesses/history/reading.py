@@ -1,22 +1,20 @@
 """Find each harness's history, and turn it into batches for the daemon."""
 
 import hashlib
-import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, pairwise
-from pathlib import Path
 from typing import Any
 
 from recalld.capture import earlier_masks
 from recalld.capture.backfill import RUNNING
 from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
-from recalld.client import _prepared
+from recalld.client import prepared
 from recalld.harnesses.history import claude_code, codex, dsh, hermes
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
-from recalld.paths import expanded
+from recalld.paths import harness_folder
 
 # A batch is one transaction, for which a live event may have to wait.
 BATCH_MESSAGES = 200
@@ -24,29 +22,15 @@ BATCH_CHARS = 200_000
 _PATH_BYTES = 4096
 
 
-@dataclass(frozen=True)
-class HistoryFormat:
-    variable: str
-    default_home: str
-    find: Callable[[Path, Damage], list[SessionFile]]
-
-    def home(self) -> Path:
-        return expanded(os.environ.get(self.variable) or self.default_home)
-
-    def sources(self, damage: Damage) -> list[SessionFile]:
-        try:
-            return self.find(self.home(), damage)
-        except (OSError, UnreadableHistory) as error:
-            damage.unreadable[self.home()] = str(error)
-            return []
+HARNESSES = {"dsh": dsh.sources, "claude-code": claude_code.sources, "codex": codex.sources, "hermes": hermes.sources}
 
 
-HARNESSES = {
-    "dsh": HistoryFormat("DSH_HOME", "~/.dsh", dsh.sources),
-    "claude-code": HistoryFormat("CLAUDE_CONFIG_DIR", "~/.claude", claude_code.sources),
-    "codex": HistoryFormat("CODEX_HOME", "~/.codex", codex.sources),
-    "hermes": HistoryFormat("HERMES_HOME", "~/.hermes", hermes.sources),
-}
+def sources_of(harness: str, damage: Damage) -> list[SessionFile]:
+    try:
+        return HARNESSES[harness](harness_folder(harness), damage)
+    except (OSError, UnreadableHistory) as error:
+        damage.unreadable[harness_folder(harness)] = str(error)
+        return []
 
 
 def turns_of(source: SessionFile, damage: Damage) -> Iterator[Turn]:
@@ -97,7 +81,7 @@ def batches(harness: str, turns: Iterable[Turn]) -> Iterator[list[dict[str, Any]
 
 
 def _sent(message: HistoryMessage) -> dict[str, Any]:
-    sent = _prepared(vars(message) | {"time": message.time.isoformat()})
+    sent = prepared(vars(message) | {"time": message.time.isoformat()})
     earlier = earlier_masks.published(message.text)
     return sent if earlier == sent["text"] else sent | {"published_earlier": earlier}
 

@@ -45,14 +45,14 @@ def hooks_edit(path: Path, harness: str, events: tuple[str, ...]) -> FileEdit:
 
 
 def own_hooks(settings: JsonSettings) -> list[tuple[str, int, int]]:
-    """The event, group and place of each of recalld's hooks."""
+    """The event, group and position of each of recalld's hooks."""
     hooks = part(settings, "hooks", {})
     return [
-        (event, number, place)
+        (event, number, position)
         for event in hooks
         for number, group in enumerate(part(hooks, event, []))
         if isinstance(group, dict)
-        for place, handler in enumerate(part(group, "hooks", []))
+        for position, handler in enumerate(part(group, "hooks", []))
         if isinstance(handler, dict) and _runs_the_hook(str(handler.get("command")))
     ]
 
@@ -73,12 +73,12 @@ def _runs_the_hook(command: str) -> bool:
 
 
 def _add_hooks(harness: str, events: tuple[str, ...], settings: JsonSettings) -> None:
-    """A hook that is there keeps its place, by which Codex trusts it, and whatever the user set on it."""
+    """A hook that is there keeps its position, by which Codex trusts it, and whatever the user set on it."""
     command = shlex.join([program("recalld-hook"), harness, "--home", places.home()])
     there = own_hooks(settings)
     hooks = settings["hooks"] = part(settings, "hooks", {})
-    for event, group, place in there:
-        hooks[event][group]["hooks"][place]["command"] = command
+    for event, group, position in there:
+        hooks[event][group]["hooks"][position]["command"] = command
     for event in events:
         if all(event != hooked for hooked, _, _ in there):
             handler = {"type": "command", "command": command, "timeout": _TIMEOUTS.get(event, _USUAL_TIMEOUT)}
@@ -87,9 +87,9 @@ def _add_hooks(harness: str, events: tuple[str, ...], settings: JsonSettings) ->
 
 
 def _remove_hooks(settings: JsonSettings) -> None:
-    for event, group, place in reversed(own_hooks(settings)):
+    for event, group, position in reversed(own_hooks(settings)):
         groups = settings["hooks"][event]
-        del groups[group]["hooks"][place]
+        del groups[group]["hooks"][position]
         if not groups[group]["hooks"]:
             del groups[group]
         if not groups:

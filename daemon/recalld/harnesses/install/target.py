@@ -11,12 +11,14 @@ from recalld.client import places
 from recalld.errors import SetupError
 from recalld.harnesses.install.edits import FileEdit
 from recalld.health import Finding
-from recalld.paths import expanded
+from recalld.paths import harness_folder
 
 Command = Sequence[str]
 
 
 class InstallTarget:
+    """A program that `recalld install` can connect recalld to."""
+
     name: str
     afterwards = ""
     """What the user should know or do after installing."""
@@ -48,19 +50,21 @@ class InstallTarget:
 
 
 class HarnessTarget(InstallTarget):
+    """A harness that can be given memory."""
+
     program: str
-    folder_variable: str
-    default_folder: str
 
     @property
     def folder(self) -> Path:
-        return expanded(os.environ.get(self.folder_variable) or self.default_folder).absolute()
+        return harness_folder(self.name)
 
     def present(self) -> bool:
         return self.folder.is_dir() or shutil.which(self.program) is not None
 
 
 class Service(InstallTarget):
+    """A service manager that can run the daemon."""
+
     unreachable: str
     """What to do if the service manager does not answer."""
     restart: str
@@ -112,6 +116,6 @@ def service_variables() -> dict[str, str]:
 
 
 def mcp_server(earlier_variables: dict[str, str]) -> dict[str, object]:
-    places_named = ("RECALLD_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
-    users_own = {name: value for name, value in earlier_variables.items() if name not in places_named}
+    own_names = ("RECALLD_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+    users_own = {name: value for name, value in earlier_variables.items() if name not in own_names}
     return {"command": program("recalld"), "args": ["mcp"], "env": users_own | home_variables()}

@@ -8,8 +8,7 @@ import time
 import structlog
 
 from recalld.actions.services import Services
-from recalld.config.compat import HOST
-from recalld.config.settings import LiveSettings
+from recalld.config.settings import COMPAT_HOST, LiveSettings
 from recalld.health import Finding
 from recalld.serve import http
 from recalld.serve.omp.routes import application
@@ -56,7 +55,7 @@ class Listener:
     def _open(self, port: int | None) -> socket.socket | None:
         self._failure = None
         try:
-            return socket.create_server((HOST, port)) if port else None
+            return socket.create_server((COMPAT_HOST, port)) if port else None
         except OSError as error:
-            self._failure = f"omp cannot be served on {HOST}:{port}: {os.strerror(error.errno or 0)}."
+            self._failure = f"omp cannot be served on {COMPAT_HOST}:{port}: {os.strerror(error.errno or 0)}."
             return None

@@ -3,29 +3,30 @@
 import os
 from pathlib import Path
 
-from recalld.harnesses.install.edits import FileEdit, reading, text_of
+from recalld import textfile
+from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.json_settings import JsonSettings, hooks_edit, json_edit, parsed, part
 from recalld.harnesses.install.target import HarnessTarget, mcp_server
 from recalld.health import Finding
+from recalld.paths import HARNESS_FOLDERS
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")
 
 
 class ClaudeCode(HarnessTarget):
+    """The installer for Claude Code."""
+
     name = "claude-code"
     program = "claude"
-    folder_variable = "CLAUDE_CONFIG_DIR"
-    default_folder = "~/.claude"
     afterwards = "Restart Claude Code. It asks before the model first uses a memory tool; recall needs no tool."
 
     def edits(self) -> list[FileEdit]:
-        state = (self.folder if os.environ.get(self.folder_variable) else Path.home()) / ".claude.json"
+        state = (self.folder if os.environ.get(HARNESS_FOLDERS[self.name][0]) else Path.home()) / ".claude.json"
         return [hooks_edit(self.folder / "settings.json", self.name, _EVENTS), json_edit(state, _add, _remove)]
 
     def concerns(self) -> list[Finding]:
-        with reading(file := self.folder / "settings.json"):
-            if parsed(text_of(file)).get("disableAllHooks"):
-                return [Finding("hooks_off", "Claude Code runs no hooks.", f"Remove `disableAllHooks` from {file}.")]
+        if textfile.load(file := self.folder / "settings.json", parsed).get("disableAllHooks"):
+            return [Finding("hooks_off", "Claude Code runs no hooks.", f"Remove `disableAllHooks` from {file}.")]
         return []
 
 

@@ -1,12 +1,13 @@
 """Codex: hooks, and the MCP server for its tools. Trusting the hooks is left to the user, as Codex intends."""
 
-import contextlib
+import difflib
 import re
-import tomllib
 
 import tomlkit
+from tomlkit.items import InlineTable
 
-from recalld.harnesses.install.edits import FileEdit, reading, text_of
+from recalld import textfile
+from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.json_settings import hooks_edit, own_hooks, parsed, part
 from recalld.harnesses.install.target import HarnessTarget, mcp_server
 from recalld.health import Finding
@@ -17,9 +18,9 @@ _TRUST = "Start Codex, type /hooks, and trust recalld's hooks."
 
 
 class Codex(HarnessTarget):
+    """The installer for Codex."""
+
     name = program = "codex"
-    folder_variable = "CODEX_HOME"
-    default_folder = "~/.codex"
     afterwards = "Restart Codex. It must be told to trust a hook whenever the hook is new or has changed."
 
     def edits(self) -> list[FileEdit]:
@@ -27,10 +28,9 @@ class Codex(HarnessTarget):
         return [hooks, FileEdit(self.folder / "config.toml", _add, _remove)]
 
     def concerns(self) -> list[Finding]:
-        with reading(hooks := self.folder / "hooks.json"):
-            own = own_hooks(parsed(text_of(hooks)))
-        with reading(file := self.folder / "config.toml"):
-            config = tomllib.loads(text_of(file))
+        own = textfile.load(hooks := self.folder / "hooks.json", lambda text: own_hooks(parsed(text)))
+        config = textfile.load(file := self.folder / "config.toml", tomlkit.parse).unwrap()
+        with textfile.reading(file):
             features, states = part(config, "features", {}), part(part(config, "hooks", {}), "state", {})
             trusted = {
                 key
@@ -50,32 +50,26 @@ def _snake(event: str) -> str:
 
 
 def _add(text: str) -> str:
-    server = part(part(tomllib.loads(text), _SERVERS, {}), "recalld", {})
+    config = tomlkit.parse(text)
+    server = part(part(config.unwrap(), _SERVERS, {}), "recalld", {})
     wanted = mcp_server(part(server, "env", {}))
     if not (stale := {key: value for key, value in wanted.items() if server.get(key) != value}):
         return text
-    if not server:  # At the end, since tomlkit would put it between the next table and that table's comment.
-        table = tomlkit.dumps({_SERVERS: {"recalld": wanted}})
-        with contextlib.suppress(ValueError):  # An inline table cannot be added to in this way.
-            tomllib.loads(appended := text.removesuffix("\n") + f"\n\n{table}" if text else table)
-            return appended
-    config = tomlkit.parse(text)
-    config.get(_SERVERS, {}).setdefault("recalld", tomlkit.inline_table()).update(stale)
-    tomllib.loads(edited := tomlkit.dumps(config))  # Codex does not start on a file that it cannot read.
+    if server or isinstance(config.get(_SERVERS), InlineTable):
+        config.get(_SERVERS, {}).setdefault("recalld", tomlkit.inline_table()).update(stale)
+    else:  # At the end, and not between the next table and that table's comment.
+        config.append(_SERVERS, {"recalld": wanted})
+    tomlkit.parse(edited := tomlkit.dumps(config))  # Codex does not start on a file that it cannot read.
     return edited
 
 
 def _remove(text: str) -> str:
-    """By lines where it can, since the comments above the next table belong to ours in tomlkit's eyes."""
-    expected = tomllib.loads(text)
-    if part(expected, _SERVERS, {}).pop("recalld", None) is None:
-        return text
-    cut = re.sub(r"(?m)^\[mcp_servers\.recalld(?:\.[^\]\n]*)?\].*\n?(?:(?:(?:#.*)?\n)*[^\[#\n].*\n?)*\n?", "", text)
-    if {_SERVERS: {}} | tomllib.loads(cut) == expected:
-        return cut
+    """Comments are put back, since those above the next table belong to ours in tomlkit's eyes."""
     config = tomlkit.parse(text)
-    config.get(_SERVERS, {}).pop("recalld")
-    return tomlkit.dumps(config)
+    if part(config, _SERVERS, {}).pop("recalld", None) is None:
+        return text
+    lines = difflib.ndiff(text.splitlines(keepends=True), tomlkit.dumps(config).splitlines(keepends=True))
+    return "".join(line[2:] for line in lines if line.startswith((" ", "+", "- #")))
 
 
 TARGET = Codex()

@@ -5,9 +5,9 @@ import shutil
 from pathlib import Path
 
 import recalld
+from recalld import edited_yaml, textfile, yaml_edits
 from recalld.client import places
-from recalld.harnesses.install import yaml_text
-from recalld.harnesses.install.edits import FileEdit, backups, own_file, reading, text_of
+from recalld.harnesses.install.edits import FileEdit, backups, own_file
 from recalld.harnesses.install.target import HarnessTarget
 
 _KEYS = ("memory", "provider")
@@ -41,9 +41,9 @@ def register(ctx):
 
 
 class Hermes(HarnessTarget):
+    """The installer for Hermes Agent."""
+
     name = program = "hermes"
-    folder_variable = "HERMES_HOME"
-    default_folder = "~/.hermes"
     afterwards = "Restart Hermes."
 
     @property
@@ -56,13 +56,12 @@ class Hermes(HarnessTarget):
                 self._plugin / "__init__.py", lambda: _LOADER.format(package=recalld.__file__, home=places.home())
             ),
             own_file(self._plugin / "plugin.yaml", lambda: _MANIFEST),
-            FileEdit(self.folder / "config.yaml", lambda text: yaml_text.put(text, _KEYS, "recalld"), self._deselect),
+            FileEdit(self.folder / "config.yaml", lambda text: yaml_edits.put(text, _KEYS, "recalld"), self._deselect),
         ]
 
     def displaces(self) -> str | None:
         """Hermes has one provider at a time."""
-        with reading(file := self.folder / "config.yaml"):
-            provider = _provider(text_of(file))
+        provider = textfile.load(self.folder / "config.yaml", _provider)
         return f"the memory provider {provider}" if provider and provider != "recalld" else None
 
     def tidy(self) -> None:
@@ -73,19 +72,13 @@ class Hermes(HarnessTarget):
     def _deselect(self, text: str) -> str:
         if _provider(text) != "recalld":
             return text
-        for backup in backups(self.folder / "config.yaml"):
-            with reading(backup):
-                earlier = _provider(text_of(backup))
-            if earlier != "recalld":
-                return yaml_text.remove(text, _KEYS) if earlier is None else yaml_text.put(text, _KEYS, earlier)
-        return yaml_text.remove(text, _KEYS)
+        providers = (textfile.load(backup, _provider) for backup in backups(self.folder / "config.yaml"))
+        earlier = next((provider for provider in providers if provider != "recalld"), None)
+        return yaml_edits.put(text, _KEYS, earlier) if isinstance(earlier, str) else yaml_edits.remove(text, _KEYS)
 
 
-def _provider(text: str) -> str | None:
-    match yaml_text.parsed(text):
-        case {"memory": {"provider": str(provider)}}:
-            return provider
-    return None
+def _provider(text: str) -> object:
+    return edited_yaml.value_at(text, _KEYS)
 
 
 TARGET = Hermes()

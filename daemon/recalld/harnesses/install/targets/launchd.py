@@ -14,6 +14,8 @@ _LABEL = "recalld"
 
 
 class Launchd(Service):
+    """The installer for launchd."""
+
     name = "launchd"
     unreachable = "launchd does not answer: log in at this Mac's desktop."
     restart = f"launchctl kickstart -k gui/$UID/{_LABEL}"

@@ -2,18 +2,17 @@
 
 import contextlib
 import os
-import re
 import secrets
 import socket
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from recalld import edited_yaml, textfile, yaml_edits
 from recalld.client import Client, ClientError, places
-from recalld.config.compat import HOST, CompatSettings
 from recalld.config.loading import load_settings
 from recalld.config.saving import save_settings
-from recalld.harnesses.install import yaml_text
-from recalld.harnesses.install.edits import FileEdit, backups, reading, text_of
+from recalld.config.settings import COMPAT_HOST, CompatSettings
+from recalld.harnesses.install.edits import FileEdit, backups
 from recalld.harnesses.install.target import HarnessTarget
 from recalld.health import Finding
 
@@ -28,9 +27,9 @@ _RELOAD_SECONDS = 30
 
 
 class Omp(HarnessTarget):
+    """The installer for omp."""
+
     name = program = "omp"
-    folder_variable = "PI_CODING_AGENT_DIR"
-    default_folder = "~/.omp/agent"
     afterwards = "Restart omp."
 
     @property
@@ -42,10 +41,8 @@ class Omp(HarnessTarget):
     def prepare(self, *, dry_run: bool) -> Iterator[str]:
         """Opens the port that the edits name."""
         compat, changes = _compat(), dict[tuple[str, ...], object]()
-        with reading(self._file):
-            text = text_of(self._file)
-            self._connect(text)  # A file that cannot be edited stops it before anything has changed.
-            prefix, bank = ((_value(text, f"hindsight.{key}") or "").strip() for key in ("bankIdPrefix", "bankId"))
+        text = textfile.load(self._file, self._connect)  # If it cannot be edited, nothing has changed yet.
+        prefix, bank = (str(_value(text, f"hindsight.{key}") or "").strip() for key in ("bankIdPrefix", "bankId"))
         if not compat.port:
             changes["compat", "port"] = next(filter(_is_free, _PORTS))
         if not compat.token:
@@ -65,10 +62,9 @@ class Omp(HarnessTarget):
         return [FileEdit(self._file, self._connect, self._disconnect)]
 
     def displaces(self) -> str | None:
-        with reading(self._file):
-            text = text_of(self._file)
-            if (backend := _value(text, _BACKEND)) in (None, "off") or _is_connected(text):
-                return None
+        backend = textfile.load(self._file, lambda text: not _is_connected(text) and _value(text, _BACKEND))
+        if not backend or backend == "off":
+            return None
         return "omp's Hindsight server" if backend == "hindsight" else f"omp's memory back end {backend}"
 
     def concerns(self) -> list[Finding]:
@@ -84,20 +80,21 @@ class Omp(HarnessTarget):
     def _connect(self, text: str) -> str:
         compat = _compat()
         token = compat.token.get_secret_value() if compat.token else "[new]"
-        wanted = {_BACKEND: "hindsight", _URL: f"http://{HOST}:{compat.port or '[new]'}", _TOKEN: token}
+        wanted = {_BACKEND: "hindsight", _URL: f"http://{COMPAT_HOST}:{compat.port or '[new]'}", _TOKEN: token}
         # omp does not retain when it exits, so at its own 3 a short session is lost.
-        return _with(text, wanted | {_EVERY: _value(text, _EVERY) or "1"})
+        return _with(text, wanted | {_EVERY: _value(text, _EVERY) or 1})
 
     def _disconnect(self, text: str) -> str:
         if not _is_connected(text):
             return text
-        earlier = next((old for old in map(text_of, backups(self._file)) if not _is_connected(old)), "")
-        settings = [_BACKEND, _URL, _TOKEN, *([_EVERY] if _value(text, _EVERY) == "1" else [])]
+        texts = (textfile.load(backup, str) for backup in backups(self._file))
+        earlier = next((old for old in texts if not _is_connected(old)), "")
+        settings = [_BACKEND, _URL, _TOKEN, *([_EVERY] if _value(text, _EVERY) == 1 else [])]
         return _with(text, {setting: _value(earlier, setting) for setting in settings})
 
 
 def _compat() -> CompatSettings:
-    return load_settings(Path(places.config_file())).settings.compat
+    return load_settings().settings.compat
 
 
 def _reload() -> bool:
@@ -107,34 +104,32 @@ def _reload() -> bool:
 
 
 def _is_free(port: int) -> bool:
-    with contextlib.suppress(OSError), socket.create_server((HOST, port)):
+    with contextlib.suppress(OSError), socket.create_server((COMPAT_HOST, port)):
         return True
     return False
 
 
 def _is_connected(text: str) -> bool:
-    token, own = _value(text, _TOKEN) or "", _compat().token
+    token, own = str(_value(text, _TOKEN)), _compat().token
     return token.startswith(_TOKEN_PREFIX) or bool(own and token == own.get_secret_value())
 
 
 def _keys(text: str, setting: str) -> list[str]:
     """omp takes dotted keys as well as nested ones."""
-    return [setting] if setting in (yaml_text.parsed(text) or ()) else setting.split(".")
+    return [setting] if edited_yaml.descend(text, [setting])[0] else setting.split(".")
 
 
-def _value(text: str, setting: str) -> str | None:
-    found = yaml_text.parsed(text)
-    for key in _keys(text, setting):
-        found = found.get(key) if isinstance(found, dict) else None
-    return found if isinstance(found, str) else None
+def _value(text: str, setting: str) -> object:
+    found = edited_yaml.value_at(text, _keys(text, setting))
+    return found if isinstance(found, str | int | float) else None
 
 
-def _with(text: str, values: Mapping[str, str | None]) -> str:
+def _with(text: str, values: Mapping[str, object]) -> str:
     for setting, value in values.items():
         if value != _value(text, setting):
             keys = _keys(text, setting)
-            text = yaml_text.remove(text, keys) if value is None else yaml_text.put(text, keys, value)
-    return re.sub(r'(retainEveryNTurns"?: )"(\d+)"', r"\1\2", text)  # Values are written as strings.
+            text = yaml_edits.remove(text, keys) if value is None else yaml_edits.put(text, keys, value)
+    return text
 
 
 TARGET = Omp()

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 import recalld
-from recalld.client import places
 from recalld.config.loading import load_settings
 from recalld.harnesses.install.edits import FileEdit, own_file
 from recalld.harnesses.install.steps import succeeds
@@ -20,6 +19,8 @@ _SYSTEMCTL = ("systemctl", "--user")
 
 
 class Systemd(Service):
+    """The installer for systemd."""
+
     name = "systemd"
     afterwards = "To keep recalld running while you are logged out, run `loginctl enable-linger`."
     unreachable = "No systemd user manager answers: log in as this user, or under WSL switch systemd on."
@@ -67,7 +68,7 @@ def _filled_in(unit: str) -> str:
     shipped = package / "units" if (package / "units").is_dir() else package.parents[1] / "systemd"  # A checkout.
     text = (shipped / unit).read_text()
     if unit == _TIMER:
-        nightly_at = load_settings(Path(places.config_file())).settings.upkeep.nightly_at
+        nightly_at = load_settings().settings.upkeep.nightly_at
         return re.sub(r"(?m)^OnCalendar=.*", f"OnCalendar=*-*-* {nightly_at}", text)
     variables = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in service_variables().items())
     start = f"{variables}ExecStart={_quoted(program('recalld'))}"
