@@ -130,6 +130,7 @@ def test_uninstall_keeps_what_the_user_changed_meanwhile(user, name):
         ("claude-code", ".claude.json", "[]", "JSON object"),
         ("codex", ".codex/config.toml", "model = \n", "line 1"),
         ("codex", ".codex/config.toml", "a = 1".encode("utf-16"), "not UTF-8"),
+        ("codex", ".codex/config.toml", 'mcp_servers.recalld.command = "x"\nmodel = "o"\n', "as a table"),
         ("dsh", ".dsh/cordis.patch.yml", "a: 1", "list of patches"),
         ("hermes", ".hermes/config.yaml", "a: 1\n b: [", "line 2"),
         ("hermes", ".hermes/config.yaml", "memory: yes", "no mapping"),
@@ -209,6 +210,15 @@ def test_codex_gets_its_server_in_any_layout_and_loses_it_again(user, text):
     user.write(file, f"# later\n{user.read(file)}")
     uninstall("codex")
     assert tomllib.loads(user.read(file)) == tomllib.loads(text)
+
+
+@pytest.mark.parametrize("own", ["[mcp_servers.recalld]\n", '[mcp_servers.recalld.env]\nTZ = "UTC"\n'])
+def test_codex_keeps_the_comment_below_a_server_that_changes_or_goes(user, own):
+    user.write(file := ".codex/config.toml", own + (theirs := "  # look\n[tui]\nx = 1\n"))
+    install("codex")
+    assert tomllib.loads(user.read(file))["mcp_servers"]["recalld"]["args"] == ["mcp"] and "# look" in user.read(file)
+    uninstall("codex")
+    assert user.read(file).endswith(theirs) and "recalld" not in user.read(file)
 
 
 def test_a_dry_run_shows_none_of_the_users_keys(user):

@@ -1,7 +1,7 @@
 """Codex: hooks, and the MCP server for its tools. Trusting the hooks is left to the user, as Codex intends."""
 
-import difflib
 import re
+from difflib import SequenceMatcher
 
 import tomlkit
 from tomlkit.items import InlineTable
@@ -50,26 +50,32 @@ def _snake(event: str) -> str:
 
 
 def _add(text: str) -> str:
-    config = tomlkit.parse(text)
-    server = part(part(config.unwrap(), _SERVERS, {}), "recalld", {})
+    servers = part(config := tomlkit.parse(text), _SERVERS, {})
+    server = part(servers, "recalld", {})
     wanted = mcp_server(part(server, "env", {}))
     if not (stale := {key: value for key, value in wanted.items() if server.get(key) != value}):
         return text
-    if server or isinstance(config.get(_SERVERS), InlineTable):
-        config.get(_SERVERS, {}).setdefault("recalld", tomlkit.inline_table()).update(stale)
+    if "recalld" in servers or isinstance(servers, InlineTable):
+        servers.setdefault("recalld", tomlkit.inline_table()).update(stale)
     else:  # At the end, and not between the next table and that table's comment.
         config.append(_SERVERS, {"recalld": wanted})
-    tomlkit.parse(edited := tomlkit.dumps(config))  # Codex does not start on a file that it cannot read.
-    return edited
+    return _written(config, text)
 
 
 def _remove(text: str) -> str:
+    removed = part(config := tomlkit.parse(text), _SERVERS, {}).pop("recalld", None)
+    return text if removed is None else _written(config, text)
+
+
+def _written(config: tomlkit.TOMLDocument, before: str) -> str:
     """Comments are put back, since those above the next table belong to ours in tomlkit's eyes."""
-    config = tomlkit.parse(text)
-    if part(config, _SERVERS, {}).pop("recalld", None) is None:
-        return text
-    lines = difflib.ndiff(text.splitlines(keepends=True), tomlkit.dumps(config).splitlines(keepends=True))
-    return "".join(line[2:] for line in lines if line.startswith((" ", "+", "- #")))
+    old, new, text = before.splitlines(keepends=True), tomlkit.dumps(config).splitlines(keepends=True), ""
+    for change, i, j, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        comments = [line for line in old[i:j] if change != "equal" and re.match(r"\s*#.*\n", line)]
+        text += "".join([*new[start:end], *comments])
+    if {_SERVERS: {}} | tomlkit.parse(text).unwrap() != config.unwrap():
+        raise ValueError("its layout is too intricate to edit safely; write [mcp_servers.recalld] as a table")
+    return text
 
 
 TARGET = Codex()
