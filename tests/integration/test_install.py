@@ -272,7 +272,7 @@ def test_the_service_of_a_default_home_still_reads_the_default_settings(user):
     install("launchd")
     agent = plistlib.loads(user.read("Library/LaunchAgents/recalld.plist").encode())
     assert agent["ProgramArguments"] == [f"{PROGRAMS}/recalld", "run"]
-    code = "from recalld.client.places import *; print(home(), config_file())"
+    code = "from recalld.client.layout import *; print(home(), config_file())"
     places = subprocess.check_output([PROGRAMS / "python", "-c", code], env=agent["EnvironmentVariables"], text=True)
     assert places.split() == [f"{user.folder}/.local/share/recalld", f"{user.folder}/.config/recalld/config.yaml"]
 

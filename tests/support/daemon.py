@@ -12,10 +12,10 @@ import time
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from recalld.client import Client, ClientError, Refused, places
+from recalld.client import Client, ClientError, Refused, layout
 
 PROGRAMS = Path(sys.executable).parent
-CACHE_HOME = str(Path(places.model_cache()).parents[1])
+CACHE_HOME = str(Path(layout.model_cache()).parents[1])
 PRESETS = {}  # Filled for tests alone: benchmarks run with the product's defaults.
 _CONSOLIDATION_TRIED = "SELECT 1 FROM operations WHERE kind = 'consolidate' AND (state = 'done' OR error IS NOT NULL)"
 _numbers = itertools.count(1)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.config.example import example
 from recalld.config.loading import load_settings
 from recalld.config.settings import Settings
@@ -136,4 +136,4 @@ def test_a_project_overrides_only_the_switches_that_it_names(load):
 def test_places(monkeypatch, variables, home, folder):
     for name, value in (variables | {"HOME": "/u"}).items():
         monkeypatch.setenv(name, value)
-    assert (places.home(), places.config_file()) == (home, f"{folder}/config.yaml")
+    assert (layout.home(), layout.config_file()) == (home, f"{folder}/config.yaml")

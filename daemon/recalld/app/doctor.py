@@ -14,7 +14,7 @@ from recalld import __version__
 from recalld.app import switch_check
 from recalld.app.integrity import require_sound
 from recalld.capture import ignore_faults
-from recalld.client import Client, ClientError, limits, places, spool
+from recalld.client import Client, ClientError, layout, limits, spool
 from recalld.client.exclusions import Exclusions
 from recalld.config.loading import Loaded, load_settings
 from recalld.config.settings import Settings
@@ -44,8 +44,8 @@ class Check:
 def checks() -> Iterator[Check]:
     client, status, loaded = Client(timeout=_STATUS_SECONDS), None, None
     try:
-        loaded = load_settings(Path(places.config_file()))
-        yield Check("settings", "ok", places.config_file() if Path(places.config_file()).exists() else "The defaults.")
+        loaded = load_settings(Path(layout.config_file()))
+        yield Check("settings", "ok", layout.config_file() if Path(layout.config_file()).exists() else "The defaults.")
     except RecalldError as error:
         yield Check("settings", "failed", str(error), "Correct that; the daemon does not start otherwise.")
     try:
@@ -126,11 +126,11 @@ def _sockets(home: Path) -> Check:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_STATUS_SECONDS)
-            connection.connect(str(home / places.BUS_SOCKET))
+            connection.connect(str(home / layout.BUS_SOCKET))
     except OSError as error:
-        message = f"{places.BUS_SOCKET} takes no connection: {error.strerror or error}."
+        message = f"{layout.BUS_SOCKET} takes no connection: {error.strerror or error}."
         return Check("sockets", "failed", message, f"Stop the daemon, and start it again with {_restart()}.")
-    return Check("sockets", "ok", f"{places.API_SOCKET} and {places.BUS_SOCKET} take connections.")
+    return Check("sockets", "ok", f"{layout.API_SOCKET} and {layout.BUS_SOCKET} take connections.")
 
 
 def _model(settings: Settings, status: StatusJson | None) -> Check:
@@ -187,7 +187,7 @@ def _round_trip(client: Client) -> Check:
         reply = client.call("doctor", {"timeout": _TRIP_SECONDS}, timeout=_TRIP_SECONDS * 2)
     except ClientError as error:
         if error.code == "disabled":
-            return Check("round trip", "warning", str(error), f"If that is a mistake, correct {places.config_file()}.")
+            return Check("round trip", "warning", str(error), f"If that is a mistake, correct {layout.config_file()}.")
         if error.code == "paused":
             return Check("round trip", "warning", str(error), "Run `recalld resume`.")
         remedy = "Mend any failure above. If there is none, let `recalld flush` finish the backlog, and try again."

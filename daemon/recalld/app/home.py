@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.errors import SetupError
 
 LOCK_FILE = "daemon.lock"
@@ -18,13 +18,13 @@ _LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 @contextmanager
 def locked_home(home: Path) -> Iterator[None]:
     """Binding a socket would silently take it from a running daemon, so a lock comes first."""
-    if len(os.fsencode(home / places.API_SOCKET)) > _LONGEST_SOCKET_PATH:
+    if len(os.fsencode(home / layout.API_SOCKET)) > _LONGEST_SOCKET_PATH:
         raise SetupError(
             f"{home} is too long a path for a Unix socket (at most {_LONGEST_SOCKET_PATH} bytes with "
-            f"/{places.API_SOCKET}). Set RECALLD_HOME to a shorter one."
+            f"/{layout.API_SOCKET}). Set RECALLD_HOME to a shorter one."
         )
     try:
-        places.make_home(str(home))
+        layout.make_home(str(home))
         lock = (home / LOCK_FILE).open("a")
     except OSError as error:
         raise SetupError(f"{home} cannot be used as the home: {error.strerror}.") from None

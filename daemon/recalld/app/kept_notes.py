@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.erasure.eraser import sweep_beside_kept_notes
 from recalld.memory import projects
 from recalld.memory.types import Project
@@ -32,9 +32,9 @@ def fit(home: Path, file: Path, added_notes: Path) -> None:
         with db:
             db.execute("BEGIN")
             sweep_beside_kept_notes(db, tombstones.all)
-            for project in _relabel(db, owners.recorded(home / places.NOTES)):
+            for project in _relabel(db, owners.recorded(home / layout.NOTES)):
                 last = _last_notes(home, lineage.uids(db, project.id))
-                if last and not file_of(home / places.NOTES, project.label).exists():
+                if last and not file_of(home / layout.NOTES, project.label).exists():
                     target = file_of(added_notes, project.label)
                     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
                     shutil.copy(last, target)
@@ -81,7 +81,7 @@ def _add_former_labels(db: Connection, found: Sequence[tuple[Owner, Project]]) -
 def _last_notes(home: Path, uids: Sequence[str]) -> Path | None:
     """From the home's own backups, which hold nothing that was forgotten."""
     for backup in reversed(backups.existing(home)):
-        for owner in owners.recorded(backup / places.NOTES):
+        for owner in owners.recorded(backup / layout.NOTES):
             if owner.uids[0] in uids:
-                return file if (file := file_of(backup / places.NOTES, owner.label)).is_file() else None
+                return file if (file := file_of(backup / layout.NOTES, owner.label)).is_file() else None
     return None

@@ -22,7 +22,7 @@ from recalld.app.displacement import stopping_if_displaced
 from recalld.app.home import listening, locked_home
 from recalld.app.wiring import Tasks, assembled
 from recalld.capture.bus import Bus
-from recalld.client import places
+from recalld.client import layout
 from recalld.config.loading import load_settings
 from recalld.config.reloading import Reloader
 from recalld.errors import RecalldError, TryLater
@@ -39,8 +39,8 @@ _THREADS = 32
 
 
 def run() -> None:
-    home = Path(places.home())
-    reloader = Reloader(load_settings(Path(places.config_file())))
+    home = Path(layout.home())
+    reloader = Reloader(load_settings(Path(layout.config_file())))
     configure_logs(reloader.live.now.log_level)
     reloader.after_change.append(lambda: configure_logs(reloader.live.now.log_level))
     os.umask(0o077)
@@ -90,7 +90,7 @@ async def _work(services: Services, tasks: Tasks, stopping: asyncio.Event) -> No
 
 async def _serve(services: Services, group: asyncio.TaskGroup, stopping: asyncio.Event) -> None:
     home = services.home
-    with listening(home / places.BUS_SOCKET) as bus_socket, listening(home / places.API_SOCKET) as api_socket:
+    with listening(home / layout.BUS_SOCKET) as bus_socket, listening(home / layout.API_SOCKET) as api_socket:
         (bus,) = _start(group, {"bus": partial(Bus(services.journal).serve, bus_socket)})
         async with http.serving(http.api(services), api_socket):
             systemd.notify("READY=1")

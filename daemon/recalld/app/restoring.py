@@ -8,7 +8,7 @@ from pathlib import Path
 from recalld.app import kept_notes
 from recalld.app.home import locked_home
 from recalld.app.integrity import STAGING, fault_of, format_of
-from recalld.client import places
+from recalld.client import layout
 from recalld.durable import sync
 from recalld.erasure.leftovers import remove, remove_memory_indexes
 from recalld.errors import NotFound, SetupError
@@ -57,10 +57,10 @@ def _stage(home: Path, backup: Path, with_notes: bool) -> Path:
     if fault:
         remove(staging)
         raise SetupError(f"{backup} cannot be restored: {fault}. Choose another. Nothing was changed.")
-    if with_notes and (backup / places.NOTES).is_dir():
-        shutil.copytree(backup / places.NOTES, staging / places.NOTES)
+    if with_notes and (backup / layout.NOTES).is_dir():
+        shutil.copytree(backup / layout.NOTES, staging / layout.NOTES)
     elif with_notes:
-        (staging / places.NOTES).mkdir()
+        (staging / layout.NOTES).mkdir()
     else:
         kept_notes.fit(home, file, staging / _ADDED_NOTES)
     for path in staging.rglob("*"):
@@ -74,12 +74,12 @@ def _set_aside(home: Path) -> Path | None:
     if file.exists() and not fault_of(file):
         return backups.create(home, rotate=False)  # The oldest may be the one that is being restored.
     remains = list(home.glob(f"{DATABASE_FILE}*"))
-    if not remains and not (home / places.NOTES).is_dir():
+    if not remains and not (home / layout.NOTES).is_dir():
         return None
     folder = home / BACKUP_FOLDER / datetime.now(UTC).strftime(_SET_ASIDE)
     folder.mkdir(mode=0o700)
-    if (home / places.NOTES).is_dir():
-        shutil.copytree(home / places.NOTES, folder / places.NOTES, ignore_dangling_symlinks=True)
+    if (home / layout.NOTES).is_dir():
+        shutil.copytree(home / layout.NOTES, folder / layout.NOTES, ignore_dangling_symlinks=True)
     for path in remains:
         path.rename(folder / path.name)
     return folder
@@ -90,7 +90,7 @@ def _swap(home: Path, staging: Path) -> None:
     for path in sorted(home.glob(f"{DATABASE_FILE}*")):
         remove(path)
     remove_memory_indexes(home)
-    notes, restored = home / places.NOTES, staging / places.NOTES
+    notes, restored = home / layout.NOTES, staging / layout.NOTES
     if restored.is_dir():
         for file in (*notes.rglob("[!.]*.md"), *notes.glob(OWNERS_FILE)):
             if not (restored / file.relative_to(notes)).exists():

@@ -10,7 +10,7 @@ from recalld.capture.events import Event, encoded, event_of
 from recalld.capture.journal import Journal
 from recalld.capture.payload import read_json
 from recalld.capture.refusals import Refusal
-from recalld.client import limits, places, spool
+from recalld.client import layout, limits, spool
 from recalld.errors import Invalid, RecalldError, StorageError, TooLarge
 from recalld.health import Finding
 
@@ -53,7 +53,7 @@ class Spool:
         try:
             files = await asyncio.to_thread(spool.waiting, str(self._home))
         except OSError as error:
-            self._unlisted = {self._home / places.SPOOL: error.strerror or type(error).__name__}
+            self._unlisted = {self._home / layout.SPOOL: error.strerror or type(error).__name__}
             return []
         self._unlisted = {}
         return [Path(file) for file in files]
@@ -64,7 +64,7 @@ class Spool:
             for file, cause in list((self._unlisted | self._stuck).items())[:3]
         ]
         if self._failing_since and time.monotonic() - self._failing_since > _OVERDUE_SECONDS:
-            message = f"Events wait in {self._home / places.SPOOL}, because the database takes no writes."
+            message = f"Events wait in {self._home / layout.SPOOL}, because the database takes no writes."
             found.append(Finding("spool_overdue", message, "Free some disk space."))
         return found
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from recalld.cli import output
-from recalld.client import places
+from recalld.client import layout
 from recalld.config.loading import load_settings
 from recalld.config.settings import Settings
 from recalld.errors import SetupError
@@ -49,7 +49,7 @@ def offers() -> Iterator[Offer]:
 
 
 def _settings() -> Settings:
-    return load_settings(Path(places.config_file())).settings
+    return load_settings(Path(layout.config_file())).settings
 
 
 def _displaced_in(harness: HarnessTarget) -> str | None:

@@ -9,7 +9,7 @@ import json
 import os
 import time
 
-from recalld.client import connection, exclusions, limits, places, spool
+from recalld.client import connection, exclusions, layout, limits, spool
 from recalld.client.connection import ClientError, Refused, Unavailable
 from recalld.client.redaction import redact, redact_and_shorten, without_private
 
@@ -28,7 +28,7 @@ class Client:
     """A client of one home's daemon. `timeout` is the default deadline of a call, in seconds."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None, *, timeout: float = 2.0) -> None:
-        self.home = os.fspath(home) if home else places.home()
+        self.home = os.fspath(home) if home else layout.home()
         self.timeout = timeout
 
     def publish(self, events: Iterable[Mapping[str, Any]], *, timeout: float | None = None) -> dict[str, int]:
@@ -74,7 +74,7 @@ class Client:
         """Run the action at /v1/<action>: a POST of the body, or a GET if there is none."""
         if not all(word.isalnum() for word in action.replace("/", "-").replace("_", "-").split("-")):
             raise ValueError(f"{action!r} is not the name of an action, such as 'recall' or 'kb/search'")
-        socket_path = os.path.join(self.home, places.API_SOCKET)
+        socket_path = os.path.join(self.home, layout.API_SOCKET)
         timeout = self.timeout if timeout is None else timeout
         return connection.request(socket_path, f"/v1/{action}", body, timeout)
 

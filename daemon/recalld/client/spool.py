@@ -6,14 +6,14 @@ import json
 import os
 import time
 
-from recalld.client import places
+from recalld.client import layout
 
 VERSION = 1
 
 
 def waiting(home: str) -> list[str]:
     """The spool's files, oldest first."""
-    folder = os.path.join(home, places.SPOOL)
+    folder = os.path.join(home, layout.SPOOL)
     try:
         names = os.listdir(folder)
     except FileNotFoundError:
@@ -22,8 +22,8 @@ def waiting(home: str) -> list[str]:
 
 
 def write(home: str, events: list[dict[str, object]]) -> None:
-    folder = os.path.join(home, places.SPOOL)
-    places.make_home(home)
+    folder = os.path.join(home, layout.SPOOL)
+    layout.make_home(home)
     os.makedirs(folder, mode=0o700, exist_ok=True)
     name = f"{_next_stamp(home):020d}-{os.urandom(4).hex()}.json"
     draft = os.path.join(folder, f".{name}")

@@ -11,7 +11,7 @@ import os
 import re
 import time
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.client.exclusions import Exclusions
 from recalld.client.ignore_list import names_in
 
@@ -37,7 +37,7 @@ class Visits:
 
     @classmethod
     def of_session(cls, home: str, harness: str, session: str) -> Visits:
-        return cls(places.mark(home, harness, session) + _SUFFIX)
+        return cls(layout.mark(home, harness, session) + _SUFFIX)
 
     def begin(self, turn: str | None, transcript: str | None) -> None:
         """A prompt that steers a running turn begins no new one."""
@@ -88,7 +88,7 @@ def ignored_from(home: str, launched_in: str, exclusions: Exclusions) -> str | N
 
     An MCP server knows only where it was launched, and not which session calls it.
     """
-    marks = os.path.join(home, places.MARKS)
+    marks = os.path.join(home, layout.MARKS)
     for name in names_in(marks):
         if not name.endswith(_SUFFIX):
             continue

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.config.document import ConfigFile
 from recalld.config.section import Section
 from recalld.config.settings import Settings
@@ -75,7 +75,7 @@ class Loaded:
 
 def load_settings(file: Path | None = None) -> Loaded:
     """From the usual config.yaml, unless another is given."""
-    document = ConfigFile.read(file or Path(places.config_file()))
+    document = ConfigFile.read(file or Path(layout.config_file()))
     from_file, from_environment = document.values(), variables()
     try:
         settings = Settings.model_validate(merged(from_file, from_environment))

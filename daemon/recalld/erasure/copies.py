@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from recalld.backends.embedded.erasure import latest_id
-from recalld.client import places
+from recalld.client import layout
 from recalld.erasure import note_files
 from recalld.erasure.leftovers import file_holds
 from recalld.erasure.sweep import Sweep
@@ -77,7 +77,7 @@ def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
         db.execute("PRAGMA synchronous = OFF")
         db.execute("SELECT store FROM identity")  # SQLite takes a missing or empty file for a new database.
         migrate(db, copy / DATABASE_FILE)
-        notes = note_files.reached(db, tombstone, copy / places.NOTES)
+        notes = note_files.reached(db, tombstone, copy / layout.NOTES)
         in_notes = bool(notes.taken) or any(file_holds(file, tombstone) for file in notes.searched)
         return in_notes or _has_rows(db, tombstone)
 

@@ -13,7 +13,7 @@ import structlog
 
 from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.capture.spool import Spool
-from recalld.client import places
+from recalld.client import layout
 from recalld.context.injections import InjectionLog
 from recalld.context.sessions import Sessions
 from recalld.erasure import copies, displaced, leftovers, note_files, planning
@@ -144,7 +144,7 @@ class Eraser:
     async def _plan(self, target: ErasureTarget) -> tuple[Plan, list[FoundText]]:
         plan = await planning.plan(self._db, self._holders.backend, target)
         notes = await self._erase_notes(plan.tombstone, dry_run=True)
-        notes += [FoundText(file_of(self._home / places.NOTES, tier.label), text) for tier, text in plan.note_versions]
+        notes += [FoundText(file_of(self._home / layout.NOTES, tier.label), text) for tier, text in plan.note_versions]
         for note in notes:
             plan.tombstone.mark_text(IncomingText(note.text, None))
         return plan, notes
@@ -211,7 +211,7 @@ class Eraser:
 
     async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[FoundText]:
         notes = self._holders.notes
-        files = await self._db.read(note_files.reached, tombstone, self._home / places.NOTES)
+        files = await self._db.read(note_files.reached, tombstone, self._home / layout.NOTES)
         found = await notes.erase_files(files.taken, dry_run=dry_run)
         return found + await notes.erase(files.searched, tombstone.holds, dry_run=dry_run)
 

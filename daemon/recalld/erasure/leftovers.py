@@ -7,7 +7,7 @@ from pathlib import Path
 
 from recalld.backends.embedded.backend import INDEX_FOLDER
 from recalld.capture import refusals
-from recalld.client import places
+from recalld.client import layout
 from recalld.kb.workspace import INDEXES
 from recalld.notes.files import own_files
 from recalld.notes.owners import OWNERS_FILE
@@ -22,7 +22,7 @@ _CHARS_AT_ONCE = 2**20
 
 def remove_spool_drafts(home: Path, tombstone: Tombstone) -> None:
     """A client that is killed while it spools leaves a draft, which can end in the middle of a phrase."""
-    for draft in (home / places.SPOOL).glob(".*"):
+    for draft in (home / layout.SPOOL).glob(".*"):
         with suppress(FileNotFoundError):
             text = draft.read_text(errors="replace")
             abandoned = time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS
@@ -48,7 +48,7 @@ def remove_sketches(home: Path) -> None:
 
 def users_files_holding(home: Path, tombstone: Tombstone) -> list[Path]:
     """What a person or an editor has put in the home is not recalld's to change, but it can be pointed out."""
-    notes = home / places.NOTES
+    notes = home / layout.NOTES
     edited = {*own_files(notes), notes / OWNERS_FILE}
     files = [*home.glob("*.yaml*"), *home.glob(f"{SYNONYMS_FILE}*"), *notes.rglob("*")]
     return sorted(file for file in files if file not in edited and file_holds(file, tombstone))

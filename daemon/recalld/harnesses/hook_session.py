@@ -6,7 +6,7 @@ import contextlib
 import os
 import time
 
-from recalld.client import Client, ClientError, places, spool
+from recalld.client import Client, ClientError, layout, spool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _DOWN = "recalld has been down for over an hour. Your turns are kept for its ret
 
 def prompt_seconds(home: str) -> float:
     """The daemon keeps this file while its back end is a server, which is slower."""
-    return 9.0 if os.path.exists(os.path.join(home, places.REMOTE_MARKER)) else 2.0
+    return 9.0 if os.path.exists(os.path.join(home, layout.REMOTE_MARKER)) else 2.0
 
 
 class Session:
@@ -82,11 +82,11 @@ class Session:
         return None
 
     def _mark(self, kind: str) -> str:
-        return f"{places.mark(self.client.home, self.harness, self.name)}.{kind}"
+        return f"{layout.mark(self.client.home, self.harness, self.name)}.{kind}"
 
     def _set(self, kind: str) -> None:
-        folder = os.path.join(self.client.home, places.MARKS)
-        places.make_home(self.client.home)
+        folder = os.path.join(self.client.home, layout.MARKS)
+        layout.make_home(self.client.home)
         os.makedirs(folder, mode=0o700, exist_ok=True)
         for mark in os.scandir(folder):
             with contextlib.suppress(FileNotFoundError):

@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import structlog
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.errors import TryLater, cause_of
 from recalld.kb import index as index_files
 from recalld.kb import notices, ranking
@@ -57,7 +57,7 @@ class Workspace:
         """How many texts have gone through the encoder."""
         self._semantic = semantic
         self._synonyms = synonyms
-        self._walker = Walker(root, [home, home / places.NOTES])
+        self._walker = Walker(root, [home, home / layout.NOTES])
         self._thread = ThreadPoolExecutor(1, "workspace")
         self._index: Index | None = None
         self._waiting: dict[str, FileText] = {}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cachetools import LRUCache, TTLCache
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.config.settings import LiveSettings
 from recalld.context.standing import Standing
 from recalld.health import Finding
@@ -40,7 +40,7 @@ class Notebook:
     """`editor` changes single notes; `transfer` exports, restores, moves and erases them."""
 
     def __init__(self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
-        self._folder = home / places.NOTES
+        self._folder = home / layout.NOTES
         self._db = db
         self._settings = settings
         self._reader = files.NotesReader()

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.durable import sync
 from recalld.remasking.rows import mask_notes, mask_rows
 from recalld.store.database import DATABASE_FILE, Connections, DatabaseDamaged
@@ -19,7 +19,7 @@ def mask_backup(home: Path, backup: Path, between: Callable[[], None]) -> bool:
     with backups.scratch(home) as scratch:
         try:
             draft = Path(shutil.copyfile(file, scratch / DATABASE_FILE))
-            if _mask_draft(draft, backup / places.NOTES, between):
+            if _mask_draft(draft, backup / layout.NOTES, between):
                 shutil.copystat(file, draft)  # Its time says when the backup was made.
                 sync(draft)
                 draft.replace(file)

@@ -13,7 +13,7 @@ from sqlite3 import Row
 
 import structlog
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.client.redaction import RULES_FILE
 from recalld.erasure import leftovers
 from recalld.erasure.eraser import Eraser
@@ -110,7 +110,7 @@ class Remasker:
         """The spool's whole files are masked as they are taken in."""
         await asyncio.to_thread(leftovers.remove_spool_drafts, self._home, Tombstone())
         async with self._eraser.alone:
-            await self._db.write(mask_notes, self._home / places.NOTES)
+            await self._db.write(mask_notes, self._home / layout.NOTES)
 
     async def _mask_backup(self, backup: Path) -> None:
         async with self._eraser.alone:  # An erasure would miss the copy that is being worked on.

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.errors import SetupError
 from recalld.search.download import Progress, checksum_of, download
 from recalld.search.models import Pretrained
@@ -18,7 +18,7 @@ _MANIFEST = "checksums.json"
 
 
 def folder_of(model: Pretrained) -> Path:
-    return Path(places.model_cache()) / model.identity
+    return Path(layout.model_cache()) / model.identity
 
 
 def is_whole(model: Pretrained) -> bool:

@@ -10,7 +10,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from recalld import __version__
-from recalld.client import Client, places, tool_calls
+from recalld.client import Client, layout, tool_calls
 from recalld.client.tool_calls import ToolJson
 from recalld.errors import SetupError
 from recalld.serve.tool_schemas import INSTRUCTIONS
@@ -42,7 +42,7 @@ def _listed_without_daemon() -> list[ToolJson]:
     from recalld.config.settings import Settings
 
     try:
-        settings = load_settings(Path(places.config_file())).settings
+        settings = load_settings(Path(layout.config_file())).settings
     except SetupError:
         settings = Settings()
     return [listing.model_dump() for listing in listings(settings)]

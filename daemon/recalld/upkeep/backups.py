@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.durable import sync
 from recalld.errors import TryLater
 from recalld.store.database import DATABASE_FILE
@@ -25,9 +25,9 @@ def create(home: Path, *, rotate: bool = True) -> Path:
     """Blocks. A backup gets its name only once it is whole and checked, and only then do old ones go."""
     with scratch(home) as partial:
         _copy_database(home / DATABASE_FILE, partial / DATABASE_FILE)
-        if (home / places.NOTES).is_dir():
+        if (home / layout.NOTES).is_dir():
             shutil.copytree(
-                home / places.NOTES, partial / places.NOTES, ignore=_UNFINISHED_NOTES, ignore_dangling_symlinks=True
+                home / layout.NOTES, partial / layout.NOTES, ignore=_UNFINISHED_NOTES, ignore_dangling_symlinks=True
             )
         for path in (*partial.rglob("*"), partial):
             sync(path)

@@ -11,7 +11,7 @@ import typer
 from recalld.cli import output
 from recalld.cli.maintenance import LONG_SECONDS
 from recalld.cli.options import JsonFlag, call
-from recalld.client import places
+from recalld.client import layout
 from recalld.errors import Invalid
 
 app = typer.Typer()
@@ -24,7 +24,7 @@ def list_backups(as_json: JsonFlag = False) -> None:
     """Show the backups, newest first. It works with the daemon down."""
     from recalld.upkeep import backups
 
-    found = [_described(folder) for folder in reversed(backups.existing(Path(places.home())))]
+    found = [_described(folder) for folder in reversed(backups.existing(Path(layout.home())))]
     if as_json:
         output.as_json({"ok": True, "backups": found})
     elif found:
@@ -55,7 +55,7 @@ def restore(
     from recalld.app import restoring
 
     os.umask(0o077)
-    home = Path(places.home())
+    home = Path(layout.home())
     source = restoring.chosen(home, name)
     if not yes:
         if as_json or not sys.stdin.isatty():

@@ -9,7 +9,7 @@ import typer
 
 from recalld.cli import output
 from recalld.cli.options import JsonFlag, call, standard_input
-from recalld.client import Unavailable, places
+from recalld.client import Unavailable, layout
 
 app = typer.Typer()
 config = typer.Typer()
@@ -30,7 +30,7 @@ def show(context: typer.Context, as_json: JsonFlag = False) -> None:
 
     if context.invoked_subcommand:
         return
-    loaded = load_settings(Path(places.config_file()))
+    loaded = load_settings(Path(layout.config_file()))
     if as_json:
         origins = {key: origin for key, _value, origin in loaded.values()}
         values = loaded.settings.model_dump(mode="json")
@@ -70,7 +70,7 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
     except Unavailable:
         from recalld.config.editing import change_settings
 
-        change_settings(Path(places.config_file()), {key: value})
+        change_settings(Path(layout.config_file()), {key: value})
         reply = {"ok": True, "applied": [], "needs_restart": [key], "overridden": []}
         _report(reply, "Saved. The daemon did not answer.", as_json)
 

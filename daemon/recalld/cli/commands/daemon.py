@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.client import places
+from recalld.client import layout
 from recalld.paths import expanded
 
 app = typer.Typer()
@@ -38,7 +38,7 @@ def install_model(
     from recalld.search import cache
     from recalld.search.models import ENCODERS, RERANKER
 
-    model = RERANKER if reranker else ENCODERS[load_settings(Path(places.config_file())).settings.semantic.model]
+    model = RERANKER if reranker else ENCODERS[load_settings(Path(layout.config_file())).settings.semantic.model]
     with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as progress:
         bar = progress.add_task(model.repository, total=None)
         folder = asyncio.run(

@@ -12,7 +12,7 @@ import typer
 
 from recalld.cli import output
 from recalld.cli.options import JsonFlag
-from recalld.client import exclusions, ignore_list, places
+from recalld.client import exclusions, ignore_list, layout
 from recalld.client.exclusions import Exclusions
 from recalld.durable import replacing
 from recalld.errors import Invalid, NotFound, SetupError
@@ -85,8 +85,8 @@ def remove_ignored(folder: Path, as_json: JsonFlag = False) -> None:
 @contextmanager
 def _home() -> Iterator[Path]:
     try:
-        places.make_home(places.home())
-        yield Path(places.home())
+        layout.make_home(layout.home())
+        yield Path(layout.home())
     except OSError as error:
         raise SetupError(f"{error.filename} cannot be used: {error.strerror}.") from None
 

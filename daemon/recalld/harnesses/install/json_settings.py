@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from recalld import edited_json
-from recalld.client import places
+from recalld.client import layout
 from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.target import program
 
@@ -74,7 +74,7 @@ def _runs_the_hook(command: str) -> bool:
 
 def _add_hooks(harness: str, events: tuple[str, ...], settings: JsonSettings) -> None:
     """A hook that is there keeps its position, by which Codex trusts it, and whatever the user set on it."""
-    command = shlex.join([program("recalld-hook"), harness, "--home", places.home()])
+    command = shlex.join([program("recalld-hook"), harness, "--home", layout.home()])
     there = own_hooks(settings)
     hooks = settings["hooks"] = part(settings, "hooks", {})
     for event, group, position in there:

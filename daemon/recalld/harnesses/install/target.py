@@ -7,7 +7,7 @@ import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from recalld.client import places
+from recalld.client import layout
 from recalld.errors import SetupError
 from recalld.harnesses.install.edits import FileEdit
 from recalld.health import Finding
@@ -88,7 +88,7 @@ class Service(InstallTarget):
     def concerns(self) -> list[Finding]:
         names = sorted(name for name in os.environ if name.startswith("RECALLD_") and name != "RECALLD_HOME")
         message = f"The service does not see this shell's {', '.join(names)}."
-        remedy = f"Put those settings in {places.config_file()}."
+        remedy = f"Put those settings in {layout.config_file()}."
         return [Finding("shell_settings", message, remedy, problem=False)] if names else []
 
 
@@ -103,16 +103,16 @@ def program(name: str) -> str:
 def home_variables() -> dict[str, str]:
     """An environment that leads to this home and its settings. RECALLD_HOME moves both, so it suits only its user."""
     if os.environ.get("RECALLD_HOME"):
-        return {"RECALLD_HOME": places.home()}
+        return {"RECALLD_HOME": layout.home()}
     return {
-        "XDG_DATA_HOME": str(Path(places.home()).parent),
-        "XDG_CONFIG_HOME": str(Path(places.config_file()).parents[1]),
+        "XDG_DATA_HOME": str(Path(layout.home()).parent),
+        "XDG_CONFIG_HOME": str(Path(layout.config_file()).parents[1]),
     }
 
 
 def service_variables() -> dict[str, str]:
     mirror = {"HF_ENDPOINT": endpoint} if (endpoint := os.environ.get("HF_ENDPOINT")) else {}
-    return home_variables() | {"XDG_CACHE_HOME": str(Path(places.model_cache()).parents[1])} | mirror
+    return home_variables() | {"XDG_CACHE_HOME": str(Path(layout.model_cache()).parents[1])} | mirror
 
 
 def mcp_server(earlier_variables: dict[str, str]) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from recalld import edited_yaml, harnesses, yaml_edits
-from recalld.client import places
+from recalld.client import layout
 from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.target import HarnessTarget, program
 from recalld.health import Finding
@@ -37,7 +37,7 @@ def _inserted(text: str) -> list[edited_yaml.YamlPath]:
 
 
 def _add(text: str) -> str:
-    config = {"home": places.home(), "executable": program("recalld")}
+    config = {"home": layout.home(), "executable": program("recalld")}
     if not _inserted(text):
         row = {"id": _ID, "name": str(_PLUGIN), "config": config}
         text = yaml_edits.put(text, [len(edited_yaml.parsed(text) or [])], {"insert": [row]})

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import recalld
 from recalld import edited_yaml, textfile, yaml_edits
-from recalld.client import places
+from recalld.client import layout
 from recalld.harnesses.install.edits import FileEdit, backups, own_file
 from recalld.harnesses.install.target import HarnessTarget
 
@@ -53,7 +53,7 @@ class Hermes(HarnessTarget):
     def edits(self) -> list[FileEdit]:
         return [
             own_file(
-                self._plugin / "__init__.py", lambda: _LOADER.format(package=recalld.__file__, home=places.home())
+                self._plugin / "__init__.py", lambda: _LOADER.format(package=recalld.__file__, home=layout.home())
             ),
             own_file(self._plugin / "plugin.yaml", lambda: _MANIFEST),
             FileEdit(self.folder / "config.yaml", lambda text: yaml_edits.put(text, _KEYS, "recalld"), self._deselect),

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from recalld import edited_yaml, textfile, yaml_edits
-from recalld.client import Client, ClientError, places
+from recalld.client import Client, ClientError, layout
 from recalld.config.loading import load_settings
 from recalld.config.saving import save_settings
 from recalld.config.settings import COMPAT_HOST, CompatSettings
@@ -49,8 +49,8 @@ class Omp(HarnessTarget):
             changes["compat", "token"] = _TOKEN_PREFIX + secrets.token_hex(24)
         if (base := "-".join(filter(None, (prefix, bank or "omp")))) != compat.bank_id:
             changes["compat", "bank_id"] = base
-        if changes and save_settings(Path(places.config_file()), changes, dry_run=dry_run):
-            yield f"{'Would set' if dry_run else 'Set'} {', '.join(map('.'.join, changes))} in {places.config_file()}"
+        if changes and save_settings(Path(layout.config_file()), changes, dry_run=dry_run):
+            yield f"{'Would set' if dry_run else 'Set'} {', '.join(map('.'.join, changes))} in {layout.config_file()}"
         if not (dry_run or _reload()):
             yield "recalld opens the port when it next starts."
 
@@ -74,7 +74,7 @@ class Omp(HarnessTarget):
 
     def tidy(self) -> None:
         if (token := _compat().token) and token.get_secret_value().startswith(_TOKEN_PREFIX):
-            save_settings(Path(places.config_file()), {("compat", "port"): None, ("compat", "token"): None})
+            save_settings(Path(layout.config_file()), {("compat", "port"): None, ("compat", "token"): None})
             _reload()
 
     def _connect(self, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Where recalld keeps things."""
+"""The paths of the home, the settings and the model cache, and the names of what the home holds."""
 
 import os
 import zlib
