@@ -83,4 +83,4 @@ def test_a_bad_change_or_file_leaves_the_settings_in_force(daemon):
 def test_a_setting_is_saved_while_the_daemon_is_down(make_daemon):
     daemon = make_daemon()
     assert "did not answer" in daemon.cli("config", "set", "llm.api_key", "-", input="007\r\n").stdout
-    assert (daemon.home / "config.yaml").read_text() == "llm:\n  api_key: '007'\n"
+    assert (daemon.home / "config.yaml").read_text() == 'llm:\n  api_key: "007"\n'
