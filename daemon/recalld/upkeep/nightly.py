@@ -4,8 +4,7 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import date, datetime, timedelta
-from datetime import time as time_of_day
+from datetime import date, datetime
 from pathlib import Path
 from sqlite3 import Row
 
@@ -22,6 +21,7 @@ from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
 from recalld.upkeep.distilling import Distiller
 from recalld.upkeep.duplicates import Group
+from recalld.upkeep.ledger import local_time
 from recalld.upkeep.pruning import Pruner, without
 
 NotesAudit = Callable[[Project], Awaitable[list[Finding]]]
@@ -31,6 +31,8 @@ _SPARE_SHARE = 0.25
 
 
 class TierReport(BaseModel):
+    """What a nightly run did and found in one tier."""
+
     project: str
     """The label, or nothing for the global tier."""
     pruned: int = 0
@@ -41,6 +43,8 @@ class TierReport(BaseModel):
 
 
 class Run(BaseModel):
+    """The record of one nightly run."""
+
     id: int
     started: datetime
     finished: datetime | None
@@ -50,6 +54,8 @@ class Run(BaseModel):
 
 
 class Nightly:
+    """The steps of the nightly run, and its undoing."""
+
     def __init__(
         self,
         db: Database,
@@ -109,7 +115,7 @@ class Nightly:
         return restored
 
     async def _tidy(self, tier: Project, run: int) -> tuple[list[Group], int]:
-        """Gives the near-duplicates that remain, and the number of models and pages that were refreshed."""
+        """Gives the near-duplicates that remain, and the number of summaries that were refreshed."""
         groups = await self._pruner.duplicates(tier)
         if not self._distiller.is_writable(tier):
             return groups, 0
@@ -132,15 +138,6 @@ async def for_each(tiers: Sequence[Project], work: Callable[[Project], Awaitable
         raise failures[0]
 
 
-def is_due(at: str, last: float, began: float, now: float) -> bool:
-    """Once for each local date, at the given time or as soon after it as the machine is awake."""
-    local = datetime.fromtimestamp(now)
-    slot = datetime.combine(local.date(), time_of_day.fromisoformat(at))
-    if slot > local:
-        slot -= timedelta(days=1)
-    return date.fromtimestamp(last) not in (slot.date(), local.date()) if last else slot.timestamp() > began
-
-
 def runs(db: Connection, limit: int, run: int | None = None) -> list[Run]:
     """The newest first."""
     rows = db.execute("SELECT * FROM nightly_runs WHERE id = coalesce(?, id) ORDER BY id DESC LIMIT ?", (run, limit))
@@ -152,9 +149,7 @@ def run_of(db: Connection, operation: str) -> Run:
 
 
 def _run(row: Row) -> Run:
-    times = {
-        name: row[name] and datetime.fromtimestamp(row[name]).astimezone() for name in ("started", "finished", "undone")
-    }
+    times = {name: local_time(row[name]) for name in ("started", "finished", "undone")}
     return Run.model_validate(dict(row) | times | {"tiers": json.loads(row["report"] or "[]")})
 
 
