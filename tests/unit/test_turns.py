@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from recalld.capture.events import Event
 from recalld.capture.outbox import Outbox
-from recalld.capture.turns import Assembler, Tally
+from recalld.capture.turns import Assembler, PreparedEvent, Tally
 from recalld.config.settings import LiveSettings, Settings
 from recalld.memory import block, projects
 from recalld.store import counters
@@ -59,7 +59,7 @@ class Capture:
             tally = Tally()
             for event in (Event.model_validate({"session": "s"} | fields) for fields in events):
                 named = event.project and projects.ensure_label(db, event.project, False)
-                self._assembler(db).accept(event, named, tally)
+                self._assembler(db).accept(PreparedEvent(event, named), tally)
             return tally
 
         return await self.db.write(accept)

@@ -2,10 +2,10 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Annotated, TypeVar, TypeVarTuple
+from typing import Annotated
 
 from pydantic import Field
 
@@ -22,15 +22,14 @@ from recalld.memory.fields import OptionalLabel
 from recalld.memory.projects import Projects
 from recalld.memory.types import Project
 from recalld.store import operations
-from recalld.store.database import Connection, Database
-
-T = TypeVar("T")
-Arguments = TypeVarTuple("Arguments")
+from recalld.store.database import Connection, Database, Rehearsal
 
 _PATIENCE_SECONDS = 120
 
 
 class BackfillRequest(Request):
+    """A batch of past turns to store."""
+
     turns: Annotated[list[PastTurn], Field(max_length=limits.REQUEST_EVENTS)]
     """With none, the call returns once the earlier batches can be recalled by keywords."""
     project: OptionalLabel = None
@@ -39,6 +38,8 @@ class BackfillRequest(Request):
 
 
 class Backfilled(Reply):
+    """The counts of a backfilled batch."""
+
     messages: dict[Fate, int]
     """How many messages met each fate."""
     projects: dict[str, int]
@@ -51,13 +52,13 @@ async def take_history(services: Services, request: BackfillRequest) -> Backfill
     gate = Gate(services.db)
     await asyncio.to_thread(gate.require_open, None)
     if not request.dry_run:
-        await _catch_up(services, settle=not request.turns)
+        await _catch_up(services, until_indexed=not request.turns)
     fates: Counter[Fate] = Counter()
     request = await asyncio.to_thread(_without_ignored, request, gate, fates)
     turns = await _unheld(services, await _wanted(services, request, fates), fates)
     await asyncio.to_thread(services.semantic.priority.give_way)
     if request.dry_run:
-        taken = await _Rehearsal(services.db).write(_rehearse, services.settings.now, gate, turns)
+        taken = await Rehearsal(services.db).write(_rehearse, services.settings.now, gate, turns)
     else:
         taken = await services.db.write(backfill.take_in, services.settings.now, gate, turns)
         services.outbox.wake()
@@ -68,13 +69,13 @@ async def take_history(services: Services, request: BackfillRequest) -> Backfill
     return Backfilled(messages=+fates, projects=+by_project)
 
 
-async def _catch_up(services: Services, settle: bool) -> None:
+async def _catch_up(services: Services, until_indexed: bool) -> None:
     """Spooled turns must be heard before their history is, and a live turn must not queue behind years of it."""
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             await services.spool.drain()
             await services.outbox.wait_for(0, await services.db.read(operations.latest_id))
-            if settle:
+            if until_indexed:
                 await services.backend.await_indexes(fully=False)
     except TimeoutError:
         raise TryLater(
@@ -108,14 +109,14 @@ async def _wanted(services: Services, request: BackfillRequest, fates: Counter[F
             found[cwd] = project
     fates["other_projects"] += sum(len(turn.messages) for turn in request.turns if turn.cwd not in found)
     return await asyncio.to_thread(
-        lambda: [backfill.placed(turn, found[turn.cwd]) for turn in request.turns if turn.cwd in found]
+        lambda: [backfill.prepared(turn, found[turn.cwd]) for turn in request.turns if turn.cwd in found]
     )
 
 
 @lru_cache(maxsize=1)
 def _foreseen_projects(db: Database, settings: LiveSettings) -> Projects:
     """Kept from batch to batch, since identifying a repository runs git."""
-    return Projects(_Rehearsal(db), settings)
+    return Projects(Rehearsal(db), settings)
 
 
 async def _unheld(services: Services, turns: Sequence[PreparedTurn], fates: Counter[Fate]) -> list[PreparedTurn]:
@@ -134,18 +135,3 @@ def _rehearse(
         replace(each, project=each.project and projects.ensure_label(db, each.project.label, True)) for each in turns
     ]
     return backfill.take_in(db, settings, gate, turns)
-
-
-class _Rehearsal(Database):
-    """The same database, but every write is undone once it has given its result."""
-
-    def __init__(self, real: Database) -> None:
-        vars(self).update(vars(real))
-
-    async def write(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
-        def undone(db: Connection) -> T:
-            result = work(db, *arguments)
-            db.rollback()
-            return result
-
-        return await super().write(undone)

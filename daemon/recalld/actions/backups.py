@@ -8,6 +8,8 @@ from recalld.upkeep import backups
 
 
 class BackedUp(Reply):
+    """A backup that was just made."""
+
     name: str
     path: str
 

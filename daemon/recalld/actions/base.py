@@ -7,14 +7,17 @@ from typing import Any, Literal, TypeVar, get_type_hints
 from pydantic import BaseModel, ConfigDict
 
 from recalld.actions.services import Services
-from recalld.config.settings import Settings
 
 
 class Request(BaseModel):
+    """The body of a call to an action."""
+
     model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
 
 
 class Reply(BaseModel):
+    """The body of an action's answer."""
+
     model_config = ConfigDict(use_attribute_docstrings=True)
 
     ok: bool = True
@@ -25,7 +28,7 @@ class Reply(BaseModel):
 
 @dataclass(frozen=True)
 class Tool:
-    """Marks an action as one that a model may call."""
+    """The form in which a model may call an action."""
 
     name: str
     description: str
@@ -33,18 +36,21 @@ class Tool:
     """The fields of the request that the model may set. The harness supplies `cwd`."""
     read_only: bool = False
     destructive: bool = False
-    offered: Callable[[Settings], bool] | None = None
-    """For a tool that a setting can remove."""
+    switch: str | None = None
+    """The key of a setting that must be true for the tool to be offered."""
 
 
 @dataclass(frozen=True)
 class Action:
+    """One request that the daemon serves, with its route, its models and its handler."""
+
     name: str
     """Its route is /v1/<name>."""
     request: type[BaseModel]
     reply: type[Reply]
     run: Callable[[Services, Any], Awaitable[Reply]]
     method: Literal["GET", "POST"]
+    """A GET takes no fields."""
     status: int
     tool: Tool | None
     internal: bool

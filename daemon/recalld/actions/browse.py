@@ -29,6 +29,8 @@ _LISTING = asyncio.Lock()
 
 
 class ShownMemory(BaseModel):
+    """A stored memory, with its state and origin."""
+
     id: str
     project: str
     """The label, or nothing for the global tier."""
@@ -50,6 +52,8 @@ class ShownMemory(BaseModel):
 
 
 class ListRequest(Where):
+    """A request for a range of stored memories."""
+
     tier: TierName | None = None
     """Unset: both. Without `cwd` or `project`, the project tier is that of every project."""
     types: Annotated[tuple[MemoryType, ...], Field(min_length=1)] = get_args(MemoryType)
@@ -63,6 +67,8 @@ class ListRequest(Where):
 
 
 class MemoryList(Reply):
+    """A range of stored memories, and the count of all that fit."""
+
     total: int
     memories: list[ShownMemory]
     """Newest first, with long texts shortened."""
@@ -110,6 +116,8 @@ async def _tiers_listed(services: Services, request: ListRequest) -> list[Projec
 
 
 class MemoryShown(Reply):
+    """One memory with its conversation, sources and history."""
+
     memory: ShownMemory
     conversation: list[ShownMemory]
     """It and its neighbours, in the order in which they were said."""
@@ -135,6 +143,8 @@ async def show_memory(services: Services, request: Maintenance) -> MemoryShown:
 
 
 class Labels(Reply):
+    """The labels of the known projects."""
+
     labels: list[str]
     """The most recently active first."""
 
@@ -146,6 +156,8 @@ async def list_labels(services: Services, _request: Request) -> Labels:
 
 
 class Inventory(Reply):
+    """Counts of memories, and activity over time."""
+
     counts: dict[str, dict[MemoryType, int]] | None
     """What can be recalled in `project`, `global` and `others`. None while the back end cannot be reached."""
     activity: list[injections.Hour]

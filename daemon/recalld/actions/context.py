@@ -19,6 +19,8 @@ from recalld.memory.types import GLOBAL, Memory, Project, Source
 
 
 class ContextRequest(Where):
+    """A request for the block to inject beside a prompt."""
+
     prompt: str
     session: OptionalName = None
     """Without one, the prompt is tried out and nothing counts as given."""
@@ -34,6 +36,8 @@ class ContextRequest(Where):
 
 
 class StandingItem(BaseModel):
+    """A line of a note or a mental model that is in the block."""
+
     text: str
     source: Source | None = Field(default=None, exclude_if=lambda source: source is None)
     under: str | None = Field(default=None, exclude_if=lambda under: under is None)
@@ -41,6 +45,8 @@ class StandingItem(BaseModel):
 
 
 class ContextReply(Reply):
+    """The block for a prompt, with what it holds."""
+
     text: str = ""
     memories: list[Memory] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)

@@ -30,6 +30,8 @@ _MOST_NAMED = 100
 
 
 class CurationRequest(Maintenance):
+    """A request to put right one fact."""
+
     content: Prose | None = None
     """The right text, for `correct` and `supersede`."""
     reason: Prose | None = None
@@ -54,6 +56,8 @@ class OutdatedNote(BaseModel):
 
 
 class Curated(Reply):
+    """A memory's state and history, with the texts that still give its old value."""
+
     id: str
     text: str
     type: MemoryType
@@ -87,7 +91,7 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
         tiers = [tier, GLOBAL] if deed == "move" else [tier]
         if deed in ("retract", "correct", "supersede"):
             tiers.append(await project_to_read(services, request))
-            reply = await _with_restatements(services, reply, fact, tiers)
+            await _add_restatements(services, reply, fact, tiers)
             reply.still_noted = await _outdated_notes(services, tiers, request.cwd, fact, content)
         for changed in dict.fromkeys(tiers):
             await services.upkeep.queue(CONSOLIDATE, changed)
@@ -98,7 +102,7 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
 async def _carry_out(
     services: Services, fact: StoredMemory, deed: history.Deed, content: str, reason: str
 ) -> Memory | None:
-    """Gives the fact that takes its place, if there is one."""
+    """Gives the fact that replaces it, if there is one."""
     curator, tier, new = services.upkeep.curator, fact.project, None
     if deed == "restore":
         await curator.undo(fact, reason)
@@ -115,13 +119,11 @@ async def _carry_out(
     return new
 
 
-async def _with_restatements(services: Services, reply: Curated, fact: StoredMemory, tiers: list[Project]) -> Curated:
+async def _add_restatements(services: Services, reply: Curated, fact: StoredMemory, tiers: list[Project]) -> None:
     for record, verdict in await services.upkeep.curator.restatements(fact, tiers):
         if len(named := reply.perhaps_said if verdict == "perhaps" else reply.still_said) < _MOST_NAMED:
-            named.append(
-                Restatement(**dict(item_of(record)), tier=record.project.tier_name, handling=_HANDLING[verdict])
-            )
-    return reply
+            tier = record.project.tier_name
+            named.append(Restatement(**dict(item_of(record)), tier=tier, handling=_HANDLING[verdict]))
 
 
 async def _outdated_notes(

@@ -26,11 +26,15 @@ _ONE_AT_A_TIME = asyncio.Lock()
 
 
 class RoundTripRequest(Request):
+    """A request to send a test turn from capture to recall."""
+
     timeout: Annotated[float, Field(gt=0, le=3600)] = 60
     """Seconds."""
 
 
 class RoundTrip(Reply):
+    """The time that a test turn took."""
+
     seconds: float
 
 

@@ -13,10 +13,12 @@ from recalld.errors import TryLater
 
 
 class Events(RootModel[list[Event] | Event]):
-    pass
+    """An event or a list of events."""
 
 
 class Receipt(Reply):
+    """The counts of a committed request's events."""
+
     accepted: int
     duplicates: int
     skipped: int
@@ -31,6 +33,8 @@ async def publish(services: Services, events: Events) -> Receipt:
 
 
 class FlushRequest(Request):
+    """A request to wait for retention and indexing."""
+
     timeout: Annotated[float, Field(ge=0, le=86400 * 365)] = 60
     """Seconds."""
 
@@ -61,12 +65,16 @@ async def _queue_ended_turns(services: Services) -> None:
 
 
 class RefusalsRequest(Request):
+    """A request to list or dismiss refused payloads."""
+
     limit: Annotated[int, Field(ge=1, le=100)] = 20
     dismiss: bool = False
     """Stop counting the refusals so far against the daemon's health."""
 
 
 class Refusals(Reply):
+    """The refused payloads, newest first."""
+
     refusals: list[refusals.RefusedPayload]
     dismissed: int
 

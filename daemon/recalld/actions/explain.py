@@ -9,11 +9,15 @@ from recalld.memory.fields import Time, now
 
 
 class ExplainRequest(Where):
+    """A prompt to try out."""
+
     prompt: str
     as_of: Time | None = None
 
 
 class Explanation(Reply):
+    """The block for a prompt, with the verdict on each candidate."""
+
     outcome: PromptOutcome
     """Of the matches. What is standing goes into the block whatever the prompt."""
     text: str = ""

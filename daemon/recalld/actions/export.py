@@ -36,11 +36,15 @@ _EXPORTS: TTLCache[str, _Export] = TTLCache(maxsize=8, ttl=3600)
 
 
 class ExportRequest(Request):
+    """A request for the next lines of an export."""
+
     cursor: str | None = None
     """From the last reply. Without one, a new export begins."""
 
 
 class Exported(Reply):
+    """A batch of an export's lines."""
+
     lines: list[str]
     cursor: str | None
     """None once every line has been given."""
@@ -70,6 +74,8 @@ async def export_lines(services: Services, request: ExportRequest) -> Exported:
 
 
 class ImportRequest(Request):
+    """A batch of an export's lines to import."""
+
     header: Header
     lines: list[Annotated[ContentLine, Field(discriminator="kind")]]
     carried: Carried = Field(default_factory=Carried)
@@ -78,6 +84,8 @@ class ImportRequest(Request):
 
 
 class Imported(Reply):
+    """The counts of an imported batch, by outcome and kind."""
+
     counts: dict[str, dict[str, int]]
     carried: Carried
 

@@ -24,6 +24,8 @@ _PATIENCE_SECONDS = 10
 
 
 class ForgetRequest(Request):
+    """A request to erase memories, or to preview the erasure."""
+
     ids: Annotated[list[Name], Field(max_length=100)] = []  # noqa: RUF012
     """Memories, with their exact repeats and whatever quotes them in the same tier."""
     session: OptionalName = None
@@ -47,6 +49,8 @@ class ForgetRequest(Request):
 
 
 class ForgottenItem(BaseModel):
+    """One text that an erasure takes."""
+
     text: str
     place: str
     """A project's label (nothing for the global tier), or a notes file."""
@@ -55,11 +59,15 @@ class ForgottenItem(BaseModel):
 
 
 class ForgottenItems(BaseModel):
+    """The texts of one kind that an erasure takes: their count, and the first few."""
+
     count: int
     items: list[ForgottenItem]
 
 
 class Forgotten(Reply):
+    """All that an erasure took, or would take."""
+
     erased: bool
     """False for a preview."""
     memories: ForgottenItems

@@ -24,6 +24,8 @@ Limit = Annotated[int, Field(ge=1, le=1000)]
 
 
 class Maintenance(Where):
+    """A request about one tier, or about one item in it."""
+
     tier: TierName = "project"
     """What to act on: this project's memory, or the global tier."""
     id: OptionalName = None

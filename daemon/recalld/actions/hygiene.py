@@ -24,6 +24,8 @@ from recalld.upkeep.pruning import require_listed
 
 
 class HygieneRequest(CurationRequest):
+    """A request to inspect or tidy a tier, or to put right one fact."""
+
     action: Literal[
         "preview",
         "prune",
@@ -47,17 +49,23 @@ class HygieneRequest(CurationRequest):
 
 
 class ShownDuplicate(AuditItem):
+    """A fact that resembles the one that is kept."""
+
     similarity: float
     same: bool
     """Only spacing, punctuation or case differs. Otherwise it may say something else, and goes only if chosen."""
 
 
 class DuplicateGroup(BaseModel):
+    """A fact to keep, with its near-duplicates."""
+
     keep: AuditItem
     duplicates: list[ShownDuplicate]
 
 
 class Duplicates(Reply):
+    """The near-duplicates of a tier, and how many were pruned."""
+
     dry_run: bool
     group_count: int
     duplicate_count: int
@@ -68,12 +76,16 @@ class Duplicates(Reply):
 
 
 class Consolidated(Reply):
+    """The state of a consolidation."""
+
     operation: Work
     """Unless its state is `done`, it goes on in the background."""
     observations: int
 
 
 class TierScope(BaseModel):
+    """A tier's count of observations, with its mission and cap."""
+
     tier: TierName
     observations: int
     mission: str
@@ -81,10 +93,14 @@ class TierScope(BaseModel):
 
 
 class Scopes(Reply):
+    """The observation settings of the project's tier and the global one."""
+
     scopes: list[TierScope]
 
 
 class Audited(Audit, Reply):
+    """The audit of a tier's memories and notes."""
+
     notes: list[Finding]
 
 

@@ -17,6 +17,8 @@ _CODE_WORDS = ("amber", "birch", "cedar")
 
 
 class IsolationRequest(Request):
+    """A request to check that two projects are kept apart."""
+
     a: Where
     b: Where
     keep: bool = False
@@ -24,6 +26,8 @@ class IsolationRequest(Request):
 
 
 class Sight(BaseModel):
+    """The probes that one project finds in one scope."""
+
     project: str
     scope: Scope
     sees_a: bool
@@ -33,6 +37,8 @@ class Sight(BaseModel):
 
 
 class Isolation(Reply):
+    """The result of an isolation check."""
+
     isolated: bool
     a: str
     b: str

@@ -8,17 +8,20 @@ from recalld.actions.base import Reply, Request, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.client.limits import QUERY_CHARS, shorten
-from recalld.config.settings import Settings
 from recalld.kb.reports import Indexed, SearchAnswer, Stats
 from recalld.memory.fields import Folder
 
 
 class InWorkspace(Request):
+    """A request about one workspace."""
+
     cwd: Folder
     """The workspace: an absolute folder, with all that is below it."""
 
 
 class KbSearchRequest(InWorkspace):
+    """A request to search a workspace."""
+
     query: str
     """What to look for, as a question, keywords or an identifier."""
     limit: Annotated[int, Field(ge=1, le=50)] | None = None
@@ -26,6 +29,8 @@ class KbSearchRequest(InWorkspace):
 
 
 class KbIndexRequest(InWorkspace):
+    """A request to index a workspace."""
+
     rebuild: bool = False
     """Discard the index and make it again."""
     wait: bool = True
@@ -33,24 +38,22 @@ class KbIndexRequest(InWorkspace):
 
 
 class KbStatsRequest(InWorkspace):
+    """A request to describe a workspace's index."""
+
     limit: Annotated[int, Field(ge=0, le=100_000)] = 100
     """The most indexed files, and the most skipped ones, to list."""
 
 
 class KbAnswer(SearchAnswer, Reply):
-    pass
+    """The passages that a search of a workspace found."""
 
 
 class KbIndexed(Indexed, Reply):
-    pass
+    """The result of indexing a workspace."""
 
 
 class KbStats(Stats, Reply):
-    pass
-
-
-def _enabled(settings: Settings) -> bool:
-    return settings.kb.enabled
+    """A description of a workspace's index."""
 
 
 @action(
@@ -61,7 +64,7 @@ def _enabled(settings: Settings) -> bool:
         "as path:line, or `found: false`: then say that nothing was found, and do not guess.",
         ("query", "limit"),
         read_only=True,
-        offered=_enabled,
+        switch="kb.enabled",
     ),
 )
 async def search(services: Services, request: KbSearchRequest) -> KbAnswer:
@@ -77,7 +80,7 @@ async def search(services: Services, request: KbSearchRequest) -> KbAnswer:
         "kb_index",
         "Bring the workspace's search index up to date. kb_search does so itself, unless it warns of a stale index.",
         ("rebuild", "wait"),
-        offered=_enabled,
+        switch="kb.enabled",
     ),
 )
 async def index(services: Services, request: KbIndexRequest) -> KbIndexed:
@@ -93,7 +96,7 @@ async def index(services: Services, request: KbIndexRequest) -> KbIndexed:
         "List the workspace's indexed files, the skipped ones with reasons, and those that are stale. Changes nothing.",
         ("limit",),
         read_only=True,
-        offered=_enabled,
+        switch="kb.enabled",
     ),
 )
 async def stats(services: Services, request: KbStatsRequest) -> KbStats:

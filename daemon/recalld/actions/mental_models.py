@@ -16,15 +16,21 @@ _ID = re.compile(r"\w[\w-]{0,63}")
 
 
 class ModelsRequest(RecipeRequest):
+    """A request to list, read or change mental models."""
+
     action: Literal["ensure", "list", "content", "refresh", "patch", "dry-run", "clear", "delete"]
 
 
 class ModelList(Reply):
+    """The mental models that a session gets."""
+
     models: list[Described]
     created: list[str] = []  # noqa: RUF012
 
 
 class ModelContent(Described, Reply):
+    """A mental model with its content."""
+
     content: str
     """After `dry-run`, what a refresh would save."""
 

@@ -12,11 +12,15 @@ from recalld.upkeep.jobs import CONSOLIDATE
 
 
 class NightlyRequest(Request):
+    """A request to start the nightly run."""
+
     if_due: bool = False
     """Do nothing if a run has started on this local date."""
 
 
 class NightlyReply(Reply):
+    """The report of a nightly run, if one was made."""
+
     ran: bool
     run: nightly.Run | None
 
@@ -30,10 +34,14 @@ async def run_nightly(services: Services, request: NightlyRequest) -> NightlyRep
 
 
 class RunsRequest(Request):
+    """A request for the latest nightly runs."""
+
     limit: Limit = 10
 
 
 class Runs(Reply):
+    """A list of nightly runs."""
+
     runs: list[nightly.Run]
 
 
@@ -44,10 +52,14 @@ async def list_runs(services: Services, request: RunsRequest) -> Runs:
 
 
 class UndoRequest(Request):
+    """A request to undo a nightly run's pruning."""
+
     run: Annotated[int, Field(ge=1, lt=2**63)]
 
 
 class Undone(Reply):
+    """The number of facts that an undo restored."""
+
     restored: int
 
 

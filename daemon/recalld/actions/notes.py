@@ -9,7 +9,6 @@ from recalld.actions.guards import may_keep_text
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read, tier_to_read, tier_to_write
 from recalld.client.limits import QUERY_CHARS, shorten
-from recalld.config.settings import Settings
 from recalld.errors import Forbidden, Invalid, NotFound
 from recalld.health import Finding
 from recalld.memory.types import GLOBAL, Scope, TierName
@@ -25,6 +24,8 @@ _WhenGiven = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class ShownNote(BaseModel):
+    """A note, with its secrets masked."""
+
     key: str
     text: str
     tier: NoteOrigin
@@ -42,6 +43,8 @@ class ShownNote(BaseModel):
 
 
 class FoundNote(ShownNote):
+    """A note that a search found, with its file and line."""
+
     path: str
     line: int
     score: float
@@ -50,6 +53,8 @@ class FoundNote(ShownNote):
 
 
 class NotesRequest(Where):
+    """A request to read, write or forget notes."""
+
     action: Literal["read", "write", "forget"]
     tier: TierName | None = None
     """`global` only for what holds in every project. Unset: `read` gives all tiers, and a change goes to `project`."""
@@ -65,24 +70,22 @@ class NotesRequest(Where):
 
 
 class NotesReply(Reply):
+    """The notes that were read, written or forgotten."""
+
     notes: list[ShownNote] = Field(default_factory=list)
     """What was read or written."""
     more: list[str] | None = _WhenGiven
     """The keys of notes that did not fit."""
     outcome: EditOutcome | None = _WhenGiven
     removed: list[ShownNote] | None = _WhenGiven
-    """What was replaced or forgotten. The history keeps it."""
+    """What was rescoped or forgotten. The history keeps it."""
     repeats: list[ShownNote] | None = _WhenGiven
     """Notes under other keys that seem to say the same."""
     warnings: list[str] = Field(default_factory=list)
 
 
-def _offered(settings: Settings) -> bool:
-    return settings.notes.enabled
-
-
 def require_notes(services: Services) -> None:
-    if not _offered(services.settings.now):
+    if not services.settings.now.notes.enabled:
         raise Forbidden("Notes are switched off. Set `notes.enabled: true` to use them.", code="notes_disabled")
 
 
@@ -95,7 +98,7 @@ def require_notes(services: Services) -> None:
         "To correct a note, write to its key.",
         ("action", "tier", "key", "content", "confirm"),
         destructive=True,
-        offered=_offered,
+        switch="notes.enabled",
     ),
 )
 async def notes(services: Services, request: NotesRequest) -> NotesReply:
@@ -118,15 +121,15 @@ async def _read(services: Services, request: NotesRequest) -> NotesReply:
     found, warnings = view.notes, _warnings(view)
     if request.key:
         wanted = identity(request.key.strip().strip("`"))
-        if not (found := [placed for placed in found if placed.note.identity == wanted]):
+        if not (found := [scoped for scoped in found if scoped.note.identity == wanted]):
             raise NotFound(" ".join(["No note has that key. Read without a key to list them.", *warnings]))
     reply, room, more = NotesReply(warnings=warnings), request.max_chars, []
-    for placed in found:
+    for scoped in found:
         if room > 0:
-            reply.notes.append(_shown(placed))
+            reply.notes.append(_shown(scoped))
         else:
-            more.append(placed.note.key)
-        room -= len(placed.note.wording)
+            more.append(scoped.note.key)
+        room -= len(scoped.note.wording)
     reply.more = more or None
     return reply
 
@@ -147,12 +150,14 @@ async def _write(services: Services, request: NotesRequest, key: str) -> NotesRe
         reply.removed = [ShownNote.of(written.previous, tier.tier_name)]
     if repeats := (await services.notebook.repeats_of(note, view.notes))[:3]:
         reply.repeats = list(map(_shown, repeats))
-        keys = ", ".join(f"`{placed.note.key}` ({placed.origin})" for placed in repeats)
+        keys = ", ".join(f"`{scoped.note.key}` ({scoped.origin})" for scoped in repeats)
         reply.warnings.append(f"This seems to repeat {keys}. If it does, keep one and forget the other.")
     return reply
 
 
 class SearchRequest(Where):
+    """A request to search notes."""
+
     query: str
     """Words or a question, in any language."""
     scope: Scope = "project"
@@ -161,6 +166,8 @@ class SearchRequest(Where):
 
 
 class SearchReply(Reply):
+    """The notes that a search found, best first."""
+
     notes: list[FoundNote]
     warnings: list[str]
 
@@ -173,7 +180,7 @@ class SearchReply(Reply):
         "For what was said in earlier conversations, use memory_recall.",
         ("query", "scope", "limit"),
         read_only=True,
-        offered=_offered,
+        switch="notes.enabled",
     ),
 )
 async def search(services: Services, request: SearchRequest) -> SearchReply:
@@ -184,33 +191,39 @@ async def search(services: Services, request: SearchRequest) -> SearchReply:
     view = await _view(services, request, request.scope)
     found = [
         FoundNote(
-            **dict(_shown(placed)),
-            path=str(placed.path),
-            line=placed.line,
+            **dict(_shown(scoped)),
+            path=str(scoped.path),
+            line=scoped.line,
             score=round(bearing.score, 4),
             by_synonym=bearing.by_synonym,
         )
-        for placed, bearing in (await services.notebook.search(query, view.notes))[: request.limit]
+        for scoped, bearing in (await services.notebook.search(query, view.notes))[: request.limit]
     ]
     return SearchReply(notes=found, warnings=_warnings(view))
 
 
 class TierRequest(Where):
+    """A request about the notes of one tier."""
+
     tier: TierName = "project"
 
 
 class HistoryRequest(TierRequest):
+    """A request for earlier versions of notes."""
+
     key: str | None = None
     limit: Annotated[int, Field(ge=1)] = 100
 
 
 class HistoryReply(Reply):
+    """Earlier versions of notes, the latest first."""
+
     versions: list[NoteVersion]
 
 
 @action("notes/history")
 async def notes_history(services: Services, request: HistoryRequest) -> HistoryReply:
-    """Text that was replaced or forgotten, the latest first."""
+    """Text that was rescoped or forgotten, the latest first."""
     require_notes(services)
     tier = await tier_to_read(services, request, request.tier)
     versions = await services.db.read(history.versions, tier, request.key)
@@ -218,6 +231,8 @@ async def notes_history(services: Services, request: HistoryRequest) -> HistoryR
 
 
 class AuditReply(Reply):
+    """The findings about a tier's notes."""
+
     findings: list[Finding]
 
 
@@ -229,10 +244,14 @@ async def notes_audit(services: Services, request: TierRequest) -> AuditReply:
 
 
 class FileRequest(TierRequest):
+    """A request for the path of a notes file."""
+
     create: bool = False
 
 
 class FileReply(Reply):
+    """The path of a notes file."""
+
     path: str
 
 
@@ -255,8 +274,8 @@ async def _view(services: Services, where: Where, scope: Scope) -> View:
     return await services.notebook.view([project, GLOBAL], where.cwd)
 
 
-def _shown(placed: ScopedNote) -> ShownNote:
-    return ShownNote.of(placed.note, placed.origin)
+def _shown(scoped: ScopedNote) -> ShownNote:
+    return ShownNote.of(scoped.note, scoped.origin)
 
 
 def _warnings(view: View) -> list[str]:

@@ -11,6 +11,8 @@ from recalld.memory.work import Work, WorkState
 
 
 class OperationsRequest(Maintenance):
+    """A request to list, retry or delete background work."""
+
     action: Literal["list", "retry", "delete"]
     state: WorkState | None = None
     """List only those in this state."""
@@ -20,6 +22,8 @@ class OperationsRequest(Maintenance):
 
 
 class Operations(Reply):
+    """A list of background work, newest first."""
+
     operations: list[Work]
 
 

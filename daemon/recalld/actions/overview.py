@@ -1,16 +1,20 @@
 """What a model may know about the state of memory: nothing of other projects."""
 
+from contextlib import suppress
+
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.errors import TryLater
-from recalld.memory.types import GLOBAL, MemoryType, Project, TierName
+from recalld.memory.types import GLOBAL, MemoryType, TierName
 from recalld.search.semantic import EncoderState
 from recalld.upkeep import ledger
 from recalld.upkeep.schedule import JobRun, last_runs
 
 
 class Overview(Reply):
+    """Health and counts, as one project may see them."""
+
     healthy: bool
     semantic: EncoderState
     backend: str
@@ -39,21 +43,17 @@ async def overview(services: Services, request: Where) -> Overview:
     project = await project_to_read(services, request)
     findings = await services.watch.findings()
     problems = [finding.code for finding in findings if finding.problem]
+    counts = None
+    with suppress(TryLater):
+        counts = {tier.tier_name: await services.upkeep.distiller.count_by_type(tier) for tier in (project, GLOBAL)}
     return Overview(
         healthy=not problems,
         semantic=services.semantic.state,
         backend=services.backend.name,
         project=project.label or None,
-        counts=await _counts(services, project),
+        counts=counts,
         queue=await services.db.read(ledger.tally, project),
         jobs=await services.db.read(last_runs),
         warnings=problems,
         notices=sorted({finding.code for finding in findings if not finding.problem}),
     )
-
-
-async def _counts(services: Services, project: Project) -> dict[TierName, dict[MemoryType, int]] | None:
-    try:
-        return {tier.tier_name: await services.upkeep.distiller.count_by_type(tier) for tier in (project, GLOBAL)}
-    except TryLater:
-        return None

@@ -14,7 +14,6 @@ from recalld.actions.services import Services
 from recalld.actions.where import Where, tier_to_read, tier_to_write
 from recalld.client.limits import shorten
 from recalld.client.redaction import search_text
-from recalld.config.settings import Settings
 from recalld.errors import Forbidden, Invalid
 from recalld.memory.facts import Selection, StoredMemory
 from recalld.memory.summaries import INITIATIVES_FOLDER, Recipe, Summary
@@ -26,6 +25,8 @@ _MOST_MARKERS = 100
 
 
 class PagesRequest(RecipeRequest):
+    """A request to list, search, read or change pages."""
+
     action: Literal["list", "search", "read", "create", "update", "delete"]
     folder: Title = ""
     """Where `create` files the page, as `Guides/Deploys`."""
@@ -35,6 +36,8 @@ class PagesRequest(RecipeRequest):
 
 
 class Page(Described):
+    """A page with its content."""
+
     folder: str
     content: str
     """In a list, only an excerpt."""
@@ -43,25 +46,33 @@ class Page(Described):
 
 
 class PageFolder(BaseModel):
+    """A folder in the tree of pages."""
+
     name: str
     folders: list["PageFolder"] = []
     pages: list[Described] = []
 
 
 class PageTree(Reply):
+    """The top folders and pages of a tier."""
+
     folders: list[PageFolder]
     pages: list[Described]
 
 
 class PageList(Reply):
+    """The pages that a search found."""
+
     pages: list[Page]
 
 
 class PageContent(Page, Reply):
-    pass
+    """One page in full."""
 
 
 class InitiativeRequest(Where):
+    """A request to capture or list initiatives."""
+
     action: Literal["capture", "list"]
     tier: TierName = "project"
     name: Title | None = None
@@ -71,11 +82,9 @@ class InitiativeRequest(Where):
 
 
 class Initiatives(Reply):
+    """The initiatives of a tier."""
+
     initiatives: list[Page]
-
-
-def _offered(settings: Settings) -> bool:
-    return settings.upkeep.pages_enabled
 
 
 @action(
@@ -86,7 +95,7 @@ def _offered(settings: Settings) -> bool:
         "`create` takes `name` and `source_query`; `update` changes those, never the text. `delete` needs `confirm`.",
         ("action", "tier", "id", "query", "name", "source_query", "folder", "max_tokens", "confirm"),
         destructive=True,
-        offered=_offered,
+        switch="upkeep.pages_enabled",
     ),
 )
 async def pages(services: Services, request: PagesRequest) -> PageTree | PageList | PageContent | Reply:
@@ -125,7 +134,7 @@ async def pages(services: Services, request: PagesRequest) -> PageTree | PageLis
         "Track a piece of work that spans sessions. `capture` takes `name` and `content`, and makes a page that "
         "gathers what memory learns about it. `list` shows the initiatives.",
         ("action", "tier", "name", "content"),
-        offered=_offered,
+        switch="upkeep.pages_enabled",
     ),
 )
 async def initiative(services: Services, request: InitiativeRequest) -> PageContent | Initiatives:
@@ -160,7 +169,7 @@ async def _mark(services: Services, tier: Project, page: Summary, about: str) ->
 
 
 async def _tier(services: Services, where: Where, tier: TierName, *, writes: bool) -> Project:
-    if not _offered(services.settings.now):
+    if not services.settings.now.upkeep.pages_enabled:
         raise Forbidden("Pages are switched off. Set `upkeep.pages_enabled: true` to use them.", code="pages_disabled")
     return await (tier_to_write if writes else tier_to_read)(services, where, tier)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 
@@ -23,6 +24,8 @@ from recalld.upkeep import backups
 
 
 class ListedProject(BaseModel):
+    """A project, with its counts and folders."""
+
     label: str
     memories: int | None = None
     """None while the back end cannot be reached."""
@@ -33,6 +36,8 @@ class ListedProject(BaseModel):
 
 
 class ProjectList(Reply):
+    """The known projects, the most recent first."""
+
     projects: list[ListedProject]
 
 
@@ -40,26 +45,30 @@ class ProjectList(Reply):
 async def list_projects(services: Services, _request: Request) -> ProjectList:
     """The projects that this machine has worked in, the most recent first."""
     listed = await services.db.read(_listed)
-    try:
+    with suppress(TryLater):
         for project, entry in listed.items():
             entry.memories = await services.upkeep.distiller.count(Selection(project, FACT_TYPES))
-    except TryLater:
-        pass
     return ProjectList(projects=list(listed.values()))
 
 
 class RenameRequest(Request):
+    """A request to give a project another label."""
+
     project: Label
     label: Label
 
 
 class MergeRequest(Request):
+    """A request to move one project into another."""
+
     project: Label
     into: Label
     confirm: StrictBool = False
 
 
 class Moved(Reply):
+    """The result of a rename or a merge."""
+
     label: str
     conflicts: list[str]
     """Keys of notes that both had, with other text. The target's text stays, and the other is in the history."""
@@ -139,7 +148,7 @@ def _require_same_switches(services: Services, source: Project, target: Project)
 def _listed(db: Connection) -> dict[Project, ListedProject]:
     rows = db.execute(
         "SELECT id, label, coalesce(sessions, 0) AS sessions, last_event, "
-        "(SELECT json_group_array(place) FROM checkouts WHERE project = id) AS places FROM projects LEFT JOIN "
+        "(SELECT json_group_array(place) FROM checkouts WHERE project = id) AS folders FROM projects LEFT JOIN "
         "(SELECT project AS id, count(*) AS sessions, max(last_event) AS last_event FROM sessions GROUP BY project) "
         "USING (id) WHERE id != 0 ORDER BY last_event DESC, label"
     )
@@ -148,7 +157,7 @@ def _listed(db: Connection) -> dict[Project, ListedProject]:
             label=project.label,
             sessions=row["sessions"],
             last_event=datetime.fromtimestamp(row["last_event"]).astimezone() if row["last_event"] else None,
-            folders=json.loads(row["places"]),
+            folders=json.loads(row["folders"]),
             former_labels=projects.former_labels(db, project),
         )
         for row in rows.fetchall()

@@ -1,32 +1,44 @@
-"""Search memory."""
+"""Search memory, or answer a question from it."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
 
 from recalld.actions.base import Reply, Tool, action
+from recalld.actions.guards import Limit
 from recalld.actions.services import Services
 from recalld.actions.where import Where, project_to_read
 from recalld.client.redaction import search_text
 from recalld.context.explanation import Explained
+from recalld.errors import Invalid
 from recalld.memory.fields import Time, now
 from recalld.memory.llm import BYTES_PER_TOKEN
 from recalld.memory.types import FACT_TYPES, Budget, Match, Memory, MemoryType, Query, Scope
 
 
-class RecallRequest(Where):
+class QueryRequest(Where):
+    """A question to answer from memory."""
+
     query: str
-    """What to look for, as a question or as keywords."""
+    """The question."""
     scope: Scope = "project"
     """`project` reads this project and the global tier; `project_only` and `global` read one of them."""
-    limit: Annotated[int, Field(ge=1, le=1000)] = 10
     budget: Budget = "mid"
     """`low` uses keywords, `mid` meaning too, and `high` reranks."""
+    as_of: Time | None = None
+    """Anchors "last week" and recency."""
+
+
+class RecallRequest(QueryRequest):
+    """A request to search memory."""
+
+    query: str
+    """What to look for, as a question or as keywords."""
+    limit: Limit = 10
     types: list[MemoryType] | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     """A cap on all the texts together, at four bytes a token."""
-    as_of: Time | None = None
-    """Anchors "last week" and recency."""
     explain: bool = False
 
 
@@ -38,6 +50,8 @@ class FoundMemory(Memory):
 
 
 class Recalled(Reply):
+    """The memories that a search found, best first."""
+
     memories: list[FoundMemory]
     explained: list[Explained] | None = Field(default=None, exclude_if=lambda explained: explained is None)
     """The same memories with the parts of their scores, if `explain` was set."""
@@ -55,21 +69,51 @@ class Recalled(Reply):
 )
 async def recall(services: Services, request: RecallRequest) -> Recalled:
     """Search memory, best first."""
-    query = Query(
-        search_text(request.query),
-        await project_to_read(services, request),
-        request.as_of or now(),
-        scope=request.scope,
-        types=tuple(request.types or FACT_TYPES),
-        limit=request.limit,
-        budget=request.budget,
-    )
+    query = replace(await _query(services, request), types=tuple(request.types or FACT_TYPES), limit=request.limit)
     matches = await services.backend.recall(query) if query.text else []
     if request.max_tokens:
         matches = _within(matches, request.max_tokens)
     explained = [Explained.of(match) for match in matches] if request.explain else None
     found = [FoundMemory(**dict(match.memory), earlier=match.earlier) for match in matches]
     return Recalled(memories=found, explained=explained)
+
+
+class Reflected(Reply):
+    """An answer with its sources."""
+
+    found: bool
+    answer: str
+    generated: bool
+    """True if an LLM wrote the answer, and false for a digest of quotations."""
+    sources: list[Memory]
+
+
+@action(
+    "reflect",
+    tool=Tool(
+        "memory_reflect",
+        "Ask long-term memory a question, and get one short answer with its dated sources, or word that nothing "
+        "was found. Use memory_recall for the records themselves.",
+        ("query", "scope"),
+        read_only=True,
+    ),
+)
+async def reflect(services: Services, request: QueryRequest) -> Reflected:
+    """An answer with its sources."""
+    if not (query := await _query(services, request)).text:
+        raise Invalid("`query` is empty. Ask a question.")
+    found = await services.backend.reflect(query)
+    return Reflected(
+        found=bool(found.answer),
+        answer=found.answer or "Not found: memory holds nothing on this.",
+        generated=found.generated,
+        sources=list(found.sources),
+    )
+
+
+async def _query(services: Services, request: QueryRequest) -> Query:
+    project = await project_to_read(services, request)
+    return Query(search_text(request.query), project, request.as_of or now(), request.scope, budget=request.budget)
 
 
 def _within(matches: list[Match], max_tokens: int) -> list[Match]:

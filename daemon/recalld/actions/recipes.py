@@ -20,6 +20,8 @@ DEFAULT_TOKENS = 800
 
 
 class RecipeRequest(Maintenance):
+    """A request that may set the name, question or size of a mental model or a page."""
+
     name: Title | None = None
     source_query: Prose | None = None
     """The question that the content answers from memory."""
@@ -40,6 +42,8 @@ class RecipeRequest(Maintenance):
 
 
 class Described(BaseModel):
+    """A mental model or a page, without its content."""
+
     id: str
     tier: TierName
     name: str

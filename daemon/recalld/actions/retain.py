@@ -18,6 +18,8 @@ _PATIENCE_SECONDS = 1.5
 
 
 class RetainRequest(Where):
+    """A request to keep a fact."""
+
     content: str
     """The fact, worded so that it makes sense alone in a later session."""
     tier: TierName = "project"
@@ -26,6 +28,8 @@ class RetainRequest(Where):
 
 
 class Retained(Reply):
+    """The memories that were made of a retained fact."""
+
     memories: list[Memory]
     """Empty if the back end is still at work. The fact is safe either way."""
 

@@ -23,21 +23,19 @@ from recalld.upkeep.jobs import Upkeep
 from recalld.upkeep.watch import Watch
 
 
-@dataclass(frozen=True)
-class Entrance:
-    origin: str
-    token: str
-    ticket: str
-
-
 class Dashboard(Protocol):
-    async def open(self, services: "Services", port: int | None) -> Entrance: ...
+    """The dashboard's port, which is opened on request."""
+
+    async def open(self, services: "Services", port: int | None, project: str | None) -> tuple[str, str]:
+        """Gives its address with the token, and one with a single-use ticket."""
 
     async def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class Services:
+    """The running parts of the daemon."""
+
     home: Path
     settings: LiveSettings
     reloader: Reloader

@@ -12,6 +12,8 @@ from recalld.errors import SetupError
 
 
 class SettingsList(Reply):
+    """Every setting, with the file that they are read from."""
+
     file: str
     fault: str | None
     """Why the file cannot be used. The settings are then those of its last valid reading."""
@@ -31,11 +33,15 @@ async def list_settings(services: Services, _request: Request) -> SettingsList:
 
 
 class ChangeRequest(Request):
+    """A request to change settings."""
+
     changes: dict[str, JsonValue]
     """New values by dotted key. `null` restores the default."""
 
 
 class Reloaded(Reply):
+    """The effect of a change or a reload, by key."""
+
     applied: list[str]
     """The keys whose new values are now in force."""
     needs_restart: list[str]

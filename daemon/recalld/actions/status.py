@@ -1,6 +1,7 @@
 """How the daemon is doing, and what to do about it."""
 
 import os
+from contextlib import suppress
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -20,6 +21,8 @@ from recalld.upkeep.schedule import JobRun, last_runs
 
 
 class Stored(BaseModel):
+    """The counts of what is stored."""
+
     messages: int
     """Captured and imported messages. Only erasure lowers it."""
     memories: int | None
@@ -27,6 +30,8 @@ class Stored(BaseModel):
 
 
 class BacklogStatus(BaseModel):
+    """The counts of waiting work."""
+
     open_turns: int
     ended_turns: int
     """Those that wait for their batch."""
@@ -35,6 +40,8 @@ class BacklogStatus(BaseModel):
 
 
 class Status(Reply):
+    """The daemon's health, counts and backlog."""
+
     healthy: bool
     findings: list[Finding]
     semantic: EncoderState
@@ -60,14 +67,14 @@ async def status(services: Services, _request: Request) -> Status:
     """Health, counts and backlog."""
     findings = await services.watch.findings()
     waiting = await services.db.read(turns.waiting)
+    stored = Stored(messages=await services.db.read(counters.value, counters.STORED_MESSAGES), memories=None)
+    with suppress(TryLater):
+        stored.memories = await services.backend.count()
     return Status(
         healthy=not any(finding.problem for finding in findings),
         findings=findings,
         semantic=services.semantic.state,
-        stored=Stored(
-            messages=await services.db.read(counters.value, counters.STORED_MESSAGES),
-            memories=await _count(services),
-        ),
+        stored=stored,
         backlog=BacklogStatus(
             open_turns=waiting["open"],
             ended_turns=waiting["ended"],
@@ -85,13 +92,6 @@ async def status(services: Services, _request: Request) -> Status:
         home=str(services.home),
         pid=os.getpid(),
     )
-
-
-async def _count(services: Services) -> int | None:
-    try:
-        return await services.backend.count()
-    except TryLater:
-        return None
 
 
 def _last_events(db: Connection) -> dict[str, datetime]:

@@ -1,6 +1,7 @@
 """The actions that a model may call, as every harness offers and runs them."""
 
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -22,6 +23,8 @@ _actions = cache(all_actions)  # Finding them reads a folder, and harnesses list
 
 
 class ToolListing(BaseModel):
+    """A tool as a harness offers it to a model."""
+
     name: str
     description: str
     input_schema: Schema
@@ -34,7 +37,7 @@ def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
     return {
         tool.name: (tool, declared)
         for declared in _actions()
-        if (tool := declared.tool) and (settings is None or tool.offered is None or tool.offered(settings))
+        if (tool := declared.tool) and (settings is None or tool.switch is None or attrgetter(tool.switch)(settings))
     }
 
 
@@ -78,6 +81,8 @@ def _plain(original: Schema, definitions: dict[str, Schema]) -> Schema:
 
 
 class Tools(Reply):
+    """The tools on offer."""
+
     tools: list[ToolListing]
 
 
@@ -88,6 +93,8 @@ async def list_tools(services: Services, _request: Request) -> Tools:
 
 
 class ToolCall(Request):
+    """A model's call of a tool."""
+
     name: Name
     arguments: dict[str, Any] = Field(default_factory=dict)
     """As the model gave them. A null counts as absent."""

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 from typing import Annotated
-from urllib.parse import urlencode
 
 from pydantic import Field
 
@@ -14,11 +13,15 @@ from recalld.store.database import Connection
 
 
 class OpenRequest(Where):
+    """A request to serve the dashboard."""
+
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
     """Unset: the one that is open, or else any free one."""
 
 
 class Opened(Reply):
+    """The dashboard's addresses."""
+
     url: str
     """It holds the token, and works until the dashboard is closed or the daemon stops."""
     single_use_url: str
@@ -28,13 +31,9 @@ class Opened(Reply):
 @action("ui/open", internal=True)
 async def open_dashboard(services: Services, request: OpenRequest) -> Opened:
     """Serve the dashboard on 127.0.0.1, and give its address."""
-    entrance = await services.dashboard.open(services, request.port)
     label = request.project or (request.cwd and await services.db.read(_label_around, Path(request.cwd)))
-    chosen = {"project": label} if label else {}
-    return Opened(
-        url=f"{entrance.origin}/#{urlencode(chosen | {'token': entrance.token})}",
-        single_use_url=f"{entrance.origin}/#{urlencode(chosen | {'ticket': entrance.ticket})}",
-    )
+    url, single_use_url = await services.dashboard.open(services, request.port, label)
+    return Opened(url=url, single_use_url=single_use_url)
 
 
 @action("ui/close", internal=True)

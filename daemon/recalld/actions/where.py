@@ -12,6 +12,8 @@ from recalld.memory.types import GLOBAL, Project, TierName
 
 
 class Where(Request):
+    """A request that may name a project, by folder or by label."""
+
     cwd: OptionalFolder = None
     """An absolute folder in the project."""
     project: OptionalLabel = None

@@ -15,11 +15,15 @@ _SESSIONS_LISTED = 100
 
 
 class WhyRequest(Where):
+    """A request for the log of recent prompts."""
+
     session: OptionalName = None
     limit: Limit = 20
 
 
 class Why(Reply):
+    """Recent prompts, with what each was given."""
+
     injections: list[Injection]
     """Newest first."""
     sessions: list[LoggedSession]

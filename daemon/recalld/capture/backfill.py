@@ -6,15 +6,16 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from sqlite3 import Row
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from recalld.capture import outbox
+from recalld.capture import outbox, turns
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
-from recalld.capture.turns import ABORTED, Assembler, MaskedText, Tally, message_digest
+from recalld.capture.turns import ABORTED, COMPLETED, Assembler, MaskedText, PreparedEvent, Tally, message_digest
 from recalld.config.settings import Settings
 from recalld.memory import projects
 from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
@@ -22,7 +23,6 @@ from recalld.memory.types import Project, Role
 from recalld.store.database import Connection
 from recalld.store.tombstones import IncomingText
 
-COMPLETED = "completed"
 RUNNING = "running"
 
 # What became of a message.
@@ -33,6 +33,8 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class PastMessage(BaseModel):
+    """A message from a harness's history."""
+
     id: Name
     role: Role
     text: str
@@ -42,6 +44,8 @@ class PastMessage(BaseModel):
 
 
 class PastTurn(BaseModel):
+    """A turn from a harness's history."""
+
     harness: Name
     session: Name
     key: Annotated[str, Field(min_length=1, max_length=1000)]
@@ -57,6 +61,8 @@ class PastTurn(BaseModel):
 
 @dataclass(frozen=True)
 class PreparedMessage:
+    """A past message, masked and hashed."""
+
     message: PastMessage
     masked: MaskedText
     fingerprints: dict[bytes, bytes]
@@ -65,12 +71,14 @@ class PreparedMessage:
 
 @dataclass(frozen=True)
 class PreparedTurn:
+    """A past turn with its project and its prepared messages."""
+
     turn: PastTurn
     project: Project | None
     candidates: list[PreparedMessage]
 
 
-def placed(turn: PastTurn, project: Project | None) -> PreparedTurn:
+def prepared(turn: PastTurn, project: Project | None) -> PreparedTurn:
     """Redacting and hashing are slow, so they are done here and not in the transaction."""
     candidates = []
     for message in turn.messages:
@@ -84,24 +92,24 @@ def placed(turn: PastTurn, project: Project | None) -> PreparedTurn:
     return PreparedTurn(turn, project, candidates)
 
 
-def unheard_sessions(db: Connection, turns: Sequence[PreparedTurn]) -> dict[Project, list[str]]:
+def unheard_sessions(db: Connection, past_turns: Sequence[PreparedTurn]) -> dict[Project, list[str]]:
     """By project, the sessions of which no message has been captured."""
     heard = "SELECT 1 FROM sessions JOIN heard ON session = id WHERE name = ? AND harness = ?"
     unheard = defaultdict(list)
-    for project, *session in dict.fromkeys((each.project, each.turn.session, each.turn.harness) for each in turns):
+    for project, *session in dict.fromkeys((one.project, one.turn.session, one.turn.harness) for one in past_turns):
         if project and not db.execute(heard, session).fetchone():
             unheard[project].append(str(session[0]))
     return unheard
 
 
 def take_in(
-    db: Connection, settings: Settings, gate: Gate, turns: Sequence[PreparedTurn]
+    db: Connection, settings: Settings, gate: Gate, past_turns: Sequence[PreparedTurn]
 ) -> list[tuple[PreparedTurn, Counter[Fate]]]:
-    historian = _Historian(db, settings, gate, turns)
+    intake = _HistoryIntake(db, settings, gate)
     # Whole turns are matched first, so that an early "yes" does not take the place of a later one.
-    ordered = sorted(turns, key=lambda each: not historian.was_heard_whole(each))
-    fates = [(each, historian.take(each)) for each in ordered]
-    historian.release()
+    ordered = sorted(past_turns, key=lambda each: not intake.was_heard_whole(each))
+    fates = [(each, intake.take(each)) for each in ordered]
+    outbox.queue_turns(db, intake.ended.values())  # Together, and the live turns are left to their batch.
     return fates
 
 
@@ -149,17 +157,18 @@ class _Unpaired:
         return {turn: digest for digest in candidate.fingerprints for turn in self._left.get(digest, ())}
 
 
-class _Historian(Assembler):
-    """Every rule of the assembler applies, but a session's project, clock and waiting turns stay as they are."""
+class _HistoryIntake:
+    """Puts past turns through the assembler's rules. A session's project, clock and waiting turns stay as they are."""
 
-    def __init__(self, db: Connection, settings: Settings, gate: Gate, turns: Sequence[PreparedTurn]) -> None:
-        super().__init__(db, settings, gate=gate)
-        self._unpaired: dict[tuple[str, str], _Unpaired] = {}
-        self._joined: Row | None = None
-        self._made: dict[int, Row] = {}
+    def __init__(self, db: Connection, settings: Settings, gate: Gate) -> None:
+        self._db = db
+        self._tombstones = gate.tombstones
+        self._assembler = Assembler(db, settings, gate=gate)
+        self._unpaired = cache(partial(_Unpaired, db))
+        self.ended: dict[int, Row] = {}
 
     def was_heard_whole(self, past: PreparedTurn) -> bool:
-        return len(past.candidates) in self._unpaired_of(past.turn).likeness(past).values()
+        return len(past.candidates) in self._unpaired(past.turn.harness, past.turn.session).likeness(past).values()
 
     def take(self, past: PreparedTurn) -> Counter[Fate]:
         missing, matched = self._match(past)
@@ -171,24 +180,14 @@ class _Historian(Assembler):
         if past.turn.outcome == RUNNING or any(turn["state"] == "open" for turn in matched):
             fates["running"] = len(missing)
         elif missing:
-            own = (
-                turn for turn in matched if (turn["harness"], turn["name"]) == (past.turn.harness, past.turn.session)
-            )
-            self._joined = next(own, None)
-            fates.update(self._store(past, missing))
+            session = (past.turn.harness, past.turn.session)
+            joined = next((turn for turn in matched if (turn["harness"], turn["name"]) == session), None)
+            fates.update(self._store(past, missing, joined))
         return fates
-
-    def release(self) -> None:
-        outbox.queue_turns(self._db, self._made.values())
-
-    def _unpaired_of(self, turn: PastTurn) -> _Unpaired:
-        if (key := (turn.harness, turn.session)) not in self._unpaired:
-            self._unpaired[key] = _Unpaired(self._db, *key)
-        return self._unpaired[key]
 
     def _match(self, past: PreparedTurn) -> tuple[list[PreparedMessage], list[Row]]:
         """The messages that were never heard, and the turns that hold the others."""
-        unpaired = self._unpaired_of(past.turn)
+        unpaired = self._unpaired(past.turn.harness, past.turn.session)
         likeness = unpaired.likeness(past)
         missing, matched = [], []
         for candidate in past.candidates:
@@ -215,57 +214,44 @@ class _Historian(Assembler):
         row = (candidate.fingerprints[digest], turn, digest)
         self._db.execute("INSERT OR IGNORE INTO backfilled VALUES (?, ?, ?)", row)
 
-    def _store(self, past: PreparedTurn, missing: Sequence[PreparedMessage]) -> Counter[Fate]:
+    def _store(self, past: PreparedTurn, missing: Sequence[PreparedMessage], joined: Row | None) -> Counter[Fate]:
+        """`joined` is the session's turn that holds the other messages, and so takes these too."""
         common = past.turn.model_dump(include={"harness", "session", "parent", "cwd"})
         common["turn"] = _KEY_PREFIX + past.turn.key
-        project = projects.by_id(self._db, self._joined["project"]) if self._joined else past.project
+        project = projects.by_id(self._db, joined["project"]) if joined else past.project
+        project = project and projects.current(self._db, project)
         fates: Counter[Fate] = Counter()
-        turn, forgotten = self._joined, None
+        turn, forgotten = joined, None
         for candidate in missing:
             event, tally = Event(type="message", **common, **dict(candidate.message)), Tally()
-            self._redacted = {candidate.message.text: candidate.masked}  # Two may differ in their other forms alone.
-            self.accept(event, project, tally)
-            fates["new" if tally.said else "known" if tally.duplicates else "excluded"] += 1
-            if tally.said and (turn := turn or self._find_turn(self._touch_session(event, project), event.turn)):
-                self._account_for(candidate, turn["id"], next(iter(candidate.fingerprints)))
-            elif tally.skipped and self._is_of_forgotten_session(event):
-                forgotten = forgotten or self._closed_turn(self._touch_session(event, project))
-                self._account_for(candidate, forgotten, next(iter(candidate.fingerprints)))
-            if self._joined:  # Its list of documents has grown.
-                self._joined = self._db.execute("SELECT * FROM turns WHERE id = ?", (self._joined["id"],)).fetchone()
+            if self._assembler.is_repeat(event):
+                fates["known"] += 1
+                continue
+            session, digest = self._session(event, project), next(iter(candidate.fingerprints))
+            self._assembler.take(PreparedEvent(event, project, candidate.masked), session, tally, joined)
+            fates["new" if tally.said else "excluded"] += 1
+            if tally.said and (turn := turn or self._assembler.find_turn(session, event.turn)):
+                self._account_for(candidate, turn["id"], digest)
+            elif self._tombstones.bars(IncomingText("", event.time, session=event.session, parent=event.parent)):
+                # A fork has copies of a forgotten session's messages, and knows them only if these are accounted for.
+                forgotten = forgotten or self._closed_turn(session)
+                self._account_for(candidate, forgotten, digest)
+            if joined:  # Its list of documents has grown.
+                joined = self._db.execute("SELECT * FROM turns WHERE id = ?", (joined["id"],)).fetchone()
         if turn and turn["state"] == "open":
-            self.accept(Event(type="turn/end", reason=past.turn.outcome, **common), project, Tally())
-            self._made[turn["id"]] = turn
+            self._assembler.end_turn(turn, past.turn.outcome)
+            self.ended[turn["id"]] = turn
         return fates
 
-    def _is_of_forgotten_session(self, event: Event) -> bool:
-        """A fork has copies of its messages, which are known for what they are only if these are accounted for."""
-        said = IncomingText("", event.time, session=event.session, parent=event.parent)
-        return bool(self._gate and self._gate.tombstones.bars(said))
-
     def _closed_turn(self, session: Row) -> int:
-        turn: int = self._open(session, None)["id"]
+        turn: int = self._assembler.open_turn(session, None)["id"]
         self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (COMPLETED, turn))
         return turn
 
-    def _touch_session(self, event: Event, named: Project | None) -> Row:
-        values = {"harness": event.harness, "name": event.session, "parent": event.parent}
+    def _session(self, event: Event, named: Project | None) -> Row:
+        """With `named` as its project, since of two columns with one name a row gives the first."""
         session: Row | None = self._db.execute(
-            "SELECT coalesce(:project, project) AS project, * FROM sessions WHERE name = :name AND harness = :harness",
-            values | {"project": named.id if named else None},
+            "SELECT coalesce(?, project) AS project, * FROM sessions WHERE name = ? AND harness = ?",
+            (named and named.id, event.session, event.harness),
         ).fetchone()
-        if session:
-            return session  # Of two columns with one name, a row gives the first.
-        project = named or projects.of_own_session(self._db, event.harness or "", event.session)
-        created: Row = self._db.execute(
-            "INSERT INTO sessions (harness, name, parent, project, last_event) "
-            "VALUES (:harness, :name, :parent, :project, :time) RETURNING *",
-            values | {"project": project.id, "time": event.time.timestamp() if event.time else 0},
-        ).fetchall()[0]
-        return created
-
-    def _find_turn(self, session: Row, key: str | None) -> Row | None:
-        return self._joined or super()._find_turn(session, key)
-
-    def _release_if_full(self, session: int) -> None:
-        """`release` queues the past turns together, and leaves the live ones to their batch."""
+        return session or turns.add_session(self._db, event, named, None, event.time.timestamp() if event.time else 0)

@@ -22,6 +22,8 @@ _LONGEST_PAUSE_SECONDS = 15
 
 
 class Subscriber:
+    """A subscription to the user's MQTT broker."""
+
     def __init__(self, broker: BrokerSettings, journal: Journal) -> None:
         self._broker = broker
         self._journal = journal

@@ -37,6 +37,8 @@ _TURNED_AWAY = {
 
 
 class Bus:
+    """The server of the daemon's own MQTT endpoint."""
+
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._large_packets = asyncio.Semaphore(_LARGE_PACKETS_AT_ONCE)
@@ -120,7 +122,7 @@ class _Connection:
                     await self._take_in(self._patience())
                     continue
                 async with self._large_packets:  # Bounds the memory that all connections hold together.
-                    deadline = time.monotonic() + _STALL_SECONDS  # A trickle must not keep the place.
+                    deadline = time.monotonic() + _STALL_SECONDS  # A trickle must not keep the slot.
                     while self._framer.buffered >= _READ_BYTES and not self._finished:
                         await self._take_in(deadline - time.monotonic())
         except ProtocolError as error:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, WithJsonSchema, model_validator
 
-from recalld.capture.payload import in_turn, read_json, validated
+from recalld.capture.payload import parsed_in_thread, read_json, validated
 from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import RecalldError, TooLarge
@@ -19,6 +19,8 @@ _TOO_LARGE = f"is larger than {limits.EVENT_BYTES // limits.MIB} MiB. Shorten it
 
 
 class Event(BaseModel):
+    """One thing that a harness reports, such as a message or the end of a turn."""
+
     model_config = ConfigDict(frozen=True)
 
     type: Literal["turn/start", "message", "turn/end", "session/end"]
@@ -65,7 +67,7 @@ def encoded(value: Any) -> bytes:
 async def received(channel: str, topic: str, payload: bytes) -> Event | Refusal:
     """As `published`, without holding up the event loop."""
     read = partial(published, channel, topic)
-    return read(payload) if len(payload) <= _QUICK_BYTES else await in_turn(read, payload)
+    return read(payload) if len(payload) <= _QUICK_BYTES else await parsed_in_thread(read, payload)
 
 
 def published(channel: str, topic: str, payload: bytes) -> Event | Refusal:

@@ -18,7 +18,7 @@ _VISITING = "A turn that was started here is at work in an ignored folder, so no
 
 
 class Gate:
-    """Make one for each transaction or request. It reads files on first use, so every method can block."""
+    """The pause, ignore list and tombstones for one transaction or request. It reads files, so methods can block."""
 
     def __init__(self, db: Database) -> None:
         self._db = db

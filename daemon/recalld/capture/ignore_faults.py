@@ -21,33 +21,33 @@ def findings(exclusions: Exclusions, worked_in: Sequence[str] = ()) -> list[Find
 
 
 def _finding(line: IgnoreLine, exclusions: Exclusions, worked_in: Sequence[str]) -> Finding | None:
-    place = f"{exclusions.file}, line {line.number}: `{_printable(line.text[:_SHOWN_CHARS])}`"
+    cited = f"{exclusions.file}, line {line.number}: `{_printable(line.text[:_SHOWN_CHARS])}`"
     if UNDECODED in line.text:
-        message = f"{place} is not UTF-8 text. Until it is, every folder that it could mean is ignored."
+        message = f"{cited} is not UTF-8 text. Until it is, every folder that it could mean is ignored."
         return Finding("ignore_list", message, "Save the file as UTF-8.")
     if not (line.is_anchored and line.folder):
         meanwhile = f" Until it does, {line.folder} is ignored." if line.folder else ""
-        message = f"{place} does not say where on this machine the folder is.{meanwhile}"
+        message = f"{cited} does not say where on this machine the folder is.{meanwhile}"
         return Finding("ignore_list", message, "Start the line with / or ~/.")
     if _MISSING_ON_PURPOSE.search(line.text):
         return None
     if _seems_to_mean_files(line, worked_in):
-        message = f"{place} seems to be a pattern for files, and fits no folder that is known."
+        message = f"{cited} seems to be a pattern for files, and fits no folder that is known."
         return Finding("ignore_list", message, f"Only folders can be ignored. {_CORRECT}")
     if line.found():
         return None
     if re.search(r"[$%]|/~|\s[/~]", line.folder):
-        message = f"{place} names no folder. It seems to hold a variable, or a second path."
+        message = f"{cited} names no folder. It seems to hold a variable, or a second path."
         return Finding("ignore_list", message, _CORRECT)
     if Path(line.folder).is_file():
-        return Finding("ignore_list", f"{place} names a file.", "Only folders can be ignored. Name its folder.")
+        return Finding("ignore_list", f"{cited} names a file.", "Only folders can be ignored. Name its folder.")
     guesses = (*near_folders(line.folder), *_namesakes(line.folder, worked_in))
     if meant := next((guess for guess in guesses if not exclusions.ignores(guess)), None):
-        message = f"{place} names no folder, and {_printable(meant)} is not ignored."
+        message = f"{cited} names no folder, and {_printable(meant)} is not ignored."
         return Finding("ignore_list", message, _CORRECT)
     if line.has_wildcards or line.folder.endswith("..."):  # No near name can show what a pattern was meant for.
-        return Finding("ignore_list", f"{place} is a pattern that fits no folder.", _CORRECT)
-    return Finding("ignored_folder_missing", f"{place} names no folder at present.", _CORRECT, problem=False)
+        return Finding("ignore_list", f"{cited} is a pattern that fits no folder.", _CORRECT)
+    return Finding("ignored_folder_missing", f"{cited} names no folder at present.", _CORRECT, problem=False)
 
 
 def _seems_to_mean_files(line: IgnoreLine, worked_in: Sequence[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import structlog
@@ -12,13 +12,12 @@ from recalld.capture.events import Event
 from recalld.capture.gate import Gate
 from recalld.capture.outbox import Outbox
 from recalld.capture.refusals import Refusal
-from recalld.capture.turns import Assembler, MaskedText, Tally
+from recalld.capture.turns import Assembler, MaskedText, PreparedEvent, Tally
 from recalld.config.settings import LiveSettings, Settings
 from recalld.context.sessions import Sessions
 from recalld.errors import StorageError
 from recalld.health import Finding
 from recalld.memory.projects import Projects
-from recalld.memory.types import Project
 from recalld.search.priority import Priority
 from recalld.store.database import Connection, Database, persistently
 
@@ -26,18 +25,19 @@ log = structlog.get_logger()
 
 GROUP_EVENTS = 500
 _IDLE_CHECK_SECONDS = 5
-_QUICKLY_REDACTED_CHARS = 20_000
+_QUICKLY_MASKED_CHARS = 20_000
 
 
 @dataclass(frozen=True)
 class _Delivery:
-    items: Sequence[tuple[Event | Refusal, Project | None]]
+    items: Sequence[PreparedEvent | Refusal]
     spooled: float | None
-    redacted: Mapping[str, MaskedText]
     committed: asyncio.Future[Tally]
 
 
 class Journal:
+    """The writer of the journal, which commits events in groups."""
+
     def __init__(
         self,
         db: Database,
@@ -60,12 +60,15 @@ class Journal:
         """Commit all of the items, in order, or raise StorageError having committed none."""
         wheres = dict.fromkeys((item.cwd, item.project) for item in items if isinstance(item, Event))
         found = {where: await self._projects.resolve(*where) for where in wheres}  # Each looks at the disk.
-        placed = [(item, found[item.cwd, item.project] if isinstance(item, Event) else None) for item in items]
+        prepared = [
+            PreparedEvent(item, found[item.cwd, item.project], spooled=spooled) if isinstance(item, Event) else item
+            for item in items
+        ]
         size = sum(len(item.text or "") if isinstance(item, Event) else len(item.payload) for item in items)
-        redacted = {}
-        if size > _QUICKLY_REDACTED_CHARS:
-            redacted = await asyncio.to_thread(_redact_ahead, items, bool(self._db.tombstones.all))
-        delivery = _Delivery(placed, spooled, redacted, asyncio.get_running_loop().create_future())
+        if size > _QUICKLY_MASKED_CHARS:
+            every_form = bool(self._db.tombstones.all)
+            prepared = await asyncio.to_thread(lambda: [_masked_ahead(item, every_form) for item in prepared])
+        delivery = _Delivery(prepared, spooled, asyncio.get_running_loop().create_future())
         self._waiting.append(delivery)
         self._arrived.set()
         return await delivery.committed
@@ -122,27 +125,25 @@ class Journal:
         self._outbox.wake()
 
 
-def _redact_ahead(items: Sequence[Event | Refusal], every_form: bool) -> dict[str, MaskedText]:
-    """The kept form of each text. In the transaction, a long one would hold up every other write."""
-    redacted = {}
-    for item in items:
-        if isinstance(item, Refusal):
-            _cached = item.text
-        elif item.text and not item.synthetic:
-            redacted[item.text] = masked = MaskedText(item.text)
-            _forms = every_form and masked.forms
-    return redacted
+def _masked_ahead(item: PreparedEvent | Refusal, every_form: bool) -> PreparedEvent | Refusal:
+    """In the transaction, masking a long text would hold up every other write."""
+    if isinstance(item, Refusal):
+        _cached = item.text
+    elif item.event.text and not item.event.synthetic:
+        masked = MaskedText(item.event.text)
+        _forms = every_form and masked.forms
+        return item._replace(masked=masked)
+    return item
 
 
 def _record(db: Connection, settings: Settings, gate: Gate, group: list[_Delivery]) -> list[Tally]:
-    redacted = {text: kept for delivery in group for text, kept in delivery.redacted.items()}
-    assembler = Assembler(db, settings, gate=gate, redacted=redacted)
+    assembler = Assembler(db, settings, gate=gate)
     tallies = [Tally() for _ in group]
     refused = 0
     for delivery, tally in zip(group, tallies, strict=True):
-        for item, project in delivery.items:
-            if isinstance(item, Event):
-                assembler.accept(item, project, tally, delivery.spooled)
+        for item in delivery.items:
+            if isinstance(item, PreparedEvent):
+                assembler.accept(item, tally)
             else:
                 refusals.set_aside(db, item, gate, delivery.spooled)
                 refused += 1

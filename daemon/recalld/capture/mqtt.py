@@ -13,6 +13,8 @@ _SUBSCRIPTION_FAILED = 0x80
 
 
 class PacketKind(IntEnum):
+    """The type of an MQTT packet."""
+
     CONNECT = 1
     CONNACK = 2
     PUBLISH = 3
@@ -30,11 +32,13 @@ class PacketKind(IntEnum):
 
 
 class ProtocolError(Exception):
-    """The stream cannot be followed any further. MQTT's answer is to close the connection."""
+    """A fault after which the stream cannot be followed. MQTT's answer is to close the connection."""
 
 
 @dataclass(frozen=True)
 class Packet:
+    """An MQTT packet whose body has not been parsed."""
+
     kind: int
     flags: int
     body: bytes
@@ -42,6 +46,8 @@ class Packet:
 
 @dataclass(frozen=True)
 class Publish:
+    """A published message."""
+
     topic: str
     payload: bytes
     qos: int = 0
@@ -50,13 +56,15 @@ class Publish:
 
 @dataclass(frozen=True)
 class Connect:
+    """A client's request to connect, with the verdict on it."""
+
     verdict: int
     keepalive: int = 0
     will: Publish | None = None
 
 
 class Framer:
-    """Cuts a byte stream into packets, and refuses an oversize one on seeing its header."""
+    """A buffer that cuts a byte stream into packets, and refuses an oversize one on seeing its header."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -75,15 +83,15 @@ class Framer:
 
     def _next_span(self) -> slice | None:
         length = 0
-        for place, byte in enumerate(self._buffer[1:5]):
-            length |= (byte & 0x7F) << (7 * place)
+        for at, byte in enumerate(self._buffer[1:5]):
+            length |= (byte & 0x7F) << (7 * at)
             if byte < 0x80:
                 if length > self._limit:
                     raise ProtocolError(
                         f"A packet of {length:,} bytes is past the limit of {self._limit:,}, and was not "
                         "acknowledged. Its publisher must shorten it, or drop it."
                     )
-                return slice(place + 2, place + 2 + length)
+                return slice(at + 2, at + 2 + length)
         if len(self._buffer) >= 5:
             raise ProtocolError("A packet's length is malformed.")
         return None

@@ -24,6 +24,8 @@ _OPERATIONS_AT_ONCE = 32
 
 
 class Outbox(Worker):
+    """The worker that carries documents from the journal to the back end."""
+
     def __init__(self, db: Database, settings: LiveSettings, backend: Backend) -> None:
         handlers = {RETAIN: self._retain, WITHDRAW: self._withdraw}
         super().__init__("outbox", db, settings, handlers, batch=_OPERATIONS_AT_ONCE, keep_trying=True)

@@ -22,7 +22,7 @@ _HALF_PAIR = re.compile("[\ud800-\udfff]")
 _parsing = ThreadPoolExecutor(1, "parser")
 
 
-async def in_turn(parse: Callable[[bytes], T], payload: bytes) -> T:
+async def parsed_in_thread(parse: Callable[[bytes], T], payload: bytes) -> T:
     """Parse a large payload off the event loop, one at a time, since it takes several times its size."""
 
     def attempt() -> T:

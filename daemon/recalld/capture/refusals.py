@@ -28,6 +28,8 @@ _ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F]|00[01]|0022|005[cC])([0-9a-fA-F]{4})
 
 @dataclass(frozen=True)
 class Refusal:
+    """A payload that could not be taken, with the reason."""
+
     channel: str
     reason: str
     payload: bytes
@@ -51,6 +53,8 @@ class Refusal:
 
 
 class RefusedPayload(BaseModel):
+    """A refusal as it is stored."""
+
     id: int
     time: datetime
     channel: str
@@ -96,9 +100,9 @@ def _origins(payload: str) -> list[str]:
 
 def trim(db: Connection) -> None:
     db.execute(
-        "DELETE FROM refusals WHERE id IN (SELECT id FROM (SELECT id, count(*) OVER newest AS place, "
+        "DELETE FROM refusals WHERE id IN (SELECT id FROM (SELECT id, count(*) OVER newest AS position, "
         "sum(size) OVER newest AS total FROM refusals WINDOW newest AS (ORDER BY id DESC)) "
-        "WHERE place > ? OR total > ?)",
+        "WHERE position > ? OR total > ?)",
         (_KEPT_ROWS, _KEPT_BYTES),
     )
 

@@ -20,6 +20,8 @@ _OVERDUE_SECONDS = 600
 
 
 class Spool:
+    """The reader of the files that clients leave while the daemon is away."""
+
     def __init__(self, home: Path, journal: Journal) -> None:
         self._home = home
         self._journal = journal

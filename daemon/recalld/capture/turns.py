@@ -4,11 +4,12 @@ import hashlib
 import json
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property, partial
 from sqlite3 import Row
+from typing import NamedTuple
 
 from recalld.capture import earlier_masks, outbox
 from recalld.capture.events import Event
@@ -24,12 +25,15 @@ from recalld.store.database import Connection
 from recalld.store.tombstones import IncomingText, Tombstones
 
 ABORTED = "aborted"
+COMPLETED = "completed"
 UNENDED = "unended"
 UNENDED_AFTER_SECONDS = 12 * 3600
 
 
 @dataclass
 class Tally:
+    """The counts and texts of the events in one delivery."""
+
     accepted: int = 0
     duplicates: int = 0
     skipped: int = 0
@@ -67,17 +71,24 @@ def message_digest(role: str, text: str) -> bytes:
     return hashlib.blake2b(f"{role}\n{' '.join(text.split())}".encode(), digest_size=16).digest()
 
 
+class PreparedEvent(NamedTuple):
+    """An event, with what was worked out for it before the transaction."""
+
+    event: Event
+    project: Project | None
+    """What the event's own `cwd` or `project` stands for."""
+    masked: MaskedText | None = None
+    spooled: float | None = None
+    """The time of its spool file."""
+
+
 class Assembler:
+    """The rules by which events become turns, for the length of one transaction."""
+
     def __init__(
-        self,
-        db: Connection,
-        settings: Settings,
-        clock: Callable[[], float] = time.time,
-        gate: Gate | None = None,
-        redacted: Mapping[str, MaskedText] | None = None,
+        self, db: Connection, settings: Settings, clock: Callable[[], float] = time.time, gate: Gate | None = None
     ) -> None:
-        """Without a gate, no pause, ignored folder or tombstone applies. `redacted` has kept texts made ahead."""
-        self._redacted = redacted or {}
+        """Without a gate, no pause, ignored folder or tombstone applies."""
         self._gate = gate
         self._db = db
         self._settings = settings
@@ -88,26 +99,33 @@ class Assembler:
         self._lineage = cache(partial(lineage.of, db))
         self._touched: dict[tuple[str, str], tuple[dict[str, object], Row]] = {}
 
-    def accept(self, event: Event, named: Project | None, tally: Tally, spooled: float | None = None) -> None:
-        """`named` is what the event's own `cwd` or `project` stands for. `spooled` is the time of its spool file."""
-        if spooled and not event.time:
-            event = event.model_copy(update={"time": datetime.fromtimestamp(spooled).astimezone()})
-        named = named and self._current(named)
-        if self._is_repeat(event):
+    def accept(self, prepared: PreparedEvent, tally: Tally) -> None:
+        """Take a live event, which also sets its session's project, folder and clock."""
+        event, named, spooled = prepared.event, prepared.project, prepared.spooled
+        if self.is_repeat(event):
             tally.duplicates += 1
             return
+        if spooled and not event.time:
+            event = event.model_copy(update={"time": datetime.fromtimestamp(spooled).astimezone()})
+            prepared = prepared._replace(event=event)
+        self.take(prepared, self._touch_session(event, named and self._current(named)), tally)
+
+    def take(self, prepared: PreparedEvent, session: Row, tally: Tally, into: Row | None = None) -> None:
+        """Apply an event that is no repeat. A message goes `into` that turn, or else into the one that it names."""
+        event = prepared.event
         tally.accepted += 1
-        session = self._touch_session(event, named)
-        project = named or self._project(session["project"])
         said = event.time.timestamp() if event.time else self._now
-        skipped = self._gate.excludes(event.cwd or session["folder"], said, spooled) if self._gate else None
-        skipped = skipped or _excluded_by(self._settings.switches(project.label), session)
+        skipped = self._gate.excludes(event.cwd or session["folder"], said, prepared.spooled) if self._gate else None
+        skipped = skipped or _excluded_by(self._settings.switches(self._project(session["project"]).label), session)
         if not skipped:
             if event.id is not None:
                 self._db.execute("INSERT INTO seen_events VALUES (?, ?)", (session["id"], event.id))
-            skipped = self._apply(event, session, tally)
-        elif event.type == "turn/end" and (turn := self._find_turn(session, event.turn)):
-            self._end(turn, event.reason or "completed")  # It began before the switch was turned.
+            if event.type == "message":
+                skipped = self._add_message(prepared, session, tally, into)
+            else:
+                self._apply_boundary(event, session)
+        elif event.type == "turn/end" and (turn := self.find_turn(session, event.turn)):
+            self._end_live(turn, event.reason)  # It began before the switch was turned.
         if skipped:
             tally.skipped += 1
             counters.add(self._db, f"skipped.{skipped}")
@@ -132,7 +150,7 @@ class Assembler:
         for (session,) in self._db.execute(waiting).fetchall():
             self._release(session)
 
-    def _is_repeat(self, event: Event) -> bool:
+    def is_repeat(self, event: Event) -> bool:
         seen = "SELECT 1 FROM sessions JOIN seen_events ON session = id WHERE name = ? AND harness = ? AND event = ?"
         return bool(self._db.execute(seen, (event.session, event.harness or "", event.id)).fetchone())
 
@@ -155,46 +173,37 @@ class Assembler:
             "WHERE name = :name AND harness = :harness RETURNING *",
             values,
         ).fetchall()
-        if not rows:
-            project = named or projects.of_own_session(self._db, event.harness or "", event.session)
-            rows = self._db.execute(
-                "INSERT INTO sessions (harness, name, parent, project, folder, last_event) "
-                "VALUES (:harness, :name, :parent, :project, :folder, :now) RETURNING *",
-                values | {"project": project.id},
-            ).fetchall()
-        session: Row = rows[0]
+        session: Row = rows[0] if rows else add_session(self._db, event, named, event.cwd, self._now)
         self._touched[key] = values, session
         return session
 
-    def _apply(self, event: Event, session: Row, tally: Tally) -> str | None:
-        """Gives the reason if the event was skipped."""
+    def _apply_boundary(self, event: Event, session: Row) -> None:
         match event.type:
-            case "message":
-                return self._add_message(event, session, tally)
             case "turn/start":
-                turn = self._find_turn(session, event.turn) if event.turn else None
-                if self._abandon(session["id"], before=(turn or self._open(session, event.turn))["id"]):
-                    self._release_if_full(session["id"])
+                turn = self.find_turn(session, event.turn) if event.turn else None
+                if self._abandon(session["id"], before=(turn or self.open_turn(session, event.turn))["id"]):
+                    self._release(session["id"], self._settings.retain.every_n_turns)
             case "turn/end":
-                turn = self._find_turn(session, event.turn)
+                turn = self.find_turn(session, event.turn)
                 if turn or event.turn:
-                    self._end(turn or self._open(session, event.turn), event.reason or "completed")
+                    self._end_live(turn or self.open_turn(session, event.turn), event.reason)
             case "session/end":
                 self._abandon(session["id"])
                 self._release(session["id"])
-        return None
 
-    def _add_message(self, event: Event, session: Row, tally: Tally) -> str | None:
+    def _add_message(self, prepared: PreparedEvent, session: Row, tally: Tally, into: Row | None) -> str | None:
+        """Gives the reason if it was skipped."""
+        event = prepared.event
         if event.synthetic:
             return "synthetic"
-        said = event.text or ""
-        masked = self._redacted.get(said) or MaskedText(said)
+        masked = prepared.masked or MaskedText(event.text or "")
         if not (text := masked.kept):
             return "empty"
-        if self._is_forgotten(event, session, masked):
+        erased = self._gate.tombstones if self._gate else None
+        if erased and erased.all and any(self._is_forgotten(event, session, form, erased) for form in masked.forms):
             return "forgotten"
         digest = message_digest(event.role or "", text)
-        turn = self._find_turn(session, event.turn) or self._open(session, event.turn)
+        turn = into or self.find_turn(session, event.turn) or self.open_turn(session, event.turn)
         leads = event.role == "user" and turn["state"] != "open" and not turn["prompted"]
         self._db.execute("INSERT INTO heard VALUES (?, ?, ?)", (session["id"], digest, turn["id"]))
         if turn["outcome"] == ABORTED:
@@ -220,12 +229,7 @@ class Assembler:
             outbox.queue_turns(self._db, [turn])
         return None
 
-    def _is_forgotten(self, event: Event, session: Row, masked: MaskedText) -> bool:
-        if not (self._gate and (tombstones := self._gate.tombstones).all):
-            return False
-        return any(self._is_forgotten_as(form, event, session, tombstones) for form in masked.forms)
-
-    def _is_forgotten_as(self, text: str, event: Event, session: Row, tombstones: Tombstones) -> bool:
+    def _is_forgotten(self, event: Event, session: Row, text: str, tombstones: Tombstones) -> bool:
         digest = message_digest(event.role or "", text)
         project, folder = self._lineage(session["project"]), None if event.project else event.cwd
         said = IncomingText(text, event.time or now(), project, event.session, event.id, session["parent"], folder)
@@ -239,7 +243,7 @@ class Assembler:
         ).fetchone()
         return bool(resent) and any(tombstone.recognises(said) for tombstone in tombstones.all)
 
-    def _find_turn(self, session: Row, key: str | None) -> Row | None:
+    def find_turn(self, session: Row, key: str | None) -> Row | None:
         turn: Row | None = self._db.execute(
             "SELECT * FROM turns WHERE session = ?1 AND key = ?2"
             if key
@@ -249,24 +253,27 @@ class Assembler:
         ).fetchone()
         return turn
 
-    def _open(self, session: Row, key: str | None) -> Row:
+    def open_turn(self, session: Row, key: str | None) -> Row:
         turn: Row = self._db.execute(
             "INSERT INTO turns (uid, session, key, project, state) VALUES (?, ?, ?, ?, 'open') RETURNING *",
             (uuid.uuid4().hex, session["id"], key, session["project"]),
         ).fetchall()[0]
         return turn
 
-    def _end(self, turn: Row, reason: str) -> None:
+    def end_turn(self, turn: Row, outcome: str) -> None:
+        self._db.execute(
+            "UPDATE turns SET outcome = ?, state = iif(state = 'open', 'ended', state) WHERE id = ?",
+            (redact(outcome), turn["id"]),
+        )
+
+    def _end_live(self, turn: Row, reason: str | None) -> None:
         if turn["outcome"] == ABORTED:
             return
         if reason == ABORTED:
             self._discard(turn)
-            return
-        self._db.execute(
-            "UPDATE turns SET outcome = ?, state = iif(state = 'open', 'ended', state) WHERE id = ?",
-            (redact(reason), turn["id"]),
-        )
-        self._release_if_full(turn["session"])
+        else:
+            self.end_turn(turn, reason or COMPLETED)
+            self._release(turn["session"], self._settings.retain.every_n_turns)
 
     def _discard(self, turn: Row) -> None:
         dropped = self._db.execute("DELETE FROM journal WHERE turn = ?", (turn["id"],)).rowcount
@@ -282,19 +289,25 @@ class Assembler:
             (UNENDED, session, before),
         ).rowcount
 
-    def _ended(self, session: int) -> list[Row]:
-        return self._db.execute(
+    def _release(self, session: int, at_least: int = 1) -> None:
+        """Queue the session's ended turns, if there are that many."""
+        ended = self._db.execute(
             "SELECT * FROM turns INDEXED BY waiting_turns "
             "WHERE session = ? AND state != 'closed' AND state = 'ended' ORDER BY id",
             (session,),
         ).fetchall()
-
-    def _release_if_full(self, session: int) -> None:
-        if len(ended := self._ended(session)) >= self._settings.retain.every_n_turns:
+        if len(ended) >= at_least:
             outbox.queue_turns(self._db, ended)
 
-    def _release(self, session: int) -> None:
-        outbox.queue_turns(self._db, self._ended(session))
+
+def add_session(db: Connection, event: Event, named: Project | None, folder: str | None, last_event: float) -> Row:
+    project = named or projects.of_own_session(db, event.harness or "", event.session)
+    session: Row = db.execute(
+        "INSERT INTO sessions (harness, name, parent, project, folder, last_event) "
+        "VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
+        (event.harness or "", event.session, event.parent, project.id, folder, last_event),
+    ).fetchall()[0]
+    return session
 
 
 def _excluded_by(switches: Switches, session: Row) -> str | None:

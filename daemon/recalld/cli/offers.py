@@ -19,6 +19,8 @@ from recalld.search.models import ENCODERS
 
 @dataclass(frozen=True)
 class Offer:
+    """A step that setup proposes, as a question and a command."""
+
     question: str
     command: tuple[str, ...]
     usual: bool = True

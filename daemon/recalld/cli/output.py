@@ -3,9 +3,12 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
+import typer
 from rich.console import Console
+from rich.progress import Progress
 from rich.table import Table
 from rich.text import Text
 
@@ -29,6 +32,12 @@ def as_json(data: object) -> None:
     print(json.dumps(data, ensure_ascii=False))
 
 
+def exit_if_json(wanted: bool, data: object) -> None:
+    if wanted:
+        as_json(data)
+        raise typer.Exit
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     grid = Table(box=None, pad_edge=False, show_header=any(headings))
     for heading in headings:
@@ -36,6 +45,21 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*map(plain, row))
     console.print(grid, soft_wrap=False)
+
+
+def progress() -> Progress:
+    return Progress(
+        console=Console(stderr=True), transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
+    )
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. Run it again to carry on; nothing is stored twice.", file=sys.stderr)
+        raise typer.Exit(130) from None
 
 
 def failure(error: ClientError | RecalldError) -> None:

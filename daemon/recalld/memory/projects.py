@@ -17,7 +17,7 @@ from recalld.memory import checkout, checkout_records, doubts, identity
 from recalld.memory.checkout import Checkout, Sighting
 from recalld.memory.identity import Disk, DoubtReason, Known
 from recalld.memory.types import Project
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, Rehearsal
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Projects:
     """Gives the project of a folder or a label. `identity` has the rule."""
 
-    def __init__(self, db: Database, settings: LiveSettings) -> None:
+    def __init__(self, db: Database | Rehearsal, settings: LiveSettings) -> None:
         self._db = db
         self._settings = settings
         self._recent: TTLCache[str | tuple[str, Sighting | None], Project] = TTLCache(maxsize=4096, ttl=60)

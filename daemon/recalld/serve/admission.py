@@ -23,17 +23,17 @@ class _Lane:
     """A few large requests at a time, and a short queue."""
 
     def __init__(self) -> None:
-        self._places = asyncio.Semaphore(_LARGE_AT_ONCE)
+        self._slots = asyncio.Semaphore(_LARGE_AT_ONCE)
         self._waiting = 0
 
     @contextlib.asynccontextmanager
-    async def place(self) -> AsyncIterator[None]:
+    async def slot(self) -> AsyncIterator[None]:
         if self._waiting >= _LARGE_WAITING:
             raise TryLater(_QUEUED, code="busy")
         self._waiting += 1
         try:
             async with asyncio.timeout(_WAIT_SECONDS):
-                await self._places.acquire()
+                await self._slots.acquire()
         except TimeoutError:
             raise TryLater(_QUEUED, code="busy") from None
         finally:
@@ -41,17 +41,16 @@ class _Lane:
         try:
             yield
         finally:
-            self._places.release()
+            self._slots.release()
 
 
 class Admission:
+    """The limits on one listener's connections and large requests."""
+
     def __init__(self) -> None:
         # Least recently used first. A connection in the middle of a request has what that request holds.
         self._connections: dict[asyncio.Transport, contextlib.AsyncExitStack | None] = {}
         self._prompts, self._others = _Lane(), _Lane()
-
-    def protocol(self, server: Callable[[], asyncio.Protocol]) -> asyncio.Protocol:
-        return _Arrival(self._admit, server)
 
     @web.middleware
     async def tracking(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -68,12 +67,12 @@ class Admission:
                 self._connections[connection] = None
 
     async def make_room_for(self, request: web.Request, *, is_prompt: bool) -> None:
-        """Wait for a large request's turn. It keeps its place until it is answered, as it does its memory."""
+        """Wait for a slot for a large request. It keeps the slot until it is answered, as it does its memory."""
         if not (request.transport and (held := self._connections.get(request.transport))):
             raise ConnectionResetError
-        await held.enter_async_context((self._prompts if is_prompt else self._others).place())
+        await held.enter_async_context((self._prompts if is_prompt else self._others).slot())
 
-    def _admit(self, newcomer: asyncio.Transport) -> None:
+    def admit(self, newcomer: asyncio.Transport) -> None:
         """The longest idle makes way, so that a client that leaks connections locks no one out."""
         self._connections[newcomer] = None
         if len(self._connections) > CONNECTIONS:
@@ -84,17 +83,17 @@ class Admission:
             _turn_away(idle)
 
 
-class _Arrival(asyncio.Protocol):
-    """Hands a new connection to aiohttp, which has no limit on their number."""
+class Arrival(asyncio.Protocol):
+    """A new connection, which is counted and then handed to aiohttp. aiohttp has no limit on their number."""
 
-    def __init__(self, admit: Callable[[asyncio.Transport], None], server: Callable[[], asyncio.Protocol]) -> None:
-        self._admit = admit
+    def __init__(self, admission: Admission, server: Callable[[], asyncio.Protocol]) -> None:
+        self._admission = admission
         self._server = server
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         transport.set_protocol(handler := self._server())
         handler.connection_made(transport)
-        self._admit(cast(asyncio.Transport, transport))
+        self._admission.admit(cast(asyncio.Transport, transport))
 
 
 def _turn_away(connection: asyncio.Transport) -> None:

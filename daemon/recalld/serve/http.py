@@ -10,7 +10,7 @@ from typing import TypeVar
 import structlog
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 from pydantic import BaseModel
 
 from recalld.actions.base import Action
@@ -18,12 +18,12 @@ from recalld.actions.catalogue import all_actions
 from recalld.actions.events import Events
 from recalld.actions.services import Services
 from recalld.capture.events import events_of
-from recalld.capture.payload import in_turn, read_json, validated
+from recalld.capture.payload import parsed_in_thread, read_json, validated
 from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import Invalid, RecalldError, StorageError, TooLarge, Unreadable
 from recalld.serve import openapi
-from recalld.serve.admission import Admission
+from recalld.serve.admission import Admission, Arrival
 from recalld.serve.metrics import Metrics
 
 log = structlog.get_logger()
@@ -49,7 +49,7 @@ def api(services: Services) -> web.Application:
 
 
 def application(services: Services, actions: Iterable[Action]) -> web.Application:
-    app = web.Application(middlewares=[_errors_as_json], client_max_size=limits.REQUEST_BYTES)
+    app = web.Application(middlewares=[errors_as_json(_no_route)], client_max_size=limits.REQUEST_BYTES)
     for action in actions:
         app.router.add_route(action.method, f"/v1/{action.name}", partial(_perform, services, action))
     return app
@@ -70,7 +70,7 @@ async def serving(app: web.Application, listener: socket.socket) -> AsyncIterato
     await runner.setup()
     try:
         assert runner.server
-        arrival = partial(admission.protocol, runner.server)
+        arrival = partial(Arrival, admission, runner.server)
         with contextlib.closing(await asyncio.get_running_loop().create_server(arrival, sock=listener, backlog=1024)):
             yield
     finally:
@@ -100,7 +100,7 @@ async def _perform(services: Services, action: Action, request: web.Request) -> 
 
 async def _read(services: Services, action: Action, request: web.Request) -> BaseModel:
     if action.method == "GET":
-        return validated(action.request, dict(request.query))
+        return action.request()
     body = b""
 
     def parse(whole: bytes) -> BaseModel:
@@ -135,7 +135,7 @@ async def read_body(request: web.Request, parse: Callable[[bytes], T]) -> T:
         raise RecalldError(message, code="incomplete", status=408) from None
     whole = bytes(body)
     del body
-    return await (asyncio.to_thread(parse, whole) if is_prompt else in_turn(parse, whole))
+    return await (asyncio.to_thread(parse, whole) if is_prompt else parsed_in_thread(parse, whole))
 
 
 async def _fill(body: bytearray, request: web.Request, size: int) -> bool:
@@ -153,19 +153,26 @@ def _parse(action: Action, body: bytes) -> BaseModel:
     return validated(action.request, value)
 
 
-@web.middleware
-async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        return await handler(request)
-    except RecalldError as error:
-        failure = error
-    except web.HTTPClientError as error:
-        remedy = (
-            f"Use {allowed}." if (allowed := error.headers.get("Allow")) else "/openapi.json on api.sock lists them."
-        )
-        message = f"There is no route {request.method} {request.path[:100]}. {remedy}"
-        failure = RecalldError(message, code=error.reason.lower().replace(" ", "_"), status=error.status)
-    except Exception as error:  # A fault in one request must not take the others down.
-        log.error("request_failed", route=request.path, exc_info=error)
-        failure = RecalldError(f"recalld failed with {type(error).__name__}. Its log has the details.")
-    return web.json_response(failure.reply(), status=failure.status)
+def errors_as_json(no_route: Callable[[str, web.HTTPClientError], RecalldError], *, detail: bool = False) -> Middleware:
+    """`no_route` words the answer to an unknown method and path. `detail` repeats the message under that name."""
+
+    @web.middleware
+    async def answer(request: web.Request, handler: Handler) -> web.StreamResponse:
+        try:
+            return await handler(request)
+        except RecalldError as error:
+            failure = error
+        except web.HTTPClientError as error:
+            failure = no_route(f"{request.method} {request.path[:200]}", error)
+        except Exception as error:  # A fault in one request must not take the others down.
+            log.error("request_failed", route=request.path, exc_info=error)
+            failure = RecalldError(f"recalld failed with {type(error).__name__}. Its log has the details.")
+        return web.json_response(failure.reply() | ({"detail": str(failure)} if detail else {}), status=failure.status)
+
+    return answer
+
+
+def _no_route(route: str, error: web.HTTPClientError) -> RecalldError:
+    remedy = f"Use {allowed}." if (allowed := error.headers.get("Allow")) else "/openapi.json on api.sock lists them."
+    code = error.reason.lower().replace(" ", "_")
+    return RecalldError(f"There is no route {route}. {remedy}", code=code, status=error.status)

@@ -16,6 +16,8 @@ _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class Metrics:
+    """The /metrics route, and the timing of the other routes."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._registry = CollectorRegistry()

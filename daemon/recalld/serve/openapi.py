@@ -11,11 +11,12 @@ from pydantic.json_schema import JsonSchemaMode
 from recalld import __version__
 from recalld.actions.base import Action
 from recalld.actions.catalogue import all_actions
-
-Schema = dict[str, Any]
+from recalld.actions.tools import Schema
 
 
 class Failure(BaseModel):
+    """The body of every error answer."""
+
     model_config = ConfigDict(use_attribute_docstrings=True, extra="allow")
 
     ok: bool
@@ -55,13 +56,8 @@ def _operation(action: Action, schemas: dict[tuple[str, JsonSchemaMode], Schema]
     if action.internal:
         operation["x-internal"] = True
     if action.method == "POST":
-        return operation | {"requestBody": _json(schemas[action.name, "validation"])}
-    request = action.request.model_json_schema()
-    parameters = [
-        {"name": name, "in": "query", "required": name in request.get("required", ()), "schema": schema}
-        for name, schema in request["properties"].items()
-    ]
-    return operation | {"parameters": parameters}
+        operation["requestBody"] = _json(schemas[action.name, "validation"])
+    return operation
 
 
 def _json(schema: Schema) -> Schema:

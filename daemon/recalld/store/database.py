@@ -218,6 +218,22 @@ class Database:
         return [Finding("storage_unavailable", str(self._write_failure).removesuffix(f" {_REMEDY}"), _REMEDY)]
 
 
+class Rehearsal:
+    """Access to a database in which every write is undone once it has given its result."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.read = db.read
+
+    async def write(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
+        def undone(connection: Connection) -> T:
+            result = work(connection, *arguments)
+            connection.rollback()
+            return result
+
+        return await self._db.write(undone)
+
+
 async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
     """Repeat an attempt for as long as the disk is full or the database locked."""
     while True:

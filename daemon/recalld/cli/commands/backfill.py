@@ -1,6 +1,5 @@
 """Give memory the conversations that took place before it was connected."""
 
-import sys
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -33,6 +32,8 @@ _LEFT_OUT = {
 
 
 class HarnessName(StrEnum):
+    """A harness whose history can be read."""
+
     DSH = "dsh"
     CLAUDE_CODE = "claude-code"
     CODEX = "codex"
@@ -50,23 +51,18 @@ class _Run:
     projects: Counter[str] = field(default_factory=Counter)
 
     def read(self, name: str) -> None:
-        from rich.console import Console
-        from rich.progress import track
-
         from recalld.harnesses.history.reading import HARNESSES, batches, turns_of
 
         sources = HARNESSES[name].sources(self.damage)
         summary = self.harnesses[name] = {"home": str(HARNESSES[name].home()), "sessions": len(sources), "new": 0}
-        hidden = not (sources and sys.stderr.isatty())
-        tracked = track(sources, name, console=Console(stderr=True), transient=True, disable=hidden)
-        turns = (turn for source in tracked for turn in turns_of(source, self.damage))
-        for batch in batches(
-            name, (turn for turn in turns if self._in_time(turn.messages[0].time, len(turn.messages)))
-        ):
-            reply = self.send(batch)
-            self.messages.update(reply["messages"])
-            self.projects.update(reply["projects"])
-            summary["new"] += reply["messages"].get("new", 0)
+        with output.progress() as progress:
+            tracked = progress.track(sources, description=name)
+            turns = (turn for source in tracked for turn in turns_of(source, self.damage))
+            wanted = (turn for turn in turns if self._in_time(turn.messages[0].time, len(turn.messages)))
+            for reply in map(self.send, batches(name, wanted)):
+                self.messages.update(reply["messages"])
+                self.projects.update(reply["projects"])
+                summary["new"] += reply["messages"].get("new", 0)
 
     def send(self, batch: list[dict[str, Any]]) -> dict[str, Any]:
         return call("backfill", self.request | {"turns": batch}, _BATCH_SECONDS)
@@ -104,14 +100,11 @@ def backfill(
     run = _Run(_moment("--since", since, time.min), _moment("--until", until, time.max), request, Damage())
     if run.since and run.until and run.since > run.until:
         raise Invalid("--since is later than --until, so no turn could match.")
-    try:
+    with output.resumable():
         run.send([])  # Fails at once if the daemon is down.
         for name in dict.fromkeys(harnesses or HarnessName):
             run.read(name.value)
         run.send([])
-    except KeyboardInterrupt:
-        print("Stopped. Run it again to carry on; nothing is stored twice.", file=sys.stderr)
-        raise typer.Exit(130) from None
     (output.as_json if as_json else _show)(run.report())
     if run.damage.unreadable:
         raise typer.Exit(1)

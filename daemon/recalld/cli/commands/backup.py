@@ -9,14 +9,13 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import LONG_SECONDS
-from recalld.cli.options import JsonFlag, call
+from recalld.cli.groups import Commands
+from recalld.cli.options import LONG_SECONDS, DoNotAsk, JsonFlag, ask
 from recalld.client import places
 from recalld.errors import Invalid
 
-app = typer.Typer()
-backup = typer.Typer(help="Copies of the database and the notes.", no_args_is_help=True)
-app.add_typer(backup, name="backup")
+app = Commands()
+backup = app.group("backup", "Copies of the database and the notes.")
 
 
 @backup.command("list")
@@ -25,9 +24,8 @@ def list_backups(as_json: JsonFlag = False) -> None:
     from recalld.upkeep import backups
 
     found = [_described(folder) for folder in reversed(backups.existing(Path(places.home())))]
-    if as_json:
-        output.as_json({"ok": True, "backups": found})
-    elif found:
+    output.exit_if_json(as_json, {"ok": True, "backups": found})
+    if found:
         rows = ((one["name"], one["time"][:19], f"{one['bytes'] / 1e6:.1f} MB", one["format"]) for one in found)
         output.table(("Name", "Made", "Size", "Format"), rows)
     else:
@@ -37,18 +35,15 @@ def list_backups(as_json: JsonFlag = False) -> None:
 @backup.command()
 def create(as_json: JsonFlag = False) -> None:
     """Make a backup now."""
-    reply = call("backup", {}, LONG_SECONDS)
-    if as_json:
-        output.as_json(reply)
-    else:
-        output.say(f"Backed up to {reply['path']}")
+    reply = ask("backup", {}, as_json, LONG_SECONDS)
+    output.say(f"Backed up to {reply['path']}")
 
 
 @backup.command()
 def restore(
     name: Annotated[str | None, typer.Argument(help="A backup's name or path. Without it, the newest.")] = None,
     keep_notes: Annotated[bool, typer.Option("--keep-notes", help="Leave the notes files as they are.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: DoNotAsk = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Put a backup in place, with the daemon stopped. What it replaces is kept."""
@@ -62,9 +57,7 @@ def restore(
             raise Invalid(f"Nothing was changed. Add --yes to restore {source}.", code="confirm_required")
         typer.confirm(f"Go back to the state of {_described(source)['time'][:19]}?", abort=True)
     previous = restoring.restore(home, source, with_notes=not keep_notes)
-    if as_json:
-        output.as_json({"ok": True, "restored": str(source), "previous": previous and str(previous)})
-        return
+    output.exit_if_json(as_json, {"ok": True, "restored": str(source), "previous": previous and str(previous)})
     output.say(f"Restored {source}")
     if previous:
         output.say(f"What it replaced is in {previous}")

@@ -1,14 +1,13 @@
 """Show and change the settings."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import JsonFlag, call, standard_input
+from recalld.cli.options import JsonFlag, JsonReply, call, standard_input
 from recalld.client import Unavailable, places
 
 app = typer.Typer()
@@ -31,11 +30,9 @@ def show(context: typer.Context, as_json: JsonFlag = False) -> None:
     if context.invoked_subcommand:
         return
     loaded = load_settings(Path(places.config_file()))
-    if as_json:
-        origins = {key: origin for key, _value, origin in loaded.values()}
-        values = loaded.settings.model_dump(mode="json")
-        output.as_json({"ok": True, "file": str(loaded.file), "settings": values, "origins": origins})
-        return
+    origins = {key: origin for key, _value, origin in loaded.values()}
+    values = loaded.settings.model_dump(mode="json")
+    output.exit_if_json(as_json, {"ok": True, "file": str(loaded.file), "settings": values, "origins": origins})
     output.say(f"File: {loaded.file}")
     rows = [(key, json.dumps(value, ensure_ascii=False), origin) for key, value, origin in loaded.values()]
     output.table(("Setting", "Value", "From"), rows)
@@ -75,10 +72,8 @@ def _change(key: str, value: str | None, as_json: bool) -> None:
         _report(reply, "Saved. The daemon did not answer.", as_json)
 
 
-def _report(reply: Mapping[str, Any], done: str, as_json: bool) -> None:
-    if as_json:
-        output.as_json(reply)
-        return
+def _report(reply: JsonReply, done: str, as_json: bool) -> None:
+    output.exit_if_json(as_json, reply)
     output.say(done)
     for name, heading in _EFFECTS.items():
         if reply[name]:

@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import Commands
 from recalld.client import places
 from recalld.paths import expanded
 
-app = typer.Typer()
-models = typer.Typer(help="The models that search runs.", no_args_is_help=True)
-app.add_typer(models, name="model")
+app = Commands()
+models = app.group("model", "The models that search runs.")
 
 
 @app.command()

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import JsonFlag, call
+from recalld.cli.options import JsonFlag, ask
 from recalld.client import Client, limits
 from recalld.errors import Invalid, SetupError, Unreadable
 
@@ -34,9 +34,7 @@ def publish(
         receipt = Client(timeout=600).publish(events)
     except OSError as error:
         raise SetupError(f"The daemon is down, and the spool cannot be written: {error}") from None
-    if as_json:
-        output.as_json({"ok": True} | receipt)
-        return
+    output.exit_if_json(as_json, {"ok": True} | receipt)
     output.say(", ".join(f"{count} {name}" for name, count in receipt.items()))
     if receipt["spooled"]:
         output.say("The daemon takes spooled events in when it runs. Start it with `recalld run`.")
@@ -45,11 +43,8 @@ def publish(
 @app.command()
 def flush(timeout: Annotated[float, typer.Option(help="Seconds.")] = 600, as_json: JsonFlag = False) -> None:
     """Wait until every ended turn is retained and indexed."""
-    reply = call("flush", {"timeout": timeout}, timeout + 10)
-    if as_json:
-        output.as_json(reply)
-    else:
-        output.say("Everything is retained and indexed.")
+    ask("flush", {"timeout": timeout}, as_json, timeout + 10)
+    output.say("Everything is retained and indexed.")
 
 
 @app.command()
@@ -59,10 +54,8 @@ def refusals(
     as_json: JsonFlag = False,
 ) -> None:
     """Show the payloads that were set aside, newest first."""
-    reply = call("refusals", {"dismiss": dismiss, "limit": limit})
-    if as_json:
-        output.as_json(reply)
-    elif dismiss:
+    reply = ask("refusals", {"dismiss": dismiss, "limit": limit}, as_json)
+    if dismiss:
         output.say(f"Dismissed {reply['dismissed']}.")
     else:
         for refusal in reply["refusals"]:

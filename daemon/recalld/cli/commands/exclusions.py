@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
-import typer
-
 from recalld.cli import output
+from recalld.cli.groups import Commands
 from recalld.cli.options import JsonFlag
 from recalld.client import exclusions, ignore_list, places
 from recalld.client.exclusions import Exclusions
@@ -18,9 +17,8 @@ from recalld.durable import replacing
 from recalld.errors import Invalid, NotFound, SetupError
 from recalld.paths import expanded
 
-app = typer.Typer()
-ignore = typer.Typer(help="Folders in which nothing is captured.", no_args_is_help=True)
-app.add_typer(ignore, name="ignore")
+app = Commands()
+ignore = app.group("ignore", "Folders in which nothing is captured.")
 
 _BYTE_ORDER_MARK = "\ufeff"
 
@@ -127,7 +125,5 @@ def _report_list(as_json: bool, text: str, listed: Exclusions) -> None:
 
 
 def _report(as_json: bool, text: str, **fields: object) -> None:
-    if as_json:
-        output.as_json({"ok": True} | fields)
-    else:
-        output.say(text)
+    output.exit_if_json(as_json, {"ok": True} | fields)
+    output.say(text)

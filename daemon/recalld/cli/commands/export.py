@@ -20,8 +20,6 @@ from recalld.errors import Invalid, SetupError
 from recalld.paths import expanded
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
-
     from recalld.export.files import Fault
 
 app = typer.Typer()
@@ -45,7 +43,7 @@ def export(
 ) -> None:
     """Write all memories, models, pages and notes as JSON Lines."""
     kinds: Counter[str] = Counter()
-    with _file_errors("written", file), _replacing(file) as target, _progress() as progress:
+    with _file_errors("written", file), _replacing(file) as target, output.progress() as progress:
         task = progress.add_task("Exporting", total=None)
         reply: dict[str, Any] = {}
         while not reply or reply["cursor"]:
@@ -70,18 +68,15 @@ def import_(
     from recalld.export.files import Fault, read
 
     call("status")  # Fails at once if the daemon is down.
-    with _file_errors("read", file), _rereadable(file) as source, _progress() as progress:
+    with _file_errors("read", file), _rereadable(file) as source, output.progress() as progress:
         size = os.fstat(source.fileno()).st_size
         checked = read(progress.wrap_file(source, size, description="Checking"))  # type: ignore[arg-type]
         faults = [line for line in checked if isinstance(line, Fault)]
         if faults and not skip_damaged:
             raise _damaged(faults)
         source.seek(0)
-        try:
+        with output.resumable():
             report = _send(progress.wrap_file(source, size, description="Importing"))  # type: ignore[arg-type]
-        except KeyboardInterrupt:
-            print("Stopped. Run it again to carry on; nothing is stored twice.", file=sys.stderr)
-            raise typer.Exit(130) from None
     report = {"ok": not report.get("read_only"), "damaged": [vars(fault) for fault in faults]} | report
     (output.as_json if as_json else _show)(report)
     if not report["ok"]:
@@ -145,15 +140,6 @@ def _show(report: dict[str, Any]) -> None:
 
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{what} {count:,}" for what, count in counts.items()) or "nothing"
-
-
-def _progress() -> "Progress":
-    from rich.console import Console
-    from rich.progress import Progress
-
-    return Progress(
-        console=Console(stderr=True), transient=True, redirect_stdout=False, disable=not sys.stderr.isatty()
-    )
 
 
 @contextmanager

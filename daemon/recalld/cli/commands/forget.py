@@ -1,14 +1,12 @@
 """Erase what was kept."""
 
 import sys
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import LONG_SECONDS, LimitOption
-from recalld.cli.options import JsonFlag, call
+from recalld.cli.options import LONG_SECONDS, DoNotAsk, JsonFlag, JsonReply, LimitOption, ask, call, standard_input
 from recalld.client import limits
 from recalld.errors import Invalid
 
@@ -28,7 +26,7 @@ def forget(
     session: Annotated[str | None, typer.Option(help="A whole session.")] = None,
     project: Annotated[str | None, typer.Option(help="A whole project, by its label.")] = None,
     containing: Annotated[str | None, typer.Option(help="Whatever holds this text. - reads standard input.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    yes: DoNotAsk = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     limit: LimitOption = 20,
     as_json: JsonFlag = False,
@@ -36,35 +34,26 @@ def forget(
     """Erase for good, from backups too. It shows what would go, and asks."""
     if sum(map(bool, (ids, session, project, containing))) != 1:
         raise Invalid("Name one thing to forget: memories' ids, --session, --project or --containing.")
-    text = _standard_input() if containing == "-" else containing
+    text = standard_input() if containing == "-" else containing
     request = {"ids": ids or [], "session": session, "project": project, "containing": text, "limit": limit}
-    if dry_run or not yes:
+    if dry_run:
+        _show(ask("forget", request, as_json, LONG_SECONDS))
+        return
+    if not yes:
         preview = call("forget", request, LONG_SECONDS)
-        if dry_run or not as_json:
-            (output.as_json if as_json else _show)(preview)
-        if dry_run:
-            return
+        if not as_json:
+            _show(preview)
         if as_json or not sys.stdin.isatty():
             raise Invalid("Nothing was erased. Add --yes to erase, or --dry-run to look.", code="confirm_required")
         typer.confirm("This cannot be undone. Erase?", abort=True)
-    reply = call("forget", request | {"confirm": True}, LONG_SECONDS)
-    if as_json:
-        output.as_json(reply)
-        return
+    reply = ask("forget", request | {"confirm": True}, as_json, LONG_SECONDS)
     for kind, heading in _KINDS.items():
         if reply[kind]["count"] or kind == "memories":
             output.say(f"{heading}: {reply[kind]['count']} erased.")
     _show_rest(reply)
 
 
-def _standard_input() -> str:
-    try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise Invalid("Standard input is not UTF-8 text. Nothing was erased.") from None
-
-
-def _show(preview: Mapping[str, Any]) -> None:
+def _show(preview: JsonReply) -> None:
     for kind, heading in _KINDS.items():
         count, items = preview[kind]["count"], preview[kind]["items"]
         if count or kind == "memories":
@@ -77,7 +66,7 @@ def _show(preview: Mapping[str, Any]) -> None:
     _show_rest(preview)
 
 
-def _show_rest(reply: Mapping[str, Any]) -> None:
+def _show_rest(reply: JsonReply) -> None:
     if reply["summaries"]:
         output.say(f"Models and pages: {', '.join(reply['summaries'])}", "bold")
     if reply["refusals"]:

@@ -1,22 +1,19 @@
 """Inspect and tidy memory."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import LONG_SECONDS, Confirm, LimitOption, ask, show
-from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, TierChoice, call, where
+from recalld.cli.groups import Commands
+from recalld.cli.options import LONG_SECONDS, Confirm, InProject, InTier, JsonFlag, JsonReply, LimitOption, ask
 
-app = typer.Typer()
-hygiene = typer.Typer(no_args_is_help=True, help="Inspect and tidy memory, and put right single facts.")
-app.add_typer(hygiene, name="hygiene")
+app = Commands()
+hygiene = app.group("hygiene", "Inspect and tidy memory, and put right single facts.")
 
 MemoryId = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `recalld recall` shows it.")]
 ReasonOption = Annotated[str | None, typer.Option(help="Why. It is kept in the fact's history.")]
 Threshold = Annotated[float | None, typer.Option(help="The overlap of terms from which two facts are shown as alike.")]
-Reply = Mapping[str, Any]
 
 _RESTATEMENTS = {
     "still_said": "These still say it, and are no longer given as current. `recalld hygiene restore ID` releases one:",
@@ -26,85 +23,60 @@ _RESTATEMENTS = {
 
 @hygiene.command()
 def prune(
+    options: InTier,
     ids: Annotated[
         list[str] | None, typer.Argument(metavar="[ID]...", help="Retire these duplicates, and no others.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run/--apply", help="Report only, or retire the duplicates.")] = True,
     threshold: Threshold = None,
     limit: LimitOption = 10,
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Retire facts that a newer one repeats word for word, or the duplicates that you name. It can be undone."""
-    fields = {"ids": ids or None, "dry_run": dry_run, "threshold": threshold, "limit": limit, "tier": tier}
-    show(ask("hygiene", "prune", where(project, cwd), **fields), as_json, _duplicates)
+    _duplicates(options.perform(ids=ids or None, dry_run=dry_run, threshold=threshold, limit=limit))
 
 
 @hygiene.command("preview", help="List groups of near-duplicates.")
 @hygiene.command("audit", help="List stale, superseded and duplicate facts, and other things that deserve a look.")
-def inspect(
-    context: typer.Context,
-    threshold: Threshold = None,
-    limit: LimitOption = 10,
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
-) -> None:
-    reply = ask("hygiene", context.info_name, where(project, cwd), threshold=threshold, limit=limit, tier=tier)
-    show(reply, as_json, _audit if context.info_name == "audit" else _duplicates)
+def inspect(options: InTier, threshold: Threshold = None, limit: LimitOption = 10) -> None:
+    show = _audit if options.context.info_name == "audit" else _duplicates
+    show(options.perform(threshold=threshold, limit=limit))
 
 
 @hygiene.command()
-def consolidate(
-    tier: TierChoice = TierChoice.PROJECT, project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False
-) -> None:
+def consolidate(options: InTier) -> None:
     """Distil new facts into observations, and refresh the mental models and pages."""
-    show(ask("hygiene", "consolidate", where(project, cwd), tier=tier), as_json, _consolidated)
+    reply = options.perform()
+    going_on = "" if reply["operation"]["state"] == "done" else " so far; it goes on in the background"
+    output.say(f"{reply['observations']} observation(s){going_on}.")
 
 
 @hygiene.command("scopes", help="Count the observations of each tier.")
 @hygiene.command("strategies-preview", help="Show the mission and cap of each tier.")
-def scopes(context: typer.Context, project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False) -> None:
-    show(ask("hygiene", context.info_name, where(project, cwd)), as_json, _scopes)
+def scopes(options: InProject) -> None:
+    rows = [(s["tier"], s["observations"], s["cap"] or "none", s["mission"]) for s in options.perform()["scopes"]]
+    output.table(("Tier", "Observations", "Cap", "Mission"), rows)
 
 
 @hygiene.command("retract", help="Stop recalling a fact. It can be restored.")
 @hygiene.command("restore", help="Recall a retired or withheld fact again, or undo a fact's last correction.")
 @hygiene.command("move", help="Move a project's fact to the global tier.")
 @hygiene.command("history", help="Show a memory's state, and what was done to it.")
-def curate(
-    context: typer.Context,
-    memory: MemoryId,
-    reason: ReasonOption = None,
-    confirm: Confirm = False,
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
-) -> None:
-    route = f"memories/{context.info_name}" if context.info_name in ("move", "history") else "hygiene"
-    reply = ask(route, context.info_name, where(project, cwd), id=memory, reason=reason, confirm=confirm, tier=tier)
-    show(reply, as_json, _fact)
+def curate(options: InTier, memory: MemoryId, reason: ReasonOption = None, confirm: Confirm = False) -> None:
+    name = options.context.info_name
+    route = f"memories/{name}" if name in ("move", "history") else "hygiene"
+    _fact(options.perform(route, id=memory, reason=reason, confirm=confirm))
 
 
 @hygiene.command("correct", help="Replace the text of a fact that was wrong.")
 @hygiene.command("supersede", help="Keep a new fact, then retire the one that it replaces.")
 def rewrite(
-    context: typer.Context,
+    options: InTier,
     memory: MemoryId,
     content: Annotated[list[str], typer.Argument(help="The right text.")],
     reason: ReasonOption = None,
     confirm: Confirm = False,
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
 ) -> None:
-    fields = {"id": memory, "content": " ".join(content), "reason": reason, "confirm": confirm, "tier": tier}
-    show(ask("hygiene", context.info_name, where(project, cwd), **fields), as_json, _fact)
+    _fact(options.perform(id=memory, content=" ".join(content), reason=reason, confirm=confirm))
 
 
 @hygiene.command()
@@ -113,24 +85,30 @@ def nightly(
     as_json: JsonFlag = False,
 ) -> None:
     """Back up, prune, consolidate, refresh, audit and compact, for every project."""
-    reply = call("hygiene/nightly", {"if_due": if_due}, LONG_SECONDS)
-    show(reply, as_json, lambda reply: _run(reply["run"]) if reply["ran"] else output.say("It has already run today."))
+    if run := ask("hygiene/nightly", {"if_due": if_due}, as_json, LONG_SECONDS)["run"]:
+        _run(run)
+    else:
+        output.say("It has already run today.")
 
 
 @hygiene.command()
 def runs(limit: LimitOption = 3, as_json: JsonFlag = False) -> None:
     """Show the reports of the latest nightly runs."""
-    show(call("hygiene/runs", {"limit": limit}), as_json, _runs)
+    reply = ask("hygiene/runs", {"limit": limit}, as_json)
+    for run in reply["runs"]:
+        _run(run)
+    if not reply["runs"]:
+        output.say("There has been no nightly run yet.")
 
 
 @hygiene.command()
 def undo(run: int, as_json: JsonFlag = False) -> None:
     """Bring back the facts that a nightly run pruned."""
-    reply = call("hygiene/undo", {"run": run}, LONG_SECONDS)
-    show(reply, as_json, lambda reply: output.say(f"Restored {reply['restored']} fact(s)."))
+    reply = ask("hygiene/undo", {"run": run}, as_json, LONG_SECONDS)
+    output.say(f"Restored {reply['restored']} fact(s).")
 
 
-def _duplicates(reply: Reply) -> None:
+def _duplicates(reply: JsonReply) -> None:
     for group in reply["groups"]:
         rows = [("keep", group["keep"]), *((_likeness(item), item) for item in group["duplicates"])]
         output.table(("", "", "", ""), [(mark, item["id"], item["time"][:10], item["text"]) for mark, item in rows])
@@ -146,11 +124,11 @@ def _duplicates(reply: Reply) -> None:
         output.say("Those that are only alike may differ in meaning. `recalld hygiene prune --apply ID` retires one.")
 
 
-def _likeness(item: Reply) -> str:
+def _likeness(item: JsonReply) -> str:
     return "same" if item["same"] else f"{item['similarity']:.0%} alike"
 
 
-def _audit(reply: Reply) -> None:
+def _audit(reply: JsonReply) -> None:
     for name, listed in reply.items():
         if isinstance(listed, dict):
             output.say(
@@ -162,17 +140,7 @@ def _audit(reply: Reply) -> None:
         output.say(f"Notes: {finding['message']} {finding['remedy']}")
 
 
-def _consolidated(reply: Reply) -> None:
-    going_on = "" if reply["operation"]["state"] == "done" else " so far; it goes on in the background"
-    output.say(f"{reply['observations']} observation(s){going_on}.")
-
-
-def _scopes(reply: Reply) -> None:
-    rows = [(s["tier"], s["observations"], s["cap"] or "none", s["mission"]) for s in reply["scopes"]]
-    output.table(("Tier", "Observations", "Cap", "Mission"), rows)
-
-
-def _fact(reply: Reply) -> None:
+def _fact(reply: JsonReply) -> None:
     output.say(f"{reply['id']} is {reply['state']}: {reply['text']}")
     for entry in reply["history"]:
         was = f" (it said: {entry['old_text']})" if entry["old_text"] else ""
@@ -189,14 +157,7 @@ def _fact(reply: Reply) -> None:
         )
 
 
-def _runs(reply: Reply) -> None:
-    for run in reply["runs"]:
-        _run(run)
-    if not reply["runs"]:
-        output.say("There has been no nightly run yet.")
-
-
-def _run(run: Reply) -> None:
+def _run(run: JsonReply) -> None:
     state = "undone" if run["undone"] else "done" if run["finished"] else "not finished"
     output.say(f"Run {run['id']} of {run['started'][:16].replace('T', ' ')}: {state}", "bold")
     output.say(f"Backup: {run['backup'] or 'none'}")

@@ -6,13 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import JsonFlag, call, where
+from recalld.cli.options import LONG_SECONDS, JsonFlag, call, where
 from recalld.errors import Invalid
 from recalld.paths import expanded
 
 app = typer.Typer()
 ProjectArgument = Annotated[str, typer.Argument(help="A project's folder, or its label.")]
-_SLOW_SERVER_SECONDS = 3600
 
 
 @app.command()
@@ -23,7 +22,7 @@ def isolation_check(
     as_json: JsonFlag = False,
 ) -> None:
     """Write probes, and show what each of two projects sees in each scope. Exits with 1 if they are not kept apart."""
-    reply = call("isolation-check", {"a": _where(a), "b": _where(b), "keep": keep}, _SLOW_SERVER_SECONDS)
+    reply = call("isolation-check", {"a": _where(a), "b": _where(b), "keep": keep}, LONG_SECONDS)
     if as_json:
         output.as_json(reply)
     else:

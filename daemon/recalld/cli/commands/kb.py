@@ -1,19 +1,18 @@
 """Search the files of a workspace."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import JsonFlag, call, where
+from recalld.cli.groups import Commands
+from recalld.cli.options import LONG_SECONDS, JsonFlag, JsonReply, ask, where
 
-app = typer.Typer()
-kb = typer.Typer(help="Search the files of a workspace.", no_args_is_help=True)
-app.add_typer(kb, name="kb")
+app = Commands()
+kb = app.group("kb", "Search the files of a workspace.")
 
 WorkspaceOption = Annotated[Path | None, typer.Option("--cwd", help="The workspace, instead of this folder.")]
-_INDEXING_SECONDS = 6 * 3600
 
 
 @kb.command()
@@ -24,13 +23,10 @@ def search(
     as_json: JsonFlag = False,
 ) -> None:
     """Find passages, and say where they are."""
-    reply = call("kb/search", {"query": " ".join(query), "limit": limit} | where(None, cwd))
-    if as_json:
-        output.as_json(reply)
-        return
+    reply = ask("kb/search", {"query": " ".join(query), "limit": limit} | where(None, cwd), as_json)
     for passage in reply["passages"]:
-        place = f"{passage['path']}:{passage['start_line']}-{passage['end_line']}"
-        output.say("  ".join(filter(None, [place, passage["heading"], "(stale)" * passage["stale"]])), "bold")
+        location = f"{passage['path']}:{passage['start_line']}-{passage['end_line']}"
+        output.say("  ".join(filter(None, [location, passage["heading"], "(stale)" * passage["stale"]])), "bold")
         output.say(f"{passage['text']}\n")
     if not reply["found"]:
         output.say(f"Nothing found in {reply['searched']['files']} file(s) under {reply['searched']['workspace']}.")
@@ -45,10 +41,7 @@ def index(
     as_json: JsonFlag = False,
 ) -> None:
     """Bring the index up to date."""
-    reply = call("kb/index", {"rebuild": rebuild, "wait": wait} | where(None, cwd), _INDEXING_SECONDS)
-    if as_json:
-        output.as_json(reply)
-        return
+    reply = ask("kb/index", {"rebuild": rebuild, "wait": wait} | where(None, cwd), as_json, LONG_SECONDS)
     _say_extent(reply)
     _say_changes(reply)
 
@@ -60,10 +53,7 @@ def stats(
     as_json: JsonFlag = False,
 ) -> None:
     """List the indexed, skipped and stale files. Changes nothing."""
-    reply = call("kb/stats", {"limit": limit} | where(None, cwd))
-    if as_json:
-        output.as_json(reply)
-        return
+    reply = ask("kb/stats", {"limit": limit} | where(None, cwd), as_json)
     if reply["exists"]:
         _say_extent(reply)
     else:
@@ -77,12 +67,12 @@ def stats(
     _say_changes(reply)
 
 
-def _say_extent(reply: dict[str, Any]) -> None:
+def _say_extent(reply: JsonReply) -> None:
     counts = f"{reply['files']} file(s), {reply['passages']} passage(s), {reply['embedded']} with vectors"
     output.say(f"{reply['workspace']}: {counts}.")
 
 
-def _say_changes(reply: dict[str, Any]) -> None:
+def _say_changes(reply: JsonReply) -> None:
     for kind in ("reindexed", "removed", "stale"):
         if (files := reply.get(kind)) and files["count"]:
             shown = files["paths"][:10]

@@ -1,15 +1,18 @@
 """Search memory, and add to it."""
 
-from collections.abc import Mapping, Sequence
-from enum import StrEnum
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, ScopeChoice, TierChoice, call, standard_input, where
+from recalld.cli.groups import Commands
+from recalld.cli.options import InProject, InTier, JsonReply, LimitOption, ScopeChoice, call, standard_input
 
-app = typer.Typer()
+app = Commands()
+
+_SCOPE_HELP = "`project` reads this project and the global tier; `project_only` and `global` read one of them."
+_BUDGET_HELP = "`low` searches by keywords, `mid` by meaning too, and `high` also reranks."
 _RERANKER_DOWNLOAD_SECONDS = 1800
 _OUTCOMES = {
     "injected": "As a new session's prompt, this would be given:",
@@ -20,49 +23,40 @@ _OUTCOMES = {
 }
 
 
-class BudgetChoice(StrEnum):
-    LOW = "low"
-    MID = "mid"
-    HIGH = "high"
-
-
 @app.command()
 def recall(
+    options: InProject,
     query: list[str],
-    scope: ScopeChoice = ScopeChoice.PROJECT,
-    budget: BudgetChoice = BudgetChoice.MID,
-    limit: int = 10,
+    scope: Annotated[ScopeChoice, typer.Option(help=_SCOPE_HELP)] = "project",
+    budget: Annotated[Literal["low", "mid", "high"], typer.Option(help=_BUDGET_HELP)] = "mid",
+    limit: LimitOption = 10,
     types: Annotated[list[str] | None, typer.Option("--type", help="world, experience or observation.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the scores' parts, and the block.")] = False,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Search memory, best first."""
-    text, place = " ".join(query), where(project, cwd)
+    text = " ".join(query)
     request = {"query": text, "scope": scope, "budget": budget, "limit": limit, "types": types, "explain": explain}
-    reply = call("recall", request | place, _RERANKER_DOWNLOAD_SECONDS if budget == BudgetChoice.HIGH else 60)
+    reply = call("recall", request | options.where, _RERANKER_DOWNLOAD_SECONDS if budget == "high" else 60)
     if explain:
-        reply["block"] = call("explain", {"prompt": text} | place)
-    if as_json:
-        output.as_json(reply)
-    elif explain:
+        reply["block"] = call("explain", {"prompt": text} | options.where)
+    output.exit_if_json(options.as_json, reply)
+    if explain:
         _show_explained(reply["explained"], reply["block"])
     else:
         for memory in reply["memories"]:
             _show(memory)
             output.say("")
-    if not (as_json or reply["memories"]):
+    if not reply["memories"]:
         output.say("Nothing found.")
 
 
-def _show(memory: Mapping[str, Any]) -> None:
+def _show(memory: JsonReply) -> None:
     earlier = "  earlier" if memory.get("earlier") else ""
     output.say(f"{memory['time'][:10]}  {memory['type']}  {memory['tier']}  {memory['id']}{earlier}", "dim")
     output.say(memory["text"])
 
 
-def _show_explained(found: Sequence[Mapping[str, Any]], block: Mapping[str, Any]) -> None:
+def _show_explained(found: Sequence[JsonReply], block: JsonReply) -> None:
     candidates = {candidate["memory"]["id"]: candidate for candidate in block["candidates"]}
     for item in found:
         _show(item["memory"])
@@ -79,16 +73,10 @@ def _show_explained(found: Sequence[Mapping[str, Any]], block: Mapping[str, Any]
 
 @app.command()
 def retain(
+    options: InTier,
     content: Annotated[list[str], typer.Argument(help="The fact, or - to read it from standard input.")],
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Keep a fact."""
     text = standard_input() if content == ["-"] else " ".join(content)
-    reply = call("retain", {"content": text, "tier": tier} | where(project, cwd))
-    if as_json:
-        output.as_json(reply)
-    else:
-        output.say(" ".join(["Kept.", *(memory["id"] for memory in reply["memories"])]))
+    reply = options.ask("retain", content=text)
+    output.say(" ".join(["Kept.", *(memory["id"] for memory in reply["memories"])]))

@@ -1,59 +1,23 @@
 """See what a project holds, and see and steer background work."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.maintenance import Confirm, LimitOption, ask, done, show
-from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, TierChoice, call, where
+from recalld.cli.groups import Commands
+from recalld.cli.options import Confirm, InProject, InTier, LimitOption
 
-app = typer.Typer()
-operations = typer.Typer(no_args_is_help=True, help="See and steer background work.")
-app.add_typer(operations, name="operations")
+app = Commands()
+operations = app.group("operations", "See and steer background work.")
 
 AllProjects = Annotated[bool, typer.Option("--all", help="In every project.")]
 
 
 @app.command()
-def overview(project: ProjectLabel = None, cwd: Cwd = None, as_json: JsonFlag = False) -> None:
+def overview(options: InProject) -> None:
     """Count this project's memories by tier and type, and its queued work."""
-    show(call("overview", where(project, cwd)), as_json, _overview)
-
-
-@operations.command("list")
-def list_operations(
-    state: Annotated[str | None, typer.Option(help="pending, running, done or failed.")] = None,
-    limit: LimitOption = 20,
-    all_projects: AllProjects = False,
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """List background work, newest first."""
-    fields = {"state": state, "limit": limit, "all_projects": all_projects, "tier": tier}
-    show(ask("operations", "list", where(project, cwd), **fields), as_json, _operations)
-
-
-@operations.command("retry", help="Try waiting or failed work again now.")
-@operations.command("delete", help="Cancel work, then remove it.")
-def steer(
-    context: typer.Context,
-    operation: Annotated[str, typer.Argument(metavar="ID")],
-    confirm: Confirm = False,
-    all_projects: AllProjects = False,
-    tier: TierChoice = TierChoice.PROJECT,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
-) -> None:
-    fields = {"id": operation, "confirm": confirm, "all_projects": all_projects, "tier": tier}
-    show(ask("operations", context.info_name, where(project, cwd), **fields), as_json, done)
-
-
-def _overview(reply: Mapping[str, Any]) -> None:
+    reply = options.ask("overview")
     output.say(f"{reply['project']}: {'healthy' if reply['healthy'] else 'unhealthy'}", "bold")
     if counts := reply["counts"]:
         rows = [(tier, *by_type.values()) for tier, by_type in counts.items()]
@@ -63,9 +27,28 @@ def _overview(reply: Mapping[str, Any]) -> None:
         output.say(f"`recalld status` explains: {codes}", "yellow")
 
 
-def _operations(reply: Mapping[str, Any]) -> None:
+@operations.command("list")
+def list_operations(
+    options: InTier,
+    state: Annotated[str | None, typer.Option(help="pending, running, done or failed.")] = None,
+    limit: LimitOption = 20,
+    all_projects: AllProjects = False,
+) -> None:
+    """List background work, newest first."""
     rows = [
         (work["id"], work["created"][:19], work["kind"], work["state"], work["attempts"], work["error"] or "")
-        for work in reply["operations"]
+        for work in options.perform(state=state, limit=limit, all_projects=all_projects)["operations"]
     ]
     output.table(("Id", "Created", "Kind", "State", "Attempts", "Last error"), rows)
+
+
+@operations.command("retry", help="Try waiting or failed work again now.")
+@operations.command("delete", help="Cancel work, then remove it.")
+def steer(
+    options: InTier,
+    operation: Annotated[str, typer.Argument(metavar="ID")],
+    confirm: Confirm = False,
+    all_projects: AllProjects = False,
+) -> None:
+    options.perform(id=operation, confirm=confirm, all_projects=all_projects)
+    output.say("Done.")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Group, RenderableType
@@ -13,7 +13,7 @@ from rich.panel import Panel
 from rich.table import Table
 
 from recalld.cli import output
-from recalld.cli.options import JsonFlag, call
+from recalld.cli.options import JsonFlag, JsonReply, call
 from recalld.client import ClientError
 
 app = typer.Typer()
@@ -37,7 +37,7 @@ def status(
 
 def _watch(as_json: bool) -> bool:
     """Goes on while the daemon is down, so that it shows a restart. Gives the last health seen."""
-    reply: Mapping[str, Any] = {"healthy": False}
+    reply: JsonReply = {"healthy": False}
     with suppress(KeyboardInterrupt), Live(console=output.console, auto_refresh=False, redirect_stdout=False) as live:
         while True:
             try:
@@ -53,14 +53,14 @@ def _watch(as_json: bool) -> bool:
     return bool(reply["healthy"])
 
 
-def _print(reply: Mapping[str, Any], as_json: bool) -> None:
+def _print(reply: JsonReply, as_json: bool) -> None:
     if as_json:
         output.as_json(reply)
     else:
         output.console.print(_panel(reply), soft_wrap=False)
 
 
-def _panel(reply: Mapping[str, Any]) -> RenderableType:
+def _panel(reply: JsonReply) -> RenderableType:
     if not reply["ok"]:
         return output.plain(reply["message"], "red")
     verdict, colour = ("healthy", "green") if reply["healthy"] else ("unhealthy", "red")
@@ -77,7 +77,7 @@ def _panel(reply: Mapping[str, Any]) -> RenderableType:
     return Group(*parts)
 
 
-def _rows(reply: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _rows(reply: JsonReply) -> Iterator[tuple[str, str]]:
     yield from ((name.capitalize(), reply[name]) for name in ("home", "backend", "semantic"))
     yield from ((name.capitalize(), _counts(reply[name])) for name in ("stored", "backlog", "skipped", "prompts"))
     if reply["llm"]["calls"]:

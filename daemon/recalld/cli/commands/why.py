@@ -1,15 +1,15 @@
 """Show what recent prompts were told, and why."""
 
-from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from recalld.cli import output
-from recalld.cli.options import Cwd, JsonFlag, ProjectLabel, call, where
+from recalld.cli.groups import Commands
+from recalld.cli.options import InProject, JsonReply, ask
 
-app = typer.Typer()
+app = Commands()
 
 _OUTCOMES = {
     "nothing_relevant": "No match was given: none was both relevant and new to the session.",
@@ -20,26 +20,22 @@ _OUTCOMES = {
 
 @app.command()
 def why(
+    options: InProject,
     session: Annotated[str | None, typer.Option(help="One session's prompts, in whichever project.")] = None,
     limit: Annotated[int, typer.Option("--limit", "-n", help="How many prompts to show.")] = 3,
     everywhere: Annotated[bool, typer.Option("--all", help="Every project, instead of this folder's.")] = False,
-    project: ProjectLabel = None,
-    cwd: Cwd = None,
-    as_json: JsonFlag = False,
 ) -> None:
     """Show what the latest prompts were given, what was held back, and the scores."""
-    place = {} if everywhere or (session and not (project or cwd)) else where(project, cwd)
-    reply = call("why", {"session": session, "limit": limit} | place)
-    if as_json:
-        output.as_json(reply)
-        return
+    everywhere = everywhere or bool(session and not (options.project or options.cwd))
+    reply = ask("why", {"session": session, "limit": limit} | ({} if everywhere else options.where), options.as_json)
     for injection in reversed(reply["injections"]):
         _show(injection)
     if not reply["injections"]:
-        output.say("No prompt is in the log here. `--all` looks in every project." if place else "No prompt is logged.")
+        none_here = "No prompt is in the log here. `--all` looks in every project."
+        output.say("No prompt is logged." if everywhere else none_here)
 
 
-def _show(injection: Mapping[str, Any]) -> None:
+def _show(injection: JsonReply) -> None:
     time = datetime.fromisoformat(injection["time"])
     facts = [f"{time:%Y-%m-%d %H:%M:%S}", injection["project"] or "global", injection["session"]]
     output.say("  ".join([*facts, f"{injection['milliseconds']} ms"]), "dim")
@@ -57,7 +53,7 @@ def _show(injection: Mapping[str, Any]) -> None:
     output.say("")
 
 
-def _show_candidate(candidate: Mapping[str, Any]) -> None:
+def _show_candidate(candidate: JsonReply) -> None:
     memory, given = candidate["memory"], candidate["verdict"] == "injected"
     verdict = "given" if given else f"held back, {candidate['verdict'].replace('_', ' ')}"
     output.say(f"  {verdict}: {_one_line(memory['text'])}", "green" if given else "")

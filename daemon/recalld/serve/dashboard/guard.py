@@ -25,7 +25,7 @@ _ENTER = "/enter"
 
 
 class Guard:
-    """The token travels in a header. A cookie would also go to every other port of 127.0.0.1."""
+    """The check of each request's host, origin and token. The token is no cookie, which every port would be sent."""
 
     def __init__(self, port: int) -> None:
         self.port = port

@@ -6,12 +6,13 @@ import socket
 from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote_plus
 
 import structlog
 from aiohttp import web
 
 from recalld.actions.catalogue import all_actions
-from recalld.actions.services import Entrance, Services
+from recalld.actions.services import Services
 from recalld.errors import RecalldError
 from recalld.serve import http
 from recalld.serve.dashboard.guard import Guard
@@ -29,12 +30,14 @@ _OFFERED = frozenset(
 
 
 class DashboardListener:
+    """The dashboard's port, with its token."""
+
     def __init__(self) -> None:
         self._guard: Guard | None = None
         self._serving = AsyncExitStack()
         self._busy = asyncio.Lock()
 
-    async def open(self, services: Services, port: int | None) -> Entrance:
+    async def open(self, services: Services, port: int | None, project: str | None) -> tuple[str, str]:
         async with self._busy:
             if self._guard is None or port not in (None, self._guard.port):
                 files = await asyncio.to_thread(_files)
@@ -45,7 +48,8 @@ class DashboardListener:
                 await self._serving.enter_async_context(http.serving(_application(services, guard, files), listener))
                 self._guard = guard
                 log.info("dashboard_opened", port=guard.port)
-            return Entrance(f"http://127.0.0.1:{self._guard.port}", self._guard.token, self._guard.new_ticket())
+            page = f"http://127.0.0.1:{self._guard.port}/#" + (f"project={quote_plus(project)}&" if project else "")
+            return f"{page}token={self._guard.token}", f"{page}ticket={self._guard.new_ticket()}"
 
     async def close(self) -> None:
         async with self._busy:

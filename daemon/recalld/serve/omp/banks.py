@@ -12,7 +12,7 @@ from recalld.errors import Invalid
 
 @dataclass(frozen=True)
 class Bank:
-    """Any id is a bank. Nothing is kept about one but its project."""
+    """A bank that a client names. Any id is valid, and stands for a project."""
 
     services: Services
     id: str
@@ -26,11 +26,8 @@ class Bank:
         labels = {tag.removeprefix(PROJECT_TAG).strip().lower() for tag in tags or () if tag.startswith(PROJECT_TAG)}
         if len(labels) > 1:
             raise Invalid("recalld keeps projects apart, so give one `project:<label>` tag at most.")
-        label = labels.pop() if labels else self._label
+        own = self.id.removeprefix(f"{self.services.settings.now.compat.bank_id}-") or self.id
+        label = labels.pop() if labels else own
         if not (where := validated(Where, {"project": label}, "The bank's id or project tag")).project:
             raise Invalid("The bank's id or project tag is blank. Name a project.")
         return where
-
-    @property
-    def _label(self) -> str:
-        return self.id.removeprefix(f"{self.services.settings.now.compat.bank_id}-") or self.id

@@ -21,6 +21,8 @@ _NOTICE_SECONDS = 3600
 
 
 class Listener:
+    """The port on which omp is served."""
+
     def __init__(self, settings: LiveSettings) -> None:
         self._settings = settings
         self._failure: str | None = None

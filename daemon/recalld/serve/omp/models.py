@@ -19,6 +19,8 @@ from recalld.upkeep.jobs import REFRESH
 
 
 class ModelBody(BaseModel):
+    """A request to create a mental model."""
+
     id: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$", max_length=300)] | None = None
     name: Title
     source_query: Prose

@@ -2,10 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, field_validator, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from recalld.actions import recall as recalling
-from recalld.actions import reflect as reflecting
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.memory.block import indented
 from recalld.memory.inert import inert
@@ -18,21 +17,19 @@ _USUAL_TOKENS = 4096
 
 
 class QueryBody(BaseModel):
+    """A query, with the tags that choose its project and scope."""
+
     query: str
     budget: Budget | None = None
     tags: list[str] | None = None
     tags_match: Literal["any", "all", "any_strict", "all_strict", "exact"] | None = None
     tag_groups: list[Any] | None = None
 
-    @field_validator("tag_groups")
-    @classmethod
-    def _is_not_used(cls, groups: list[Any] | None) -> None:
-        if groups:
-            raise ValueError("is not offered by recalld; give `tags` with one `project:<label>`")
-
     @model_validator(mode="after")
     def _filter_can_be_kept(self) -> Self:
         """Other tags are not stored, and to ignore them would show what they were meant to hide."""
+        if self.tag_groups:
+            raise ValueError("`tag_groups` is not offered by recalld; give `tags` with one `project:<label>`")
         of_project = [tag.startswith(PROJECT_TAG) for tag in self.tags or ()]
         if not (all(of_project) or (any(of_project) and self.tags_match in (None, "any", "any_strict"))):
             raise ValueError("a filter by tags other than `project:<label>` is not offered by recalld")
@@ -50,6 +47,8 @@ class QueryBody(BaseModel):
 
 
 class RecallBody(QueryBody):
+    """A request to recall."""
+
     types: list[MemoryType] | None = None
     max_tokens: Annotated[int, Field(ge=0)] | None = None
     query_timestamp: RetainTime = None
@@ -77,8 +76,8 @@ async def recall(bank: Bank, body: RecallBody) -> dict[str, Any]:
 
 async def reflect(bank: Bank, body: QueryBody) -> dict[str, Any]:
     label = bank.where(body.tags).project
-    request = reflecting.ReflectRequest(project=label, query=body.query, scope=body.scope, budget=body.effort)
-    found = await reflecting.reflect(bank.services, request)
+    request = recalling.QueryRequest(project=label, query=body.query, scope=body.scope, budget=body.effort)
+    found = await recalling.reflect(bank.services, request)
     return {
         "text": inert(found.answer),
         "based_on": {"memories": [_result(source, label) for source in found.sources]},

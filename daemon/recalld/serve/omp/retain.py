@@ -57,10 +57,14 @@ RetainTime = Annotated[
 
 
 class Metadata(BaseModel):
+    """The metadata of an item, of which only the session is read."""
+
     session_id: OptionalName = None
 
 
 class RetainItem(BaseModel):
+    """A transcript or a fact to retain."""
+
     content: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     timestamp: RetainTime = None
     document_id: OptionalName = None
@@ -69,6 +73,8 @@ class RetainItem(BaseModel):
 
 
 class RetainBody(BaseModel):
+    """A request to retain items."""
+
     items: list[RetainItem]
     in_background: bool | None = Field(default=None, alias="async")
     document_tags: list[str] | None = None
@@ -76,7 +82,7 @@ class RetainBody(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Placed:
+class _ProjectItem:
     item: RetainItem
     project: Project
     label: str
@@ -96,8 +102,8 @@ async def retain(bank: Bank, body: RetainBody) -> dict[str, Any]:
     services = bank.services
     if len(body.items) > limits.REQUEST_EVENTS:
         raise TooLarge(f"A request holds at most {limits.REQUEST_EVENTS:,} items. Send several requests.")
-    placed = [await _place(bank, item, body.document_tags or ()) for item in body.items]
-    intake = await asyncio.to_thread(_sort_out, Gate(services.db), placed, body.operation_id)
+    items = [await _with_project(bank, item, body.document_tags or ()) for item in body.items]
+    intake = await asyncio.to_thread(_sort_out, Gate(services.db), items, body.operation_id)
     for events in intake.timed_transcripts:
         intake.events += await services.db.read(forks.without_inherited, events)
     for start in range(0, len(intake.events), GROUP_EVENTS):
@@ -110,17 +116,17 @@ async def retain(bank: Bank, body: RetainBody) -> dict[str, Any]:
     return {"success": True, "bank_id": bank.id, "items_count": len(body.items), "async": bool(body.in_background)}
 
 
-async def _place(bank: Bank, item: RetainItem, common_tags: Sequence[str]) -> _Placed:
+async def _with_project(bank: Bank, item: RetainItem, common_tags: Sequence[str]) -> _ProjectItem:
     where = bank.where([*(item.tags or ()), *common_tags])
-    return _Placed(item, await tier_to_write(bank.services, where, "project"), where.project or "")
+    return _ProjectItem(item, await tier_to_write(bank.services, where, "project"), where.project or "")
 
 
-def _sort_out(gate: Gate, items: Sequence[_Placed], operation: str | None) -> _Intake:
-    if sum(placed.item.content.count("[role: ") for placed in items) > _MOST_MESSAGES:
+def _sort_out(gate: Gate, items: Sequence[_ProjectItem], operation: str | None) -> _Intake:
+    if sum(entry.item.content.count("[role: ") for entry in items) > _MOST_MESSAGES:
         raise TooLarge(f"A request holds at most {_MOST_MESSAGES:,} messages. Set omp's `retainMode` to `last-turn`.")
     intake, ignored = _Intake(), _ignored_by_name(gate.exclusions)
-    for placed in items:
-        item, folder = placed.item, ignored.get(placed.label) or ignored.get(placed.project.label)
+    for entry in items:
+        item, folder = entry.item, ignored.get(entry.label) or ignored.get(entry.project.label)
         messages = transcript.split(item.content)
         is_transcript = any(said.role for said in messages)
         if not is_transcript:
@@ -130,11 +136,11 @@ def _sort_out(gate: Gate, items: Sequence[_Placed], operation: str | None) -> _I
         if reason := gate.exclusions.reason(folder):
             intake.skipped[reason] += 1
         elif is_transcript and all(said.time for said in messages):
-            intake.timed_transcripts.append([*_events(placed, messages, operation, gate.exclusions)])
+            intake.timed_transcripts.append([*_events(entry, messages, operation, gate.exclusions)])
         elif is_transcript or item.document_id or operation:
-            intake.events += _events(placed, messages, operation, gate.exclusions)
+            intake.events += _events(entry, messages, operation, gate.exclusions)
         elif (masked := MaskedText(item.content)).kept:
-            intake.facts.append((placed.project, masked, item.timestamp or now()))
+            intake.facts.append((entry.project, masked, item.timestamp or now()))
         else:
             intake.skipped["empty"] += 1
     return intake
@@ -148,16 +154,16 @@ def _ignored_by_name(exclusions: Exclusions) -> dict[str, str]:
 
 
 def _events(
-    placed: _Placed, messages: Sequence[TranscriptPart], operation: str | None, exclusions: Exclusions
+    entry: _ProjectItem, messages: Sequence[TranscriptPart], operation: str | None, exclusions: Exclusions
 ) -> Iterator[Event]:
     """Each id derives from what was said and when, so the journal knows a message that comes again."""
-    item = placed.item
+    item = entry.item
     named = (item.metadata and item.metadata.session_id) or _EPOCH_SUFFIX.sub("", item.document_id or "")
-    common = {"harness": HARNESS, "session": named or operation or _digest(item.content), "project": placed.label}
+    common = {"harness": HARNESS, "session": named or operation or _digest(item.content), "project": entry.label}
     occurrences: Counter[str] = Counter()
     turn = None
     for said in messages:
-        digest = _digest(placed.label, said.role, said.time and said.time.timestamp(), said.text)
+        digest = _digest(entry.label, said.role, said.time and said.time.timestamp(), said.text)
         occurrences[digest] += 1
         event = f"{digest}-{occurrences[digest]}"
         if turn and said.role == "user":

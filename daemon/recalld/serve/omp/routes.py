@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 from pydantic import BaseModel
@@ -17,8 +16,6 @@ from recalld.errors import NotFound, RecalldError
 from recalld.serve import http
 from recalld.serve.omp import models, reads, retain
 from recalld.serve.omp.banks import Bank
-
-log = structlog.get_logger()
 
 RouteHandler = Callable[..., Awaitable[Any]]
 
@@ -50,8 +47,10 @@ _ROUTES: list[tuple[str, str, RouteHandler, type[BaseModel] | None]] = [
 
 def application(services: Services, turned_away: Callable[[], None]) -> web.Application:
     """`turned_away` is called for each request without the right token."""
-    middlewares = [_errors_as_detail, _token_check(services, turned_away)]
-    app = web.Application(middlewares=middlewares, client_max_size=limits.REQUEST_BYTES)
+    errors = http.errors_as_json(_not_offered, detail=True)  # Hindsight's clients show `detail`.
+    app = web.Application(
+        middlewares=[errors, _token_check(services, turned_away)], client_max_size=limits.REQUEST_BYTES
+    )
     app.router.add_get(_HEALTH, _health)
     for method, path, answer, body in _ROUTES:
         app.router.add_route(method, _BANK + path, partial(_perform, services, answer, body))
@@ -67,12 +66,8 @@ async def _perform(
 ) -> web.Response:
     arguments: dict[str, Any] = dict(request.match_info)
     if model:
-        arguments["body"] = await http.read_body(request, partial(_parse, model))
+        arguments["body"] = await http.read_body(request, lambda body: validated(model, read_json(body)))
     return web.json_response(await answer(Bank(services, arguments.pop("bank")), **arguments))
-
-
-def _parse(model: type[BaseModel], body: bytes) -> BaseModel:
-    return validated(model, read_json(body))
 
 
 def _token_check(services: Services, turned_away: Callable[[], None]) -> Middleware:
@@ -92,17 +87,5 @@ def _token_check(services: Services, turned_away: Callable[[], None]) -> Middlew
     return check
 
 
-@web.middleware
-async def _errors_as_detail(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Hindsight's clients show `detail`."""
-    try:
-        return await handler(request)
-    except RecalldError as error:
-        failure = error
-    except web.HTTPClientError:
-        message = f"{request.method} {request.path[:200]} is not offered by recalld. docs/omp.md lists its routes."
-        failure = NotFound(message, code="not_offered")
-    except Exception as error:  # A fault in one request must not take the others down.
-        log.error("compat_request_failed", exc_info=error)
-        failure = RecalldError(f"recalld failed with {type(error).__name__}. Its log has the details.")
-    return web.json_response(failure.reply() | {"detail": str(failure)}, status=failure.status)
+def _not_offered(route: str, _error: web.HTTPClientError) -> RecalldError:
+    return NotFound(f"{route} is not offered by recalld. docs/omp.md lists its routes.", code="not_offered")
