@@ -94,6 +94,28 @@ def test_a_new_session_knows_what_was_just_said_in_one_that_is_still_open(shared
     eventually(lambda: FACT in second.told(QUESTION), 20)  # Sooner than an idle batch, on a loaded machine too.
 
 
+def test_with_the_default_settings_a_prompt_gets_what_only_meaning_matches_and_another_gets_nothing(make_daemon):
+    """A loaded machine can miss the default deadline, so each prompt is tried in new sessions until one meets it."""
+    daemon = make_daemon()
+    harmless = ("RECALLD_HOME", "RECALLD_UPKEEP__NIGHTLY_AT")
+    daemon.env = {name: value for name, value in daemon.env.items() if name in harmless or "RECALLD" not in name}
+    fact, question = "Backups of the database are kept in the Frankfurt data centre.", "数据库备份存放在哪个机房"
+    first = Chat(daemon.start())
+    first.prompt(fact)
+    first.answer("Noted.")
+
+    eventually(lambda: fact in Chat(daemon, cwd=first.cwd).told(question), 120)
+    assert fact not in daemon.texts(question, cwd=first.cwd, budget="low")
+
+    def answered_in_time():
+        chat = Chat(daemon, cwd=first.cwd)
+        assert chat.told("write a haiku about autumn") == ""
+        logged = daemon.call("why", session=chat.session)["injections"]
+        return [entry["outcome"] for entry in logged if not entry["missing"]]
+
+    assert eventually(answered_in_time, 120) in (["nothing_relevant"], ["nothing_found"])
+
+
 def test_a_hook_that_runs_twice_stores_once_and_a_steered_turn_keeps_both_prompts(shared):
     chat = Chat(shared, "codex")
     chat.prompt(FACT)
@@ -128,6 +150,7 @@ def test_what_the_harness_wrote_is_neither_kept_nor_a_query(shared):
     shared.tell(FACT, cwd=chat.cwd)
     assert chat.told(QUESTION, source="loop_wakeup") == ""
     assert chat.told(f"<task-notification>{QUESTION}</task-notification>") == ""
+    assert FACT in Chat(shared, cwd=chat.cwd).told(QUESTION)
     chat.prompt("<system-reminder>Be brief.</system-reminder>\nwe use pnpm")
     assert chat.kept() == ["we use pnpm"]
 

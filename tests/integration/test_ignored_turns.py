@@ -70,6 +70,8 @@ def test_a_session_launched_in_the_folder_is_left_out_elsewhere_too(daemon):
     chat = launched(patient(daemon), daemon.inside)
     chat.prompt(SECRET, cwd=daemon.outside)
     chat.answer(SECRET, cwd=daemon.outside)
+    daemon.flush()
+    assert daemon.status()["skipped"]["ignored"]
     assert daemon.stop() == 0 and traces(daemon) == []
 
 

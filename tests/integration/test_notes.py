@@ -222,7 +222,7 @@ def test_the_teams_file_is_labelled_and_never_written(notes, root):
 def test_secrets_are_neither_written_nor_shown(notes):
     notes.file.write_text(f"- `typed` token {SECRET}\n")
     replies = [notes.block(), notes.read(), notes.write("told", f"use {SECRET}"), notes.forget("typed", confirm=True)]
-    assert SECRET not in json.dumps(replies)
+    assert SECRET not in json.dumps(replies) and all("[redacted]" in json.dumps(reply) for reply in replies)
     assert notes.daemon.files_holding(SECRET) == []
 
 

@@ -74,7 +74,8 @@ def test_what_a_person_typed_into_the_notes_stays(old):
     (file,) = old.home.glob("notes/projects/*.md")
     typed = file.read_text().replace("second", "corrected") + f"- Mine has API Key: {SECRET}\n"
     file.write_text(typed)
-    assert SECRET not in upgraded(old).context("ok", cwd=FOLDER)["text"]
+    block = upgraded(old).context("ok", cwd=FOLDER)["text"]
+    assert "Mine has API Key: [redacted]" in block and SECRET not in block
     assert file.read_text() == typed
 
 
@@ -102,7 +103,8 @@ def test_work_that_fails_is_reported_and_is_finished_after_a_kill(old):
     (obstacle := old.home / "backups" / "partial").touch()
     old.start()
     eventually(lambda: "masking_unfinished" in old.findings())
-    assert SECRET not in old.context("How do I reach the otter database?", cwd=FOLDER)["text"]
+    block = old.context("How do I reach the otter database?", cwd=FOLDER)["text"]
+    assert "[redacted]" in block and SECRET not in block
     old.kill()
     assert leaks(old) == [backup]
     obstacle.unlink()
@@ -171,6 +173,7 @@ def test_an_earlier_export_is_masked_as_the_upgrade_masks(old, daemon):
 
 def test_what_is_forgotten_after_the_upgrade_stays_out_of_an_import_and_a_resend(old):
     upgraded(old)
+    assert said(old, BACKFILLED)
     for text in said(old, BACKFILLED):
         old.call("forget", containing=text, confirm=True)
     old.call("forget", session=BACKFILLED, confirm=True)

@@ -13,6 +13,7 @@ def test_nine_in_ten_restatements_are_found_and_hardly_a_bystander_is_taken():
     go, stay = (
         [verdict in ("only", "partly") for _, label, verdict in results if label == wanted] for wanted in ("go", "stay")
     )
+    assert go and stay
     assert sum(go) >= 0.9 * len(go)
     assert sum(stay) <= 0.01 * len(stay)
 

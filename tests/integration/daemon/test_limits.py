@@ -186,7 +186,7 @@ def test_many_large_packets_at_once_are_each_set_aside(capped):
 
     with ThreadPoolExecutor(30) as senders:
         assert list(senders.map(publish, range(30))) == [mqtt.puback(1)] * 30
-    assert all("4 MiB" in refused["reason"] for refused in capped.refusals()[:30])
+    assert ["4 MiB" in refused["reason"] for refused in capped.refusals()[:30]] == [True] * 30
 
 
 def test_a_long_query_is_cut_and_both_its_ends_count(capped):

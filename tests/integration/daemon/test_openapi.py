@@ -107,7 +107,7 @@ def test_every_route_is_listed_with_sound_schemas(served):
 def test_any_request_gets_a_reply_of_its_schema_and_never_a_500(served, name, seed=1, count=15):
     daemon, document, workspace = served
     daemon.tell(f"We decided that the zebra {name} always has stripes.", "Understood.", session="s", cwd=str(workspace))
-    ids = [memory["id"] for memory in daemon.recall("zebra", cwd=str(workspace))] or ["1"]
+    ids = [memory["id"] for memory in daemon.recall("zebra", cwd=str(workspace))]
     known = {
         "project": ["p"],
         "cwd": [str(workspace)],
@@ -136,4 +136,4 @@ def test_any_request_gets_a_reply_of_its_schema_and_never_a_500(served, name, se
         described = operation["responses"][str(status) if status < 300 else "default"]
         schema = described["content"]["application/json"]["schema"] | {"components": document["components"]}
         Draft202012Validator(schema).validate(reply)
-        assert reply["ok"] == (status < 300) or name == "tools/call"
+        assert reply["ok"] == (status < 300)

@@ -86,9 +86,10 @@ def test_only_a_question_about_the_past_gets_the_old_value_first(project, prompt
 def test_a_later_turn_that_changes_something_else_or_nothing_outdates_nothing(project, fact, later, prompt):
     project.tell(fact, day="2026-03-01")
     project.tell(*later, day="2026-04-01")
-    told = lines(project, prompt)
-    assert f"- [2026-03-01, user] {fact}" in told
-    assert fact in told[0] or not any(map(str.isdigit, later[0]))
+    assert f"- [2026-03-01, user] {fact}" in lines(project, prompt)
+    assert [one["earlier"] for one in project.daemon.recall(prompt, project=project.label) if one["text"] == fact] == [
+        False
+    ]
 
 
 @pytest.mark.parametrize(

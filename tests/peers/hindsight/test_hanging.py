@@ -51,6 +51,8 @@ def test_recall_alone_hanging_or_failing_shows_in_status_until_it_is_mended(rela
 
 def test_a_caller_with_little_time_does_not_count_against_the_server(relay, connect):
     daemon = connect()
+    daemon.tell("The staging server is called atlas.")
     relay.fault = lambda _method, path: "hang" if path.endswith("/recall") else None
-    assert daemon.context(QUESTION, deadline_ms=200)["text"] == ""
+    assert daemon.context(QUESTION, deadline_ms=200)["memories"] == []
+    assert daemon.status()["prompts"]["missed_deadline"]
     assert daemon.status()["healthy"]
