@@ -218,6 +218,15 @@ class Database:
         return [Finding("storage_unavailable", str(self._write_failure).removesuffix(f" {_REMEDY}"), _REMEDY)]
 
 
+async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Repeat an attempt for as long as the disk is full or the database locked."""
+    while True:
+        try:
+            return await attempt()
+        except StorageError:
+            await asyncio.sleep(1)
+
+
 class Rehearsal:
     """Access to a database in which every write is undone once it has given its result."""
 
@@ -232,12 +241,3 @@ class Rehearsal:
             return result
 
         return await self._db.write(undone)
-
-
-async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
-    """Repeat an attempt for as long as the disk is full or the database locked."""
-    while True:
-        try:
-            return await attempt()
-        except StorageError:
-            await asyncio.sleep(1)
