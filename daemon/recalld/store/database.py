@@ -225,3 +225,19 @@ async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:
             return await attempt()
         except StorageError:
             await asyncio.sleep(1)
+
+
+class Rehearsal:
+    """Access to a database in which every write is undone once it has given its result."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self.read = db.read
+
+    async def write(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
+        def undone(connection: Connection) -> T:
+            result = work(connection, *arguments)
+            connection.rollback()
+            return result
+
+        return await self._db.write(undone)

@@ -18,8 +18,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.language import word_lists
 from recalld.durable import replacing
+from recalld.language import word_lists
 from recalld.language.acknowledgements import is_acknowledgement
 from recalld.language.terms import VERSION as TERMS_VERSION
 from recalld.language.terms import index_terms
