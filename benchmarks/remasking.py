@@ -30,7 +30,7 @@ def fill(file: Path, texts: list[str], memories: int) -> None:
         db.row_factory = sqlite3.Row
         for number in count():
             messages = tuple(Message(text, "world", now(), "user") for text in islice(said, 100))
-            table.insert(db, [Document(str(number), GLOBAL, messages)], ())
+            table.insert(db, [table.prepare(Document(str(number), GLOBAL, messages))])
             if table.latest_revision(db) >= memories:
                 break
         db.execute("DELETE FROM masking")

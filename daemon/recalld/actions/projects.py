@@ -14,12 +14,12 @@ from recalld.actions.services import Services
 from recalld.actions.where import require_writable
 from recalld.config.section import Label
 from recalld.errors import Invalid, TryLater
-from recalld.memory import projects, relabelling
+from recalld.memory import projects
 from recalld.memory.facts import Selection
 from recalld.memory.types import FACT_TYPES, Project
 from recalld.store import lineage
 from recalld.store.database import Connection
-from recalld.upkeep import backups
+from recalld.upkeep import backups, relabelling
 
 
 class ListedProject(BaseModel):
@@ -111,7 +111,8 @@ async def _move(services: Services, look_up: Callable[[Connection], tuple[Projec
         backup = str(await asyncio.to_thread(backups.create, services.home)) if merging else None
         lineages = [await services.db.read(lineage.of, project.id) for project in (source, target)]
         await asyncio.to_thread(services.db.tombstones.pin, lineages)
-        await services.backend.erasure.move(source, target)
+        if server := services.backend.server:
+            await server.erasure.move(source, target)
         notes = await services.notebook.transfer.move(source, target)
         await services.injections.save()  # What waits to be logged names the source.
         if merging:

@@ -10,7 +10,7 @@ from pydantic import Field
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.services import Services
 from recalld.actions.where import Where
-from recalld.store.database import Connection
+from recalld.store.database import AMONG, Connection
 
 
 class OpenRequest(Where):
@@ -48,7 +48,7 @@ def _label_around(db: Connection, folder: Path) -> str | None:
     """Looking at the dashboard from some folder must not make a project of it."""
     row = db.execute(
         "SELECT label FROM (SELECT path, project FROM folders UNION SELECT place, project FROM checkouts) "
-        "JOIN projects ON id = project WHERE path IN (SELECT value FROM json_each(?)) ORDER BY length(path) DESC",
+        f"JOIN projects ON id = project WHERE path {AMONG} ORDER BY length(path) DESC",
         (json.dumps([str(path) for path in (folder, *folder.parents)]),),
     ).fetchone()
     return row[0] if row else None

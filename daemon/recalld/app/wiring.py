@@ -64,7 +64,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
         )
         injections = InjectionLog(home, db)
-        writer_locks = (outbox.turn, backend.erasure.turn)
+        writer_locks = [outbox.turn, backend.server.erasure.turn] if backend.server else [outbox.turn]
         holders = Holders(
             backend, notebook.transfer, spool, sessions, injections, upkeep.curator, upkeep.turn, writer_locks
         )

@@ -14,8 +14,13 @@ from recalld.store.database import Database
 
 async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> Backend:
     marker = home / places.REMOTE_MARKER
-    if settings.now.backend == "hindsight":
+    if settings.now.uses_server:
         await asyncio.to_thread(marker.touch)
         return HindsightBackend(db, settings, semantic)
     await asyncio.to_thread(marker.unlink, missing_ok=True)
     return await asyncio.to_thread(EmbeddedBackend, home, db, semantic, settings)
+
+
+def is_another(name: str | None, backend: Backend) -> bool:
+    """Whether a name that was recorded earlier is not that of the back end in use."""
+    return name != backend.name

@@ -28,7 +28,7 @@ class Offer:
 
 def offers() -> Iterator[Offer]:
     """Settings are read as late as they can be, since an earlier offer may change them."""
-    if _settings().backend == "embedded" and (client := _hindsight_client()):
+    if not _settings().uses_server and (client := _hindsight_client()):
         yield Offer(f"Keep memories on the Hindsight server of {client}?", ("hindsight", "adopt"), usual=False)
     semantic = _settings().semantic
     if semantic.enabled and not cache.is_whole(model := ENCODERS[semantic.model]):

@@ -120,6 +120,10 @@ class Settings(Switches):
             return labels
         return {folder: label for folder, label in labels.items() if label is not None}
 
+    @property
+    def uses_server(self) -> bool:
+        return self.backend != "embedded"
+
     def switches(self, label: str) -> Switches:
         if (own := self.projects.get(label)) is None:
             return self

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from recalld.backends.embedded.erasure import latest_id
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.client import places
 from recalld.erasure import note_files
 from recalld.erasure.leftovers import file_holds
@@ -83,10 +83,10 @@ def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
 
 
 def _has_rows(db: Connection, tombstone: Tombstone) -> bool:
-    sweep = Sweep(db, tombstone)
+    sweep, local = Sweep(db, tombstone), LocalStore(db)
     if any(sweep.stored()) or sweep.is_quoted():
         return True
-    db.execute("DELETE FROM consolidations")  # Even a project that has no text has one.
+    local.reset_consolidation(sweep.taken)  # Even a project that has no text has one.
     changes = db.total_changes
-    sweep.apply(searched_through=latest_id(db))
+    sweep.apply(searched_through=local.latest_id())
     return db.total_changes != changes

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import structlog
 
-from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.capture.spool import Spool
 from recalld.client import places
 from recalld.context.injections import InjectionLog
@@ -136,8 +135,8 @@ class Eraser:
 
     async def clear_indexes(self) -> None:
         """Leave nothing of deleted or changed text in them. Call it in a standstill."""
-        await self._holders.backend.erasure.scrub()
-        if self._holders.backend.name != EmbeddedBackend.name:  # It may have been in use before.
+        await self._holders.backend.scrub()
+        if self._holders.backend.server:  # The embedded back end may have been in use before.
             await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
         await asyncio.to_thread(leftovers.remove_sketches, self._home)
 
@@ -176,10 +175,10 @@ class Eraser:
         return replaced
 
     async def _clear_server(self) -> None:
-        if self._holders.backend.name == EmbeddedBackend.name:  # What is owed waits until the server is in use again.
+        if not (server := self._holders.backend.server):  # What is owed waits until the server is in use again.
             return
         if documents := [document for tombstone in self._db.tombstones.all for document in tombstone.documents]:
-            await self._holders.backend.erasure.remove(documents)
+            await server.erasure.remove(documents)
             # Until now a prompt could have been given them, and logged.
             await self._amend([one for one in self._db.tombstones.all if one.documents], documents=[], pending=True)
 

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from recalld.backends.embedded.backend import INDEX_FOLDER
+from recalld.backends.embedded.local_store import INDEX_FOLDER
 from recalld.capture import refusals
 from recalld.client import places
 from recalld.kb.workspace import INDEXES

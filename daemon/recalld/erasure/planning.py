@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from sqlite3 import Row
 
-from recalld.backends.embedded import erasure as memories
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.erasure.sweep import Sweep
 from recalld.errors import NotFound
 from recalld.language.acknowledgements import is_acknowledgement
@@ -17,7 +17,7 @@ from recalld.memory.erasure import Sought
 from recalld.memory.facts import StoredMemory
 from recalld.memory.types import Project, Source
 from recalld.store import lineage, phrases
-from recalld.store.database import Connection, Database
+from recalld.store.database import AMONG, Connection, Database
 from recalld.store.phrases import Phrase
 from recalld.store.tombstones import IncomingText, Tombstone
 
@@ -51,7 +51,7 @@ async def plan(db: Database, backend: Backend, target: ErasureTarget) -> Plan:
     planned = Plan()
     tombstone = planned.tombstone
     sought = await _aim(db, backend, target, tombstone)
-    documents = await backend.erasure.find(sought)
+    documents = await backend.server.erasure.find(sought) if backend.server else []
     tombstone.documents = [(document.bank, document.id) for document in documents]
     planned.documents = sum(not document.summary for document in documents)
     if target.session and not documents and not await db.read(_is_known, target.session):
@@ -137,10 +137,10 @@ def _aim_at_records(db: Connection, records: Sequence[StoredMemory], tombstone: 
     tombstone.by_id = True
     _aim_at_projects(db, {record.project for record in records}, tombstone)
     ids = [record.id for record in records]
-    for uid in (*ids, *memories.exact_repeats(db, ids)):
+    for uid in (*ids, *LocalStore(db).exact_repeats(ids)):
         tombstone.mark("memory", uid)
     earlier = db.execute(
-        "SELECT old_text FROM history WHERE old_text IS NOT NULL AND memory IN (SELECT value FROM json_each(?))",
+        f"SELECT old_text FROM history WHERE old_text IS NOT NULL AND memory {AMONG}",
         (json.dumps(ids),),
     )
     texts = {*(record.text for record in records), *(text for (text,) in earlier)}
@@ -151,7 +151,7 @@ def _aim_at_records(db: Connection, records: Sequence[StoredMemory], tombstone: 
 
 
 def _is_known(db: Connection, session: str) -> bool:
-    return bool(projects.of_session(db, session)) or memories.has_session(db, session)
+    return bool(projects.of_session(db, session)) or LocalStore(db).has_session(session)
 
 
 def _with_subagents(db: Connection, session: str) -> list[str]:
@@ -166,7 +166,7 @@ def _with_subagents(db: Connection, session: str) -> list[str]:
 def _survey(db: Connection, planned: Plan) -> None:
     tombstone = planned.tombstone
     sweep = Sweep(db, tombstone)
-    planned.searched_through = memories.latest_id(db)
+    planned.searched_through = LocalStore(db).latest_id()
     planned.refusals = len(sweep.refused())
     planned.summaries = [row["name"] for row in sweep.summaries()]
     planned.note_versions = [(Project(row["project"], row["label"]), row["text"]) for row in sweep.note_versions()]

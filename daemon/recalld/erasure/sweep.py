@@ -3,15 +3,15 @@
 import json
 from collections.abc import Collection, Iterator
 from functools import cache, partial
-from itertools import islice
 from sqlite3 import Row
 
-from recalld.backends.embedded import erasure as memories
-from recalld.backends.embedded import table
+from more_itertools import chunked
+
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture import refusals
 from recalld.erasure import displaced
 from recalld.store import lineage
-from recalld.store.database import Connection
+from recalld.store.database import AMONG, Connection
 from recalld.store.tombstones import Tombstone
 
 # The other free text in the database, with its project, and what happens to a row that holds a phrase.
@@ -24,12 +24,9 @@ _FREE_TEXT = {
     "SELECT id, project, outcome FROM turns WHERE outcome NOT IN ('completed', 'aborted')": (
         "UPDATE turns SET outcome = 'error'"
     ),
-    "SELECT summary_lines.id, project, text FROM summary_lines JOIN summaries ON summaries.id = summary": (
-        "DELETE FROM summary_lines"
-    ),
 }
 _MESSAGES_AT_ONCE = 500
-_BY_PROJECT = ("history", "displaced", "declined_models", "consolidations", "model_notes")
+_BY_PROJECT = ("history", "displaced", "declined_models", "model_notes")
 
 
 class Sweep:
@@ -37,6 +34,7 @@ class Sweep:
 
     def __init__(self, db: Connection, tombstone: Tombstone) -> None:
         self._db = db
+        self._local = LocalStore(db)
         self._tombstone = tombstone
         self._has_session = cache(partial(tombstone.has, "session"))
         known = lineage.of_all(db)
@@ -47,10 +45,10 @@ class Sweep:
 
     def stored(self, after: int = 0) -> Iterator[list[Row]]:
         """The memories that must go, by message."""
-        tombstone, messages = self._tombstone, memories.messages(self._db, after)
+        tombstone = self._tombstone
         # A tombstone of version 1 does not say where its phrases count. It has marked the memories that held them.
         searched = self.searched if tombstone.by_text or tombstone.by_id else ()
-        while batch := list(islice(messages, _MESSAGES_AT_ONCE)):
+        for batch in chunked(self._local.messages(after), _MESSAGES_AT_ONCE):
             rows = [row for message in batch if message[0]["project"] in searched for row in message]
             # One search is far quicker than many, but also finds a phrase that runs from one message into the next.
             suspects = {rows[at]["id"] for at in tombstone.touched([row["text"] for row in rows])}
@@ -83,7 +81,7 @@ class Sweep:
         """Models and pages whose own name or question holds a phrase, or whose project goes."""
         return [
             row
-            for row in self._db.execute("SELECT * FROM summaries")
+            for row in self._local.summaries()
             if row["project"] in self.taken
             or self._holds(row["project"], row["uid"], row["name"], row["folder"], row["source_query"])
         ]
@@ -114,12 +112,12 @@ class Sweep:
         """`found` are the memories that must go among those up to the id `searched_through`."""
         db = self._db
         doomed = [*found, *(row["id"] for message in self.stored(searched_through) for row in message)]
-        uids = {row["uid"] for row in table.by_ids(db, doomed).values()}
-        memories.delete(db, doomed)
+        uids = self._local.erase_memories(doomed)
         displaced.drop_history(db, lambda uid: uid in uids or self._tombstone.has("memory", uid))
         self._change("DELETE FROM journal", [row["id"] for row in self.journalled()])
         self._change("DELETE FROM refusals", self.refused())
-        self._change("DELETE FROM summaries", [row["id"] for row in self.summaries()])
+        self._local.erase_summaries([row["id"] for row in self.summaries()], self._holds)
+        self._local.reset_consolidation(self.taken)
         self.drop_note_versions()
         for query, change in _FREE_TEXT.items() if self.searched else ():
             self._change(change, [row for row, project, text in db.execute(query) if self._holds(project, text)])
@@ -142,4 +140,4 @@ class Sweep:
         return searched and any(self._tombstone.holds_escaped(text) for text in texts if text)
 
     def _change(self, statement: str, ids: Collection[int], column: str = "id") -> None:
-        self._db.execute(f"{statement} WHERE {column} IN (SELECT value FROM json_each(?))", (json.dumps(list(ids)),))
+        self._db.execute(f"{statement} WHERE {column} {AMONG}", (json.dumps(list(ids)),))

@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cache
 
+from more_itertools import split_before
+
 from recalld.capture.stored_masks import redact_passages
 from recalld.capture.turns import MaskedText
 from recalld.client import redact
@@ -34,7 +36,8 @@ class Cleaner:
 
     def bundle(self, line: SavedDocument, tier: Project) -> Bundle:
         """The histories in the line are cleaned in place."""
-        facts = [fact for message in _messages(line.memories) for fact in self._facts(message, tier, line.session)]
+        messages = split_before(line.memories, lambda memory: not memory.passage)
+        facts = [fact for message in messages for fact in self._facts(message, tier, line.session)]
         return Bundle(line.id, tier, facts, line.harness, line.session, line.turn)
 
     def session(self, line: SavedSession, tiers: Mapping[str, Project]) -> None:
@@ -83,14 +86,3 @@ class Cleaner:
     def _relinked(self, link: str) -> str:
         page = link.removeprefix("[[page:").removesuffix("]]")
         return f"[[page:{self._pages.get(page, page)}]]"
-
-
-def _messages(memories: Sequence[SavedMemory]) -> Iterator[list[SavedMemory]]:
-    message: list[SavedMemory] = []
-    for memory in memories:
-        if message and not memory.passage:
-            yield message
-            message = []
-        message.append(memory)
-    if message:
-        yield message

@@ -4,7 +4,6 @@ from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from dataclasses import asdict
 
 from recalld import __version__
-from recalld.backends.embedded import table
 from recalld.capture.outbox import Outbox
 from recalld.client import limits
 from recalld.export import identities, sessions
@@ -32,7 +31,7 @@ _CHARS_IN_A_LINE = limits.MIB
 
 async def lines(db: Database, backend: Backend, outbox: Outbox, notes: Transfer) -> AsyncIterator[Sequence[ExportLine]]:
     """Whatever a line refers to comes before it."""
-    store = await db.read(table.identity)
+    store = db.identity
     done = [one.salt for one in db.tombstones.all if not (one.pending or one.documents)]
     yield [Header(version=VERSION, recalld=__version__, time=now(), store=store, backend=backend.name, erasures=done)]
     yield await db.read(identities.saved)

@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from recalld.backends.embedded import table
+from recalld.backends.choice import is_another
 from recalld.client import redact
 from recalld.config.settings import Settings
 from recalld.errors import TryLater
@@ -77,7 +77,7 @@ class Importer:
     async def take(self, lines: Sequence[ContentLine]) -> None:
         header = self._header
         # A home that changes its back end has counted its messages already.
-        counted = header.store == await self._db.read(table.identity) and header.backend != self._backend.name
+        counted = header.store == self._db.identity and is_another(header.backend, self._backend)
         handlers: dict[type, Any] = {
             SavedProject: self._add_projects,
             SavedNotebook: self._add_notes,

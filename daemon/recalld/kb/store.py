@@ -8,6 +8,7 @@ from pathlib import Path
 
 from recalld.kb.cutting import Passage
 from recalld.kb.survey import FileVersion
+from recalld.store.database import AMONG
 
 STORE_FILE = "passages.db"
 # Raise this when the tables or the cutting of passages change, so that indexes are rebuilt.
@@ -28,7 +29,6 @@ _SCHEMA = f"""
     COMMIT;
 """
 _COLUMNS = "path, start_line, end_line, heading, text"
-_AMONG = "IN (SELECT value FROM json_each(?))"
 
 
 def wording(passage: Passage) -> str:
@@ -90,7 +90,7 @@ class Store:
         return self._db.execute(f"INSERT INTO passages (key, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
     def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
-        rows = self._db.execute(f"SELECT id, {_COLUMNS} FROM passages WHERE id {_AMONG}", (json.dumps(ids),))
+        rows = self._db.execute(f"SELECT id, {_COLUMNS} FROM passages WHERE id {AMONG}", (json.dumps(ids),))
         return {id: Passage(*rest) for id, *rest in rows}
 
     def neighbours(self, passage: int, reach: int) -> list[int]:

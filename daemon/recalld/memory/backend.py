@@ -13,10 +13,24 @@ from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.memory.work import RemoteWork
 
 
+class Server(Protocol):
+    """What only a back end that keeps memories outside the home can be asked."""
+
+    @property
+    def work(self) -> RemoteWork: ...
+
+    @property
+    def erasure(self) -> Erasure: ...
+
+    async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
+        """Those that another client has already put there."""
+
+
 class Backend(Protocol):
-    """Every write is idempotent, since the outbox repeats one whose outcome it did not get to record."""
+    """A store of memories. Writes are idempotent, since the outbox repeats one whose outcome it did not record."""
 
     name: str
+    """For display. Ask `server` what it can do."""
     context_deadline_ms: int
 
     @property
@@ -32,13 +46,11 @@ class Backend(Protocol):
     def pages(self) -> Pages: ...
 
     @property
-    def work(self) -> RemoteWork: ...
-
-    @property
     def archive(self) -> Archive: ...
 
     @property
-    def erasure(self) -> Erasure: ...
+    def server(self) -> Server | None:
+        """None where all memories are in the home."""
 
     async def run(self) -> None:
         """Do the back end's background work until cancelled."""
@@ -58,8 +70,8 @@ class Backend(Protocol):
     async def reflect(self, query: Query) -> Reflection:
         """Answer a question from the memories in the query's scope."""
 
-    async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
-        """Those that another client has already put on a shared server."""
+    async def scrub(self) -> None:
+        """Leave nothing of deleted memories in the indexes and caches."""
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
         """What a retained document became."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from recalld.memory import checkout
 from recalld.memory.checkout import Checkout
 from recalld.memory.identity import Disk, Known
-from recalld.store.database import Connection
+from recalld.store.database import AMONG, Connection
 
 _COLUMNS = "place, project, origin, root_commit, is_git, stamp"
 _VALUES = ":place, :project, :origin, :root_commit, :is_git, :stamp"
@@ -27,8 +27,7 @@ def at(db: Connection, place: str) -> Known | None:
 def of_projects(db: Connection, projects: Iterable[int]) -> list[Known]:
     """The present ones first, and then the former ones from the latest."""
     rows = db.execute(
-        f"SELECT {_COLUMNS}, verified, state FROM ({_ALL}) WHERE project IN (SELECT value FROM json_each(?)) "
-        "ORDER BY age, project, place",
+        f"SELECT {_COLUMNS}, verified, state FROM ({_ALL}) WHERE project {AMONG} ORDER BY age, project, place",
         (json.dumps(list(projects)),),
     )
     return [Known(**row) for row in rows]

@@ -1,4 +1,4 @@
-"""What erasing, and moving a project, ask of a back end beyond the rows in the daemon's own database."""
+"""What erasing, and moving a project, ask of a server."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -40,9 +40,6 @@ class Erasure(Protocol):
 
     async def remove(self, documents: Sequence[tuple[str, str]]) -> None:
         """Delete documents by bank and id, with what was derived from them."""
-
-    async def scrub(self) -> None:
-        """Leave nothing of deleted memories in the indexes and caches."""
 
     async def move(self, source: Project, target: Project) -> None:
         """File under the target whatever is known by the source's label rather than by its id."""

@@ -35,19 +35,3 @@ class RemoteWork(Protocol):
 
     async def sweep(self) -> None:
         """Retry what has failed, within a bound. Called every few minutes."""
-
-
-class NoRemoteWork:
-    """For a back end without a server."""
-
-    async def all(self, tier: Project, state: WorkState | None, limit: int) -> list[Work]:
-        return []
-
-    async def retry(self, tier: Project, work: str) -> bool:
-        return False
-
-    async def delete(self, tier: Project, work: str) -> bool:
-        return False
-
-    async def sweep(self) -> None:
-        return None

@@ -1,28 +1,25 @@
 """Mask the text in a database, and the notes that were written through it. It works on a backup's format too."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from sqlite3 import Row
 
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture.refusals import redact_payload
 from recalld.capture.stored_masks import redact_passages, redact_strings
-from recalld.client.redaction import MASK, redact
+from recalld.client.redaction import redact
 from recalld.errors import StorageError
-from recalld.memory.types import Project
+from recalld.memory import projects
 from recalld.notes import files, history
 from recalld.notes.note import masked_text
-from recalld.store.database import Connection
+from recalld.store.database import Connection, rewrite_column
 
-# The free text beside that of memories. Claims quote a fact, and a trigger removes them when it changes.
+# The free text outside the local store.
 _COLUMNS: dict[str, dict[str, Callable[[str], str]]] = {
-    "memories": {"speaker": redact},
     "journal": {"text": redact, "speaker": redact},
     "turns": {"outcome": redact},
     "history": {"reason": redact, "old_text": redact},
     "note_history": {"key": redact},
-    "summaries": {"folder": redact, "name": redact, "source_query": redact},
-    "summary_lines": {"text": redact},
     "refusals": {"reason": redact, "payload": redact_payload},
     "operations": {"payload": redact_strings, "error": redact},
     "nightly_runs": {"report": redact_strings},
@@ -33,18 +30,19 @@ _COLUMNS: dict[str, dict[str, Callable[[str], str]]] = {
 
 def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> bool:
     """True if a memory changed. `between` is called before each message."""
-    changes = []
-    for message in _messages(db):
+    local = LocalStore(db)
+    changes: dict[int, str] = {}
+    for message in local.messages(across_gaps=True):
         between()
         texts = redact_passages([row["text"] for row in message])
-        changes += [(text, MASK, row["id"]) for row, text in zip(message, texts, strict=True) if text != row["text"]]
-    db.executemany("UPDATE memories SET text = ?1, form = iif(?1 = ?2, 'filler', form) WHERE id = ?3", changes)
+        changes |= {row["id"]: text for row, text in zip(message, texts, strict=True) if text != row["text"]}
+    local.mask(changes)
     if changes:  # An excerpt can hold a secret without the label or the tag that tells it for one.
         db.execute("DELETE FROM injections")
         db.execute("DELETE FROM given WHERE text IS NOT NULL")
     for table, columns in _COLUMNS.items():
         for column, mask in columns.items():
-            _mask_column(db, table, column, mask)
+            rewrite_column(db, table, column, mask)
     versions = db.execute("SELECT id, key, text FROM note_history").fetchall()
     cleaned = [(clean, row) for row, key, text in versions if (clean := masked_text(key, text)) != text]
     db.executemany("UPDATE OR REPLACE note_history SET text = ? WHERE id = ?", cleaned)
@@ -53,7 +51,7 @@ def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> boo
 
 def mask_notes(db: Connection, folder: Path) -> None:
     """Only notes with recalld's stamp. What a person typed or corrected by hand stays as it is."""
-    for tier in [Project(*row) for row in db.execute("SELECT id, label FROM projects")]:
+    for tier in projects.tiers(db):
         path = files.file_of(folder, tier.label)
         try:
             before = files.read_text(path) or ""
@@ -69,24 +67,3 @@ def mask_notes(db: Connection, folder: Path) -> None:
                     history.record_author(db, tier, clean)
         if document.text != before and not files.replace(path, before, document.text):
             raise StorageError(f"{path} changed while its secrets were being masked.")
-
-
-def _messages(db: Connection) -> Iterator[list[Row]]:
-    """The passages of each, also where one between them was forgotten."""
-    message: list[Row] = []
-    for row in db.execute("SELECT id, document, passage, text FROM memories ORDER BY id"):
-        if message and (row["document"] != message[-1]["document"] or row["passage"] <= message[-1]["passage"]):
-            yield message
-            message = []
-        message.append(row)
-    if message:
-        yield message
-
-
-def _mask_column(db: Connection, table: str, column: str, mask: Callable[[str], str]) -> None:
-    """Two versions of a note may become equal, and then one of them is enough."""
-    texts = db.execute(f"SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL")
-    if changed := {text: clean for (text,) in texts if (clean := mask(text)) != text}:
-        db.create_function("masked", 1, changed.get)
-        db.execute(f"UPDATE OR REPLACE {table} SET {column} = masked({column}) WHERE masked({column}) IS NOT NULL")
-        db.create_function("masked", 1, None)

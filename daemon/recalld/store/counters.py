@@ -1,4 +1,4 @@
-"""Running totals for status, under dotted names such as `skipped.aborted`."""
+"""Running totals for status, and marks of progress, under dotted names such as `skipped.aborted`."""
 
 from recalld.store.database import Connection
 
@@ -11,6 +11,10 @@ def add(db: Connection, name: str, amount: int = 1) -> None:
             "INSERT INTO counters VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value",
             (name, amount),
         )
+
+
+def put(db: Connection, name: str, number: int) -> None:
+    db.execute("INSERT OR REPLACE INTO counters VALUES (?, ?)", (name, number))
 
 
 def value(db: Connection, name: str) -> int:

@@ -21,6 +21,7 @@ Arguments = TypeVarTuple("Arguments")
 Connection = sqlite3.Connection
 
 DATABASE_FILE = "recalld.db"
+AMONG = "IN (SELECT value FROM json_each(?))"  # Its parameter is a JSON array, of any length.
 _OLDEST_SQLITE = (3, 35)  # It brought RETURNING.
 _WRITER_PRAGMAS = (
     "synchronous = FULL",
@@ -108,6 +109,8 @@ class Database:
     def __init__(self, file: Path) -> None:
         self.file = file
         self.files: OpenFiles | None = None
+        self.identity = ""
+        """Tells this database from any other. Its backups have the same."""
         self.tombstones = Tombstones(file.parent)
         self._writer = Connections(file, *_WRITER_PRAGMAS)
         self._readers = Connections(file, "query_only = ON")
@@ -130,6 +133,7 @@ class Database:
                 if not self.file.stat().st_size or not self._writer.own().execute("PRAGMA user_version").fetchone()[0]:
                     raise DatabaseDamaged(self.file, "it holds none of recalld's tables")
                 migrate(self._writer.own(), self.file)
+                (self.identity,) = self._writer.own().execute("SELECT store FROM identity").fetchall()[0]
                 # After a kill, the log looks like one in mid-checkpoint, which would hide an overwrite.
                 self._writer.own().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
             self.files = OpenFiles(self.file)
@@ -216,6 +220,15 @@ class Database:
         if self._write_failure is None:
             return []
         return [Finding("storage_unavailable", str(self._write_failure).removesuffix(f" {_REMEDY}"), _REMEDY)]
+
+
+def rewrite_column(db: Connection, table: str, column: str, rewrite: Callable[[str], str]) -> None:
+    """Two rows may become equal under a unique key, and then one of them is enough."""
+    texts = db.execute(f"SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL")
+    if changed := {text: new for (text,) in texts if (new := rewrite(text)) != text}:
+        db.create_function("changed", 1, changed.get)
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = changed({column}) WHERE changed({column}) IS NOT NULL")
+        db.create_function("changed", 1, None)
 
 
 async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:

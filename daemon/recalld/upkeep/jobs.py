@@ -59,7 +59,7 @@ class Upkeep(Worker):
         super().__init__("upkeep", db, settings, {kind: partial(self._cancellably, do) for kind, do in work.items()})
         self._backend = backend
         self._running: dict[str, asyncio.Future[None]] = {}
-        self.ledger = ledger.Ledger(db, backend.work)
+        self.ledger = ledger.Ledger(db, backend.server.work if backend.server else None)
         self.curator = Curator(db, backend.facts, backend.corrections, priority)
         self.pruner = Pruner(db, settings, backend.facts, self.curator, priority)
         self.distiller = Distiller(db, settings, backend)
@@ -125,9 +125,9 @@ class Upkeep(Worker):
 
     async def sweep_remote(self) -> None:
         """Apart from the lane, which a long job can hold."""
-        while True:
+        while server := self._backend.server:
             try:
-                await self._backend.work.sweep()
+                await server.work.sweep()
             except RecalldError as error:  # The back end's own findings say what is wrong.
                 log.warning("sweep_failed", code=error.code)
             await asyncio.sleep(min(_SWEEP_MINUTES, self._settings.now.upkeep.stuck_minutes) * 60)

@@ -20,24 +20,26 @@ _IN_TIER = "(project IS NULL OR project = coalesce(:tier, project))"
 class Ledger:
     """Where a tier may be None, that means the daemon's work for every project."""
 
-    def __init__(self, db: Database, remote: RemoteWork) -> None:
+    def __init__(self, db: Database, remote: RemoteWork | None) -> None:
         self._db = db
         self._remote = remote
 
     async def all(self, tier: Project | None, state: WorkState | None, limit: int) -> list[Work]:
         own = await self._db.read(own_work, tier, [state] if state else [*_UNFINISHED, "done"], limit)
-        remote = await self._remote.all(tier, state, limit) if tier else []
+        remote = await self._remote.all(tier, state, limit) if tier and self._remote else []
         return sorted([*own, *remote], key=lambda work: work.created, reverse=True)[:limit]
 
     async def unfinished(self, tier: Project, limit: int) -> list[Work]:
         return [work for state in _UNFINISHED for work in await self.all(tier, state, limit)]
 
     async def retry(self, tier: Project | None, work: str) -> None:
-        if not (await self._db.write(_retry, tier, work) or (tier and await self._remote.retry(tier, work))):
+        remote = self._remote
+        if not (await self._db.write(_retry, tier, work) or (tier and remote and await remote.retry(tier, work))):
             raise NotFound(_UNKNOWN)
 
     async def delete(self, tier: Project | None, work: str) -> None:
-        if not (await self._db.write(_delete, tier, work) or (tier and await self._remote.delete(tier, work))):
+        remote = self._remote
+        if not (await self._db.write(_delete, tier, work) or (tier and remote and await remote.delete(tier, work))):
             raise NotFound(_UNKNOWN)
 
 

@@ -9,16 +9,15 @@ from operator import itemgetter
 from sqlite3 import Row
 
 from recalld.backends.embedded import repeats, table
-from recalld.language.message_kinds import rules_among
+from recalld.backends.embedded.forms import PreparedPassage
 from recalld.language.passages import passages
 from recalld.memory import projects
 from recalld.memory.archive import Added, Bundle, Fact, Observation
 from recalld.memory.summaries import Pages, Recipe
 from recalld.memory.types import Document, Message, Project
-from recalld.store.database import Connection, Database
+from recalld.store.database import AMONG, Connection, Database
 
 _ROWS_AT_ONCE = 1000
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _LABEL = "(SELECT label FROM projects WHERE projects.id = memories.project) AS label"
 # In `replaced_by`, until the fact that the row repeats has arrived.
 _AWAITED = 0
@@ -108,32 +107,31 @@ def _add(db: Connection, bundles: Sequence[Bundle], added: Added) -> None:
 
 def _is_here(db: Connection, bundle: Bundle) -> bool:
     """A document that has been through another back end comes back with its own id, but its facts have new ones."""
-    query = (
-        "SELECT 1 FROM memories INDEXED BY memories_by_document WHERE document = ? AND project = ? "
-        f"UNION ALL SELECT 1 FROM memories WHERE uid {_AMONG}"
-    )
-    ids = json.dumps([fact.id for fact in bundle.facts])
-    return bool(db.execute(query, (bundle.document, bundle.project.id, ids)).fetchone())
+    return table.has_document(db, bundle.project, bundle.document) or _has_any(db, [fact.id for fact in bundle.facts])
+
+
+def _has_any(db: Connection, uids: Sequence[str]) -> bool:
+    return bool(db.execute(f"SELECT 1 FROM memories WHERE uid {AMONG}", (json.dumps(uids),)).fetchone())
 
 
 def _insert(db: Connection, bundle: Bundle) -> list[Row]:
-    """It is stored as any document is, under a name from which no id in use derives, and then given its own."""
-    draft = uuid.uuid4().hex
-    messages = tuple(Message(f.text, f.type, f.time, f.role, f.speaker, f.event) for f in bundle.facts)
-    documents = [Document(draft, bundle.project, messages, bundle.harness, bundle.session, bundle.turn)]
-    table.insert(db, documents, rules_among(table.passages_of(documents)))
-    rows = db.execute("SELECT id, project, fingerprint FROM memories WHERE document = ? ORDER BY id", (draft,))
-    stored: list[Row] = rows.fetchall()
-    pieces = [(fact, piece) for fact in bundle.facts for piece in range(len(passages(fact.text)))]
-    for row, (fact, piece) in zip(stored, pieces, strict=True):
-        db.execute(
-            "UPDATE memories SET uid = iif(?1 IN (SELECT uid FROM memories), uid, ?1), document = ?2, state = ?3, "
-            "passage = ?4 WHERE id = ?5",
-            (f"{fact.id}+{piece}" if piece else fact.id, bundle.document, fact.state, fact.passage + piece, row["id"]),
-        )
+    """A fact that is too long for one row becomes `id`, `id+1` and so on."""
+    facts, prepared, ids = [], [], {fact.id for fact in bundle.facts}
+    for fact in bundle.facts:
+        message = Message(fact.text, fact.type, fact.time, fact.role, fact.speaker, fact.event)
+        for piece, text in enumerate(passages(fact.text)):
+            uid = f"{fact.id}+{piece}" if piece else fact.id
+            if piece and (uid in ids or _has_any(db, [uid])):
+                uid = uuid.uuid4().hex
+            prepared.append(PreparedPassage.of(uid, message, fact.passage + piece, text))
+            facts.append(fact)
+    document = Document(bundle.document, bundle.project, (), bundle.harness, bundle.session, bundle.turn)
+    rows = table.insert(db, [(document, prepared)])
+    for row, fact in zip(rows, facts, strict=True):
+        db.execute("UPDATE memories SET state = ?1 WHERE id = ?2 AND state != ?1", (fact.state, row["id"]))
         if fact.state not in ("active", "repeat"):
             _link_repeats(db, row, fact)
-    return stored
+    return rows
 
 
 def _link_repeats(db: Connection, row: Row, fact: Fact) -> None:
@@ -151,7 +149,6 @@ def _link_repeats(db: Connection, row: Row, fact: Fact) -> None:
 
 def _add_observation(db: Connection, observation: Observation) -> bool:
     tier = observation.project
-    # A fact that was too long for one row is `id`, `id+1` and so on.
     pieces = "SELECT id FROM memories WHERE (uid = ?1 OR uid > ?1 || '+' AND uid < ?1 || ',') AND +project = ?2 "
     held = pieces + "AND +state IN ('active', 'repeat') AND +type != 'observation'"
     cited = [[row["id"] for row in db.execute(held, (source, tier.id))] for source in observation.sources]

@@ -12,22 +12,21 @@ import structlog
 from recalld.backends.embedded import table
 from recalld.backends.embedded.archive import EmbeddedArchive
 from recalld.backends.embedded.distil.consolidation import Consolidator
-from recalld.backends.embedded.erasure import EmbeddedErasure
 from recalld.backends.embedded.facts import EmbeddedFacts
 from recalld.backends.embedded.index.lanes import KeywordLane, VectorLane
 from recalld.backends.embedded.index.searcher import QUERIES_AT_ONCE, Searcher
 from recalld.backends.embedded.index.vector_file import VectorFile, VectorsDamaged
+from recalld.backends.embedded.local_store import INDEX_FOLDER
+from recalld.backends.embedded.rereading import Rereader
 from recalld.backends.embedded.summaries import EmbeddedModels, EmbeddedPages
 from recalld.backends.embedded.summary_text import SummaryWriter
 from recalld.config.settings import LiveSettings
 from recalld.errors import RecalldError
 from recalld.health import Finding
-from recalld.language.message_kinds import rules_among
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
 from recalld.memory.summaries import Reflection, Strategy
 from recalld.memory.types import Document, Match, Memory, Project, Query
-from recalld.memory.work import NoRemoteWork
 from recalld.search.encoder import Reranker
 from recalld.search.keywords import IndexDamaged, KeywordIndex
 from recalld.search.semantic import Semantic
@@ -35,19 +34,19 @@ from recalld.store.database import Database
 
 log = structlog.get_logger()
 
-INDEX_FOLDER = "index"
 _INDEXING_SECONDS = 3
 
 
 class EmbeddedBackend:
     name = "embedded"
     context_deadline_ms = 1500
+    server = None
 
     def __init__(self, home: Path, db: Database, semantic: Semantic, settings: LiveSettings) -> None:
         """Blocks while it opens the indexes."""
         self._db = db
         self._semantic = semantic
-        folder, store = home / INDEX_FOLDER, db.read_here(table.identity)
+        folder, store = home / INDEX_FOLDER, db.identity
         keywords = KeywordIndex(folder / "keywords", store)
         vectors = VectorFile(folder / "vectors.db", f"{store}/{semantic.model.identity}")
         self._keyword_lane = KeywordLane(db, semantic, keywords)
@@ -62,18 +61,19 @@ class EmbeddedBackend:
         self.models = EmbeddedModels(db, self._writer)
         self.pages = EmbeddedPages(db, self._writer)
         self.archive = EmbeddedArchive(db, self.pages, self._changed)
-        self.erasure = EmbeddedErasure(self._keyword_lane, self._vector_lane)
-        self.work = NoRemoteWork()
+        self._rereader = Rereader(db, semantic.priority, self._changed)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as lanes:
             lanes.create_task(self._keyword_lane.run(), name="keyword-index")
             lanes.create_task(self._vector_lane.run(), name="vector-index")
+            lanes.create_task(self._rereader.run(), name="rereading")
             await self._warm_up()
 
     async def retain(self, documents: Sequence[Document]) -> None:
-        rules = await asyncio.to_thread(rules_among, table.passages_of(documents), self._semantic.priority.give_way)
-        await self._db.write(table.insert, documents, rules)
+        give_way = self._semantic.priority.give_way
+        prepared = await asyncio.to_thread(lambda: [table.prepare(document, give_way) for document in documents])
+        await self._db.write(table.insert, prepared)
         self._changed()
 
     async def withdraw(self, project: Project, document: str) -> None:
@@ -81,6 +81,8 @@ class EmbeddedBackend:
         self._changed()
 
     async def await_indexes(self, *, fully: bool = True) -> None:
+        if fully:
+            await self._rereader.done.wait()
         revision = await self._db.read(table.latest_revision)
         await self._keyword_lane.reach(revision)
         if fully and await self._semantic.await_encoder():
@@ -100,8 +102,9 @@ class EmbeddedBackend:
     async def reflect(self, query: Query) -> Reflection:
         return await self._writer.reflect(query)
 
-    async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
-        return set()
+    async def scrub(self) -> None:
+        await self._keyword_lane.scrub()
+        await self._vector_lane.scrub()
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
         return await self._db.read(table.of_document, project, document)
@@ -127,7 +130,8 @@ class EmbeddedBackend:
         return await self._db.read(table.count)
 
     async def findings(self) -> list[Finding]:
-        return [found for part in (self._keyword_lane, self._vector_lane, self._llm) for found in await part.findings()]
+        parts = (self._keyword_lane, self._vector_lane, self._rereader, self._llm)
+        return [found for part in parts for found in await part.findings()]
 
     async def close(self) -> None:
         for close in (

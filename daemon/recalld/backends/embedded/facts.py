@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from datetime import datetime
+from functools import cache
 from sqlite3 import Row
 
 from recalld.backends.embedded import repeats, table
@@ -11,10 +12,9 @@ from recalld.language.message_kinds import REPLY_BYTES
 from recalld.language.wording import plain_form
 from recalld.memory.facts import MemoryPage, Retirement, Selection, StoredMemory
 from recalld.memory.types import Project, Source
-from recalld.store.database import Connection, Database
+from recalld.store.database import AMONG, Connection, Database
 
 _BATCH = 2000
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _COLUMNS = f"""memories.*, (SELECT label FROM projects WHERE projects.id = memories.project) AS label,
     iif(type = 'observation', (SELECT json_group_array(cited.uid) FROM evidence
         JOIN memories AS cited ON cited.id = fact WHERE observation = memories.id), NULL) AS sources,
@@ -22,7 +22,7 @@ _COLUMNS = f"""memories.*, (SELECT label FROM projects WHERE projects.id = memor
         (SELECT text FROM memories AS asked WHERE asked.id = memories.previous), NULL) AS question,
     form IN ('reply', 'filler') OR EXISTS (SELECT 1 FROM memories AS reply
         WHERE reply.previous = memories.id AND reply.form = 'reply' AND reply.state = 'active') AS half_of_exchange"""
-_FACT = "SELECT * FROM memories WHERE uid = ? AND +project = ? AND type != 'observation'"
+_FACT = f"SELECT *, {repeats.COMPARED} FROM memories WHERE uid = ? AND +project = ? AND type != 'observation'"
 
 
 class EmbeddedFacts:
@@ -33,7 +33,7 @@ class EmbeddedFacts:
         self._changed = changed
 
     async def get(self, tier: Project, ids: Sequence[str]) -> list[StoredMemory]:
-        return await self._db.read(_select, f"uid {_AMONG} AND +project = ?", [json.dumps(list(ids)), tier.id])
+        return await self._db.read(_select, f"uid {AMONG} AND +project = ?", [json.dumps(list(ids)), tier.id])
 
     async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
         return await self._db.read(_listing, selection, limit, offset)
@@ -41,7 +41,7 @@ class EmbeddedFacts:
     async def scan(self, selection: Selection) -> AsyncIterator[list[StoredMemory]]:
         ids = await self._db.read(_ids, selection)
         for start in range(0, len(ids), _BATCH):
-            yield await self._db.read(_select, f"id {_AMONG}", [json.dumps(ids[start : start + _BATCH])])
+            yield await self._db.read(_select, f"id {AMONG}", [json.dumps(ids[start : start + _BATCH])])
 
     async def conversation(self, record: StoredMemory, around: int) -> list[StoredMemory]:
         return await self._db.read(_conversation, record, around)
@@ -95,8 +95,8 @@ def _record(row: Row) -> StoredMemory:
 def _where(selection: Selection) -> tuple[str, list[object]]:
     conditions: dict[str, object] = {
         "project = ?": selection.tier.id if selection.tier else None,
-        f"state {_AMONG}": json.dumps(selection.states),
-        f"type {_AMONG}": json.dumps(selection.types),
+        f"state {AMONG}": json.dumps(selection.states),
+        f"type {AMONG}": json.dumps(selection.types),
         "epoch >= ?": selection.since and selection.since.timestamp(),
         "epoch < ?": selection.before and selection.before.timestamp(),
     } | _holding(selection.containing)
@@ -153,14 +153,14 @@ def _retire(db: Connection, tier: Project, uids: Sequence[str], state: Retiremen
 
 
 def _repeats(db: Connection, fact: Row, retired: bool = False) -> list[Row]:
-    """A fingerprint ignores all spacing, even that which changes a command."""
     among = "replaced_by = ?3 AND state IN ('retracted', 'superseded')" if retired else "state IN ('active', 'repeat')"
     rows = db.execute(
-        "SELECT id, uid, text FROM memories INDEXED BY memories_by_fingerprint "
+        f"SELECT id, uid, {repeats.COMPARED} FROM memories INDEXED BY memories_by_fingerprint "
         f"WHERE project = ?1 AND fingerprint = ?2 AND id != ?3 AND {among}",
         (fact["project"], fact["fingerprint"], fact["id"]),
     )
-    return [row for row in rows if row["text"] == fact["text"] or plain_form(row["text"]) == plain_form(fact["text"])]
+    plain = cache(plain_form)
+    return [row for row in rows if repeats.wording(row, plain) == repeats.wording(fact, plain)]
 
 
 def _repeats_of(db: Connection, fact: StoredMemory, retired: bool) -> list[str]:
@@ -192,11 +192,11 @@ def _correct(db: Connection, tier: Project, uid: str, text: str, with_repeats: b
     if fact := db.execute(_FACT, (uid, tier.id)).fetchone():
         if with_repeats:
             _retire_repeats(db, fact, "superseded")
-        table.rewrite(db, fact["id"], text)
+        table.rewrite(db, fact, text)
         repeats.regroup(db, [fact])
 
 
 def _derive_again(db: Connection, tier: Project, uids: Sequence[str]) -> None:
-    chosen, values = f"uid {_AMONG} AND +project = ?", (json.dumps(list(uids)), tier.id)
+    chosen, values = f"uid {AMONG} AND +project = ?", (json.dumps(list(uids)), tier.id)
     db.execute(f"INSERT INTO lapsed_facts SELECT id FROM memories WHERE {chosen}", values)
     db.execute(f"UPDATE memories SET form = form WHERE {chosen}", values)  # A new revision, so that it is read again.

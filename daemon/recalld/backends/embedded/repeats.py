@@ -1,6 +1,6 @@
 """Exact repeats within one project's tier show as the newest. The others stay, in the state `repeat`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from sqlite3 import Row
 
@@ -10,6 +10,9 @@ from recalld.store.database import Connection
 
 _MARK = "marks.repeats"
 _REVISIONS_AT_ONCE = 1000
+# Equal fingerprints are not enough. They ignore all spacing, even that which changes a command, and one that was
+# taken before its memory was read as a reply leaves out the question.
+COMPARED = "text, iif(form = 'reply', (SELECT text FROM memories AS q WHERE q.id = memories.previous), NULL) AS asked"
 
 
 def waiting(db: Connection) -> bool:
@@ -25,7 +28,7 @@ def fold_some(db: Connection) -> bool:
         (mark, _REVISIONS_AT_ONCE),
     ).fetchall()
     regroup(db, [row for row in rows if row["state"] == "active"])
-    counters.add(db, _MARK, rows[-1]["number"] - mark if rows else 0)
+    counters.put(db, _MARK, rows[-1]["number"] if rows else mark)
     return len(rows) == _REVISIONS_AT_ONCE
 
 
@@ -34,20 +37,24 @@ def regroup(db: Connection, members: Iterable[Row]) -> None:
     plain = cache(plain_form)
     for group in {(row["project"], row["fingerprint"]) for row in members}:
         rows = db.execute(
-            "SELECT id, state, replaced_by, text FROM memories WHERE project = ? AND fingerprint = ? "
+            f"SELECT id, state, replaced_by, {COMPARED} FROM memories WHERE project = ? AND fingerprint = ? "
             "AND state IN ('active', 'repeat') ORDER BY epoch DESC, id DESC",
             group,
         ).fetchall()
-        by_text: dict[str, dict[bytes | None, int]] = {}
+        by_text: dict[tuple[str, ...], dict[bytes | None, int]] = {}
         for row in rows:
-            # A fingerprint ignores all spacing, even that which changes a command.
-            newest_by_reply = by_text.setdefault(plain(row["text"]) if len(rows) > 1 else "", {})
+            newest_by_reply = by_text.setdefault(wording(row, plain) if len(rows) > 1 else (), {})
             # A short reply is found through its question, which therefore stays unless it got that reply again.
             newest_by_reply.setdefault(None, row["id"])
             newest = newest_by_reply.setdefault(_reply_to(db, row) if len(rows) > 1 else None, row["id"])
             wanted = ("active", None) if newest == row["id"] else ("repeat", newest)
             if (row["state"], row["replaced_by"]) != wanted:
                 db.execute("UPDATE memories SET state = ?, replaced_by = ? WHERE id = ?", (*wanted, row["id"]))
+
+
+def wording(row: Row, plain: Callable[[str], str]) -> tuple[str, ...]:
+    """What exact repeats have in common, of a row with the columns COMPARED."""
+    return plain(row["text"]), *(row["asked"] or "").split()
 
 
 def _reply_to(db: Connection, row: Row) -> bytes | None:

@@ -2,33 +2,45 @@
 
 import hashlib
 import json
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from sqlite3 import Row
 
-from recalld.backends.embedded import repeats
-from recalld.language import message_kinds
+from recalld.backends.embedded import forms, repeats
+from recalld.backends.embedded.forms import FormInContext, PreparedPassage
+from recalld.language.message_kinds import is_short
 from recalld.language.passages import passages
-from recalld.memory.types import Document, Memory, Message, Project, Source
-from recalld.store.database import Connection
+from recalld.memory.types import Document, Memory, Project, Source
+from recalld.store.database import AMONG, Connection
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
-_PREVIOUS = "id, role, speaker, text, form, previous"
-
-
-def passages_of(documents: Sequence[Document]) -> Iterator[str]:
-    return (text for document in documents for message in document.messages for text in passages(message.text))
+PreparedDocument = tuple[Document, Sequence[PreparedPassage]]
 
 
-def insert(db: Connection, documents: Sequence[Document], rules: Container[str]) -> None:
-    for document in documents:
-        known = "SELECT 1 FROM memories INDEXED BY memories_by_document WHERE document = ? AND project = ?"
-        if db.execute(known, (document.id, document.project.id)).fetchone():
-            continue
-        previous = _last_before(db, document)
-        for position, message in enumerate(document.messages):
-            for number, text in enumerate(passages(message.text)):
-                previous = _insert_passage(db, document, message, (position, number), text, previous, rules)
+def prepare(document: Document, between: Callable[[], None] = lambda: None) -> PreparedDocument:
+    """Blocks. `between` is called before each passage."""
+    prepared = []
+    for position, message in enumerate(document.messages):
+        for number, text in enumerate(passages(message.text)):
+            between()
+            uid = digest([document.project.id, document.id, (position, number)]).hex()[:20]
+            prepared.append(PreparedPassage.of(uid, message, number, text))
+    return document, prepared
+
+
+def insert(db: Connection, documents: Iterable[PreparedDocument]) -> list[Row]:
+    """Gives the new rows. A document that is here already has none."""
+    rows = []
+    for document, prepared in documents:
+        if not has_document(db, document.project, document.id):
+            previous = forms.last_said(db, document.project.id, document.harness, document.session, document.turn)
+            for passage in prepared:
+                rows.append(previous := _insert_passage(db, document, passage, forms.decide(db, passage, previous)))
+    return rows
+
+
+def has_document(db: Connection, project: Project, document: str) -> bool:
+    query = "SELECT 1 FROM memories INDEXED BY memories_by_document WHERE document = ? AND project = ?"
+    return bool(db.execute(query, (document, project.id)).fetchone())
 
 
 def withdraw(db: Connection, project: Project, document: str) -> None:
@@ -40,20 +52,13 @@ def withdraw(db: Connection, project: Project, document: str) -> None:
     repeats.regroup(db, rows.fetchall())
 
 
-def rewrite(db: Connection, memory: int, text: str) -> None:
-    """It keeps its place in the conversation, so a short answer still has its question."""
-    row = db.execute("SELECT * FROM memories WHERE id = ?", (memory,)).fetchone()
-    message = Message(text, row["type"], datetime.fromisoformat(row["time"]), row["role"], row["speaker"])
-    previous = db.execute(f"SELECT {_PREVIOUS} FROM memories WHERE id = ?", (row["previous"],)).fetchone()
-    question = _question(previous, message)
-    if row["form"] == "reply" and previous and message_kinds.is_short(text):
-        form: message_kinds.Form = "reply"
-        question = previous["text"]
-    else:
-        form = message_kinds.form_of(text, message_kinds.awaits_answer(question), message_kinds.rules_among([text]))
+def rewrite(db: Connection, row: Row, text: str) -> None:
+    passage = PreparedPassage.of_row(row, text)
+    decided = forms.decide_again(db, passage, row, corrected=True)
     db.execute(
-        "UPDATE memories SET text = ?, form = ?, fingerprint = ?, state = 'active', replaced_by = NULL WHERE id = ?",
-        (text, form, _fingerprint(message, text, form, question), memory),
+        "UPDATE memories SET text = ?, form = ?, previous = ?, fingerprint = ?, state = 'active', replaced_by = NULL "
+        "WHERE id = ?",
+        (text, decided.form, decided.previous, _fingerprint(passage, decided), row["id"]),
     )
 
 
@@ -63,7 +68,7 @@ def put_observation(db: Connection, tier: Project, text: str, facts: Sequence[in
     uid = fingerprint.hex()[:20]
     db.execute(
         "INSERT INTO memories (uid, project, type, time, epoch, document, passage, form, fingerprint, text) "
-        f"SELECT ?, project, 'observation', time, epoch, ?, 0, 'statement', ?, ? FROM memories WHERE id {_AMONG} "
+        f"SELECT ?, project, 'observation', time, epoch, ?, 0, 'statement', ?, ? FROM memories WHERE id {AMONG} "
         "ORDER BY epoch DESC LIMIT 1 ON CONFLICT DO UPDATE SET time = excluded.time, epoch = excluded.epoch "
         "WHERE epoch != excluded.epoch",
         (uid, f"observation-{uid}", fingerprint, text, json.dumps(list(facts))),
@@ -72,7 +77,7 @@ def put_observation(db: Connection, tier: Project, text: str, facts: Sequence[in
 
 
 def delete(db: Connection, project: Project, uids: Sequence[str]) -> int:
-    query = f"DELETE FROM memories WHERE uid {_AMONG} AND +project = ? RETURNING project, fingerprint"
+    query = f"DELETE FROM memories WHERE uid {AMONG} AND +project = ? RETURNING project, fingerprint"
     rows = db.execute(query, (json.dumps(list(uids)), project.id)).fetchall()
     repeats.regroup(db, rows)
     return len(rows)
@@ -84,7 +89,7 @@ def delete_project(db: Connection, project: Project) -> int:
 
 
 def by_ids(db: Connection, ids: Iterable[int]) -> dict[int, Row]:
-    return {row["id"]: row for row in db.execute(f"SELECT * FROM memories WHERE id {_AMONG}", (json.dumps(list(ids)),))}
+    return {row["id"]: row for row in db.execute(f"SELECT * FROM memories WHERE id {AMONG}", (json.dumps(list(ids)),))}
 
 
 def of_document(db: Connection, project: Project, document: str) -> list[Memory]:
@@ -105,6 +110,10 @@ def changes(db: Connection, after: int, limit: int) -> list[Row]:
     ).fetchall()
 
 
+def latest_id(db: Connection) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM memories").fetchone()[0])
+
+
 def latest_revision(db: Connection) -> int:
     return int(db.execute("SELECT coalesce(max(number), 0) FROM revisions").fetchone()[0])
 
@@ -119,11 +128,6 @@ def tier_revision(db: Connection, tier: Project) -> int:
     return int(db.execute("SELECT coalesce(max(number), 0) FROM revisions WHERE project = ?", (tier.id,)).fetchone()[0])
 
 
-def identity(db: Connection) -> str:
-    """Tells this store from any other, so that an index made from another is not used."""
-    return str(db.execute("SELECT store FROM identity").fetchone()[0])
-
-
 def memory_of(row: Row, score: float = 0) -> Memory:
     return Memory(
         id=row["uid"],
@@ -136,77 +140,28 @@ def memory_of(row: Row, score: float = 0) -> Memory:
     )
 
 
-def _last_before(db: Connection, document: Document) -> Row | None:
-    """The end of the document's own turn if part of that is here already, else the end of its session."""
-    row: Row | None = db.execute(
-        f"SELECT {_PREVIOUS} FROM (SELECT * FROM memories INDEXED BY memories_by_session "
-        "WHERE session = ? AND project = ? AND harness IS ? ORDER BY id DESC LIMIT 20) "
-        "WHERE state != 'aborted' ORDER BY turn IS ? DESC, id DESC LIMIT 1",
-        (document.session, document.project.id, document.harness, document.turn),
-    ).fetchone()
-    return row
-
-
-def _said_something(db: Connection, row: Row) -> Row:
-    """The memory itself or, if it only acknowledges, what it acknowledges."""
-    if row["form"] != "filler":
-        return row
-    return db.execute(f"SELECT {_PREVIOUS} FROM memories WHERE id = ?", (row["previous"],)).fetchone() or row
-
-
-def _insert_passage(
-    db: Connection,
-    document: Document,
-    message: Message,
-    place: tuple[int, int],
-    text: str,
-    previous: Row | None,
-    rules: Container[str],
-) -> Row:
-    question = _question(previous, message)
-    form = message_kinds.form_of(text, message_kinds.awaits_answer(question), rules)
-    if previous and place[1]:
-        form = "bulk" if previous["form"] == "bulk" and message_kinds.is_short(text) else form  # The tail of a paste.
-    elif previous and message.role == "user" and message_kinds.corrects(text):
-        previous = _said_something(db, previous)
-        form, question = "reply", previous["text"]
+def _insert_passage(db: Connection, document: Document, passage: PreparedPassage, decided: FormInContext) -> Row:
+    message = passage.message
     row: Row = db.execute(
-        "INSERT INTO memories (uid, project, type, time, epoch, role, speaker, harness, session, event, turn, "
-        "document, passage, previous, form, fingerprint, text) "
-        f"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING {_PREVIOUS}",
+        "INSERT INTO memories (uid, passage, text, form, previous, fingerprint, "
+        "type, time, epoch, role, speaker, event, document, project, harness, session, turn) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
         (
-            digest([document.project.id, document.id, place]).hex()[:20],
-            document.project.id,
-            message.type,
-            message.time.isoformat(),
-            message.time.timestamp(),
-            message.role,
-            message.speaker,
-            document.harness,
-            document.session,
-            message.event,
-            document.turn,
-            document.id,
-            place[1],
-            previous["id"] if previous else None,
-            form,
-            _fingerprint(message, text, form, question),
-            text,
+            *(passage.uid, passage.number, passage.text),
+            *(decided.form, decided.previous, _fingerprint(passage, decided)),
+            *(message.type, message.time.isoformat(), message.time.timestamp()),
+            *(message.role, message.speaker, message.event),
+            *(document.id, document.project.id, document.harness, document.session, document.turn),
         ),
     ).fetchall()[0]
     return row
 
 
-def _question(previous: Row | None, message: Message) -> str:
-    """What the other side said just before."""
-    answers = previous and (previous["role"], previous["speaker"]) != (message.role, message.speaker)
-    return previous["text"] if previous and answers else ""
-
-
-def _fingerprint(message: Message, text: str, form: message_kinds.Form, question: str) -> bytes:
+def _fingerprint(passage: PreparedPassage, decided: FormInContext) -> bytes:
     # "Yes, do that" says the same again only if it answers the same. A short statement may be an answer too.
-    leans = form in ("reply", "filler") or (message_kinds.is_short(text) and message.role == "assistant")
-    return digest([message.type, message.speaker, text.split(), question.split() if leans else None])
+    message = passage.message
+    leans = decided.form in ("reply", "filler") or (is_short(passage.text) and message.role == "assistant")
+    return digest([message.type, message.speaker, passage.text.split(), decided.question.split() if leans else None])
 
 
 def digest(parts: object) -> bytes:

@@ -39,6 +39,7 @@ class HindsightBackend:
     context_deadline_ms = DEADLINE_MS
 
     def __init__(self, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
+        self.server = self
         self._db = db
         self._settings = settings
         self._client = client = ServerClient(settings)
@@ -98,6 +99,9 @@ class HindsightBackend:
             held = {session for one, session in named.items() if one not in own}
             self._held[place] = held
         return held.intersection(sessions)
+
+    async def scrub(self) -> None:
+        self._generated.changed()
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
         place = await self._banks.to_read(project)

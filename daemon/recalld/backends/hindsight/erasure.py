@@ -50,9 +50,6 @@ class ServerErasure:
             await self._remove_operations(bank, doomed)
             await self._delete_documents(BankLocation(bank, "everything"), doomed)
 
-    async def scrub(self) -> None:
-        self._generated.changed()
-
     async def move(self, source: Project, target: Project) -> None:
         await self._mover.move(source, target)
 

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 
 from recalld.memory.types import Document
-from recalld.store.database import Connection
+from recalld.store.database import AMONG, Connection
 
-_LISTED = "document IN (SELECT value FROM json_each(?))"
+_LISTED = f"document {AMONG}"
 
 
 def carriers(db: Connection, bank: str, documents: Sequence[str]) -> dict[str, str | None]:

@@ -60,7 +60,7 @@ def adopt(
         output.say("Nothing was written." if changed else f"{loaded.file} already has these.")
     else:
         output.say(f"Saved in {loaded.file}. Restart recalld, then check `recalld status`.")
-        if loaded.settings.backend == "embedded":
+        if not loaded.settings.uses_server:
             output.say("Memories in the embedded store stay there, and are not read while Hindsight is the back end.")
 
 

@@ -11,7 +11,7 @@ from recalld.language import rule_markers, terms
 from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.types import Project
 from recalld.ranking.lasting import Claim
-from recalld.store.database import Connection
+from recalld.store.database import AMONG, Connection
 
 _RULES = rule_markers.VERSION * 1000 + terms.VERSION
 _REVISIONS_AT_ONCE = 1000
@@ -100,8 +100,7 @@ def replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str |
         db.execute("DELETE FROM evidence WHERE observation = ?", (memory,))
         db.execute("INSERT INTO evidence SELECT DISTINCT ?, value FROM json_each(?)", (memory, cited))
     db.execute(
-        "DELETE FROM memories WHERE project = ? AND state = 'active' AND type = 'observation' "
-        "AND id NOT IN (SELECT value FROM json_each(?))",
+        f"DELETE FROM memories WHERE project = ? AND state = 'active' AND type = 'observation' AND id NOT {AMONG}",
         (tier.id, json.dumps(kept)),
     )
     db.execute("UPDATE consolidations SET basis = ? WHERE project = ?", (basis, tier.id))
@@ -115,7 +114,7 @@ def ranked(db: Connection, tier: Project, kinds: Sequence[str]) -> list[tuple[Ro
     """Observations of these kinds, the most important first, each with its facts, the newest first."""
     rows = db.execute(
         "SELECT id, text, time FROM memories JOIN observations ON memory = id WHERE project = ? AND state = 'active' "
-        "AND type = 'observation' AND kind IN (SELECT value FROM json_each(?)) ORDER BY rank",
+        f"AND type = 'observation' AND kind {AMONG} ORDER BY rank",
         (tier.id, json.dumps(list(kinds))),
     ).fetchall()
     facts = "SELECT memories.* FROM evidence JOIN memories ON id = fact WHERE observation = ? ORDER BY epoch DESC"

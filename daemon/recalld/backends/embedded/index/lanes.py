@@ -86,9 +86,7 @@ class Lane(ABC):
             message = f"The {self.name} index cannot be written: {self._error}"
             return [Finding("index_failed", message, "Free some disk space. recalld keeps trying.")]
         behind = await self._db.read(table.latest_revision) - self._index.mark
-        if self.able and behind > _NOTICEABLE_BACKLOG:
-            return [Finding("indexing", f"About {behind} memories await the {self.name} index.", "Wait.", False)]
-        return []
+        return backlog_findings(behind if self.able else 0, f"the {self.name} index")
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -179,6 +177,11 @@ class VectorLane(Lane):
             for memory, (row, digest) in present.items()
         ]
         self._index.update(entries, [row["memory"] for row in rows if row["text"] is None], rows[-1]["number"])
+
+
+def backlog_findings(memories: int, awaited: str) -> list[Finding]:
+    finding = Finding("indexing", f"About {memories} memories await {awaited}.", "Wait.", False)
+    return [finding] if memories > _NOTICEABLE_BACKLOG else []
 
 
 def _wording(row: Row) -> tuple[str, str, bool]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from recalld.errors import StorageError
 from recalld.search.keywords import IndexDamaged
 from recalld.search.vectors import Embedding
-from recalld.store.database import Connection, Connections, DatabaseDamaged
+from recalld.store.database import AMONG, Connection, Connections, DatabaseDamaged
 
 _SCHEMA = """
     CREATE TABLE progress (made_from TEXT NOT NULL, mark INTEGER NOT NULL);
@@ -25,7 +25,6 @@ _SCHEMA = """
     CREATE INDEX vectors_by_project ON vectors (project, revision);
     CREATE TABLE sentences (memory INTEGER PRIMARY KEY REFERENCES vectors ON DELETE CASCADE, vectors BLOB NOT NULL);
 """
-_AMONG = "IN (SELECT value FROM json_each(?))"
 _PRAGMAS = ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON")
 
 
@@ -85,7 +84,7 @@ class VectorFile:
     def update(self, entries: Sequence[StoredVector], removed: Iterable[int], mark: int) -> None:
         with self._transaction() as db:
             db.execute(
-                f"DELETE FROM vectors WHERE memory {_AMONG}",
+                f"DELETE FROM vectors WHERE memory {AMONG}",
                 (json.dumps([*removed, *(e.memory for e in entries)]),),
             )
             for entry in entries:
@@ -99,7 +98,7 @@ class VectorFile:
     def keep_only(self, memories: Sequence[int]) -> None:
         """The others leave the write-ahead log too."""
         with self._transaction() as db:
-            db.execute(f"DELETE FROM vectors WHERE memory NOT {_AMONG}", (json.dumps(memories),))
+            db.execute(f"DELETE FROM vectors WHERE memory NOT {AMONG}", (json.dumps(memories),))
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise StorageError(f"{self._connections.file} is being read by another program. Close that.")
 
@@ -108,7 +107,7 @@ class VectorFile:
         with self._transaction() as db:
             rows = db.execute(
                 "SELECT digest, whole, sentences.vectors FROM vectors LEFT JOIN sentences USING (memory) "
-                f"WHERE memory {_AMONG}",
+                f"WHERE memory {AMONG}",
                 (json.dumps(list(memories)),),
             )
             return {digest: Embedding(whole, sentences or b"") for digest, whole, sentences in rows}
@@ -123,7 +122,7 @@ class VectorFile:
 
     def sentences(self, memories: Iterable[int]) -> list[sqlite3.Row]:
         with self._transaction() as db:
-            query = f"SELECT memory, vectors FROM sentences WHERE memory {_AMONG}"
+            query = f"SELECT memory, vectors FROM sentences WHERE memory {AMONG}"
             return db.execute(query, (json.dumps(list(memories)),)).fetchall()
 
     @contextmanager

@@ -2,12 +2,13 @@
 
 import json
 
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.memory.types import Project
 from recalld.store.database import Connection
 
 _TABLES_BY_PROJECT = """
     SELECT tables.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
-    WHERE tables.type = 'table' AND columns.name = 'project' AND tables.name != 'revisions'
+    WHERE tables.type = 'table' AND columns.name = 'project'
 """
 
 
@@ -19,19 +20,14 @@ def rename(db: Connection, project: Project, label: str) -> None:
 
 
 def merge(db: Connection, source: Project, target: Project) -> None:
-    """Where both have a row under one key, such as a built-in model, the target's stays."""
+    """Where both have a row under one key, the target's stays."""
     ids = {"source": source.id, "target": target.id}
-    # What was distilled is made again from the facts of both.
-    db.execute("DELETE FROM memories WHERE project = :source AND type = 'observation'", ids)
-    db.execute("DELETE FROM consolidations WHERE project IN (:source, :target)", ids)
-    db.execute("UPDATE summaries SET revision = NULL, basis = NULL WHERE project = :source", ids)
+    LocalStore(db).merge(source, target)
     for turn, documents in db.execute("SELECT id, documents FROM turns WHERE documents != '[]'").fetchall():
         pairs = json.loads(documents)
         if (moved := [[target.id if at == source.id else at, document] for at, document in pairs]) != pairs:
             db.execute("UPDATE turns SET documents = ? WHERE id = ?", (json.dumps(moved), turn))
-    # Moving memories fires triggers, which OR IGNORE would reach.
-    db.execute("UPDATE memories SET project = :target WHERE project = :source", ids)
-    for (table,) in db.execute(_TABLES_BY_PROJECT).fetchall():
+    for table in sorted({name for (name,) in db.execute(_TABLES_BY_PROJECT)} - LocalStore.TABLES_BY_PROJECT):
         db.execute(f"UPDATE OR IGNORE {table} SET project = :target WHERE project = :source", ids)
         db.execute(f"DELETE FROM {table} WHERE project = :source", ids)
     db.execute("UPDATE projects SET claimed = 1 WHERE id = ?1 AND ?1 IN (SELECT project FROM checkouts)", (target.id,))
