@@ -98,13 +98,13 @@ class Sweep:
         """Whether the record of what prompts were given holds any of it. A running daemon empties that instead."""
         rows = self._db.execute(
             "SELECT session, project, entry AS text, (SELECT json_group_array(json_extract(value, '$.memory.id')) "
-            "FROM json_each(entry, '$.candidates')) AS memories FROM injections UNION ALL "
+            "FROM json_each(entry, '$.candidates')) AS uids FROM injections UNION ALL "
             "SELECT session, project, text, '[]' FROM given LEFT JOIN sessions ON name = session WHERE text IS NOT NULL"
         )
         return any(
             self._is_named(row)
             or self._holds(row["project"], row["text"])
-            or any(self._tombstone.has("memory", uid) for uid in json.loads(row["memories"]))
+            or any(self._tombstone.has("memory", uid) for uid in json.loads(row["uids"]))
             for row in rows
         )
 

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -42,6 +43,7 @@ _PASSING_FAULTS = {
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 _DAMAGE_POLL_SECONDS = 2
 _CHECKPOINT_ATTEMPTS = 5
+_VERIFIED_SECONDS = 0.02  # The reads of one query share one look at the files.
 _REMEDY = "Free some disk space, or close the program that holds the file; recalld carries on by itself."
 
 
@@ -74,6 +76,10 @@ class Connections:
             connection.execute(begin)
             with connection:
                 yield connection
+
+    def is_open(self) -> bool:
+        """For this thread."""
+        return hasattr(self._local, "connection")
 
     def own(self) -> Connection:
         if (connection := getattr(self._local, "connection", None)) is None:
@@ -117,6 +123,7 @@ class Database:
         self._write_thread = ThreadPoolExecutor(1, "database-writer")
         self._read_threads = ThreadPoolExecutor(3, "database-reader")
         self._write_failure: StorageError | None = None
+        self._verified_until = 0.0
 
     async def open(self) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -212,7 +219,10 @@ class Database:
 
     def read_here(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         """As `read`, for code that is already on a worker thread."""
-        self.verify_files()  # A thread's first read opens the file by its path.
+        # A thread's first read opens the file by its path. Every write looks for itself, before and after.
+        if (now := time.monotonic()) > self._verified_until or not self._readers.is_open():
+            self.verify_files()
+            self._verified_until = now + _VERIFIED_SECONDS
         with self._readers.transaction() as connection:
             return work(connection, *arguments)
 
