@@ -65,7 +65,7 @@ def stopping_if_displaced(db: Database) -> Iterator[None]:
 def _stop(db: Database, files: OpenFiles, error: Displaced) -> NoReturn:
     message = str(error)
     try:
-        if aside := _settle_log(db, files):
+        if aside := _secure_log(db, files):
             message += f" The write-ahead log did not belong to the database beside it, and is now {aside}."
     except (OSError, StorageError):
         message += " The write-ahead log may not belong to the database beside it. Run `recalld doctor`."
@@ -74,7 +74,7 @@ def _stop(db: Database, files: OpenFiles, error: Displaced) -> NoReturn:
         os._exit(error.exit_status)
 
 
-def _settle_log(db: Database, files: OpenFiles) -> Path | None:
+def _secure_log(db: Database, files: OpenFiles) -> Path | None:
     """The log holds the latest commits, and would damage any other database. Gives where one was set aside.
 
     A database and a log that moved together are left alone, since they may be being copied.

@@ -35,6 +35,8 @@ _LEAST_FREE_MIB = 200
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one of doctor's checks."""
+
     name: str
     result: Literal["ok", "warning", "failed"]
     message: str
@@ -59,7 +61,7 @@ def checks() -> Iterator[Check]:
         yield from _daemon(status)
         yield _sockets(Path(client.home))
     if loaded:
-        yield _model(loaded.settings, status)
+        yield _encoder(loaded.settings, status)
     yield _disk(Path(client.home))
     for target in sorted(all_targets(), key=lambda target: not isinstance(target, Service)):
         try:
@@ -133,20 +135,20 @@ def _sockets(home: Path) -> Check:
     return Check("sockets", "ok", f"{places.API_SOCKET} and {places.BUS_SOCKET} take connections.")
 
 
-def _model(settings: Settings, status: StatusJson | None) -> Check:
-    model, remedy = ENCODERS[settings.semantic.model], "Run `recalld model install`."
+def _encoder(settings: Settings, status: StatusJson | None) -> Check:
+    encoder, remedy = ENCODERS[settings.semantic.model], "Run `recalld model install`."
     match status["semantic"] if status else None if settings.semantic.enabled else "off":
         case "off":
             return Check("model", "ok", "Switched off; search is by keywords alone.")
         case "ready":
-            return Check("model", "ok", f"{model.repository} is loaded.")
+            return Check("model", "ok", f"{encoder.repository} is loaded.")
         case "loading":
             return Check("model", "warning", "It is loading; search is by keywords meanwhile.", "Wait for it.")
         case "failed":
             return Check("model", "failed", "It could not be loaded; search is by keywords alone.", remedy)
-    if cache.is_whole(model):
-        return Check("model", "ok", f"{model.repository} is installed.")
-    return Check("model", "warning", f"{model.repository} is missing or damaged.", remedy)
+    if cache.is_whole(encoder):
+        return Check("model", "ok", f"{encoder.repository} is installed.")
+    return Check("model", "warning", f"{encoder.repository} is missing or damaged.", remedy)
 
 
 def _disk(home: Path) -> Check:

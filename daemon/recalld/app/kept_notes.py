@@ -1,7 +1,6 @@
 """Fit a restored database to notes that are newer than it is. Every call blocks."""
 
 import shutil
-import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -14,7 +13,7 @@ from recalld.notes import owners
 from recalld.notes.files import file_of
 from recalld.notes.owners import Owner
 from recalld.store import lineage
-from recalld.store.database import Connection
+from recalld.store.database import Connection, Connections
 from recalld.store.migrate import migrate
 from recalld.store.tombstones import Tombstones
 from recalld.upkeep import backups
@@ -24,11 +23,8 @@ def fit(home: Path, file: Path, added_notes: Path) -> None:
     """A project that had since been merged into another gets its last notes, which are put in `added_notes`."""
     tombstones = Tombstones(home)
     tombstones.load()
-    with closing(sqlite3.connect(file, isolation_level=None)) as db:
-        db.row_factory = sqlite3.Row
-        migrate(db, file)
-        db.execute("PRAGMA foreign_keys = ON")
-        db.execute("PRAGMA secure_delete = ON")
+    with closing(Connections(file, "foreign_keys = ON", "secure_delete = ON")) as connections:
+        migrate(db := connections.own(), file)
         with db:
             db.execute("BEGIN")
             sweep_beside_kept_notes(db, tombstones.all)

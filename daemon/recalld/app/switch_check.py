@@ -37,7 +37,7 @@ class KnownProjects:
 
 
 class SwitchCheck:
-    """Reports such switches to status."""
+    """The reporter of project switches that miss their project."""
 
     def __init__(self, db: Database, reloader: Reloader) -> None:
         self._db = db

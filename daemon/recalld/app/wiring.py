@@ -64,9 +64,9 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
         )
         injections = InjectionLog(home, db)
-        writer_locks = [outbox.turn, backend.server.erasure.turn] if backend.server else [outbox.turn]
+        writer_locks = [outbox.lock, backend.server.erasure.lock] if backend.server else [outbox.lock]
         holders = Holders(
-            backend, notebook.transfer, spool, sessions, injections, upkeep.curator, upkeep.turn, writer_locks
+            backend, notebook.transfer, spool, sessions, injections, upkeep.curator, upkeep.lock, writer_locks
         )
         eraser = Eraser(home, db, holders)
         await eraser.catch_up()
@@ -100,7 +100,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             "spool": spool.run,
             "outbox": outbox.run,
             "backend": backend.run,
-            "models": semantic.run,
+            "encoder": semantic.run,
             "sessions": sessions.run,
             "injections": injections.run,
             "workspaces": workspaces.run,

@@ -13,7 +13,7 @@ from recalld.erasure.leftovers import file_holds
 from recalld.erasure.sweep import Sweep
 from recalld.errors import SetupError
 from recalld.notes.owners import OWNERS_FILE
-from recalld.store.database import DATABASE_FILE, Connection
+from recalld.store.database import DATABASE_FILE, Connection, Connections
 from recalld.store.migrate import migrate
 from recalld.store.tombstones import Tombstone
 from recalld.upkeep import backups
@@ -72,9 +72,8 @@ def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
         leftover.unlink()
     for file in copy.glob(f"{DATABASE_FILE}*"):
         shutil.copyfile(file, scratch / file.name)
-    with closing(sqlite3.connect(scratch / DATABASE_FILE, isolation_level=None)) as db:
-        db.row_factory = sqlite3.Row
-        db.execute("PRAGMA synchronous = OFF")
+    with closing(Connections(scratch / DATABASE_FILE, "synchronous = OFF")) as connections:
+        db = connections.own()
         db.execute("SELECT store FROM identity")  # SQLite takes a missing or empty file for a new database.
         migrate(db, copy / DATABASE_FILE)
         notes = note_files.reached(db, tombstone, copy / places.NOTES)

@@ -37,6 +37,8 @@ _LOOK_SECONDS = 0.05
 
 
 class Stage(IntEnum):
+    """A step of an erasure that a database has been through."""
+
     ROWS_GONE = 1
     FILES_EDITED = 2
     SCRUBBED = 3
@@ -59,7 +61,7 @@ class Holders:
 
 @dataclass(frozen=True)
 class Erased:
-    """What an erasure took, or would take."""
+    """The things that an erasure took, or would take."""
 
     plan: Plan
     notes: list[FoundText]
@@ -67,7 +69,7 @@ class Erased:
 
 
 class Eraser:
-    """Carries erasures out, one at a time."""
+    """The part that carries erasures out, one at a time."""
 
     def __init__(self, home: Path, db: Database, holders: Holders) -> None:
         self._home = home

@@ -24,7 +24,7 @@ from recalld.store.tombstones import IncomingText, Tombstone
 
 @dataclass(frozen=True)
 class ErasureTarget:
-    """Exactly one is set."""
+    """A request to erase memories. Exactly one field is set."""
 
     ids: Sequence[str] = ()
     session: str | None = None
@@ -34,6 +34,8 @@ class ErasureTarget:
 
 @dataclass
 class Plan:
+    """An erasure's tombstone, and all that it will take."""
+
     tombstone: Tombstone = field(default_factory=Tombstone)
     memories: list[StoredMemory] = field(default_factory=list)
     along: list[StoredMemory] = field(default_factory=list)

@@ -30,7 +30,7 @@ _BY_PROJECT = ("history", "displaced", "declined_models", "model_notes")
 
 
 class Sweep:
-    """What one tombstone takes from one database, within one transaction."""
+    """One tombstone's pass over one database, within one transaction."""
 
     def __init__(self, db: Connection, tombstone: Tombstone) -> None:
         self._db = db

@@ -20,7 +20,7 @@ from recalld.store.tombstones import Carrier, IncomingText
 
 
 class Cleaner:
-    """Cleans the lines of one export."""
+    """The filter that masks one export's lines, and leaves out what was forgotten."""
 
     def __init__(self, db: Database, carrier: Carrier, pages: Mapping[str, str]) -> None:
         self._tombstones = db.tombstones
@@ -30,7 +30,7 @@ class Cleaner:
 
     def text(self, said: IncomingText, tier: Project) -> str:
         """Empty if it may not be kept."""
-        if (masked := MaskedText(said.text)).is_barred(self._tombstones, self._placed(said, tier)):
+        if (masked := MaskedText(said.text)).is_barred(self._tombstones, self._with_origin(said, tier)):
             return ""
         return PAGE_LINK.sub(lambda link: self._relinked(link[0]), masked.kept)
 
@@ -60,12 +60,12 @@ class Cleaner:
             if before.id in untouched and (before.text == after.text or self._fact(before, tier, session).text):
                 yield from [fact] if (fact := self._fact(after, tier, session)).text else []
 
-    def _placed(self, said: IncomingText, tier: Project) -> IncomingText:
+    def _with_origin(self, said: IncomingText, tier: Project) -> IncomingText:
         return replace(said, project=self._lineage(tier.id), carrier=self._carrier)
 
     def _untouched(self, message: Sequence[SavedMemory], tier: Project) -> list[SavedMemory]:
         """A forgotten phrase may run from one passage into the next."""
-        said = self._placed(IncomingText("", message[0].time), tier)
+        said = self._with_origin(IncomingText("", message[0].time), tier)
         erasures = [one for one in self._tombstones.all if one.may_follow(said) and one.searches(said.project)]
         touched = {at for erasure in erasures for at in erasure.touched([memory.text for memory in message])}
         return [memory for at, memory in enumerate(message) if at not in touched]

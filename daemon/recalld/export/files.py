@@ -16,6 +16,8 @@ LINE_BYTES = 15 * limits.MIB
 
 @dataclass(frozen=True)
 class Fault:
+    """A line of an export that cannot be used, and why."""
+
     line: int
     cause: str
 

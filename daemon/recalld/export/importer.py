@@ -39,7 +39,7 @@ from recalld.store.tombstones import Carrier, IncomingText
 
 
 class Carried(BaseModel):
-    """What one batch of an import must tell the next."""
+    """The state that one batch of an import hands to the next."""
 
     labels: dict[str, str] = {}
     """The projects that have another label here."""
@@ -52,6 +52,8 @@ class Carried(BaseModel):
 
 
 class Importer:
+    """The import of one batch of an export's lines."""
+
     def __init__(
         self,
         db: Database,
@@ -86,8 +88,8 @@ class Importer:
             SavedDocument: partial(self._add_documents, counted=counted),
             SavedObservation: self._add_observations,
         }
-        for model, group in groupby(lines, type):
-            await handlers[model]([line for line in group if self._is_allowed(line)])
+        for line_type, group in groupby(lines, type):
+            await handlers[line_type]([line for line in group if self._is_allowed(line)])
 
     def _is_allowed(self, line: ContentLine) -> bool:
         switches = self._settings.switches(self._label(line.project))
@@ -150,9 +152,9 @@ class Importer:
 
     async def _add_page(self, tier: Project, line: SavedSummary, recipe: Recipe) -> str | None:
         folder = redact(line.folder)
-        place = (folder.casefold(), recipe.name.casefold())
+        name = (folder.casefold(), recipe.name.casefold())
         pages = await self._backend.pages.all(tier)
-        own = [p.id for p in pages if p.id == line.id or (p.folder.casefold(), p.recipe.name.casefold()) == place]
+        own = [p.id for p in pages if p.id == line.id or (p.folder.casefold(), p.recipe.name.casefold()) == name]
         page = own[0] if own else await self._backend.archive.add_page(tier, line.id, recipe, folder)
         if page != line.id:
             self._carried.pages[line.id] = page

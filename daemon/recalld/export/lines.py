@@ -1,6 +1,6 @@
 """The lines of an export. docs/moving.md is their reference."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
@@ -27,6 +27,8 @@ SavedId = Annotated[str, StringConstraints(min_length=1, max_length=4096, patter
 
 
 class Header(BaseModel):
+    """An export's first line."""
+
     kind: Literal["recalld-export"] = "recalld-export"
     version: Annotated[int, Field(ge=1, strict=True)]
     recalld: Name | None = None
@@ -37,10 +39,14 @@ class Header(BaseModel):
 
 
 class End(BaseModel):
+    """An export's last line."""
+
     kind: Literal["end"] = "end"
 
 
 class OfTier(BaseModel):
+    """A line that belongs to one tier."""
+
     kind: str
     project: OptionalLabel
     """None for the global tier. It has no default, so that a slip cannot show a project's text to all."""
@@ -54,6 +60,8 @@ class OfTier(BaseModel):
 
 
 class SavedCheckout(BaseModel):
+    """A checkout of a project."""
+
     place: Folder
     origin: str | None = None
     root_commit: str | None = None
@@ -61,10 +69,14 @@ class SavedCheckout(BaseModel):
 
 
 class FormerCheckout(SavedCheckout):
+    """A checkout that a project once had."""
+
     departed: bool = False
 
 
 class SavedProject(OfTier):
+    """A project, with all that it is known by."""
+
     kind: Literal["project"] = "project"
     claimed: bool = False
     wanted_label: OptionalLabel = None
@@ -78,6 +90,8 @@ class SavedProject(OfTier):
 
 
 class SavedSummary(OfTier):
+    """A mental model or a page."""
+
     kind: Literal["model", "page"]
     id: SavedId
     name: Name
@@ -88,6 +102,8 @@ class SavedSummary(OfTier):
 
 
 class WaitingMessage(BaseModel):
+    """A message that is journalled and not yet retained."""
+
     text: str
     time: Time
     role: Role
@@ -96,6 +112,8 @@ class WaitingMessage(BaseModel):
 
 
 class SavedTurn(BaseModel):
+    """A turn, with the digests of what was heard in it."""
+
     id: SavedId
     project: Label
     key: SavedId | None = None
@@ -109,7 +127,7 @@ class SavedTurn(BaseModel):
 
 
 class SavedSession(OfTier):
-    """A long session takes several lines."""
+    """A session's turns and event ids. A long session takes several lines."""
 
     kind: Literal["session"] = "session"
     project: Label
@@ -122,6 +140,8 @@ class SavedSession(OfTier):
 
 
 class SavedChange(BaseModel):
+    """An entry in a fact's history."""
+
     action: Deed
     reason: str
     time: Time
@@ -130,6 +150,8 @@ class SavedChange(BaseModel):
 
 
 class SavedMemory(BaseModel):
+    """A fact, with its history."""
+
     id: SavedId
     text: str
     type: Literal["world", "experience"]
@@ -144,6 +166,8 @@ class SavedMemory(BaseModel):
 
 
 class SavedDocument(OfTier):
+    """A document, as the facts that it became."""
+
     kind: Literal["document"] = "document"
     id: SavedId
     harness: Name | None = None
@@ -159,6 +183,8 @@ class SavedDocument(OfTier):
 
 
 class SavedObservation(OfTier):
+    """An observation, with the ids of its evidence."""
+
     kind: Literal["observation"] = "observation"
     text: str
     time: Time
@@ -167,30 +193,24 @@ class SavedObservation(OfTier):
 
 
 class SavedNotebook(SavedNotes, OfTier):
+    """The notes of one tier."""
+
     kind: Literal["notes"] = "notes"
 
 
 ContentLine = SavedProject | SavedSummary | SavedSession | SavedDocument | SavedObservation | SavedNotebook
 ExportLine = Header | ContentLine | End
 
-_MODELS: dict[str, type[ExportLine]] = {
-    "recalld-export": Header,
-    "project": SavedProject,
-    "model": SavedSummary,
-    "page": SavedSummary,
-    "session": SavedSession,
-    "document": SavedDocument,
-    "observation": SavedObservation,
-    "notes": SavedNotebook,
-    "end": End,
+_TYPES: dict[str, type[ExportLine]] = {
+    kind: line for line in get_args(ExportLine) for kind in get_args(line.model_fields["kind"].annotation)
 }
 
 
 def line_of(value: object) -> ExportLine:
     kind = value.get("kind") if isinstance(value, dict) else None
-    if not (isinstance(kind, str) and kind in _MODELS):
-        raise Invalid(f"It must be a JSON object whose `kind` is one of {', '.join(_MODELS)}.")
-    return validated(_MODELS[kind], value, f"The `{kind}` line")
+    if not (isinstance(kind, str) and kind in _TYPES):
+        raise Invalid(f"It must be a JSON object whose `kind` is one of {', '.join(_TYPES)}.")
+    return validated(_TYPES[kind], value, f"The `{kind}` line")
 
 
 def written(line: ExportLine) -> str:

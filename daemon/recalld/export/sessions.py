@@ -16,7 +16,7 @@ _EVENTS_IN_A_LINE = 2000
 
 
 class SessionReader:
-    """Gives the sessions a few at a time."""
+    """A cursor over the sessions, which gives a few at a time as lines."""
 
     def __init__(self) -> None:
         self._after = 0

@@ -13,6 +13,8 @@ from recalld.store.database import Connection
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """A fact as it moves between stores."""
+
     id: str
     text: str
     type: MemoryType
@@ -22,7 +24,7 @@ class Fact:
     speaker: str | None = None
     event: str | None = None
     passage: int = 0
-    """Its place within its message."""
+    """Its number within its message, from 0."""
     repeats: str | None = None
     """The fact that it says again, and with which it was retired."""
     has_history: bool = False
@@ -31,7 +33,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Bundle:
-    """What one document became."""
+    """The facts that one document became."""
 
     document: str
     project: Project
@@ -43,6 +45,8 @@ class Bundle:
 
 @dataclass(frozen=True)
 class Observation:
+    """An observation as it moves between stores."""
+
     project: Project
     text: str
     time: datetime
@@ -56,6 +60,8 @@ Added = Callable[[Connection, Bundle, Mapping[str, str]], None]
 
 
 class Archive(Protocol):
+    """A back end's memories in bulk, for an export or an import."""
+
     async def tiers(self) -> list[Project]:
         """Each once, with those that only other clients of a server have written to."""
 

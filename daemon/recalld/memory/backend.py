@@ -14,7 +14,7 @@ from recalld.memory.work import RemoteWork
 
 
 class Server(Protocol):
-    """What only a back end that keeps memories outside the home can be asked."""
+    """The server of a back end that keeps its memories outside the home."""
 
     @property
     def work(self) -> RemoteWork: ...

@@ -25,7 +25,7 @@ _ROLE = re.compile(r"^(?:user|assistant): ", re.MULTILINE)
 
 @dataclass(frozen=True)
 class JudgedText:
-    """A record, or a line derived from records, as much of it as a correction asks about."""
+    """A memory, or a line derived from memories, as a correction judges it."""
 
     text: str
     tier: int
@@ -130,7 +130,7 @@ class InForce:
 
 
 class Corrections:
-    """Reads each tier's corrections from its history, and applies them to what a back end finds."""
+    """Each tier's corrections, read from its history, and their effect on what a back end finds."""
 
     def __init__(self, db: Database, facts: Facts) -> None:
         self._db = db

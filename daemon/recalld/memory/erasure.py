@@ -11,7 +11,7 @@ from recalld.memory.types import Project
 
 @dataclass(frozen=True)
 class Sought:
-    """A document is meant if any one of these fits it."""
+    """A search for the documents to erase. One is meant if any field fits it."""
 
     holds: Callable[[str], bool] | None = None
     records: Sequence[StoredMemory] = ()
@@ -21,6 +21,8 @@ class Sought:
 
 @dataclass(frozen=True)
 class RemoteDocument:
+    """A document on a server that an erasure will delete."""
+
     bank: str
     id: str
     memories: Sequence[StoredMemory]
@@ -30,9 +32,9 @@ class RemoteDocument:
 
 
 class Erasure(Protocol):
-    """Every change can be repeated."""
+    """The erasing and moving of a server's documents. Every change can be repeated."""
 
-    turn: asyncio.Lock
+    lock: asyncio.Lock
     """While it is held, the back end copies no memory of its own accord."""
 
     async def find(self, sought: Sought) -> list[RemoteDocument]:

@@ -13,6 +13,8 @@ MemoryState = Literal["active", "repeat", "aborted", Retirement]
 
 @dataclass(frozen=True, slots=True)
 class StoredMemory:
+    """A memory in any state, with all that is stored of it."""
+
     id: str
     project: Project
     text: str
@@ -34,7 +36,7 @@ class StoredMemory:
 
 @dataclass(frozen=True)
 class Selection:
-    """Every condition must hold."""
+    """A filter on memories. Every condition must hold."""
 
     tier: Project | None
     """One project's own memories, or with GLOBAL the global tier's. None: every tier."""
@@ -48,12 +50,14 @@ class Selection:
 
 @dataclass(frozen=True)
 class MemoryPage:
+    """A part of a listing, and the size of the whole."""
+
     total: int
     records: list[StoredMemory]
 
 
 class Facts(Protocol):
-    """An id outside the given tier is treated as unknown. Guards and history are the caller's business."""
+    """A back end's facts. An id outside the given tier is unknown. The caller sees to guards and history."""
 
     @property
     def prunes_unasked(self) -> bool:

@@ -31,7 +31,7 @@ class Known(Checkout):
 
 @dataclass(frozen=True)
 class Identification:
-    """Where a checkout belongs."""
+    """The decision on which project a checkout belongs to."""
 
     project: int | None
     """None for a new one."""

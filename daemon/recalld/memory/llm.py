@@ -8,7 +8,7 @@ from datetime import date
 
 import aiohttp
 import structlog
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import AliasPath, BaseModel, Field, ValidationError
 
 from recalld.client import redact
 from recalld.config import upkeep
@@ -39,12 +39,16 @@ _LEAD = re.compile(r"^(?:[-*•]\s+|\d+[.)]\s+)?(?:\(\d{4}-\d\d-\d\d\)\s*)?")
 
 @dataclass(frozen=True)
 class LlmStatement:
+    """A line that the LLM wrote, with the evidence that it cites."""
+
     text: str
     cites: tuple[int, ...]
-    """Places in the evidence, from 0."""
+    """Positions in the evidence, from 0."""
 
 
 class Usage(BaseModel):
+    """The calls made to the LLM, and the tokens spent."""
+
     calls: int = 0
     failures: int = 0
     tokens: int = 0
@@ -55,21 +59,15 @@ class _Message(BaseModel):
     content: str | None = None
 
 
-class _Choice(BaseModel):
-    message: _Message
-    finish_reason: str | None = None
-
-
-class _Spent(BaseModel):
-    total_tokens: int = Field(0, ge=0, lt=10**9)
-
-
 class _Completion(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-    usage: _Spent | None = None
+    message: _Message = Field(validation_alias=AliasPath("choices", 0, "message"))
+    finish_reason: str | None = Field(None, validation_alias=AliasPath("choices", 0, "finish_reason"))
+    tokens: int = Field(0, ge=0, lt=10**9, validation_alias=AliasPath("usage", "total_tokens"))
 
 
 class Llm:
+    """The client of the LLM, held to a daily cap of tokens."""
+
     def __init__(self, db: Database, settings: LiveSettings) -> None:
         self._db = db
         self._settings = settings
@@ -107,14 +105,12 @@ class Llm:
             message = f"{error} Results are quotations meanwhile."
             self._trouble = Finding("llm_failed", message, "Check the `llm` settings and the server.", problem=False)
             # An answer that came too late has still been paid for.
-            await self._db.write(_settle, today, 0 if error.code == "llm_timeout" else -reserved, True)
+            await self._db.write(_account, today, 0 if error.code == "llm_timeout" else -reserved, True)
             return None
         self._trouble = None
-        spent = completion.usage.total_tokens if completion.usage else 0
-        await self._db.write(_settle, today, (spent or reserved) - reserved, False)
-        choice = completion.choices[0]
-        text = choice.message.content or ""
-        return text.rpartition("\n")[0] if choice.finish_reason == "length" else text
+        await self._db.write(_account, today, (completion.tokens or reserved) - reserved, False)
+        text = completion.message.content or ""
+        return text.rpartition("\n")[0] if completion.finish_reason == "length" else text
 
 
 def statements(answer: str, evidence: Sequence[str]) -> list[LlmStatement]:
@@ -169,11 +165,11 @@ def _reserve(db: Connection, day: date, tokens: int, cap: int) -> bool:
         return False
     db.execute("DELETE FROM counters WHERE name GLOB 'llm_day.*' AND name != ?", (f"llm_day.{day}",))
     counters.add(db, "llm.calls")
-    _settle(db, day, tokens, False)
+    _account(db, day, tokens, False)
     return True
 
 
-def _settle(db: Connection, day: date, tokens: int, failed: bool) -> None:
+def _account(db: Connection, day: date, tokens: int, failed: bool) -> None:
     counters.add(db, f"llm_day.{day}", tokens)
     counters.add(db, "llm.tokens", tokens)
     counters.add(db, "llm.failures", failed)

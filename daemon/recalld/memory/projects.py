@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class Projects:
-    """Gives the project of a folder or a label. `identity` has the rule."""
+    """The resolver of a folder or a label to its project. `identity` has the rule."""
 
     def __init__(self, db: Database, settings: LiveSettings) -> None:
         self._db = db
@@ -42,7 +42,7 @@ class Projects:
         # The folder may hold another repository than a moment ago. One that hangs takes up a single thread.
         found = await asyncio.shield(self._once(("look", cwd), asyncio.to_thread(checkout.inspect, Path(cwd))))
         if (project := self._recent.get((cwd, found))) is None:
-            project = await asyncio.shield(self._once(("settle", cwd, found), self._of_folder(Path(cwd), found)))
+            project = await asyncio.shield(self._once(("assign", cwd, found), self._of_folder(Path(cwd), found)))
             self._recent[cwd, found] = project
         return project
 
@@ -87,7 +87,7 @@ class Projects:
             if last_seen and last_seen.id == before.project:
                 return last_seen
             return await self._db.write(_enter, folder, before)
-        return await self._settle(folder, await asyncio.to_thread(found.with_history, before))
+        return await self._assign(folder, await asyncio.to_thread(found.with_history, before))
 
     async def _of_vanished(self, folder: Path) -> Project:
         """It is gone, so nothing says that it has changed."""
@@ -96,12 +96,12 @@ class Projects:
             known = await self._db.read(checkout_records.at, str(place))
             if known and (known.is_git or place == folder):
                 return await self._db.write(_enter, folder, known)
-        return await (self._of_folder(folder, around) if around else self._settle(folder, Checkout(str(folder))))
+        return await (self._of_folder(folder, around) if around else self._assign(folder, Checkout(str(folder))))
 
-    async def _settle(self, folder: Path, found: Checkout) -> Project:
+    async def _assign(self, folder: Path, found: Checkout) -> Project:
         related = await self._db.read(checkout_records.related, found)
         disk = await asyncio.to_thread(checkout_records.on_disk, related, found)
-        return await self._db.write(_settle, folder, found, {**disk, found.place: found})
+        return await self._db.write(_assign, folder, found, {**disk, found.place: found})
 
     async def _learn_root_commit(self, found: Sighting) -> None:
         """For a repository that was empty or shallow. No caller waits for this, and a later one tries again."""
@@ -212,7 +212,7 @@ def _enter(db: Connection, folder: Path, known: Known) -> Project:
     return _seen(db, folder, by_id(db, known.project))
 
 
-def _settle(db: Connection, folder: Path, found: Checkout, disk: Disk) -> Project:
+def _assign(db: Connection, folder: Path, found: Checkout, disk: Disk) -> Project:
     _verify(db, checkout_records.related(db, found), disk)
     verdict = identity.decide(found, checkout_records.related(db, found), disk)
     others: dict[int, DoubtReason] = dict(verdict.doubts)
@@ -229,7 +229,7 @@ def _settle(db: Connection, folder: Path, found: Checkout, disk: Disk) -> Projec
 
 
 def _verify(db: Connection, known: list[Known], disk: Disk) -> None:
-    """Part what recalld 0.1.0 joined on too little evidence. The memories stay where they are."""
+    """Part what recalld 0.1.0 joined on too weak signs. The memories stay where they are."""
     for project in {one.project for one in known if not one.verified}:
         own = [one for one in known if one.project == project and one.state == "present"]
         named = by_id(db, project)

@@ -14,7 +14,7 @@ PAGE_LINK = re.compile(r"\[\[page:[^\]]+\]\]")
 
 @dataclass(frozen=True)
 class Strategy:
-    """How one tier is consolidated."""
+    """The mission and cap by which one tier is consolidated."""
 
     mission: str
     cap: int | None
@@ -23,6 +23,8 @@ class Strategy:
 
 @dataclass(frozen=True)
 class Recipe:
+    """The name, question and size from which a summary is made."""
+
     name: str
     source_query: str
     max_tokens: int
@@ -42,6 +44,8 @@ class SummaryLine:
 
 @dataclass(frozen=True)
 class SummaryContent:
+    """The text of a summary."""
+
     text: str = ""
     """As Markdown."""
     lines: Sequence[SummaryLine] = ()
@@ -64,6 +68,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class Reflection:
+    """An answer to a question, with its evidence."""
+
     answer: str
     """Empty if nothing bears on the question."""
     sources: Sequence[Memory]
@@ -93,7 +99,7 @@ def slug(label: str) -> str:
 
 
 class Summaries(Protocol):
-    """Each belongs to one tier. Given an id that the tier lacks, `get` gives None; callers ask that first."""
+    """A back end's summaries of one kind. For an id that the tier lacks, `get` gives None; callers ask that first."""
 
     async def all(self, tier: Project) -> list[Summary]:
         """With their content."""
@@ -110,7 +116,7 @@ class Summaries(Protocol):
 
 
 class Models(Summaries, Protocol):
-    """Ids count within a tier, so every project has a `project-conventions`, whatever a server calls it."""
+    """A back end's mental models. Ids count within a tier, so every project has a `project-conventions`."""
 
     async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
         """Create it, empty, unless it exists. True if it was created."""
@@ -125,8 +131,10 @@ class Models(Summaries, Protocol):
 
 
 class Pages(Summaries, Protocol):
+    """A back end's pages."""
+
     async def create(self, tier: Project, recipe: Recipe, folder: str) -> str:
-        """Gives its id. Missing folders are made. A name that the folder has raises `name_taken` (409)."""
+        """Gives its id. Missing folders are made. Raises `name_taken` (409) if the folder has that name."""
 
     async def search(self, tier: Project, query: str, limit: int) -> list[Summary]:
         """The best first."""

@@ -18,6 +18,8 @@ FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 
 @dataclass(frozen=True)
 class Project:
+    """A project, or the global tier."""
+
     id: int
     label: str
 
@@ -31,6 +33,8 @@ GLOBAL = Project(0, "")
 
 @dataclass(frozen=True)
 class Message:
+    """One text from the person or the agent, or one that was kept on request."""
+
     text: str
     type: MemoryType
     time: datetime
@@ -52,11 +56,15 @@ class Document:
 
 
 class Source(BaseModel):
+    """The session and the event that a memory came from."""
+
     session: str | None = None
     event: str | None = None
 
 
 class Memory(BaseModel):
+    """A stored text, as recall gives it."""
+
     id: str
     text: str
     type: MemoryType
@@ -68,6 +76,8 @@ class Memory(BaseModel):
 
 @dataclass(frozen=True)
 class Query:
+    """A request to search the memories."""
+
     text: str
     project: Project
     as_of: datetime

@@ -11,6 +11,8 @@ WorkState = Literal["pending", "running", "done", "failed", "cancelled"]
 
 @dataclass(frozen=True)
 class Work:
+    """A piece of background work, of the daemon or of a server."""
+
     id: str
     kind: str
     state: WorkState

@@ -35,7 +35,7 @@ _RETRY_SECONDS = 30
 
 
 class Remasker:
-    """Masks the rows before anything is served. Indexes, free space, notes and backups may follow in the background."""
+    """The task that masks a home's old text: rows before anything is served, and files in the background."""
 
     def __init__(self, db: Database, priority: Priority, eraser: Eraser) -> None:
         self._home = db.file.parent

@@ -48,6 +48,8 @@ _REMEDY = "Free some disk space, or close the program that holds the file; recal
 
 
 class DatabaseDamaged(SetupError):
+    """Damage to a database, which only a restore mends."""
+
     code = "database_damaged"
     exit_status = os.EX_DATAERR
 
@@ -110,7 +112,7 @@ class Connections:
 
 
 class Database:
-    """`read` and `write` run a function of a connection in one transaction, off the event loop."""
+    """The daemon's database. `read` and `write` run a function in one transaction, off the event loop."""
 
     def __init__(self, file: Path) -> None:
         self.file = file

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 
 @dataclass(frozen=True)
 class Lineage:
-    """What a project is known by."""
+    """The label, ids and locations by which a project is known."""
 
     label: str
     uids: tuple[str, ...] = ()

@@ -19,7 +19,7 @@ _INDEX_HEADER_BYTES = 136
 
 
 class Displaced(StorageError):
-    """The home or a file of the database is no longer the one that the daemon opened. This does not pass."""
+    """A lasting fault: the home or a file of the database is no longer the one that the daemon opened."""
 
 
 class OpenFile:

@@ -18,6 +18,8 @@ _DUE = f"(due <= :now OR due > :now + {LONGEST_BACKOFF_SECONDS})"
 
 @dataclass(frozen=True)
 class Operation:
+    """A stored piece of background work, as its handler gets it."""
+
     id: int
     uid: str
     kind: str
@@ -28,6 +30,8 @@ class Operation:
 
 @dataclass(frozen=True)
 class OperationBacklog:
+    """A tally of unfinished operations."""
+
     count: int
     failed: int
     oldest: float | None

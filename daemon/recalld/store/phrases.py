@@ -18,7 +18,7 @@ DISTINCTIVE_BYTES = 20
 LONGEST_CHARS = 10_000
 
 _BASE = 0x9E3779B97F4A7C15
-_SIEVE_SHIFT = 44  # The 20 bits that are kept rule out nearly every place, and give no text away.
+_SIEVE_SHIFT = 44  # The 20 bits that are kept rule out nearly every position, and give no text away.
 _WINDOW = 2**16
 _PILED_MARKS = regex.compile(r"(\p{M}{30})\p{M}++")  # Normalising a run of them takes quadratic time.
 
@@ -42,7 +42,7 @@ def digest(text: str, salt: str) -> str:
 
 
 class Phrase(BaseModel):
-    """Case never counts. White space counts only in a short phrase, or "Anna" would be in "can name"."""
+    """The hash of an erased text. Case never counts; spaces do in a short one, or "Anna" would be in "can name"."""
 
     length: int
     spaces: bool
@@ -93,7 +93,7 @@ def _sums(text: str) -> NDArray[np.uint64]:
 
 
 def _sieves(sums: NDArray[np.uint64], length: int) -> NDArray[np.uint64]:
-    """The hash of the `length` characters from each place on, scaled back so that the place does not show."""
+    """The hash of the `length` characters from each position on, scaled back so that the position does not show."""
     hashes = sums[length:] - sums[:-length]
     return (hashes * _powers(pow(_BASE, -1, 2**64))[: len(hashes)]) >> np.uint64(_SIEVE_SHIFT)
 

@@ -215,7 +215,7 @@ class _Content(BaseModel):
 
 
 class Tombstones:
-    """Any thread may ask. Every method can block."""
+    """The home's file of tombstones. Any thread may ask, and every method can block."""
 
     def __init__(self, home: Path) -> None:
         self.file = home / TOMBSTONES_FILE

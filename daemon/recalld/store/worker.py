@@ -42,7 +42,7 @@ class Worker:
         self._handlers = handlers
         self._batch = batch
         self._keep_trying = keep_trying
-        self.turn = asyncio.Lock()
+        self.lock = asyncio.Lock()
         """While another part holds it, no work is under way."""
         self._woken = asyncio.Event()
         self._progressed = asyncio.Event()
@@ -54,7 +54,7 @@ class Worker:
         await persistently(lambda: self._db.write(operations.hasten, self._handlers))
         while True:
             self._woken.clear()
-            async with self.turn:
+            async with self.lock:
                 if batch := await persistently(self._claim):
                     await self._perform(batch)
             if batch:

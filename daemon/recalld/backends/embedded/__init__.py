@@ -1,1 +1,1 @@
-"""The default back end: SQLite as the record, with derived indexes beside it."""
+"""The default back end: memories in SQLite, with derived indexes beside it."""

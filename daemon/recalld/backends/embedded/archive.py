@@ -18,12 +18,13 @@ from recalld.memory.types import Document, Message, Project
 from recalld.store.database import AMONG, Connection, Database
 
 _ROWS_AT_ONCE = 1000
-_LABEL = "(SELECT label FROM projects WHERE projects.id = memories.project) AS label"
 # In `replaced_by`, until the fact that the row repeats has arrived.
 _AWAITED = 0
 
 
 class EmbeddedArchive:
+    """The embedded back end's side of an export and an import."""
+
     def __init__(self, db: Database, pages: Pages, changed: Callable[[], None]) -> None:
         self._db = db
         self._pages = pages
@@ -60,7 +61,7 @@ class EmbeddedArchive:
 def _whole_documents(db: Connection, after: int) -> list[Row]:
     rows: list[Row] = []
     for row in db.execute(
-        f"SELECT *, {_LABEL}, (SELECT uid FROM memories AS other WHERE other.id = memories.replaced_by) AS repeats "
+        f"SELECT *, {table.LABEL}, (SELECT uid FROM memories AS r WHERE r.id = memories.replaced_by) AS repeats "
         "FROM memories WHERE id > ? AND type != 'observation' ORDER BY id",
         (after,),
     ):
@@ -83,8 +84,7 @@ def _bundle(rows: Sequence[Row]) -> Bundle:
 
 def _observations(db: Connection) -> list[Observation]:
     rows = db.execute(
-        f"SELECT project, {_LABEL}, text, time, kind, (SELECT json_group_array(cited.uid) FROM evidence "
-        "JOIN memories AS cited ON cited.id = fact WHERE observation = memories.id) FROM memories "
+        f"SELECT project, {table.LABEL}, text, time, kind, {table.CITED} FROM memories "
         "LEFT JOIN observations ON memory = id WHERE project IN (SELECT id FROM projects) AND state = 'active' "
         "AND type = 'observation' ORDER BY project, rank, id"
     )

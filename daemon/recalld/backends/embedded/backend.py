@@ -1,4 +1,4 @@
-"""The embedded back end: SQLite as the record, and indexes derived from it."""
+"""The embedded back end: memories in SQLite, and indexes derived from them."""
 
 import asyncio
 import contextlib
@@ -38,6 +38,8 @@ _INDEXING_SECONDS = 3
 
 
 class EmbeddedBackend:
+    """The back end that keeps memories in the home."""
+
     name = "embedded"
     context_deadline_ms = 1500
     server = None

@@ -15,9 +15,7 @@ from recalld.memory.types import Project, Source
 from recalld.store.database import AMONG, Connection, Database
 
 _BATCH = 2000
-_COLUMNS = f"""memories.*, (SELECT label FROM projects WHERE projects.id = memories.project) AS label,
-    iif(type = 'observation', (SELECT json_group_array(cited.uid) FROM evidence
-        JOIN memories AS cited ON cited.id = fact WHERE observation = memories.id), NULL) AS sources,
+_COLUMNS = f"""memories.*, {table.LABEL}, iif(type = 'observation', {table.CITED}, NULL) AS sources,
     iif(form = 'reply' OR (role = 'assistant' AND NOT passage AND length(CAST(text AS BLOB)) <= {REPLY_BYTES}),
         (SELECT text FROM memories AS asked WHERE asked.id = memories.previous), NULL) AS question,
     form IN ('reply', 'filler') OR EXISTS (SELECT 1 FROM memories AS reply
@@ -26,6 +24,8 @@ _FACT = f"SELECT *, {repeats.COMPARED} FROM memories WHERE uid = ? AND +project 
 
 
 class EmbeddedFacts:
+    """The embedded back end's facts, to be listed and curated."""
+
     prunes_unasked = True
 
     def __init__(self, db: Database, changed: Callable[[], None]) -> None:
@@ -70,10 +70,10 @@ class EmbeddedFacts:
 
 
 def _select(db: Connection, condition: str, values: Sequence[object]) -> list[StoredMemory]:
-    return [_record(row) for row in db.execute(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", values)]
+    return [_stored(row) for row in db.execute(f"SELECT {_COLUMNS} FROM memories WHERE {condition}", values)]
 
 
-def _record(row: Row) -> StoredMemory:
+def _stored(row: Row) -> StoredMemory:
     return StoredMemory(
         id=row["uid"],
         project=Project(row["project"], row["label"]),

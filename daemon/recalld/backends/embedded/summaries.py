@@ -48,6 +48,8 @@ class _Summaries:
 
 
 class EmbeddedModels(_Summaries):
+    """The embedded back end's mental models."""
+
     kind = "model"
 
     async def ensure(self, tier: Project, model: str, recipe: Recipe) -> bool:
@@ -67,6 +69,8 @@ class EmbeddedModels(_Summaries):
 
 
 class EmbeddedPages(_Summaries):
+    """The embedded back end's pages."""
+
     kind = "page"
 
     async def create(self, tier: Project, recipe: Recipe, folder: str) -> str:

@@ -13,6 +13,9 @@ from recalld.language.passages import passages
 from recalld.memory.types import Document, Memory, Project, Source
 from recalld.store.database import AMONG, Connection
 
+# Columns for a query on `memories`: the project's label, and as JSON the uids of the facts that an observation cites.
+LABEL = "(SELECT label FROM projects WHERE projects.id = memories.project) AS label"
+CITED = "(SELECT json_group_array(f.uid) FROM evidence JOIN memories f ON f.id = fact WHERE observation = memories.id)"
 PreparedDocument = tuple[Document, Sequence[PreparedPassage]]
 
 

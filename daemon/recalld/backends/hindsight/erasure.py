@@ -25,9 +25,9 @@ class ServerErasure:
         facts: ServerFacts,
         generated: Generated,
         mover: Relabeller,
-        turn: asyncio.Lock,
+        lock: asyncio.Lock,
     ) -> None:
-        self.turn = turn
+        self.lock = lock
         self._db = db
         self._client = client
         self._banks = banks

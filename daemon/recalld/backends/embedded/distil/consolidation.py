@@ -29,6 +29,8 @@ _INDISPUTABLE = 5
 
 
 class Consolidator:
+    """The maker of a tier's observations."""
+
     def __init__(
         self, db: Database, settings: LiveSettings, priority: Priority, llm: Llm, corrections: Corrections
     ) -> None:
@@ -96,15 +98,15 @@ def _facts(candidates: Sequence[StoredClaim]) -> tuple[int, ...]:
 
 def _drafts(chosen: Sequence[StoredClaim], statements: Sequence[LlmStatement]) -> list[Draft]:
     """In the order of `chosen`. Without statements, each claim is quoted."""
-    cited = {place for statement in statements for place in statement.cites}
+    cited = {position for statement in statements for position in statement.cites}
     drafts = []
-    for place, candidate in enumerate(chosen):
+    for position, candidate in enumerate(chosen):
         drafts += [
             Draft(statement.text, candidate.kind, _facts([chosen[at] for at in statement.cites]))
             for statement in statements
-            if statement.cites[0] == place
+            if statement.cites[0] == position
         ]
-        if place not in cited and (not statements or candidate.weight >= _INDISPUTABLE):
+        if position not in cited and (not statements or candidate.weight >= _INDISPUTABLE):
             drafts.append(Draft(candidate.quote, candidate.kind, _facts([candidate])))
     return drafts
 
@@ -116,4 +118,4 @@ def _save(
     if drafts is not None:
         observations.replace(db, tier, drafts, basis)
     mark = f"{table.tier_revision(db, tier)}/{conditions}"
-    observations.mark_settled(db, tier, mark if undisturbed and basis else None)
+    observations.mark_up_to_date(db, tier, mark if undisturbed and basis else None)

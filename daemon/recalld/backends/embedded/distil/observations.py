@@ -106,7 +106,7 @@ def replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str |
     db.execute("UPDATE consolidations SET basis = ? WHERE project = ?", (basis, tier.id))
 
 
-def mark_settled(db: Connection, tier: Project, mark: str | None) -> None:
+def mark_up_to_date(db: Connection, tier: Project, mark: str | None) -> None:
     db.execute("UPDATE consolidations SET settled = ? WHERE project = ?", (mark, tier.id))
 
 

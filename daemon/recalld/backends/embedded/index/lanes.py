@@ -1,4 +1,4 @@
-"""Keep the derived indexes in step with the record. Keywords are quick and vectors slow, so each has a lane."""
+"""Keep the derived indexes in step with the memories. Keywords are quick and vectors slow, so each has a lane."""
 
 import asyncio
 import contextlib
@@ -32,6 +32,8 @@ _LONG_BYTES = 280  # The vector of a shorter passage is as good a match as that 
 
 
 class Lane(ABC):
+    """A background task that brings one index up to the latest revision."""
+
     name: str
     batch: int
 
@@ -57,7 +59,7 @@ class Lane(ABC):
         self.wake()
 
     async def run(self) -> None:
-        # An index that is ahead of the record belongs to a database that has been replaced by an older one.
+        # An index that is ahead of the revisions belongs to a database that has been replaced by an older one.
         self._rebuild |= self._index.mark > await self._db.read(table.latest_revision)
         while True:
             self._woken.clear()
@@ -124,6 +126,8 @@ class Lane(ABC):
 
 
 class KeywordLane(Lane):
+    """The lane of the keyword index."""
+
     name = "keyword"
     batch = 2000
     _index: KeywordIndex
@@ -143,6 +147,8 @@ class KeywordLane(Lane):
 
 
 class VectorLane(Lane):
+    """The lane of the vector file."""
+
     name = "vector"
     batch = 48
     _index: VectorFile

@@ -29,11 +29,13 @@ _PRAGMAS = ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "
 
 
 class VectorsDamaged(IndexDamaged):
-    pass
+    """Damage to the vector file."""
 
 
 @dataclass(frozen=True)
 class StoredVector:
+    """One memory's embedding, as of a revision."""
+
     memory: int
     project: int
     revision: int
@@ -43,6 +45,8 @@ class StoredVector:
 
 
 class VectorFile:
+    """The SQLite file that holds the vectors."""
+
     def __init__(self, file: Path, made_from: str) -> None:
         """A file that is damaged, or was made from another store or by another encoder, starts again empty."""
         self._made_from = made_from
