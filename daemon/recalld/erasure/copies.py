@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from recalld.backends.embedded.erasure import latest_id
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.client import layout
 from recalld.erasure import note_files
 from recalld.erasure.leftovers import file_holds
 from recalld.erasure.sweep import Sweep
 from recalld.errors import SetupError
 from recalld.notes.owners import OWNERS_FILE
-from recalld.store.database import DATABASE_FILE, Connection
+from recalld.store.database import DATABASE_FILE, Connection, Connections
 from recalld.store.migrate import migrate
 from recalld.store.tombstones import Tombstone
 from recalld.upkeep import backups
@@ -72,9 +72,8 @@ def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
         leftover.unlink()
     for file in copy.glob(f"{DATABASE_FILE}*"):
         shutil.copyfile(file, scratch / file.name)
-    with closing(sqlite3.connect(scratch / DATABASE_FILE, isolation_level=None)) as db:
-        db.row_factory = sqlite3.Row
-        db.execute("PRAGMA synchronous = OFF")
+    with closing(Connections(scratch / DATABASE_FILE, "synchronous = OFF")) as connections:
+        db = connections.own()
         db.execute("SELECT store FROM identity")  # SQLite takes a missing or empty file for a new database.
         migrate(db, copy / DATABASE_FILE)
         notes = note_files.reached(db, tombstone, copy / layout.NOTES)
@@ -83,10 +82,10 @@ def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
 
 
 def _has_rows(db: Connection, tombstone: Tombstone) -> bool:
-    sweep = Sweep(db, tombstone)
+    sweep, local = Sweep(db, tombstone), LocalStore(db)
     if any(sweep.stored()) or sweep.is_quoted():
         return True
-    db.execute("DELETE FROM consolidations")  # Even a project that has no text has one.
+    local.reset_consolidation(sweep.taken)  # Even a project that has no text has one.
     changes = db.total_changes
-    sweep.apply(searched_through=latest_id(db))
+    sweep.apply(searched_through=local.latest_id())
     return db.total_changes != changes

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import structlog
 
-from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.capture.spool import Spool
 from recalld.client import layout
 from recalld.context.injections import InjectionLog
@@ -38,6 +37,8 @@ _LOOK_SECONDS = 0.05
 
 
 class Stage(IntEnum):
+    """A step of an erasure that a database has been through."""
+
     ROWS_GONE = 1
     FILES_EDITED = 2
     SCRUBBED = 3
@@ -60,7 +61,7 @@ class Holders:
 
 @dataclass(frozen=True)
 class Erased:
-    """What an erasure took, or would take."""
+    """The things that an erasure took, or would take."""
 
     plan: Plan
     notes: list[FoundText]
@@ -68,7 +69,7 @@ class Erased:
 
 
 class Eraser:
-    """Carries erasures out, one at a time."""
+    """The part that carries erasures out, one at a time."""
 
     def __init__(self, home: Path, db: Database, holders: Holders) -> None:
         self._home = home
@@ -136,8 +137,8 @@ class Eraser:
 
     async def clear_indexes(self) -> None:
         """Leave nothing of deleted or changed text in them. Call it in a standstill."""
-        await self._holders.backend.erasure.scrub()
-        if self._holders.backend.name != EmbeddedBackend.name:  # It may have been in use before.
+        await self._holders.backend.scrub()
+        if self._holders.backend.server:  # The embedded back end may have been in use before.
             await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
         await asyncio.to_thread(leftovers.remove_sketches, self._home)
 
@@ -176,10 +177,10 @@ class Eraser:
         return replaced
 
     async def _clear_server(self) -> None:
-        if self._holders.backend.name == EmbeddedBackend.name:  # What is owed waits until the server is in use again.
+        if not (server := self._holders.backend.server):  # What is owed waits until the server is in use again.
             return
         if documents := [document for tombstone in self._db.tombstones.all for document in tombstone.documents]:
-            await self._holders.backend.erasure.remove(documents)
+            await server.erasure.remove(documents)
             # Until now a prompt could have been given them, and logged.
             await self._amend([one for one in self._db.tombstones.all if one.documents], documents=[], pending=True)
 

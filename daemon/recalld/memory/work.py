@@ -11,6 +11,8 @@ WorkState = Literal["pending", "running", "done", "failed", "cancelled"]
 
 @dataclass(frozen=True)
 class Work:
+    """A piece of background work, of the daemon or of a server."""
+
     id: str
     kind: str
     state: WorkState
@@ -35,19 +37,3 @@ class RemoteWork(Protocol):
 
     async def sweep(self) -> None:
         """Retry what has failed, within a bound. Called every few minutes."""
-
-
-class NoRemoteWork:
-    """For a back end without a server."""
-
-    async def all(self, tier: Project, state: WorkState | None, limit: int) -> list[Work]:
-        return []
-
-    async def retry(self, tier: Project, work: str) -> bool:
-        return False
-
-    async def delete(self, tier: Project, work: str) -> bool:
-        return False
-
-    async def sweep(self) -> None:
-        return None

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ Arguments = TypeVarTuple("Arguments")
 Connection = sqlite3.Connection
 
 DATABASE_FILE = "recalld.db"
+AMONG = "IN (SELECT value FROM json_each(?))"  # Its parameter is a JSON array, of any length.
 _OLDEST_SQLITE = (3, 35)  # It brought RETURNING.
 _WRITER_PRAGMAS = (
     "synchronous = FULL",
@@ -41,10 +43,13 @@ _PASSING_FAULTS = {
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 _DAMAGE_POLL_SECONDS = 2
 _CHECKPOINT_ATTEMPTS = 5
+_VERIFIED_SECONDS = 0.02  # The reads of one query share one look at the files.
 _REMEDY = "Free some disk space, or close the program that holds the file; recalld carries on by itself."
 
 
 class DatabaseDamaged(SetupError):
+    """Damage to a database, which only a restore mends."""
+
     code = "database_damaged"
     exit_status = os.EX_DATAERR
 
@@ -73,6 +78,10 @@ class Connections:
             connection.execute(begin)
             with connection:
                 yield connection
+
+    def is_open(self) -> bool:
+        """For this thread."""
+        return hasattr(self._local, "connection")
 
     def own(self) -> Connection:
         if (connection := getattr(self._local, "connection", None)) is None:
@@ -103,17 +112,20 @@ class Connections:
 
 
 class Database:
-    """`read` and `write` run a function of a connection in one transaction, off the event loop."""
+    """The daemon's database. `read` and `write` run a function in one transaction, off the event loop."""
 
     def __init__(self, file: Path) -> None:
         self.file = file
         self.files: OpenFiles | None = None
+        self.identity = ""
+        """Tells this database from any other. Its backups have the same."""
         self.tombstones = Tombstones(file.parent)
         self._writer = Connections(file, *_WRITER_PRAGMAS)
         self._readers = Connections(file, "query_only = ON")
         self._write_thread = ThreadPoolExecutor(1, "database-writer")
         self._read_threads = ThreadPoolExecutor(3, "database-reader")
         self._write_failure: StorageError | None = None
+        self._verified_until = 0.0
 
     async def open(self) -> None:
         if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
@@ -130,6 +142,7 @@ class Database:
                 if not self.file.stat().st_size or not self._writer.own().execute("PRAGMA user_version").fetchone()[0]:
                     raise DatabaseDamaged(self.file, "it holds none of recalld's tables")
                 migrate(self._writer.own(), self.file)
+                (self.identity,) = self._writer.own().execute("SELECT store FROM identity").fetchall()[0]
                 # After a kill, the log looks like one in mid-checkpoint, which would hide an overwrite.
                 self._writer.own().execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
             self.files = OpenFiles(self.file)
@@ -208,7 +221,10 @@ class Database:
 
     def read_here(self, work: Callable[[Connection, *Arguments], T], *arguments: *Arguments) -> T:
         """As `read`, for code that is already on a worker thread."""
-        self.verify_files()  # A thread's first read opens the file by its path.
+        # A thread's first read opens the file by its path. Every write looks for itself, before and after.
+        if (now := time.monotonic()) > self._verified_until or not self._readers.is_open():
+            self.verify_files()
+            self._verified_until = now + _VERIFIED_SECONDS
         with self._readers.transaction() as connection:
             return work(connection, *arguments)
 
@@ -216,6 +232,15 @@ class Database:
         if self._write_failure is None:
             return []
         return [Finding("storage_unavailable", str(self._write_failure).removesuffix(f" {_REMEDY}"), _REMEDY)]
+
+
+def rewrite_column(db: Connection, table: str, column: str, rewrite: Callable[[str], str]) -> None:
+    """Two rows may become equal under a unique key, and then one of them is enough."""
+    texts = db.execute(f"SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL")
+    if changed := {text: new for (text,) in texts if (new := rewrite(text)) != text}:
+        db.create_function("changed", 1, changed.get)
+        db.execute(f"UPDATE OR REPLACE {table} SET {column} = changed({column}) WHERE changed({column}) IS NOT NULL")
+        db.create_function("changed", 1, None)
 
 
 async def persistently(attempt: Callable[[], Awaitable[T]]) -> T:

@@ -25,9 +25,9 @@ class ServerErasure:
         facts: ServerFacts,
         generated: Generated,
         mover: Relabeller,
-        turn: asyncio.Lock,
+        lock: asyncio.Lock,
     ) -> None:
-        self.turn = turn
+        self.lock = lock
         self._db = db
         self._client = client
         self._banks = banks
@@ -49,9 +49,6 @@ class ServerErasure:
         for bank, doomed in by_bank.items():
             await self._remove_operations(bank, doomed)
             await self._delete_documents(BankLocation(bank, "everything"), doomed)
-
-    async def scrub(self) -> None:
-        self._generated.changed()
 
     async def move(self, source: Project, target: Project) -> None:
         await self._mover.move(source, target)

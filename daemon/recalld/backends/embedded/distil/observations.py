@@ -11,9 +11,8 @@ from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.types import Project
 from recalld.ranking.claim_choice import StoredClaim
 from recalld.ranking.lasting import READING_VERSION, Claim
-from recalld.store.database import Connection
+from recalld.store.database import AMONG, Connection
 
-_RULES = READING_VERSION
 _REVISIONS_AT_ONCE = 1000
 
 
@@ -30,14 +29,14 @@ class Draft:
 def progress(db: Connection, tier: Project) -> Row | None:
     """How far the tier has been consolidated under the present rules."""
     row: Row | None = db.execute(
-        "SELECT * FROM consolidations WHERE project = ? AND rules = ?", (tier.id, _RULES)
+        "SELECT * FROM consolidations WHERE project = ? AND rules = ?", (tier.id, READING_VERSION)
     ).fetchone()
     return row
 
 
 def begin(db: Connection, tier: Project) -> None:
     db.execute("DELETE FROM claims WHERE project = ?", (tier.id,))
-    db.execute("INSERT OR REPLACE INTO consolidations (project, rules) VALUES (?, ?)", (tier.id, _RULES))
+    db.execute("INSERT OR REPLACE INTO consolidations (project, rules) VALUES (?, ?)", (tier.id, READING_VERSION))
 
 
 def unread(db: Connection, tier: Project) -> list[Row]:
@@ -100,14 +99,13 @@ def replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str |
         db.execute("DELETE FROM evidence WHERE observation = ?", (memory,))
         db.execute("INSERT INTO evidence SELECT DISTINCT ?, value FROM json_each(?)", (memory, cited))
     db.execute(
-        "DELETE FROM memories WHERE project = ? AND state = 'active' AND type = 'observation' "
-        "AND id NOT IN (SELECT value FROM json_each(?))",
+        f"DELETE FROM memories WHERE project = ? AND state = 'active' AND type = 'observation' AND id NOT {AMONG}",
         (tier.id, json.dumps(kept)),
     )
     db.execute("UPDATE consolidations SET basis = ? WHERE project = ?", (basis, tier.id))
 
 
-def mark_settled(db: Connection, tier: Project, mark: str | None) -> None:
+def mark_up_to_date(db: Connection, tier: Project, mark: str | None) -> None:
     db.execute("UPDATE consolidations SET settled = ? WHERE project = ?", (mark, tier.id))
 
 
@@ -115,7 +113,7 @@ def ranked(db: Connection, tier: Project, kinds: Sequence[str]) -> list[tuple[Ro
     """Observations of these kinds, the most important first, each with its facts, the newest first."""
     rows = db.execute(
         "SELECT id, text, time FROM memories JOIN observations ON memory = id WHERE project = ? AND state = 'active' "
-        "AND type = 'observation' AND kind IN (SELECT value FROM json_each(?)) ORDER BY rank",
+        f"AND type = 'observation' AND kind {AMONG} ORDER BY rank",
         (tier.id, json.dumps(list(kinds))),
     ).fetchall()
     facts = "SELECT memories.* FROM evidence JOIN memories ON id = fact WHERE observation = ? ORDER BY epoch DESC"
