@@ -14,7 +14,7 @@ from recalld import __version__
 from recalld.app import switch_check
 from recalld.app.integrity import require_sound
 from recalld.capture import ignore_faults
-from recalld.client import Client, ClientError, limits, places, spool
+from recalld.client import Client, ClientError, layout, limits, spool
 from recalld.client.exclusions import Exclusions
 from recalld.config.loading import Loaded, load_settings
 from recalld.config.settings import Settings
@@ -35,6 +35,8 @@ _LEAST_FREE_MIB = 200
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one of doctor's checks."""
+
     name: str
     result: Literal["ok", "warning", "failed"]
     message: str
@@ -44,8 +46,8 @@ class Check:
 def checks() -> Iterator[Check]:
     client, status, loaded = Client(timeout=_STATUS_SECONDS), None, None
     try:
-        loaded = load_settings(Path(places.config_file()))
-        yield Check("settings", "ok", places.config_file() if Path(places.config_file()).exists() else "The defaults.")
+        loaded = load_settings(Path(layout.config_file()))
+        yield Check("settings", "ok", layout.config_file() if Path(layout.config_file()).exists() else "The defaults.")
     except RecalldError as error:
         yield Check("settings", "failed", str(error), "Correct that; the daemon does not start otherwise.")
     try:
@@ -59,7 +61,7 @@ def checks() -> Iterator[Check]:
         yield from _daemon(status)
         yield _sockets(Path(client.home))
     if loaded:
-        yield _model(loaded.settings, status)
+        yield _encoder(loaded.settings, status)
     yield _disk(Path(client.home))
     for target in sorted(all_targets(), key=lambda target: not isinstance(target, Service)):
         try:
@@ -126,27 +128,27 @@ def _sockets(home: Path) -> Check:
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_STATUS_SECONDS)
-            connection.connect(str(home / places.BUS_SOCKET))
+            connection.connect(str(home / layout.BUS_SOCKET))
     except OSError as error:
-        message = f"{places.BUS_SOCKET} takes no connection: {error.strerror or error}."
+        message = f"{layout.BUS_SOCKET} takes no connection: {error.strerror or error}."
         return Check("sockets", "failed", message, f"Stop the daemon, and start it again with {_restart()}.")
-    return Check("sockets", "ok", f"{places.API_SOCKET} and {places.BUS_SOCKET} take connections.")
+    return Check("sockets", "ok", f"{layout.API_SOCKET} and {layout.BUS_SOCKET} take connections.")
 
 
-def _model(settings: Settings, status: StatusJson | None) -> Check:
-    model, remedy = ENCODERS[settings.semantic.model], "Run `recalld model install`."
+def _encoder(settings: Settings, status: StatusJson | None) -> Check:
+    encoder, remedy = ENCODERS[settings.semantic.model], "Run `recalld model install`."
     match status["semantic"] if status else None if settings.semantic.enabled else "off":
         case "off":
             return Check("model", "ok", "Switched off; search is by keywords alone.")
         case "ready":
-            return Check("model", "ok", f"{model.repository} is loaded.")
+            return Check("model", "ok", f"{encoder.repository} is loaded.")
         case "loading":
             return Check("model", "warning", "It is loading; search is by keywords meanwhile.", "Wait for it.")
         case "failed":
             return Check("model", "failed", "It could not be loaded; search is by keywords alone.", remedy)
-    if cache.is_whole(model):
-        return Check("model", "ok", f"{model.repository} is installed.")
-    return Check("model", "warning", f"{model.repository} is missing or damaged.", remedy)
+    if cache.is_whole(encoder):
+        return Check("model", "ok", f"{encoder.repository} is installed.")
+    return Check("model", "warning", f"{encoder.repository} is missing or damaged.", remedy)
 
 
 def _disk(home: Path) -> Check:
@@ -187,7 +189,7 @@ def _round_trip(client: Client) -> Check:
         reply = client.call("doctor", {"timeout": _TRIP_SECONDS}, timeout=_TRIP_SECONDS * 2)
     except ClientError as error:
         if error.code == "disabled":
-            return Check("round trip", "warning", str(error), f"If that is a mistake, correct {places.config_file()}.")
+            return Check("round trip", "warning", str(error), f"If that is a mistake, correct {layout.config_file()}.")
         if error.code == "paused":
             return Check("round trip", "warning", str(error), "Run `recalld resume`.")
         remedy = "Mend any failure above. If there is none, let `recalld flush` finish the backlog, and try again."

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.backends.hindsight.backend import HindsightBackend
-from recalld.client import places
 from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
 from recalld.search.semantic import Semantic
@@ -14,8 +13,13 @@ from recalld.store.database import Database
 
 async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> Backend:
     marker = home / places.REMOTE_MARKER
-    if settings.now.backend == "hindsight":
+    if settings.now.uses_server:
         await asyncio.to_thread(marker.touch)
         return HindsightBackend(db, settings, semantic)
     await asyncio.to_thread(marker.unlink, missing_ok=True)
     return await asyncio.to_thread(EmbeddedBackend, home, db, semantic, settings)
+
+
+def is_another(name: str | None, backend: Backend) -> bool:
+    """Whether a name that was recorded earlier is not that of the back end in use."""
+    return name != backend.name

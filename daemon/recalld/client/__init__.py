@@ -1,6 +1,6 @@
 """The Python client. It uses the standard library alone, and every call has a deadline.
 
-The names in `__all__` are public; the submodules are internal.
+The names in `__all__` are public. The rest, and the submodules, are for recalld's own use.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import json
 import os
 import time
 
-from recalld.client import connection, exclusions, limits, places, spool
+from recalld.client import connection, exclusions, layout, limits, spool
 from recalld.client.connection import ClientError, Refused, Unavailable
 from recalld.client.redaction import redact, redact_and_shorten, without_private
 
@@ -25,10 +25,10 @@ _FIELDS = "type session id turn cwd project time harness parent role text synthe
 
 
 class Client:
-    """Talks to the daemon of one home. `timeout` is the default deadline of a call, in seconds."""
+    """A client of one home's daemon. `timeout` is the default deadline of a call, in seconds."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None, *, timeout: float = 2.0) -> None:
-        self.home = os.fspath(home) if home else places.home()
+        self.home = os.fspath(home) if home else layout.home()
         self.timeout = timeout
 
     def publish(self, events: Iterable[Mapping[str, Any]], *, timeout: float | None = None) -> dict[str, int]:
@@ -39,7 +39,7 @@ class Client:
         """
         deadline = time.monotonic() + (self.timeout if timeout is None else timeout)
         totals = dict.fromkeys(("accepted", "duplicates", "skipped", "spooled"), 0)
-        for batch in _batches(map(_prepared, events)):
+        for batch in _batches(map(prepared, events)):
             receipt = self._deliver(batch, deadline - time.monotonic())
             if receipt is None:
                 spool.write(self.home, _withheld(self.home, batch))
@@ -74,7 +74,7 @@ class Client:
         """Run the action at /v1/<action>: a POST of the body, or a GET if there is none."""
         if not all(word.isalnum() for word in action.replace("/", "-").replace("_", "-").split("-")):
             raise ValueError(f"{action!r} is not the name of an action, such as 'recall' or 'kb/search'")
-        socket_path = os.path.join(self.home, places.API_SOCKET)
+        socket_path = os.path.join(self.home, layout.API_SOCKET)
         timeout = self.timeout if timeout is None else timeout
         return connection.request(socket_path, f"/v1/{action}", body, timeout)
 
@@ -91,7 +91,7 @@ class Client:
             return None
 
 
-def _prepared(original: Mapping[str, Any]) -> dict[str, Any]:
+def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     """An id makes a resend harmless, and a time keeps a spooled event's date."""
     event = {name: value for name, value in original.items() if name in _FIELDS}
     for name in ("cwd", "time"):

@@ -1,4 +1,4 @@
-"""What erasing, and moving a project, ask of a back end beyond the rows in the daemon's own database."""
+"""What erasing, and moving a project, ask of a server."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from recalld.memory.types import Project
 
 @dataclass(frozen=True)
 class Sought:
-    """A document is meant if any one of these fits it."""
+    """A search for the documents to erase. One is meant if any field fits it."""
 
     holds: Callable[[str], bool] | None = None
     records: Sequence[StoredMemory] = ()
@@ -21,6 +21,8 @@ class Sought:
 
 @dataclass(frozen=True)
 class RemoteDocument:
+    """A document on a server that an erasure will delete."""
+
     bank: str
     id: str
     memories: Sequence[StoredMemory]
@@ -30,9 +32,9 @@ class RemoteDocument:
 
 
 class Erasure(Protocol):
-    """Every change can be repeated."""
+    """The erasing and moving of a server's documents. Every change can be repeated."""
 
-    turn: asyncio.Lock
+    lock: asyncio.Lock
     """While it is held, the back end copies no memory of its own accord."""
 
     async def find(self, sought: Sought) -> list[RemoteDocument]:
@@ -40,9 +42,6 @@ class Erasure(Protocol):
 
     async def remove(self, documents: Sequence[tuple[str, str]]) -> None:
         """Delete documents by bank and id, with what was derived from them."""
-
-    async def scrub(self) -> None:
-        """Leave nothing of deleted memories in the indexes and caches."""
 
     async def move(self, source: Project, target: Project) -> None:
         """File under the target whatever is known by the source's label rather than by its id."""

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import stat
-import tempfile
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import regex
 from cachetools import LRUCache
 
-from recalld.durable import sync
+from recalld.durable import FileChanged, replacing
 from recalld.errors import Invalid, StorageError, TooLarge
 from recalld.memory.checkout import top_of
 from recalld.memory.markdown import TooManyBlocks
@@ -29,6 +28,8 @@ _PLAIN = regex.compile(r"(?!.*--)\w(?:[\w .+-]{0,48}\w)?")
 
 
 class BadFile(Invalid):
+    """The error for a notes file that cannot be read."""
+
     code = "notes_unreadable"
 
     def __init__(self, path: Path, cause: str) -> None:
@@ -100,18 +101,12 @@ def replace(path: Path, expected: str | None, text: str) -> bool:
     """Replace the file in one step. False, with nothing written, if it no longer holds what was expected."""
     if len(text.encode()) > MOST_BYTES or _within_limits(text) is None:
         raise TooLarge(f"{path} would pass 1 MiB or {MOST_ENTRIES:,} entries. Remove some notes first.")
-    target = Path(os.path.realpath(path))  # A link into someone's dotfiles stays a link.
     try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=target.parent) as scratch:
-            draft = Path(scratch, "draft")
-            draft.write_bytes(text.encode())
-            draft.chmod(stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600)
-            sync(draft)
-            if read_text(path) != expected:
-                return False
-            draft.replace(target)
-        sync(target.parent)
+        Path(os.path.realpath(path)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(path, keep_mode=True, drafts=_DRAFTS, provided=lambda: read_text(path) == expected) as stream:
+            stream.write(text.encode())
+    except FileChanged:
+        return False
     except OSError as error:
         raise StorageError(f"{path} cannot be written: {error.strerror}. Mend that and try again.") from None
     return True
@@ -124,6 +119,8 @@ def remove_drafts(folder: Path) -> None:
 
 @dataclass(frozen=True)
 class LoadedNotes:
+    """A notes file as it was last read."""
+
     path: Path
     document: NotesFile
     """With an error, the last version that could be read."""
@@ -131,7 +128,7 @@ class LoadedNotes:
 
 
 class NotesReader:
-    """Reads a file every time, since its size and time can miss an edit, but parses it only when it has changed."""
+    """A cache of parsed notes files. It compares a file's text every time, since size and time can miss an edit."""
 
     def __init__(self) -> None:
         self._parsed: LRUCache[Path, tuple[str, LoadedNotes]] = LRUCache(
@@ -141,20 +138,20 @@ class NotesReader:
 
     def read(self, path: Path, within: Path | None = None) -> LoadedNotes:
         with self._lock:
-            known, reading = self._parsed.get(path) or ("", LoadedNotes(path, _EMPTY))
+            known, loaded = self._parsed.get(path) or ("", LoadedNotes(path, _EMPTY))
         text = None
         try:
             if within and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(within)):
                 raise BadFile(path, "it is a link that leads out of the workspace")
             if (text := read_text(path) or "") == known:
-                return reading
-            reading = LoadedNotes(path, parse_file(path, text))
+                return loaded
+            loaded = LoadedNotes(path, parse_file(path, text))
         except BadFile as error:
-            reading = LoadedNotes(path, reading.document, error.with_traceback(None))
+            loaded = LoadedNotes(path, loaded.document, error.with_traceback(None))
         if text is not None:
             with self._lock:
-                self._parsed[path] = text, reading
-        return reading
+                self._parsed[path] = text, loaded
+        return loaded
 
     def clear(self) -> None:
         with self._lock:

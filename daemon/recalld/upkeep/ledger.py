@@ -18,26 +18,28 @@ _IN_TIER = "(project IS NULL OR project = coalesce(:tier, project))"
 
 
 class Ledger:
-    """Where a tier may be None, that means the daemon's work for every project."""
+    """The list of background work. A tier of None means the daemon's work for every project."""
 
-    def __init__(self, db: Database, remote: RemoteWork) -> None:
+    def __init__(self, db: Database, remote: RemoteWork | None) -> None:
         self._db = db
         self._remote = remote
 
     async def all(self, tier: Project | None, state: WorkState | None, limit: int) -> list[Work]:
         own = await self._db.read(own_work, tier, [state] if state else [*_UNFINISHED, "done"], limit)
-        remote = await self._remote.all(tier, state, limit) if tier else []
+        remote = await self._remote.all(tier, state, limit) if tier and self._remote else []
         return sorted([*own, *remote], key=lambda work: work.created, reverse=True)[:limit]
 
     async def unfinished(self, tier: Project, limit: int) -> list[Work]:
         return [work for state in _UNFINISHED for work in await self.all(tier, state, limit)]
 
     async def retry(self, tier: Project | None, work: str) -> None:
-        if not (await self._db.write(_retry, tier, work) or (tier and await self._remote.retry(tier, work))):
+        remote = self._remote
+        if not (await self._db.write(_retry, tier, work) or (tier and remote and await remote.retry(tier, work))):
             raise NotFound(_UNKNOWN)
 
     async def delete(self, tier: Project | None, work: str) -> None:
-        if not (await self._db.write(_delete, tier, work) or (tier and await self._remote.delete(tier, work))):
+        remote = self._remote
+        if not (await self._db.write(_delete, tier, work) or (tier and remote and await remote.delete(tier, work))):
             raise NotFound(_UNKNOWN)
 
 
@@ -61,18 +63,19 @@ def by_id(db: Connection, operation: int) -> Work | None:
     return _work(row) if row else None
 
 
-def _work(row: Row) -> Work:
-    def local(epoch: float | None) -> datetime | None:
-        return datetime.fromtimestamp(epoch).astimezone() if epoch else None
+def local_time(epoch: float | None) -> datetime | None:
+    return datetime.fromtimestamp(epoch).astimezone() if epoch else None
 
+
+def _work(row: Row) -> Work:
     return Work(
         id=row["uid"],
         kind=row["kind"],
         state=row["state"],
         attempts=row["attempts"],
         created=datetime.fromtimestamp(row["created"]).astimezone(),
-        updated=local(row["finished"] or row["claimed"]),
-        next_attempt=None if row["state"] == "running" else local(row["due"]),
+        updated=local_time(row["finished"] or row["claimed"]),
+        next_attempt=None if row["state"] == "running" else local_time(row["due"]),
         error=row["error"],
     )
 

@@ -41,6 +41,7 @@ class HindsightBackend(ServerPart):
 
     def __init__(self, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
         super().__init__(access := ServerAccess(db, settings))
+        self.server = self
         self._mirror = Mirror(access)
         self.facts = ServerFacts(access, self._mirror)
         self.corrections = Corrections(db, self.facts)
@@ -93,6 +94,9 @@ class HindsightBackend(ServerPart):
             held = {session for one, session in named.items() if one not in own}
             self._held[location] = held
         return held.intersection(sessions)
+
+    async def scrub(self) -> None:
+        self._generated.changed()
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
         location = await self._banks.to_read(project)

@@ -19,7 +19,7 @@ class ServerErasure(ServerPart):
 
     def __init__(self, access: ServerAccess, facts: ServerFacts, relabeller: Relabeller, lock: asyncio.Lock) -> None:
         super().__init__(access)
-        self.turn = lock
+        self.lock = lock
         self.find = ErasureSearch(access).find
         self.move = relabeller.move
         self._facts = facts
@@ -34,9 +34,6 @@ class ServerErasure(ServerPart):
         for bank, doomed in by_bank.items():
             await self._remove_operations(bank, doomed)
             await self._delete_documents(BankLocation(bank, "everything"), doomed)
-
-    async def scrub(self) -> None:
-        self._generated.changed()
 
     async def delete(self, project: Project, ids: Sequence[str]) -> int:
         """For probes. The other memories of their documents go too."""
