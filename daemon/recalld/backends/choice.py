@@ -5,6 +5,7 @@ from pathlib import Path
 
 from recalld.backends.embedded.backend import EmbeddedBackend
 from recalld.backends.hindsight.backend import HindsightBackend
+from recalld.client import layout
 from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
 from recalld.search.semantic import Semantic
@@ -12,7 +13,7 @@ from recalld.store.database import Database
 
 
 async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> Backend:
-    marker = home / places.REMOTE_MARKER
+    marker = home / layout.REMOTE_MARKER
     if settings.now.uses_server:
         await asyncio.to_thread(marker.touch)
         return HindsightBackend(db, settings, semantic)
