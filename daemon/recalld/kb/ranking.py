@@ -13,7 +13,7 @@ from recalld.ranking import workspace
 from recalld.ranking.scorer import Features
 from recalld.ranking.workspace_order import ordered
 from recalld.search.encoder import Floats
-from recalld.search.lookup import places
+from recalld.search.lookup import positions_of
 from recalld.search.synonyms import WEIGHT, Variant
 from recalld.search.vectors import cosines
 
@@ -93,7 +93,7 @@ class PassageRanking:
         by_words = dict(zip(matched.tolist(), (bm25 / (self._rarities.sum() or 1)).tolist(), strict=True))
         words = np.array([by_words.get(id, 0) for id in ids.tolist()], np.float32)
         meaning = workspace.guessed_meanings(words)
-        at, known = places(ids, embedded)
+        at, known = positions_of(ids, embedded)
         meaning[at] = closeness[known]
         return ids, words, meaning
 

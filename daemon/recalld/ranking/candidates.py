@@ -12,7 +12,7 @@ from recalld.memory.types import MemoryType, Query
 from recalld.ranking.query import ParsedQuery, TermCounts
 from recalld.ranking.scorer import SCORER
 from recalld.search.encoder import Floats
-from recalld.search.lookup import places
+from recalld.search.lookup import positions_of
 from recalld.search.vectors import Quantised
 
 Flags = NDArray[np.bool_]
@@ -119,6 +119,6 @@ def beside(values: NDArray[Any], neighbours: Positions) -> NDArray[Any]:
 
 def _positions(ids: NDArray[np.int64], wanted: NDArray[np.int64]) -> Positions:
     found = np.full(len(wanted), NOWHERE)
-    at, present = places(ids, wanted)
+    at, present = positions_of(ids, wanted)
     found[present] = at
     return found

@@ -20,7 +20,7 @@ from recalld.durable import replacing
 from recalld.errors import TryLater
 from recalld.language import terms as terms_module
 from recalld.language.rarity import rarity
-from recalld.search.lookup import places
+from recalld.search.lookup import positions_of
 
 # An item's id, its collection and its terms; None removes it.
 KeywordUpdate = tuple[int, int, Sequence[str] | None]
@@ -184,7 +184,7 @@ class Search:
         if not len(ids):
             return held
         for columns, found, flags in self._listed.get(tuple(terms)) or self._holders(terms, ids):
-            at, wanted = places(ids, found)
+            at, wanted = positions_of(ids, found)
             held[at[:, None], columns] = flags[wanted, None].astype(np.int64) >> np.arange(len(columns)) & 1
         return held
 

@@ -15,7 +15,7 @@ from recalld.language.terms import is_cjk
 from recalld.memory.types import MemoryType
 from recalld.ranking.candidates import COLUMNS, FORMS, TYPES, Positions, Rows, code_of
 from recalld.search.encoder import DIMENSIONS, Floats
-from recalld.search.lookup import places
+from recalld.search.lookup import positions_of
 from recalld.search.vectors import Quantised, restore, unpack
 from recalld.store.database import Connection, Database
 
@@ -49,7 +49,7 @@ class ProjectColumns:
 
     def positions(self, ids: NDArray[np.int64]) -> Positions:
         """Where those of the ids that are here stand."""
-        return places(self.ids, ids)[0]
+        return positions_of(self.ids, ids)[0]
 
     def collections(self, types: Collection[MemoryType]) -> dict[int, int]:
         """The parts of the keyword index to search for these types, with their sizes."""
@@ -109,7 +109,7 @@ class _GrowingColumns:
         through = min(self._mark, file.mark)
         while self._vector_mark < through:
             found = file.wholes(self.project, self._vector_mark, through, _ROWS_AT_ONCE)
-            at, present = places(self._ids[: self.size], np.array([row["memory"] for row in found], np.int64))
+            at, present = positions_of(self._ids[: self.size], np.array([row["memory"] for row in found], np.int64))
             self._vectors[at] = unpack(b"".join([row["whole"] for row in found]))[present]
             first = at[~self._rows["has_vector"][at] & (self._rows["type"][at] != TYPES["observation"])]
             self._vector_sum = self._vector_sum + restore(self._vectors[first]).sum(axis=0)
@@ -118,7 +118,7 @@ class _GrowingColumns:
             self._vector_mark = found[-1]["revision"] if len(found) == _ROWS_AT_ONCE else through
 
     def _put(self, rows: Rows) -> None:
-        at, present = places(self._ids[: self.size], rows["id"])
+        at, present = positions_of(self._ids[: self.size], rows["id"])
         for kept in ("following", "has_vector"):
             rows[kept][present] = self._rows[kept][at]
         self._rows[at] = rows[present]
@@ -145,7 +145,7 @@ class _GrowingColumns:
     def _link(self, ids: NDArray[np.int64]) -> None:
         view = self.view()
         rows = view.rows[view.positions(np.sort(ids)[::-1])]
-        at, present = places(view.ids, rows["previous"])
+        at, present = positions_of(view.ids, rows["previous"])
         rows = rows[present]
         # Of two that follow one memory the earlier wins, unless the later is a reply to it.
         for winners in (view.rows["following"][at] == 0, rows["form"] == FORMS["reply"]):
