@@ -11,6 +11,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,13 @@ from scipy.stats import mannwhitneyu
 
 from benchmarks.conversations import haystacks_in
 from benchmarks.figures import means, show
-from benchmarks.fitting import lasting, recall, replacement, store
+from benchmarks.fitting import hindsight, lasting, recall, replacement, store, workspace
 from benchmarks.fitting.solver import listwise, logistic
-from recalld.ranking.features import signal_of
+from benchmarks.workspace_abstention import corpora
 from recalld.ranking.scorer import SCORER, WEIGHTS_FILE
+from recalld.ranking.scoring import signal_of
 
-HEADS = ("rank", "inject", "replaces", "lasting")
+HEADS = ("rank", "inject", "replaces", "lasting", "inject.hindsight", "inject.workspace")
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,6 @@ class LabelledSet:
     file: Path
     haystacks: list
     cases: list
-
-    @property
-    def origin(self):
-        return {"file": self.file.name, "sha256": hashlib.sha256(self.file.read_bytes()).hexdigest()[:16]}
 
     def asks(self, test):
         return any(test(question) for haystack in self.haystacks for question in haystack["questions"])
@@ -53,9 +51,10 @@ class Fit:
         weights = {name: entry["weights"] for name, entry in self.entries.items()} | self._left_out[project]
         return {name: replace(head, weights=weights[name]) for name, head in SCORER.items()}
 
-    def head(self, name, solve, sources, examples_of):
-        """`sources` each have an `origin`, which is recorded if they give examples."""
-        by_source = [(source, list(examples_of(source))) for source in sources if name in self._wanted]
+    def head(self, name, sources, solver, signs, **options):
+        """`sources` gives each set's origin and its examples. It is read only if the head is wanted."""
+        by_source = [(origin, list(some)) for origin, some in (sources if name in self._wanted else ())]
+        solve = partial(solver, signs=signs, **options)
         if not (examples := [example for _, some in by_source for example in some]):
             return
         projects = sorted({example.project for example in examples})
@@ -63,14 +62,13 @@ class Fit:
             raise SystemExit(f"The {name} head needs labels from two projects or more, so that one can be left out.")
         for project in projects:
             self._left_out[project][name] = solve([example for example in examples if example.project != project])
-        signs = solve.keywords["signs"]
         self.entries[name] = {
-            "fitted_on": [source.origin for source, some in by_source if some],
+            "fitted_on": [origin for origin, some in by_source if some],
             "set_by_hand": [feature for feature, sign in signs.items() if not isinstance(sign, str)],
             "weights": solve(examples),
             "bars": SCORER[name].bars,
         }
-        scores = np.concatenate([self.scorer(one.project)[name].score(one.features) for one in examples])
+        scores = np.concatenate([np.atleast_1d(self.scorer(one.project)[name].score(one.features)) for one in examples])
         labels = np.concatenate([example.labels for example in examples])
         area = mannwhitneyu(scores[labels], scores[~labels]).statistic / labels.sum() / (~labels).sum()
         print(
@@ -79,24 +77,38 @@ class Fit:
         )
 
 
-def fit_all(fit, sets, ranking_only):
+def fit_conversations(fit, sets, ranking_only, encoder):
     """The later heads learn from the scores of a `rank` head that has not seen the project, as it will be in use."""
 
-    def by_case(examples_of):
-        return lambda one: (example for case in one.cases for example in examples_of(case, fit.scorer(case.project)))
+    def each(chosen, *, case=lambda _case, _scorer: (), haystack=lambda _haystack: ()):
+        for one in chosen:
+            of_cases = (case(some, fit.scorer(some.project)) for some in one.cases)
+            yield _origin(one.file.name, one.file.read_bytes()), chain(*of_cases, *map(haystack, one.haystacks))
 
-    def replacements(one):
-        yield from by_case(replacement.turn_examples)(one)
-        yield from (example for haystack in one.haystacks for example in replacement.claim_examples(haystack))
-
-    solve = partial(listwise, signs=recall.RANK_SIGNS, penalty=0.3, among=5)
-    fit.head("rank", solve, sets + ranking_only, lambda one: (e for c in one.cases for e in recall.rank_examples(c)))
     with_silence = [one for one in sets if one.asks(lambda question: not question["evidence"])]
-    fit.head("inject", partial(logistic, signs=recall.INJECT_SIGNS), with_silence, by_case(recall.inject_examples))
     with_changes = [one for one in sets + ranking_only if one.asks(lambda question: question.get("stale"))]
-    fit.head("replaces", partial(logistic, signs=replacement.SIGNS, penalty=0.03), with_changes, replacements)
-    solve = partial(logistic, signs=lasting.SIGNS, prior=SCORER["lasting"].weights)
-    fit.head("lasting", solve, sets, lambda one: (e for haystack in one.haystacks for e in lasting.examples(haystack)))
+    ranked = each(sets + ranking_only, case=lambda case, _scorer: recall.rank_examples(case))
+    fit.head("rank", ranked, listwise, recall.RANK_SIGNS, penalty=0.3, among=5)
+    fit.head("inject", each(with_silence, case=recall.inject_examples), logistic, recall.INJECT_SIGNS)
+    pairs = each(with_changes, case=replacement.turn_examples, haystack=replacement.claim_examples)
+    fit.head("replaces", pairs, logistic, replacement.SIGNS, penalty=0.03)
+    rules = each(sets, haystack=lasting.examples)
+    fit.head("lasting", rules, logistic, lasting.SIGNS, penalty=1, prior=SCORER["lasting"].weights)
+    found = each(with_silence, haystack=partial(hindsight.examples, encoder=encoder))
+    fit.head("inject.hindsight", found, logistic, hindsight.SIGNS)
+
+
+def fit_workspaces(fit, passages, encoder):
+    """Corpora with the same files are one project."""
+    searches = (
+        (_origin(name, json.dumps(corpus).encode()), workspace.examples(min(corpus), corpus, encoder))
+        for name, corpus in corpora(passages).items()
+    )
+    fit.head("inject.workspace", searches, logistic, workspace.SIGNS)
+
+
+def _origin(name, content):
+    return f"{name} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
 
 
 def report(title, sets, scorer_for, budgets=("low", "mid"), **ranking):
@@ -130,7 +142,9 @@ async def main(options):
     async with store.holding([haystack for some in haystacks.values() for haystack in some]) as services:
         cases = {file: await recall.cases_in(some, services) for file, some in haystacks.items()}
         sets, ranking_only, held_out = ([LabelledSet(f, haystacks[f], cases[f]) for f in files] for files in groups)
-        fit_all(fit := Fit(options.heads), sets, ranking_only)
+        fit, encoder = Fit(options.heads), services.semantic.encoder
+        fit_conversations(fit, sets, ranking_only, encoder)
+        fit_workspaces(fit, options.passages, encoder)
         options.output.write_text(json.dumps(fit.entries, indent=2) + "\n")
         report("With each project left out of its own fit", sets + ranking_only + held_out, fit.scorer)
         if options.ablate:
@@ -143,6 +157,7 @@ if __name__ == "__main__":
     parser.add_argument("files", **files, help="sets to fit on")
     parser.add_argument("--ranking-only", **files, help="sets to fit only the rank and replaces heads on")
     parser.add_argument("--held-out", **files, help="sets to measure, and fit nothing on")
+    parser.add_argument("--passages", type=Path, metavar="FILE", help="one more corpus for workspace search")
     parser.add_argument("--heads", nargs="+", default=HEADS, choices=HEADS)
     parser.add_argument("--output", type=Path, default=Path(str(WEIGHTS_FILE)))
     parser.add_argument("--ablate", action="store_true", help="also measure without each signal in turn")

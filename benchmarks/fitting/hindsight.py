@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.conversations import CHORES
+from benchmarks.conversations import CHORES, project_of
 from benchmarks.fitting.solver import Example
 from recalld.language.terms import query_terms
 from recalld.ranking.hindsight import MOST_ENCODED, best_passage, features, keyword_features
@@ -29,4 +29,4 @@ def examples(haystack, encoder):
         # What is found beside an answer is often of some use, so it counts neither way.
         weight = labels if question["evidence"] else _UNANSWERED_ROW
         for described in (with_vectors, keyword_features(shares)):
-            yield Example(haystack["id"], described, labels, weight)
+            yield Example(project_of(haystack), described, labels, weight)

@@ -13,11 +13,10 @@ from recalld.language.acknowledgements import is_trivial
 from recalld.memory.types import Query
 from recalld.ranking.candidates import Candidates
 from recalld.ranking.closeness import Closeness, tied_to_the_query
-from recalld.ranking.features import rank_features
 from recalld.ranking.injection import inject_features
 from recalld.ranking.results import rank
 from recalld.ranking.scorer import WORTH_INJECTING
-from recalld.ranking.scoring import Scored, best_first
+from recalld.ranking.scoring import Scored, best_first, rank_features
 
 # A number is a weight that is set by hand. The sets have no log that crowds out an answer and no unanswerable prompt
 # with a date, and running the reranker on all their questions would take hours.

@@ -7,7 +7,7 @@ import pytest
 
 from recalld.language.terms import index_terms, query_terms
 from recalld.ranking import hindsight, notes, workspace
-from recalld.ranking.workspace_order import ordered
+from recalld.ranking.workspace import ordered
 from recalld.search.models import ENCODERS
 from recalld.search.vectors import closeness
 

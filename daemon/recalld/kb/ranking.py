@@ -11,7 +11,7 @@ from recalld.kb.reports import CitedPassage
 from recalld.language.terms import is_cjk, query_terms
 from recalld.ranking import workspace
 from recalld.ranking.scorer import Features
-from recalld.ranking.workspace_order import ordered
+from recalld.ranking.workspace import ordered
 from recalld.search.encoder import Floats
 from recalld.search.lookup import positions_of
 from recalld.search.synonyms import WEIGHT, Variant

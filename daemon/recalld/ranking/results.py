@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from recalld.ranking.candidates import Candidates, Flags, Scores
-from recalld.ranking.features import signal_of
 from recalld.ranking.injection import injection_odds
 from recalld.ranking.scorer import SCORER, Scorer
-from recalld.ranking.scoring import Rerank, Scored, best_first
+from recalld.ranking.scoring import Rerank, Scored, best_first, signal_of
 from recalld.ranking.threads import Replacement, Threads
 
 

@@ -1,19 +1,20 @@
-"""Give each candidate its score, by the `rank` head."""
+"""The `rank` head: score each candidate. A feature is named for the signal that `--explain` counts it under."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from recalld.ranking.candidates import Candidates, Flags, Positions, Scores, code_of
+from recalld.ranking.candidates import TYPES, Candidates, Flags, Positions, Scores, beside, code_of
 from recalld.ranking.closeness import Closeness, tied_to_the_query
-from recalld.ranking.features import rank_features
-from recalld.ranking.scorer import Head
+from recalld.ranking.scorer import SCORER, Head
 from recalld.search.encoder import Floats
 
 Rerank = Callable[[list[int]], Floats]
 """For the candidates at these positions, the reranker's log-odds that they answer the query."""
 
 _RERANKED = 30
+USUAL_BYTES = 160
+_HALF_LIFE_SECONDS = 90 * 86400
 
 
 class Scored:
@@ -45,3 +46,50 @@ def _in_view(found: Candidates) -> Flags:
     session, since = found.query.own_session
     in_view: Flags = (found.rows["session"] == code_of(session)) & (found.rows["epoch"] >= since)
     return in_view
+
+
+def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
+    rows, no_vector = found.rows, ~found.has_vector
+    length = rows["bytes"].astype(np.float32) / USUAL_BYTES
+    words = close.words / (0.6 + 0.4 * np.sqrt(length))  # A long text holds more words by chance.
+    own_fit = close.words + np.where(no_vector, close.words / 2, close.sentence_meaning)
+    previous_fit = beside(own_fit, found.previous)
+    translated = (rows["is_cjk"] != found.parsed.is_cjk) * (1 - close.turn_words)
+    return {
+        "keywords.own": words,
+        # Words count for more where no vector speaks for the memory.
+        "keywords.without_vector": words * no_vector,
+        "meaning.passage": close.meaning,
+        "meaning.best_sentence": close.sentence_meaning,
+        # One that still awaits its vector competes with those that have theirs.
+        "meaning.guessed": close.turn_words * (no_vector & (found.meanings is not None)),
+        # Across languages no words are shared, so close meaning has to count for them too.
+        "meaning.translated": translated * np.maximum(close.turn_meaning - SCORER["rank"].bars["usual_cosine"], 0),
+        "neighbours.words": close.nearby_words,
+        "neighbours.words_without_vector": close.nearby_words * no_vector,
+        "neighbours.turn_meaning": close.turn_meaning,
+        "neighbours.meaning": close.nearby_meaning,
+        "neighbours.question": previous_fit * beside(rows["asks"], found.previous),
+        "neighbours.question_of_a_reply": previous_fit * found.is_form("reply"),
+        "session.best_match": _best_of_each_session(found, own_fit),
+        "dates.named": close.dated,
+        "speaker.named": (rows["speaker"] == code_of(found.parsed.speaker)) & bool(found.parsed.speaker),
+        "substance.length": np.log(np.minimum(np.maximum(length, 1 / 4), 5 / 2)),
+        "substance.question": found.is_form("question"),
+        "substance.by_user": rows["type"] != TYPES["experience"],
+        # A task seldom uses the words of the rule that it must keep.
+        "rule.worded": found.is_form("rule"),
+        "junk.form": found.is_form("bulk") | found.is_form("filler"),
+        "recency.age": np.exp2(np.abs(found.query.as_of.timestamp() - rows["epoch"]) / -_HALF_LIFE_SECONDS),
+    }
+
+
+def signal_of(feature: str) -> str:
+    return feature.partition(".")[0]
+
+
+def _best_of_each_session(found: Candidates, fit: Scores) -> Scores:
+    _, groups = np.unique(np.where(found.rows["session"], found.rows["session"], found.rows["id"]), return_inverse=True)
+    best = np.zeros(len(found), fit.dtype)
+    np.maximum.at(best, groups, fit)
+    return best[groups]

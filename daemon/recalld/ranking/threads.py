@@ -13,10 +13,9 @@ import numpy as np
 from recalld.language.change import Wording
 from recalld.language.message_kinds import corrects
 from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores
-from recalld.ranking.features import USUAL_BYTES
 from recalld.ranking.replacement import is_parallel, shared_terms, wording_features
 from recalld.ranking.scorer import Head
-from recalld.ranking.scoring import Scored, best_first
+from recalld.ranking.scoring import USUAL_BYTES, Scored, best_first
 from recalld.search.encoder import unit
 
 _TURNS = 40

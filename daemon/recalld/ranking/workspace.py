@@ -3,11 +3,14 @@
 No score means the same in two workspaces, so each feature is a share of the query or a contrast within the workspace.
 """
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
+from recalld.language.prompts import is_about_tests
 from recalld.ranking.scorer import SCORER, Features
 from recalld.search.encoder import Floats
 from recalld.search.vectors import closeness
@@ -17,6 +20,8 @@ TOP = 3
 _RIVALS = 5
 # A workspace of a few files has no background to contrast with, so some ordinary passages and rivals are assumed.
 _ORDINARY_PASSAGES = 5
+_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|testdata|fixtures)/|(?:^|/)test_|[._](?:test|spec)\.\w+$")
+_DATA = (".json", ".jsonl", ".csv", ".tsv", ".svg", ".snap", ".log")
 
 
 def meanings(cosines: Floats, usual: float) -> Floats:
@@ -53,3 +58,21 @@ def search_features(paths: Sequence[str], scores: Floats, meaning: Floats, cover
 def is_found(features: Features, exactness: float) -> bool:
     """`exactness` is the most of the query, by rarity, that one passage holds. What many files say has no lead."""
     return bool(exactness >= INJECT.bars["nearly_all"] or INJECT.score(features) >= 0)
+
+
+def ordered(query: str, paths: Sequence[str], scores: Sequence[float]) -> list[tuple[int, float]]:
+    """Positions with their final scores, best first, without the weak tail.
+
+    Tests and data repeat the words of what they are about, and so do the passages of one file. Both give way a little.
+    """
+    about_tests = is_about_tests(query)
+    taken: Counter[str] = Counter()
+    final = []
+    for at in sorted(range(len(paths)), key=lambda at: -scores[at]):
+        path = paths[at]
+        secondary = path.endswith(_DATA) or (not about_tests and _TESTS.search(path))
+        kept = RANK.bars["each_repeat"] ** taken[path] * (RANK.bars["secondary"] if secondary else 1)
+        final.append((at, max(scores[at], 0) * kept))
+        taken[path] += 1
+    final.sort(key=lambda entry: -entry[1])
+    return [entry for entry in final if entry[1] >= RANK.bars["weakest_share"] * final[0][1]]

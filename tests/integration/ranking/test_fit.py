@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from benchmarks.conversations import DATA
-from benchmarks.fitting import lasting, recall, replacement
+from benchmarks.fitting import hindsight, lasting, recall, replacement, workspace
 from recalld.ranking.scorer import WEIGHTS_FILE
 
 SIGNS = {
@@ -15,7 +15,10 @@ SIGNS = {
     "inject": recall.INJECT_SIGNS,
     "replaces": replacement.SIGNS,
     "lasting": lasting.SIGNS,
+    "inject.hindsight": hindsight.SIGNS,
+    "inject.workspace": workspace.SIGNS,
 }
+OF_CONVERSATIONS = [name for name in SIGNS if name != "inject.workspace"]
 SHIPPED = json.loads(WEIGHTS_FILE.read_bytes())
 
 
@@ -42,7 +45,7 @@ def history_files(folder):
 def test_a_fit_is_the_same_each_time_and_says_what_it_was_fitted_on(tmp_path):
     def fitted(seed, files):
         output = tmp_path / f"weights-{seed}"
-        command = [sys.executable, "-m", "benchmarks.fit", *files, "--heads", *SIGNS, "--output", output]
+        command = [sys.executable, "-m", "benchmarks.fit", *files, "--heads", *OF_CONVERSATIONS, "--output", output]
         env = os.environ | {"PYTHONHASHSEED": seed, "HF_ENDPOINT": "http://127.0.0.1:9"}
         done = subprocess.run(command, cwd=DATA.parents[1], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -52,12 +55,12 @@ def test_a_fit_is_the_same_each_time_and_says_what_it_was_fitted_on(tmp_path):
     weights, printed = fitted("1", files)
     assert (weights, printed) == fitted("2", files[::-1])
     assert "recall@10" in printed
-    for name, signs in SIGNS.items():
+    for name in OF_CONVERSATIONS:
         head = json.loads(weights)[name]
         assert f"{name}: 2 projects" in printed
-        assert [origin["file"] for origin in head["fitted_on"]] == ["0.json", "1.json", "2.json"]
+        assert [origin.split()[0] for origin in head["fitted_on"]] == ["0.json", "1.json", "2.json"]
         assert head["weights"] != SHIPPED[name]["weights"]
-        assert against_their_signs(head["weights"], signs) == []
+        assert against_their_signs(head["weights"], SIGNS[name]) == []
 
 
 @pytest.mark.parametrize("name", SIGNS)
@@ -66,8 +69,8 @@ def test_a_shipped_weight_has_the_sign_that_explains_it(name):
 
 
 def test_the_shipped_weights_come_from_the_training_sets_as_they_are_and_from_no_validation_set():
-    origins = {origin["file"]: origin["sha256"] for head in SHIPPED.values() for origin in head["fitted_on"]}
-    sets = {file.name: hashlib.sha256(file.read_bytes()).hexdigest()[:16] for file in DATA.glob("coding*.json")}
+    origins = dict(origin.split(" sha256:") for head in SHIPPED.values() for origin in head["fitted_on"])
+    sets = {file.name: hashlib.sha256(file.read_bytes()).hexdigest()[:12] for file in DATA.glob("coding*.json")}
     assert {name: origins.get(name) for name in sets} == {
         name: None if "validation" in name else digest for name, digest in sets.items()
     }
