@@ -34,8 +34,8 @@ SIGNS = {
     "prior": "any",
     "claims.prior": "any",
     "claims.closest": "+",
-    "claims.same_name": "+",
     "claims.other_figures": "+",
+    "claims.denies_it": 2,  # Set by hand too: few of the labelled changes name what they leave behind.
     "claims.by_agent": "-",
 }
 _PAIRED = 20

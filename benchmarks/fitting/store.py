@@ -25,8 +25,8 @@ async def holding(haystacks):
     configure_logs("warning")
     with tempfile.TemporaryDirectory() as folder:
         reloader = Reloader(load_settings(Path(folder, "config.yaml")))
-        async with assembled(Path(folder), reloader) as (services, tasks), asyncio.TaskGroup() as group:
-            started = [group.create_task(tasks["models"]())]
+        async with assembled(Path(folder), reloader) as (services, _), asyncio.TaskGroup() as group:
+            started = [group.create_task(services.semantic.run())]
             if not await services.semantic.await_encoder():
                 raise SystemExit("The encoder is off or not installed. Run `recalld model install`.")
             for haystack in haystacks:
@@ -34,7 +34,7 @@ async def holding(haystacks):
                 await services.backend.retain(list(_documents(haystack, project)))
             # Indexing starts last and in one batch, so that timing decides neither a vector nor the order of a tie.
             with patch.object(KeywordLane, "batch", sys.maxsize):
-                started.append(group.create_task(tasks["backend"]()))
+                started.append(group.create_task(services.backend.run()))
                 await services.backend.await_indexes()
             yield services
             for task in started:

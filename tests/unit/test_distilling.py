@@ -141,3 +141,15 @@ def test_a_quotation_is_verbatim(text):
 def test_a_figure_alone_makes_nothing_last():
     assert distilled("keep the logs for 30 days") == set()
     assert distilled(rule := "always keep the logs for 30 days") == {rule}
+
+
+@pytest.mark.parametrize(
+    ("rule", "change"),
+    [
+        ("Always use yarn for installs.", "We no longer use yarn, use pnpm instead."),
+        ("Always format with black.", "From now on use ruff instead of black."),
+    ],
+)
+def test_a_change_that_gives_up_a_rules_one_word_ends_the_rule(rule, change):
+    assert distilled(rule) == {rule}
+    assert rule not in distilled(rule, change)

@@ -26,7 +26,7 @@ class Counts:
         self.frequency = Counter(term for text in texts for term in set(index_terms(text))).__getitem__
 
 
-def ranked(query, *said, scorer=SCORER, forms=None, may_replace=None, **fields):
+def ranked(query, *said, scorer=SCORER, forms=None, may_replace=None, edit=lambda rows: None, **fields):
     """By text, best first. Each text is the person's turn in a session of its own, a day after the one before."""
     texts, forms = [*CHATTER, *said], forms or {}
     rows = np.zeros(len(texts), COLUMNS)
@@ -34,6 +34,7 @@ def ranked(query, *said, scorer=SCORER, forms=None, may_replace=None, **fields):
         time = START + timedelta(at)
         row["id"], row["epoch"], row["day"], row["bytes"] = at + 1, time.timestamp(), time.toordinal(), len(text)
         row["session"], row["turn"], row["form"] = code_of(f"s{at}"), at + 1, FORMS[forms.get(text, "statement")]
+    edit(rows)
     asked = Query(query, GLOBAL, START + timedelta(30), **fields)
     parsed = parse(query, asked.as_of.date(), [], {}, counts := Counts(texts))
     held = np.array([[term in index_terms(text) for term in parsed.terms] for text in texts], np.bool_)
@@ -92,3 +93,13 @@ def test_each_judgement_follows_its_head():
     assert list(ranked(QUESTION, log, OLD, forms={log: "bulk"}, scorer=loves_logs)) == [log, OLD]
     assert ranked(QUESTION, OLD, scorer=with_weight("inject", "prior", -99))[OLD].relevance < WORTH_INJECTING
     assert not ranked(QUESTION, OLD, NEW, scorer=with_weight("replaces", "prior", -99))[OLD].earlier
+
+
+@pytest.mark.parametrize("turn", [0, 1])
+def test_an_immediate_correction_goes_first_in_the_same_turn_or_the_next(turn):
+    def converse(rows):
+        rows[-1]["session"], rows[-1]["turn"] = rows[-2]["session"], rows[-2]["turn"] + turn
+        rows[-1]["previous"], rows[-2]["following"] = rows[-2]["id"], rows[-1]["id"]
+
+    found = ranked(QUESTION, OLD, meant := "sorry, I meant 6543", forms={meant: "reply"}, edit=converse)
+    assert [(text, one.earlier) for text, one in found.items()] == [(meant, False), (OLD, True)]

@@ -9,6 +9,7 @@ from functools import cached_property
 from recalld.language.change import HINTED, Wording
 from recalld.language.rarity import rarity
 from recalld.language.rule_markers import RuleKind
+from recalld.language.statements import statements
 from recalld.language.terms import names
 from recalld.language.wording import figures, negations
 from recalld.ranking.replacement import shared_terms, wording_features
@@ -47,6 +48,11 @@ class StoredClaim:
     def stance(self) -> tuple[tuple[str, ...], int]:
         """Its figures and its count of negations. Claims that differ in these do not say the same."""
         return figures(self.quote), negations(self.quote)
+
+    @cached_property
+    def mentions(self) -> set[tuple[str, bool]]:
+        """Each of its words, with whether it is denied or left behind, as jest is in "from jest to vitest"."""
+        return {mention for statement in statements(self.quote) for mention in statement.stances}
 
     @property
     def is_indisputable(self) -> bool:
@@ -106,13 +112,12 @@ class ClaimIndex:
                 yield new, self._features(old, new)
 
     def _features(self, old: StoredClaim, new: StoredClaim) -> Features:
-        common = _words(old.terms & new.terms)
         shared = sum(rarity(self.frequency(term), self.size) for term in old.terms & new.terms)
         return wording_features(old.wording, new.wording, shared_terms(old.terms, new.terms, self), False) | {
             "claims.prior": 1,
             "claims.closest": shared / self._closest_earlier(new),
-            "claims.same_name": bool(common & names(old.quote) & names(new.quote)),
             "claims.other_figures": _has_other_figures(new, old),
+            "claims.denies_it": _denies(new, old),
             "claims.by_agent": new.message[1] == "assistant" != old.message[1],
         }
 
@@ -133,12 +138,16 @@ def _may_replace(new: StoredClaim, old: StoredClaim) -> bool:
         return False
     if not new.change:  # "Staging is on 6432" and "production is on 6433" both hold.
         return not _words(new.terms - old.terms) and new.stance != old.stance
-    if _has_other_figures(new, old):
+    if _has_other_figures(new, old) or _denies(new, old):
         return True
     if new.change == HINTED and old.stance[1] and new.stance[1]:  # One more ban.
         return False
     common = _words(old.terms & new.terms)  # One word is easily chance, unless it is a name or all that there is.
     return len(common) > 1 or common == _words(old.terms) or bool(common & names(old.quote) & names(new.quote))
+
+
+def _denies(new: StoredClaim, old: StoredClaim) -> bool:
+    return any(denied and (term, False) in old.mentions for term, denied in new.mentions)
 
 
 def _has_other_figures(new: StoredClaim, old: StoredClaim) -> bool:

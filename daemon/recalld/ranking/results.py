@@ -12,6 +12,8 @@ from recalld.ranking.scorer import SCORER, Scorer
 from recalld.ranking.scoring import Rerank, Scored, best_first, signal_of
 from recalld.ranking.threads import Replacement, Threads
 
+_A_STEP, _KEEPING_THEIR_ORDER = 0.1, 0.01
+
 
 @dataclass(frozen=True)
 class Ranked:
@@ -68,8 +70,10 @@ def _current_first(scored: Scored, odds: Scores, links: list[Replacement]) -> tu
     turns, speakers, earlier = found.rows["turn"], found.rows["speaker"], np.zeros(len(found), np.bool_)
     for link in links:
         older, newer = (scored.fitting & (turns == turns[at]) for at in (link.older, link.newer))
+        if turns[link.older] == turns[link.newer]:  # The person put it right before the turn had ended.
+            older[link.newer :] = newer[: link.newer] = False
         newer &= ~found.is_form("filler") & ~found.is_form("bulk") & (speakers == speakers[link.newer])
-        just_ahead = scores[older].max() + 0.1 + (scores[newer] - scores[link.newer]) / 100
+        just_ahead = scores[older].max() + _A_STEP + (scores[newer] - scores[link.newer]) * _KEEPING_THEIR_ORDER
         scores[newer] = np.maximum(scores[newer], just_ahead)
         heirs = newer & (np.isfinite(odds) | link.stated)
         odds[heirs] = np.maximum(odds[heirs], odds[older].max())

@@ -49,9 +49,9 @@ def _in_view(found: Candidates) -> Flags:
 
 
 def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
-    rows, no_vector = found.rows, ~found.has_vector
+    rows, no_vector, bars = found.rows, ~found.has_vector, SCORER["rank"].bars
     length = rows["bytes"].astype(np.float32) / USUAL_BYTES
-    words = close.words / (0.6 + 0.4 * np.sqrt(length))  # A long text holds more words by chance.
+    words = close.words / (1 + bars["dilution"] * (np.sqrt(length) - 1))  # A long text holds more words by chance.
     own_fit = close.words + np.where(no_vector, close.words / 2, close.sentence_meaning)
     previous_fit = beside(own_fit, found.previous)
     translated = (rows["is_cjk"] != found.parsed.is_cjk) * (1 - close.turn_words)
@@ -64,7 +64,7 @@ def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
         # One that still awaits its vector competes with those that have theirs.
         "meaning.guessed": close.turn_words * (no_vector & (found.meanings is not None)),
         # Across languages no words are shared, so close meaning has to count for them too.
-        "meaning.translated": translated * np.maximum(close.turn_meaning - SCORER["rank"].bars["usual_cosine"], 0),
+        "meaning.translated": translated * np.maximum(close.turn_meaning - bars["usual_cosine"], 0),
         "neighbours.words": close.nearby_words,
         "neighbours.words_without_vector": close.nearby_words * no_vector,
         "neighbours.turn_meaning": close.turn_meaning,

@@ -27,7 +27,7 @@ _BARE_BYTES = 20
 
 @dataclass(frozen=True)
 class Replacement:
-    """A later turn that appears to change an earlier one. Each is given by the position of its best memory."""
+    """A later memory that appears to change an earlier one, by their positions. Each stands for its turn."""
 
     older: int
     newer: int
@@ -50,6 +50,7 @@ class Threads:
         self.positions = at = order[np.sort(first)][:_TURNS]
         self.anchors: list[int] = np.flatnonzero(scored.shown[at])[:_ANCHORS].tolist()
         self._rows, self._scores, self._has_vector = found.rows.take(at), scored.scores[at], found.has_vector[at]
+        self._turns: list[int] = self._rows["turn"].tolist()
         self._partners = partners = found.partner[at]
         vectors, epochs = unit(close.vectors[at] + close.vectors[partners]), self._rows["epoch"]
         self._likeness = vectors @ vectors.T
@@ -57,6 +58,7 @@ class Threads:
         self._held = found.held[at] | (found.held[partners] & (partners != NOWHERE)[:, None])
         self._covered = found.parsed.covered_by(self._held)
         self._bare_answer = (self._rows["form"] == FORMS["reply"]) & (self._rows["bytes"] < _BARE_BYTES)
+        self._replies = np.flatnonzero(scored.fitting & found.is_form("reply") & (found.previous != NOWHERE))
         self._length = np.log(np.maximum(self._rows["bytes"] / USUAL_BYTES, 1))
         self._fit = self._above_the_crowd(np.where(self._has_vector, close.turn_meaning[at], close.turn_words[at] / 2))
 
@@ -66,19 +68,19 @@ class Threads:
         Showing a related later turn first costs little. Following its thread on must be surer.
         """
         found: dict[tuple[int, int], Replacement] = {}
+        rows, turns = self._found.rows, self._found.rows["turn"]
         for start in self.anchors:
             anchor = start
             for _ in range(_LONGEST_THREAD):
-                links = [*self._links(anchor, start), *self._corrections(anchor)]
-                later = [link for link in links if link.older == self.positions[anchor]]
+                links, here = [*self._corrections(anchor), *self._links(anchor, start)], self._turns[anchor]
+                later = [link for link in links if turns[link.older] == here != turns[link.newer]]
                 onward = max(later, key=lambda link: link.odds, default=None)
                 for link in links:
                     if link.odds > self._bars["goes_ahead" if link is onward else "leads_on"]:
-                        found.setdefault((link.older, link.newer), link)
-                if not onward or onward.odds <= self._bars["leads_on"]:
+                        found.setdefault((turns[link.older], turns[link.newer]), link)
+                if not onward or onward.odds <= self._bars["leads_on"] or turns[onward.newer] not in self._turns:
                     break
-                anchor = self.positions.tolist().index(onward.newer)
-        rows = self._found.rows
+                anchor = self._turns.index(turns[onward.newer])
         return sorted(found.values(), key=lambda link: (rows["epoch"][link.older], rows["id"][link.older]))
 
     def cheap_features(self, anchor: int, start: int) -> tuple[dict[str, Scores], Flags]:
@@ -148,11 +150,11 @@ class Threads:
 
     def _corrections(self, anchor: int) -> Iterator[Replacement]:
         """An immediate "sorry, I meant 6543" shares no word with what it corrects."""
-        found, turns, at = self._found, self._found.rows["turn"], int(self.positions[anchor])
-        for reply in self.positions[self._rows["form"] == FORMS["reply"]].tolist():
-            before = found.previous[reply]
-            if reply != at and before != NOWHERE and turns[before] == turns[at] and corrects(*found.texts_at([reply])):
-                yield Replacement(at, reply, math.inf, stated=True, outdates=True)
+        found = self._found
+        follows = found.rows["turn"][found.previous[self._replies]] == self._turns[anchor]
+        for reply in self._replies[follows].tolist():
+            if corrects(*found.texts_at([reply])):
+                yield Replacement(int(found.previous[reply]), reply, math.inf, stated=True, outdates=True)
 
     def _read(self, ranks: list[int]) -> None:
         if unread := [rank for rank in ranks if rank not in self._wordings]:
