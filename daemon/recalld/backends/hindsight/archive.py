@@ -7,6 +7,8 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import islice
 
+from more_itertools import map_reduce, unique_everseen
+
 from recalld.backends.hindsight import ledger
 from recalld.backends.hindsight.banks import PAGE, SERVER_STATES, BankLocation
 from recalld.backends.hindsight.client import Json
@@ -20,10 +22,11 @@ from recalld.memory.backend import Backend
 from recalld.memory.facts import MemoryState, Selection
 from recalld.memory.summaries import Recipe
 from recalld.memory.types import FACT_TYPES, Document, MemoryType, Message, Project, Role
-from recalld.store.database import Connection
+from recalld.store.database import Connection, first_column
 
 # The server can retire only what it has made of a whole text, so a retired fact is a document of its own.
 _APART = "~retired-"
+_BEGUN = "SELECT document FROM hindsight_imports WHERE bank = ?"
 _TYPES: dict[Role, MemoryType] = {"user": "world", "assistant": "experience"}
 
 
@@ -57,12 +60,9 @@ class ServerArchive(ServerPart):
                 ]
 
     async def add(self, bundles: Sequence[Bundle], added: Added) -> None:
-        by_project: dict[Project, dict[str, Bundle]] = defaultdict(dict)
-        for bundle in bundles:
-            by_project[bundle.project].setdefault(bundle.document, bundle)
-        for project, own in by_project.items():
+        for project, own in map_reduce(bundles, lambda bundle: bundle.project).items():
             location = await self._banks.to_write(project)
-            if missing := await self._missing(location, list(own.values())):
+            if missing := await self._missing(location, list(unique_everseen(own, lambda bundle: bundle.document))):
                 await self._db.write(_begin, location.bank, missing)
                 await self._backend.retain([document for bundle in missing for document in _documents(bundle)])
                 ids = await self._retire(location, missing) | await self._find_again(location, missing)
@@ -86,7 +86,7 @@ class ServerArchive(ServerPart):
         await asyncio.to_thread(spill.add, page)
 
     async def _missing(self, location: BankLocation, bundles: Sequence[Bundle]) -> list[Bundle]:
-        begun = await self._db.read(_begun, location.bank)
+        begun = set(await self._db.read(first_column, _BEGUN, location.bank))
         fresh = [bundle for bundle in bundles if bundle.document not in begun]
         owners = {name: one.document for one in fresh for name in (one.document, _documents(one)[0].id)}
         held = {owners[row["id"]] async for row in self._client.documents(location.bank, list(owners))}
@@ -97,7 +97,7 @@ class ServerArchive(ServerPart):
         ids: dict[str, str] = {}
         by_state: dict[MemoryState, list[Json]] = defaultdict(list)
         for bundle in bundles:
-            for fact in filter(_is_retired, bundle.facts):
+            for fact in (fact for fact in bundle.facts if fact.state in RETIRED):
                 valid = await self._facts.of_document(location, _apart(bundle, fact))
                 by_state[fact.state] += valid
                 if rows := valid or await self._facts.of_document(location, _apart(bundle, fact), "invalidated"):
@@ -111,14 +111,10 @@ class ServerArchive(ServerPart):
         ids = {}
         for bundle in bundles:
             for fact in bundle.facts:
-                wanted = fact.has_history and not _is_retired(fact)
+                wanted = fact.has_history and fact.state not in RETIRED
                 if wanted and (rows := await self._facts.of_document(location, bundle.document)):
                     ids[fact.id] = next((row for row in rows if fact.text in row["text"]), rows[0])["id"]
         return ids
-
-
-def _is_retired(fact: Fact) -> bool:
-    return fact.state in RETIRED
 
 
 def _apart(bundle: Bundle, fact: Fact) -> str:
@@ -128,17 +124,13 @@ def _apart(bundle: Bundle, fact: Fact) -> str:
 def _documents(bundle: Bundle) -> list[Document]:
     parts: dict[str, list[Message]] = defaultdict(list)
     for fact in bundle.facts:
-        messages = parts[_apart(bundle, fact) if _is_retired(fact) else bundle.document]
+        messages = parts[_apart(bundle, fact) if fact.state in RETIRED else bundle.document]
         if fact.passage and messages and (messages[-1].role, messages[-1].event) == (fact.role, fact.event):
             messages[-1] = replace(messages[-1], text=f"{messages[-1].text}\n{fact.text}")
         else:
             messages.append(Message(fact.text, fact.type, fact.time, fact.role, fact.speaker, fact.event))
     origin = (bundle.harness, bundle.session, bundle.turn)
     return [Document(name, bundle.project, tuple(messages), *origin) for name, messages in parts.items()]
-
-
-def _begun(db: Connection, bank: str) -> set[str]:
-    return {row[0] for row in db.execute("SELECT document FROM hindsight_imports WHERE bank = ?", (bank,))}
 
 
 def _begin(db: Connection, bank: str, bundles: Sequence[Bundle]) -> None:
@@ -150,10 +142,9 @@ def _begin(db: Connection, bank: str, bundles: Sequence[Bundle]) -> None:
 
 
 def _complete(db: Connection, bank: str, bundles: Sequence[Bundle], ids: Mapping[str, str], added: Added) -> None:
+    end = "DELETE FROM hindsight_imports WHERE bank = ? AND document = ?"
     for bundle in bundles:
-        if db.execute(
-            "DELETE FROM hindsight_imports WHERE bank = ? AND document = ?", (bank, bundle.document)
-        ).rowcount:
+        if db.execute(end, (bank, bundle.document)).rowcount:
             added(db, bundle, ids)
 
 

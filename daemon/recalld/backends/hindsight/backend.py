@@ -25,8 +25,8 @@ from recalld.backends.hindsight.work import ServerWork
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
 from recalld.memory.corrections import Corrections
-from recalld.memory.summaries import Reflection, Strategy
-from recalld.memory.types import Document, Match, Memory, Project, Query
+from recalld.memory.summaries import Strategy
+from recalld.memory.types import Document, Memory, Project
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 
@@ -51,10 +51,14 @@ class HindsightBackend(ServerPart):
         self.archive = ServerArchive(access, self.facts, self)
         self.erasure = ServerErasure(access, self.facts, Relabeller(access, self.models, self.pages), self._mirror.lock)
         self._retainer = Retainer(access)
-        self._reader = ServerReader(access, self.facts, semantic, self.corrections)
         self._health = HealthPoll(access, self.models)
         self._scopes = ScopeRepair(access)
         self._held: TTLCache[BankLocation, set[str]] = TTLCache(64, _HELD_SECONDS)
+        reader = ServerReader(access, self.facts, semantic, self.corrections)
+        # These are served by one part alone.
+        self.recall, self.reflect = reader.recall, reader.reflect
+        self.delete, self.delete_project = self.erasure.delete, self.erasure.delete_project
+        self.count, self.close = self._health.count, self._client.close
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as group:
@@ -79,12 +83,6 @@ class HindsightBackend(ServerPart):
         if fully:
             await self._mirror.catch_up()
 
-    async def recall(self, query: Query) -> list[Match]:
-        return await self._reader.recall(query)
-
-    async def reflect(self, query: Query) -> Reflection:
-        return await self._reader.reflect(query)
-
     async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
         location = await self._banks.to_read(project)
         if (held := self._held.get(location)) is None:
@@ -103,12 +101,6 @@ class HindsightBackend(ServerPart):
         rows = await self.facts.of_document(location, document)
         return [memory for row in rows if (memory := memory_of(row, location)).text]
 
-    async def delete(self, project: Project, ids: Sequence[str]) -> int:
-        return await self.erasure.delete(project, ids)
-
-    async def delete_project(self, project: Project) -> int:
-        return await self.erasure.delete_project(project)
-
     async def consolidate(self, tier: Project) -> None:
         location = await self._banks.to_read(tier)
         if self._client.settings.apply_missions:
@@ -120,13 +112,6 @@ class HindsightBackend(ServerPart):
     async def strategy(self, tier: Project) -> Strategy:
         return await consolidation.strategy(self._client, await self._banks.to_read(tier))
 
-    async def count(self) -> int:
-        """As of the last `findings`, which status asks for first, or of the last half minute."""
-        return self._health.memories
-
     async def findings(self) -> list[Finding]:
         found = [*await self._health.findings(), *await self._banks.findings(), *self._scopes.findings]
         return [*found, *self._breaker.findings(), *self._mirror.findings, *self.work.findings]
-
-    async def close(self) -> None:
-        await self._client.close()

@@ -14,7 +14,7 @@ from recalld.errors import TryLater
 from recalld.health import Finding
 from recalld.memory.projects import short_hash, tiers
 from recalld.memory.types import GLOBAL, Project, Scope, TierName
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, execute
 
 PAGE = 500
 SERVER_STATES = ("valid", "invalidated")
@@ -73,27 +73,14 @@ class BankLocation:
         return route(self.bank, *parts)
 
 
-@dataclass(frozen=True)
-class BankScope:
-    """The tiers of a scope that share a bank, and so are read with one request."""
+# The tiers of a scope that share a bank, and so are read with one request.
+BankScope = Sequence[BankLocation]
 
-    locations: Sequence[BankLocation]
 
-    @property
-    def bank(self) -> str:
-        return self.locations[0].bank
-
-    @property
-    def filter(self) -> Json:
-        first = self.locations[0]
-        if len(self.locations) > 1:
-            return {"tags": first.tags, "tags_match": "any"}  # The tag, and whatever is untagged.
-        if first.part == "own bank":
-            return {"tag_groups": [_NOT_MIRRORED]}
-        return first.filter
-
-    def location_of(self, row: Json) -> BankLocation | None:
-        return next((location for location in self.locations if location.holds(row)), None)
+def filter_of(scope: BankScope) -> Json:
+    if len(scope) > 1:
+        return {"tags": scope[0].tags, "tags_match": "any"}  # The tag, and whatever is untagged.
+    return {"tag_groups": [_NOT_MIRRORED]} if scope[0].part == "own bank" else scope[0].filter
 
 
 class Banks:
@@ -136,10 +123,10 @@ class Banks:
     async def scopes(self, project: Project, scope: Scope) -> list[BankScope]:
         own, shared = await self.to_read(project), self.labelled("")
         if scope == "global" or own == shared:
-            return [BankScope([shared])]
+            return [[shared]]
         if scope == "project_only":
-            return [BankScope([own])]
-        return [BankScope([own, shared])] if own.bank == shared.bank else [BankScope([own]), BankScope([shared])]
+            return [[own]]
+        return [[own, shared]] if own.bank == shared.bank else [[own], [shared]]
 
     async def known(self) -> dict[BankLocation, Project]:
         """The global tier, and the projects that this machine has worked in."""
@@ -170,8 +157,9 @@ class Banks:
 
     async def findings(self) -> list[Finding]:
         clashes = {project: (folder, wanted) for project, folder, wanted in await self._db.read(_clashes, None)}
+        waiting = "SELECT 1 FROM journal WHERE project = ? LIMIT 1"
         return [
-            replace(_held(*clash), problem=await self._db.read(_has_waiting_text, project))
+            replace(_held(*clash), problem=bool(await self._db.read(execute, waiting, project)))
             for project, clash in clashes.items()
             if await self._label(Project(project, "")) is None
         ]
@@ -212,7 +200,3 @@ def _clashes(db: Connection, project: int | None) -> list[tuple[int, str, str]]:
         "WHERE wanted_label IS NOT NULL AND id = coalesce(?, id)",
         (project,),
     ).fetchall()
-
-
-def _has_waiting_text(db: Connection, project: int) -> bool:
-    return bool(db.execute("SELECT 1 FROM journal WHERE project = ? LIMIT 1", (project,)).fetchone())

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import aclosing, contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -11,6 +11,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 import structlog
 from cachetools import TTLCache
+from more_itertools import chunked
 from yarl import URL
 
 from recalld.config.hindsight import HindsightSettings
@@ -84,10 +85,9 @@ class ServerClient:
 
     async def find(self, path: str, **query: object) -> Json:
         """Like `get`, but a missing bank or item gives an empty reply."""
-        try:
+        with suppress(NotFound):
             return await self.get(path, **query)
-        except NotFound:
-            return {}
+        return {}
 
     async def rows(self, path: str, key: str = "items", *, page: int = 100, **query: Any) -> AsyncGenerator[Json, None]:
         """Every row of a list. A missing bank has none."""
@@ -100,26 +100,17 @@ class ServerClient:
                 return
             offset += page
 
-    async def first(self, limit: int, path: str, key: str = "items", **query: Any) -> list[Json]:
-        found: list[Json] = []
-        async with aclosing(self.rows(path, key, page=min(max(limit, 1), 100), **query)) as rows:
-            while len(found) < limit and (row := await anext(rows, None)):
-                found.append(row)
-        return found
-
     async def documents(self, bank: str, ids: Sequence[str]) -> AsyncIterator[Json]:
         """Those that the bank has, with their original texts."""
-        for start in range(0, len(ids), _READS_AT_ONCE):
-            batch = (self.find(route(bank, "documents", one)) for one in ids[start : start + _READS_AT_ONCE])
+        for some in chunked(ids, _READS_AT_ONCE):
+            batch = (self.find(route(bank, "documents", one)) for one in some)
             for row in filter(None, await asyncio.gather(*batch)):
                 yield row
 
-    async def remove(self, path: str) -> Json:
+    async def remove(self, path: str) -> None:
         """Delete something that may be gone already."""
-        try:
-            return await self.call("DELETE", path)
-        except NotFound:
-            return {}
+        with suppress(NotFound):
+            await self.call("DELETE", path)
 
     async def call(
         self,
@@ -189,16 +180,13 @@ class ServerClient:
         except TimeoutError:
             if slow:
                 raise gave_up(seconds) from None
-            raise ServerUnavailable(
-                f"recalld stopped waiting for Hindsight at {server.url} after {seconds} s."
-            ) from None
+            message = f"recalld stopped waiting for Hindsight at {server.url} after {seconds} s."
+            raise ServerUnavailable(message) from None
 
     def _read(self, status: int, content: bytes) -> Json:
         url = self.settings.url
         if status == 401:
-            raise ServerUnavailable(
-                f"Hindsight at {url} refused the key (HTTP {status}).", code="hindsight_unauthorized"
-            )
+            raise ServerUnavailable(f"Hindsight at {url} refused the key (HTTP 401).", code="hindsight_unauthorized")
         if status in (408, 504, 524):
             message = f"Hindsight, or a proxy before it, timed out (HTTP {status}). recalld was still waiting."
             raise TryLater(message, code="hindsight_timeout")

@@ -36,8 +36,8 @@ class HealthPoll(ServerPart):
         self._slow = False
         self._memories: int | None = None
 
-    @property
-    def memories(self) -> int:
+    async def count(self) -> int:
+        """Of the memories, as of the last `findings`, which status asks for first, or of the last half minute."""
         if self._memories is None or self._client.outage:
             raise TryLater("Hindsight has not said how many memories it holds.")
         return self._memories

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from recalld.memory.types import Document
-from recalld.store.database import AMONG, Connection
+from recalld.store.database import AMONG, Connection, first_column
 
 _LISTED = f"document {AMONG}"
 
@@ -28,13 +28,11 @@ def mark_stored(db: Connection, operation: str) -> None:
 
 
 def carried_by(db: Connection, operation: str) -> list[str]:
-    rows = db.execute("SELECT document FROM hindsight_documents WHERE operation = ?", (operation,))
-    return [document for (document,) in rows]
+    return first_column(db, "SELECT document FROM hindsight_documents WHERE operation = ?", operation)
 
 
 def of_project(db: Connection, bank: str, project: int) -> list[str]:
-    rows = db.execute("SELECT document FROM hindsight_documents WHERE bank = ? AND project = ?", (bank, project))
-    return [document for (document,) in rows]
+    return first_column(db, "SELECT document FROM hindsight_documents WHERE bank = ? AND project = ?", bank, project)
 
 
 def unscoped(db: Connection, bank: str) -> dict[str, str | None]:
@@ -49,7 +47,7 @@ def mark_scoped(db: Connection, bank: str, document: str) -> None:
 
 def of_session(db: Connection, bank: str, session: str) -> list[str]:
     select = "SELECT document FROM hindsight_documents WHERE bank = ? AND session = ? ORDER BY id"
-    return [document for (document,) in db.execute(select, (bank, session))]
+    return first_column(db, select, bank, session)
 
 
 def sessions(db: Connection, documents: Sequence[str]) -> dict[str, str | None]:

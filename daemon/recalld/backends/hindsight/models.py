@@ -36,7 +36,7 @@ class ServerModels(ServerPart):
         location = await self._banks.to_read(tier)
         if location.tier != tier.tier_name:  # Without isolation, the global tier has them all.
             return []
-        rows = await self._generated.for_prompt(location.bank, self._breaker)
+        rows = await self._generated.recently_of_bank(location.bank, self._breaker)
         leaking = _leaking(location, rows)
         own = [summary_of(row, id_) for id_, row in self._own(location, rows).items() if row not in leaking]
         if not (own and (corrections := await self._corrections.in_force(tier, GLOBAL))):

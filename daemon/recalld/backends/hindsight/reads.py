@@ -9,8 +9,7 @@ from functools import partial
 from itertools import chain, zip_longest
 
 from recalld.backends.hindsight import ledger
-from recalld.backends.hindsight.banks import BankLocation, BankScope
-from recalld.backends.hindsight.client import Json, route
+from recalld.backends.hindsight.banks import BankScope, filter_of
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
@@ -88,7 +87,7 @@ class ServerReader(ServerPart):
 
     async def _search(self, scope: BankScope, query: Query) -> list[Memory]:
         settings = self._client.settings
-        body = scope.filter | {
+        body = filter_of(scope) | {
             "query": f"{query.text}\n{query.background}".strip(),
             "types": list(settings.types if query.types == FACT_TYPES else query.types),
             "budget": settings.budget if query.budget == "mid" else query.budget,
@@ -97,30 +96,28 @@ class ServerReader(ServerPart):
             "include": {"entities": None},  # They come by default, at the cost of a query.
         }
         try:
-            rows = (await self._client.call("POST", route(scope.bank, "memories", "recall"), body))["results"]
+            rows = (await self._client.call("POST", scope[0].route("memories", "recall"), body))["results"]
         except NotFound:  # Nothing has been written to the bank.
             return []
-        return await self._memories([(row, location) for row in rows if (location := scope.location_of(row))])
-
-    async def _memories(self, rows: Sequence[tuple[Json, BankLocation]]) -> list[Memory]:
-        """Now and then a result comes without its metadata."""
-        bare = [row for row, _location in rows if not row.get("metadata") and row.get("document_id")]
+        # Now and then a result comes without its metadata.
+        bare = [row for row in rows if not row.get("metadata") and row.get("document_id")]
         sessions = await self._db.read(ledger.sessions, [row["document_id"] for row in bare]) if bare else {}
         for row in bare:
             row["metadata"] = {"session_id": sessions.get(row["document_id"])}
-        return [memory for row, location in rows if (memory := _masked(memory_of(row, location))).text]
+        located = ((row, next((one for one in scope if one.holds(row)), None)) for row in rows)
+        return [memory for row, location in located if location and (memory := _masked(memory_of(row, location))).text]
 
     async def _ask(self, scope: BankScope, query: Query) -> Reflection:
-        body = scope.filter | {
+        body = filter_of(scope) | {
             "query": query.text,
             "budget": self._client.settings.reflect_budget,
             "include": {"facts": {}},
             "exclude_mental_models": True,  # An untagged one may be built from other projects' facts.
         }
-        reply = await self._client.call("POST", route(scope.bank, "reflect"), body, slow=True)
+        reply = await self._client.call("POST", scope[0].route("reflect"), body, slow=True)
         grounds = (reply.get("based_on") or {}).get("memories") or []
         cited = [row["id"] for row in grounds if row.get("id")][:_MOST_SOURCES]
-        sources = [memory_of(row, one) for one in scope.locations for row in await self._facts.rows(one, cited)]
+        sources = [memory_of(row, one) for one in scope for row in await self._facts.rows(one, cited)]
         return Reflection(redact(reply["text"]), [*map(_masked, sources)], True)
 
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import uuid
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+
+from more_itertools import constrained_batches, map_reduce
 
 from recalld.backends.hindsight import ledger, operations
 from recalld.backends.hindsight.banks import BankLocation
@@ -24,9 +25,7 @@ class Retainer(ServerPart):
 
     async def retain(self, documents: Sequence[Document]) -> None:
         """Whatever can be stored is, before a project's failure is raised."""
-        by_project: dict[Project, list[Document]] = defaultdict(list)
-        for document in documents:
-            by_project[document.project].append(document)
+        by_project = map_reduce(documents, lambda document: document.project)
         writes = (self._patiently(project, own) for project, own in by_project.items())
         for outcome in await asyncio.gather(*writes, return_exceptions=True):
             if outcome:
@@ -58,7 +57,8 @@ class Retainer(ServerPart):
         carriers = await self._db.read(ledger.carriers, location.bank, [document.id for document in documents])
         awaited = [one for one in set(carriers.values()) if one and await self._alive(location.bank, one)]
         unsent = [document for document in documents if carriers.get(document.id, "") not in (None, *awaited)]
-        awaited += [await self._send(location, batch) for batch in _batches(unsent)]
+        batches = constrained_batches(unsent, _CHARS_AT_ONCE, _DOCUMENTS_AT_ONCE, _chars, strict=False)
+        awaited += [await self._send(location, batch) for batch in batches]
         for operation in awaited:
             await operations.follow(self._client, location.bank, operation)
             await self._db.write(ledger.mark_stored, operation)
@@ -82,7 +82,7 @@ class Retainer(ServerPart):
         await self._db.write(ledger.drop, bank, documents)
 
     async def _send(self, location: BankLocation, documents: Sequence[Document]) -> str:
-        # The server answers a known id without scope the body, so an id is never sent twice.
+        # The server answers a known id without looking at the body, so an id is never sent twice.
         operation = str(uuid.uuid4())
         items = [item_of(document, location, self._client.settings) for document in documents]
         await self._db.write(ledger.assign, location.bank, documents, operation)
@@ -91,15 +91,5 @@ class Retainer(ServerPart):
         return operation
 
 
-def _batches(documents: Sequence[Document]) -> Iterator[list[Document]]:
-    batch: list[Document] = []
-    chars = 0
-    for document in documents:
-        size = sum(len(message.text) for message in document.messages)
-        if batch and (len(batch) == _DOCUMENTS_AT_ONCE or chars + size > _CHARS_AT_ONCE):
-            yield batch
-            batch, chars = [], 0
-        batch.append(document)
-        chars += size
-    if batch:
-        yield batch
+def _chars(document: Document) -> int:
+    return sum(len(message.text) for message in document.messages)

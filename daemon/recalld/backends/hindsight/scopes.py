@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
+from collections.abc import Sequence
 
 from recalld.backends.hindsight import ledger
 from recalld.backends.hindsight.banks import OWN_TAGS
 from recalld.backends.hindsight.client import replies_of_any_shape
-from recalld.backends.hindsight.part import ServerAccess, ServerPart
+from recalld.backends.hindsight.part import ServerPart
 from recalld.errors import NotFound, RecalldError
 from recalld.health import Finding
 
@@ -19,9 +20,7 @@ class ScopeRepair(ServerPart):
     The server then drops the observations that lay in another scope, and makes them again.
     """
 
-    def __init__(self, access: ServerAccess) -> None:
-        super().__init__(access)
-        self.findings: list[Finding] = []
+    findings: Sequence[Finding] = ()
 
     async def run(self) -> None:
         while True:

@@ -14,7 +14,7 @@ from recalld.client import redact
 from recalld.errors import Invalid, NotFound
 from recalld.memory.outline import OutlineItem, outline_of
 from recalld.memory.summaries import Recipe, Summary, SummaryContent, SummaryLine
-from recalld.store.database import Connection, Database
+from recalld.store.database import Database, execute
 
 _FEWEST_TOKENS, _MOST_TOKENS = 256, 8192
 _CACHE_SECONDS = 15
@@ -32,7 +32,8 @@ class Generated:
     async def of_bank(self, bank: str) -> list[Json]:
         changes = self._changes
         rows = [row async for row in self._client.rows(route(bank, "mental-models"), detail="content")]
-        marked = await self._db.read(_marked_stale, bank)
+        marks = await self._db.read(execute, "SELECT model, refreshed FROM hindsight_stale WHERE bank = ?", bank)
+        marked = set(map(tuple, marks))
         for row in rows:
             stale = row.get("is_stale") or (row["id"], row["last_refreshed_at"]) in marked
             row["is_stale"] = stale and await self._client.has_llm()  # Else upkeep would keep asking for a refresh.
@@ -40,14 +41,11 @@ class Generated:
             self._recent[bank] = rows
         return rows
 
-    async def recently_of_bank(self, bank: str) -> list[Json]:
-        rows = self._recent.get(bank)
-        return await self.of_bank(bank) if rows is None else rows
-
-    async def for_prompt(self, bank: str, breaker: PromptBreaker) -> list[Json]:
+    async def recently_of_bank(self, bank: str, breaker: PromptBreaker | None = None) -> list[Json]:
+        """A prompt that waits for them gives its breaker."""
         if (rows := self._recent.get(bank)) is not None:
             return rows
-        with breaker.asking("mental models", partial(self.of_bank, bank)):
+        with breaker.asking("mental models", partial(self.of_bank, bank)) if breaker else contextlib.nullcontext():
             return await self.of_bank(bank)
 
     def changed(self) -> None:
@@ -56,7 +54,8 @@ class Generated:
 
     async def mark_stale(self, bank: str, model: str) -> None:
         row = await self._client.get(route(bank, "mental-models", model), detail="metadata")
-        await self._db.write(_mark_stale, bank, model, row["last_refreshed_at"])
+        mark = "INSERT OR REPLACE INTO hindsight_stale VALUES (?, ?, ?)"
+        await self._db.write(execute, mark, bank, model, row["last_refreshed_at"])
         self.changed()
 
     async def clear(self, bank: str, model: str) -> None:
@@ -66,7 +65,7 @@ class Generated:
     async def refresh(self, bank: str, model: str) -> None:
         queued = await self._client.call("POST", route(bank, "mental-models", model, "refresh"))
         await operations.follow(self._client, bank, queued["operation_id"])
-        await self._db.write(_unmark, bank, model)
+        await self._db.write(execute, "DELETE FROM hindsight_stale WHERE bank = ? AND model = ?", bank, model)
         self.changed()
 
     async def citing(self, bank: str, memories: Collection[str]) -> list[str]:
@@ -110,15 +109,3 @@ def _line(statement: OutlineItem) -> SummaryLine:
 def _cited(row: Json) -> Iterator[str]:
     for memories in ((row.get("reflect_response") or {}).get("based_on") or {}).values():
         yield from (memory["id"] for memory in memories)
-
-
-def _marked_stale(db: Connection, bank: str) -> set[tuple[str, str]]:
-    return set(map(tuple, db.execute("SELECT model, refreshed FROM hindsight_stale WHERE bank = ?", (bank,))))
-
-
-def _mark_stale(db: Connection, bank: str, model: str, refreshed: str) -> None:
-    db.execute("INSERT OR REPLACE INTO hindsight_stale VALUES (?, ?, ?)", (bank, model, refreshed))
-
-
-def _unmark(db: Connection, bank: str, model: str) -> None:
-    db.execute("DELETE FROM hindsight_stale WHERE bank = ? AND model = ?", (bank, model))

@@ -2,17 +2,18 @@
 
 import contextlib
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from recalld.backends.hindsight import ledger, operations
 from recalld.backends.hindsight.client import Conflict, Json, ServerUnavailable, replies_of_any_shape, route
 from recalld.backends.hindsight.documents import time_of
-from recalld.backends.hindsight.part import ServerAccess, ServerPart
+from recalld.backends.hindsight.part import ServerPart
 from recalld.errors import NotFound
 from recalld.health import Finding
 from recalld.memory.types import Project
 from recalld.memory.work import Work, WorkState
-from recalld.store.database import Connection
+from recalld.store.database import Connection, first_column
 
 _STATUSES: dict[WorkState, str] = {
     "pending": "pending",
@@ -25,14 +26,13 @@ _STATES = {status: state for state, status in _STATUSES.items()}
 _MOST_RETRIES = 3
 _RETRIES_PER_SWEEP = 20
 _WORTH_RETRYING = timedelta(days=7)
+_TRIED = "SELECT operation FROM hindsight_retries WHERE tries >= ?"
 
 
 class ServerWork(ServerPart):
     """A server's operations, shown without text. They carry no tags, so a bank's projects all see the same ones."""
 
-    def __init__(self, access: ServerAccess) -> None:
-        super().__init__(access)
-        self.findings: list[Finding] = []
+    findings: Sequence[Finding] = ()
 
     async def all(self, tier: Project, state: WorkState | None, limit: int) -> list[Work]:
         bank = (await self._banks.to_read(tier)).bank
@@ -65,8 +65,8 @@ class ServerWork(ServerPart):
     async def _sweep(self, bank: str) -> list[Finding]:
         now = datetime.now(UTC)
         failed = [row for row in await self._newest(bank, "failed", 100) if now - _changed(row) < _WORTH_RETRYING]
-        tries = await self._db.read(_tries)
-        spent = [row for row in failed if tries.get(row["id"], 0) >= _MOST_RETRIES]
+        given_up = await self._db.read(first_column, _TRIED, _MOST_RETRIES)
+        spent = [row for row in failed if row["id"] in given_up]
         for row in [row for row in failed if row not in spent][:_RETRIES_PER_SWEEP]:
             await self._db.write(_count_try, row["id"])
             if await self._safe_to_repeat(bank, row):
@@ -97,8 +97,12 @@ class ServerWork(ServerPart):
 
     async def _newest(self, bank: str, status: str | None, limit: int) -> list[Json]:
         """Children in place of their parents, which hide attempts and errors."""
-        path = route(bank, "operations")
-        return await self._client.first(limit, path, "operations", status=status, exclude_parents="true")
+        query: Json = {"status": status, "exclude_parents": "true", "page": min(max(limit, 1), 100)}
+        found: list[Json] = []
+        async with contextlib.aclosing(self._client.rows(route(bank, "operations"), "operations", **query)) as rows:
+            while len(found) < limit and (row := await anext(rows, None)):
+                found.append(row)
+        return found
 
     def _work(self, row: Json) -> Work:
         return Work(
@@ -115,10 +119,6 @@ class ServerWork(ServerPart):
 
 def _changed(row: Json) -> datetime:
     return datetime.fromisoformat(row.get("updated_at") or row["created_at"])
-
-
-def _tries(db: Connection) -> dict[str, int]:
-    return dict(db.execute("SELECT operation, tries FROM hindsight_retries"))
 
 
 def _count_try(db: Connection, operation: str) -> None:
