@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.fitting.solver import Example
 from benchmarks.workspace_abstention import draw, sizes
 from recalld.kb.index import Index
-from recalld.kb.ranking import PassageRanking, WorkspaceQuery
+from recalld.kb.ranking import PassageRanking
 from recalld.kb.store import wording
 from recalld.kb.survey import FileText, FileVersion
 
@@ -31,7 +31,7 @@ def examples(name, corpus, encoder):
                 for query, label in labels.items():
                     weight = _MISSED_ANSWER if label else 1
                     for vector in (embed(query), None):
-                        ranking = PassageRanking(index, WorkspaceQuery(query, [], vector, encoder.model.usual_cosine))
+                        ranking = PassageRanking(index, query, [], vector, encoder.pretrained.usual_cosine)
                         if len(ranking.ids):
                             yield Example(name, ranking.strength()[0], np.array([label]), weight)
 

@@ -29,11 +29,8 @@ class Passage:
 def cut(path: str, text: str) -> list[Passage]:
     lines = masked(text).split("\n")
     ends = [0, *accumulate(len(line.encode()) + 1 for line in lines)]
-    return [
-        passage
-        for block in _joined(blocks(path, lines), ends, is_prose(path))
-        for passage in _pieces(path, block, lines)
-    ]
+    joined = _joined(blocks(path, lines), ends, is_prose(path))
+    return [passage for block in joined for passage in _pieces(path, block, lines)]
 
 
 def masked(text: str) -> str:
@@ -46,8 +43,7 @@ def masked(text: str) -> str:
 
 
 def _joined(found: Iterator[FileBlock], ends: Sequence[int], prose: bool) -> Iterator[FileBlock]:
-    held = next(found, None)
-    if held is None:
+    if (held := next(found, None)) is None:
         return
     for block in found:
         size, together = ends[held.stop] - ends[held.start], ends[block.stop] - ends[held.start]

@@ -144,13 +144,9 @@ def _terms_of(passage: Passage) -> list[str]:
     return index_terms(f"{passage.path}\n{passage.heading}\n{passage.text}")
 
 
-def delete(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-
-
 def delete_orphans(indexes: Path) -> None:
     """An index holds copies of text, so it goes when its workspace has gone."""
     for folder in indexes.glob("*"):
         with suppress(sqlite3.DatabaseError, OSError), closing(Store(folder, read_only=True)) as store:
             if (root := store.facts().get("root")) and not Path(str(root)).exists():
-                delete(folder)
+                shutil.rmtree(folder, ignore_errors=True)

@@ -1,7 +1,7 @@
 """Gather a workspace's candidates for a query, by keywords and by meaning, and cite those that rank best."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,37 +21,24 @@ _CANDIDATES = 60
 _NEIGHBOURS = 3
 
 
-@dataclass(frozen=True)
-class WorkspaceQuery:
-    """A query with its synonyms, and with its vector if there is an encoder."""
-
-    text: str
-    variants: Sequence[Variant]
-    vector: Floats | None
-    usual_cosine: float
-
-
-def best_passages(index: Index, question: WorkspaceQuery, limit: int) -> list[CitedPassage]:
-    """None at all if they match too weakly."""
-    ranking = PassageRanking(index, question)
-    return ranking.cited(limit) if len(ranking.ids) and workspace.is_found(*ranking.strength()) else []
-
-
 class PassageRanking:
     """The candidates for one query. Its arrays have a row for each, best first."""
 
-    def __init__(self, index: Index, question: WorkspaceQuery) -> None:
+    def __init__(
+        self, index: Index, query: str, variants: Sequence[Variant], vector: Floats | None, usual_cosine: float
+    ) -> None:
         self._index = index
-        self._question = question
+        self._query = query
+        self._by_meaning = vector is not None
         self._keywords = index.keywords()
-        own = query_terms(question.text)
-        self._variants = [(one, query_terms(one.asked), query_terms(one.phrase)) for one in question.variants]
+        own = query_terms(query)
+        self._variants = [(one, query_terms(one.asked), query_terms(one.phrase)) for one in variants]
         extra = {term: WEIGHT * weight for _, _, terms in self._variants for term, weight in terms.items()}
         self._own = list(own)
         self._words = np.array(list(own.values()))
         self._weights = {term: weight * self._keywords.rarity(term) for term, weight in (extra | own).items()}
         self._rarities = np.array([self._weights[term] for term in own])
-        ids, keywords, meaning = self._candidates()
+        ids, keywords, meaning = self._candidates(vector, usual_cosine)
         self._passages = index.store.passages(ids.tolist())
         scores = workspace.RANK.score(workspace.passage_features(keywords, meaning, self._translated(ids)))
         order = np.argsort(-scores, kind="stable")
@@ -69,6 +56,9 @@ class PassageRanking:
         return features, _share(held, self._rarities).max()
 
     def cited(self, limit: int) -> list[CitedPassage]:
+        """None at all if they match too weakly."""
+        if not (len(self.ids) and workspace.is_found(*self.strength())):
+            return []
         by_id = np.argsort(self.ids)
         own, widened, stand_ins = self._held(self.ids[by_id])
         passages = [self._passages[id] for id in self.ids[by_id].tolist()]
@@ -76,7 +66,7 @@ class PassageRanking:
         breadth = (_share(own, self._rarities) + _share(widened, self._rarities)) / 2
         scores = self._scores[by_id] + workspace.RANK.score({"breadth": breadth})
         self_reliant = _share(own, self._words) > 0.5
-        chosen = ordered(self._question.text, [passage.path for passage in passages], scores.tolist())[:limit]
+        chosen = ordered(self._query, [passage.path for passage in passages], scores.tolist())[:limit]
         return [
             CitedPassage(
                 **asdict(passages[at]), score=round(score, 3), via_synonyms=[] if self_reliant[at] else stand_ins[at]
@@ -84,10 +74,13 @@ class PassageRanking:
             for at, score in chosen
         ]
 
-    def _candidates(self) -> tuple[NDArray[np.int64], Floats, Floats]:
+    def _candidates(self, vector: Floats | None, usual_cosine: float) -> tuple[NDArray[np.int64], Floats, Floats]:
         """Ids, keyword scores and closeness. A score of 1 is that of an average passage that holds each word once."""
         matched, bm25 = self._keywords.best(self._weights, 4 * _CANDIDATES)
-        embedded, closeness = self._closeness_of_all()
+        embedded, closeness = matched[:0], np.zeros(0, np.float32)
+        if vector is not None:
+            embedded, matrix = self._index.vectors()
+            closeness = workspace.meanings(cosines(vector, matrix), usual_cosine)
         nearest = embedded[np.argsort(-closeness)[:_CANDIDATES]]
         ids = np.union1d(matched[:_CANDIDATES], nearest)
         by_words = dict(zip(matched.tolist(), (bm25 / (self._rarities.sum() or 1)).tolist(), strict=True))
@@ -99,15 +92,9 @@ class PassageRanking:
 
     def _translated(self, ids: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Which passages are in another script than the query, and were compared with it by meaning."""
-        chinese, unembedded = is_cjk(self._question.text), self._index.unembedded
+        chinese, unembedded = is_cjk(self._query), self._index.unembedded
         other = [id not in unembedded and is_cjk(self._passages[id].text) != chinese for id in ids.tolist()]
-        return np.array(other, np.bool_) & (self._question.vector is not None)
-
-    def _closeness_of_all(self) -> tuple[NDArray[np.int64], Floats]:
-        ids, matrix = self._index.vectors()
-        if self._question.vector is None:
-            return ids[:0], np.zeros(0, np.float32)
-        return ids, workspace.meanings(cosines(self._question.vector, matrix), self._question.usual_cosine)
+        return np.array(other, np.bool_) & self._by_meaning
 
     def _held(self, ids: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_], list[list[str]]]:
         """Which of the query's terms each passage holds, the same with synonyms standing in, and those synonyms."""

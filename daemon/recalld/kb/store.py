@@ -8,7 +8,7 @@ from pathlib import Path
 
 from recalld.kb.cutting import Passage
 from recalld.kb.survey import FileVersion
-from recalld.store.database import AMONG
+from recalld.store.database import AMONG, first_column
 
 STORE_FILE = "passages.db"
 # Raise this when the tables or the cutting of passages change, so that indexes are rebuilt.
@@ -47,6 +47,7 @@ class Store:
         file = folder / STORE_FILE
         new = not read_only and not file.exists()
         self._db = sqlite3.connect(f"{file.as_uri()}?mode={'ro' if read_only else 'rwc'}", uri=True)
+        self.commit, self.close = self._db.commit, self._db.close
         try:
             if new:
                 self._db.executescript(_SCHEMA)
@@ -55,12 +56,6 @@ class Store:
         except sqlite3.Error:
             self.close()
             raise
-
-    def close(self) -> None:
-        self._db.close()
-
-    def commit(self) -> None:
-        self._db.commit()
 
     def facts(self) -> dict[str, str | int]:
         return dict(self._db.execute("SELECT name, value FROM facts"))
@@ -81,9 +76,7 @@ class Store:
                 self._db.execute("DELETE FROM files WHERE path = ?", (path,))
 
     def remove_passages(self, path: str) -> list[int]:
-        ids = [id for (id,) in self._db.execute("SELECT id FROM passages WHERE path = ?", (path,))]
-        self._db.execute("DELETE FROM passages WHERE path = ?", (path,))
-        return ids
+        return first_column(self._db, "DELETE FROM passages WHERE path = ? RETURNING id", path)
 
     def add_passage(self, passage: Passage) -> int:
         row = (key_of(passage), passage.path, passage.start_line, passage.end_line, passage.heading, passage.text)
@@ -95,12 +88,11 @@ class Store:
 
     def neighbours(self, passage: int, reach: int) -> list[int]:
         """It, and those up to `reach` passages from it in its file. A file's passages are numbered in a row."""
-        rows = self._db.execute(
+        query = (
             "SELECT near.id FROM passages AS own JOIN passages AS near USING (path)"
-            " WHERE own.id = :id AND near.id BETWEEN :id - :reach AND :id + :reach",
-            {"id": passage, "reach": reach},
+            " WHERE own.id = ?1 AND near.id BETWEEN ?1 - ?2 AND ?1 + ?2"
         )
-        return [id for (id,) in rows]
+        return first_column(self._db, query, passage, reach)
 
     def embedded(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM passages JOIN vectors USING (key)").fetchone()[0])
@@ -108,7 +100,7 @@ class Store:
     def passage_counts(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT path, count(*) FROM passages GROUP BY path"))
 
-    def vectors(self, after: int = 0) -> Iterator[tuple[int, bytes | None]]:
+    def vectors(self, after: int) -> Iterator[tuple[int, bytes | None]]:
         """Each later passage, with its vector if it has one."""
         return self._db.execute("SELECT id, vector FROM passages LEFT JOIN vectors USING (key) WHERE id > ?", (after,))
 

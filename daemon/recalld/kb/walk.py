@@ -7,6 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -97,7 +98,7 @@ class Walker:
     def _entries(self, folder: str, listing: FileListing) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(f"{self._root}/{folder}") as found:
-                entries = [entry for entry, _ in zip(found, range(MOST_ENTRIES + 1), strict=False)]
+                entries = list(islice(found, MOST_ENTRIES + 1))
         except OSError:
             listing.skipped[folder or "./"] = "unreadable"
             return []
@@ -152,10 +153,9 @@ def _inherited_rules(root: Path) -> _Rules:
 
 
 def _rules_in(file: str | Path) -> bytes:
-    try:
+    with suppress(OSError):
         return read_bytes(file)
-    except OSError:
-        return b""
+    return b""
 
 
 def _ignored(path: str, rules: _Rules) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 import errno
 import hashlib
 import os
+import shutil
 import sqlite3
 import time
 from collections import Counter
@@ -17,11 +18,21 @@ import structlog
 
 from recalld.client import layout
 from recalld.errors import TryLater, cause_of
-from recalld.kb import index as index_files
-from recalld.kb import notices, ranking
+from recalld.kb import notices
 from recalld.kb.backlog import likeliest_first
 from recalld.kb.index import Index
-from recalld.kb.reports import Extent, Files, IndexedFile, SearchAnswer, Searched, SkippedFile, Stats, VectorState
+from recalld.kb.ranking import PassageRanking
+from recalld.kb.reports import (
+    Extent,
+    Files,
+    Indexed,
+    IndexedFile,
+    SearchAnswer,
+    Searched,
+    SkippedFile,
+    Stats,
+    VectorState,
+)
 from recalld.kb.store import Store, wording
 from recalld.kb.survey import FileText, survey
 from recalld.kb.walk import Walker
@@ -52,7 +63,7 @@ class Workspace:
         self.folder = index_folder(home, root)
         self.used = time.monotonic()
         self.users = 0
-        self.embedded = 0
+        self._embedded = 0
         """How many texts have gone through the encoder."""
         self._semantic = semantic
         self._synonyms = synonyms
@@ -68,10 +79,6 @@ class Workspace:
         return bool(self._waiting)
 
     @property
-    def is_built(self) -> bool:
-        return bool(self._index and self._index.built)
-
-    @property
     def has_work(self) -> bool:
         index = self._index
         return bool(self._waiting or (index and index.unembedded and self._semantic.encoder))
@@ -79,16 +86,26 @@ class Workspace:
     async def search(self, query: str, limit: int, reindex: bool) -> SearchAnswer:
         return await self._with_index(lambda index: self._search(index, query, limit, reindex))
 
-    async def refresh(self, rebuild: bool) -> tuple[list[str], list[str]]:
-        """Names the files to index and those removed. `advance` does the indexing."""
+    async def index(self, rebuild: bool, wait: bool) -> Indexed:
+        """Keywords are complete when it returns. With `wait`, so are vectors."""
+        before = self._embedded
         if rebuild:
             await self._in_thread(self._discard)
-
-        def look(index: Index) -> tuple[list[str], list[str]]:
-            removed = self._take_changes(index)
-            return list(self._waiting), removed
-
-        return await self._with_index(look)
+        removed, changed = await self._with_index(lambda index: (self._take_changes(index), list(self._waiting)))
+        if wait:
+            await self._semantic.await_encoder()
+        while self.has_work if wait else self.is_behind:
+            await self.advance()
+        extent = await self._with_index(self._extent)
+        if not (self._index and self._index.built):
+            raise TryLater("The index was deleted or damaged while it was being made. Try again.")
+        return Indexed(
+            **dict(extent),
+            reindexed=Files.of(changed),
+            removed=Files.of(removed),
+            newly_embedded=self._embedded - before,
+            notices=notices.of_vectors(extent),
+        )
 
     async def advance(self) -> None:
         """Do a little of the outstanding work, keywords first."""
@@ -100,10 +117,7 @@ class Workspace:
             texts = [wording(passage) for passage in passages]
             vectors = await asyncio.to_thread(encoder.encode, texts, self._semantic.priority.give_way)
             await self._with_index(lambda index: index.add_vectors(passages, vectors))
-            self.embedded += len(passages)
-
-    async def extent(self) -> Extent:
-        return await self._with_index(self._extent)
+            self._embedded += len(passages)
 
     async def stats(self, limit: int) -> Stats:
         return await self._in_thread(lambda: self._stats(limit))
@@ -129,13 +143,14 @@ class Workspace:
                 if last_try or _is_disk_full(error):
                     cause = cause_of(error.__cause__ or error)
                     break
-                index_files.delete(self.folder / "keywords" if isinstance(error, IndexDamaged) else self.folder)
+                damaged = self.folder / "keywords" if isinstance(error, IndexDamaged) else self.folder
+                shutil.rmtree(damaged, ignore_errors=True)
         raise TryLater(f"The index in {self.folder} cannot be written: {cause}.", code="workspace_index_failed")
 
     def _opened(self) -> Index:
         if self._index and not self._index.is_on_disk():
             self._close_index()
-        self._index = self._index or Index(self.folder, self.root, self._semantic.model.identity)
+        self._index = self._index or Index(self.folder, self.root, self._semantic.pretrained.identity)
         return self._index
 
     def _close_index(self) -> None:
@@ -145,7 +160,7 @@ class Workspace:
 
     def _discard(self) -> None:
         self._close_index()
-        index_files.delete(self.folder)
+        shutil.rmtree(self.folder, ignore_errors=True)
 
     def _take_changes(self, index: Index) -> list[str]:
         """Leaves the changed files waiting, and returns the removed ones."""
@@ -185,8 +200,8 @@ class Workspace:
                 fresh = index.to_embed(_EMBEDDED_BY_A_SEARCH)
                 index.add_vectors(fresh, encoder.encode([wording(passage) for passage in fresh]))
             vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
-            question = ranking.WorkspaceQuery(text, variants, vector, self._semantic.model.usual_cosine)
-            passages = ranking.best_passages(index, question, limit)
+            ranking = PassageRanking(index, text, variants, vector, self._semantic.pretrained.usual_cosine)
+            passages = ranking.cited(limit)
         for passage in passages:
             passage.stale = passage.path in stale
         synonyms = list(dict.fromkeys(variant.phrase for variant in variants))
@@ -231,7 +246,7 @@ class Workspace:
     def _stats(self, limit: int) -> Stats:
         known, counts, embedded, exists = {}, {}, 0, False
         with suppress(sqlite3.DatabaseError), closing(Store(self.folder, read_only=True)) as store:
-            current = store.facts().get("model") == self._semantic.model.identity
+            current = store.facts().get("model") == self._semantic.pretrained.identity
             known, counts, embedded, exists = store.files(), store.passage_counts(), store.embedded() * current, True
         found = survey(self.root, self._walker.walk(), known, self._waiting)
         indexed = sorted(path for path, version in known.items() if not version.skipped)

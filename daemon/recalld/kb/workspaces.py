@@ -9,11 +9,10 @@ from pathlib import Path
 import structlog
 
 from recalld.config.settings import LiveSettings
-from recalld.errors import Forbidden, RecalldError, TryLater, cause_of
+from recalld.errors import Forbidden, RecalldError, cause_of
 from recalld.health import Finding
-from recalld.kb import notices
 from recalld.kb.index import delete_orphans
-from recalld.kb.reports import Files, Indexed, SearchAnswer, Stats
+from recalld.kb.reports import Indexed, SearchAnswer, Stats
 from recalld.kb.walk import workspace_at
 from recalld.kb.workspace import INDEXES, Workspace
 from recalld.search.semantic import Semantic
@@ -45,24 +44,8 @@ class Workspaces:
             return await workspace.search(query, limit or chosen.passages, chosen.auto_reindex)
 
     async def index(self, folder: str, *, rebuild: bool, wait: bool) -> Indexed:
-        """Keywords are complete when it returns. With `wait`, so are vectors."""
         async with self._using(folder) as workspace:
-            before = workspace.embedded
-            changed, removed = await workspace.refresh(rebuild)
-            if wait:
-                await self._semantic.await_encoder()
-            while workspace.has_work if wait else workspace.is_behind:
-                await workspace.advance()
-            extent = await workspace.extent()
-            if not workspace.is_built:
-                raise TryLater("The index was deleted or damaged while it was being made. Try again.")
-            return Indexed(
-                **dict(extent),
-                reindexed=Files.of(changed),
-                removed=Files.of(removed),
-                newly_embedded=workspace.embedded - before,
-                notices=notices.of_vectors(extent),
-            )
+            return await workspace.index(rebuild, wait)
 
     async def stats(self, folder: str, limit: int) -> Stats:
         async with self._using(folder) as workspace:

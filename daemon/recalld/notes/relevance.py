@@ -66,7 +66,7 @@ class Relevance:
             meanings = np.zeros(len(notes), np.float32)
             if (encoder := self._semantic.encoder) and query and vectors.any():
                 cosines = np.vecdot(vectors, encoder.encode([query])[0])  # Unlike `@`, it wakes no pool of threads.
-                meanings = closeness(cosines, encoder.model.related_cosine)
+                meanings = closeness(cosines, encoder.pretrained.related_cosine)
             terms = [_terms(f"{note.under} {note.wording}") for note in notes]
             found = features(query_terms(query), self._synonyms.extra_terms(query), terms, meanings)
         by_synonym = (found["synonyms"] > 0) & (found["keywords"] + found["meaning"] == 0)
@@ -74,7 +74,7 @@ class Relevance:
 
     def _pairs(self, notes: Sequence[Note], vectors: Floats, firsts: int) -> list[tuple[Note, Note]]:
         terms = [_terms(note.text) or frozenset([note.text]) for note in notes]
-        found = repeats(terms, vectors, self._semantic.model.repeat_cosine, firsts)
+        found = repeats(terms, vectors, self._semantic.pretrained.repeat_cosine, firsts)
         return [(notes[first], notes[second]) for first, second in found]
 
     async def _vectors_of(self, notes: Sequence[Note], patience: float) -> Floats:

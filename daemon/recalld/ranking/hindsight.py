@@ -36,6 +36,6 @@ def features(share: float | Floats, vector: Floats, asked: Floats, encoder: Enco
     return {
         "prior": 1,
         "keywords": share * counts,
-        "meaning": closeness(vector @ asked, encoder.model.related_cosine) * counts,
+        "meaning": closeness(vector @ asked, encoder.pretrained.related_cosine) * counts,
         "chore": np.minimum(chore / HEAD.bars["wholly_a_chore"], 1),
     }

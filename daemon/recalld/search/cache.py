@@ -84,10 +84,8 @@ async def _convert(source: Path, folder: Path) -> None:
         process.kill()
         raise
     if process.returncode:
-        cause = (
-            complaint.decode(errors="replace").strip().rpartition("\n")[2] or "it was killed; it needs 2 GB of memory"
-        )
-        raise SetupError(f"The model could not be converted: {cause}")
+        cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        raise SetupError(f"The model could not be converted: {cause or 'it was killed; it needs 2 GB of memory'}")
     await asyncio.to_thread(_publish, draft, folder)
 
 

@@ -50,9 +50,9 @@ class _Transformer:
 class Encoder(_Transformer):
     """A network that turns a text into a vector."""
 
-    def __init__(self, model: Pretrained, folder: Path) -> None:
+    def __init__(self, pretrained: Pretrained, folder: Path) -> None:
         super().__init__(folder)
-        self.model = model
+        self.pretrained = pretrained
         # Even unrelated texts have a high cosine, which measuring from the middle of many removes.
         self.background: Floats = self.encode(word_lists.examples("background")).mean(axis=0)
         self.chores = self.encode(word_lists.examples("chores"))
@@ -61,7 +61,7 @@ class Encoder(_Transformer):
     def encode(self, texts: Sequence[str], between: Callable[[], None] | None = None) -> Floats:
         """A unit vector for each text. `between` is called before each small batch."""
         inputs = [[_START, *self._tokens(text, _TEXT_TOKENS), _END] for text in texts]
-        return unit(self._pooled(inputs, self.model.pooling == "mean", between))
+        return unit(self._pooled(inputs, self.pretrained.pooling == "mean", between))
 
 
 class Reranker(_Transformer):

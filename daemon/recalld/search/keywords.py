@@ -16,7 +16,6 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
-from recalld.durable import replacing
 from recalld.errors import TryLater
 from recalld.language import terms as terms_module
 from recalld.language.rarity import rarity
@@ -32,22 +31,18 @@ _WRITER_BYTES = 20_000_000
 _HOLDERS_LISTED = 5000  # About as long as the encoder takes over a query.
 _EXACT_BITS = 23  # Of a float32 score.
 _UNWRITTEN = re.compile(r"No space left|File too large|uota exceeded|writer was killed")
+_SCHEMA = (
+    tantivy.SchemaBuilder()
+    .add_integer_field("id", indexed=True, fast=True)
+    .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+    .build()
+)
 
 
 class IndexDamaged(TryLater):
     """A keyword index that cannot be used until it is rebuilt."""
 
     code = "index_damaged"
-
-
-def _schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_integer_field("id", indexed=True, fast=True)
-    builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
-    return builder.build()
-
-
-_SCHEMA = _schema()
 
 
 @contextmanager
@@ -57,9 +52,8 @@ def _library_faults() -> Iterator[None]:
     except BaseException as error:
         # A Rust panic is a BaseException of a class that cannot be imported.
         if isinstance(error, ValueError | KeyError | TypeError | OSError) or type(error).__name__ == "PanicException":
-            raise IndexDamaged(
-                f"The keyword index is not usable ({type(error).__name__}), and is being rebuilt."
-            ) from error
+            message = f"The keyword index is not usable ({type(error).__name__}), and is being rebuilt."
+            raise IndexDamaged(message) from error
         raise
 
 
@@ -141,8 +135,10 @@ class KeywordIndex:
         self._index = index
 
     def _save_mark(self, mark: int) -> None:
-        with replacing(self._folder / _MARK_FILE) as stream:
-            stream.write(json.dumps({"made_from": self._made_from, "mark": mark}).encode())
+        """Without a sync, which would slow every commit. A mark that is lost only has work done again."""
+        draft = self._folder / f"{_MARK_FILE}.draft"
+        draft.write_text(json.dumps({"made_from": self._made_from, "mark": mark}))
+        draft.replace(self._folder / _MARK_FILE)
         self.mark = mark
 
 

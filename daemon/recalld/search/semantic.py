@@ -32,8 +32,8 @@ _REMEDY = (
 class _Loader(Generic[T]):
     """The encoder or the reranker: absent, on its way, loaded or failed."""
 
-    def __init__(self, model: Pretrained, load: Callable[[Path], T]) -> None:
-        self.model = model
+    def __init__(self, pretrained: Pretrained, load: Callable[[Path], T]) -> None:
+        self.pretrained = pretrained
         self.loaded: T | None = None
         self.error: str | None = None
         self.downloading: str | None = None
@@ -43,7 +43,7 @@ class _Loader(Generic[T]):
     async def fill(self) -> None:
         pause = _LOOK_SECONDS
         while not await self._try():
-            folder = cache.folder_of(self.model)
+            folder = cache.folder_of(self.pretrained)
             was_there = await asyncio.to_thread(folder.exists)
             for _ in range(pause // _LOOK_SECONDS):
                 await asyncio.sleep(_LOOK_SECONDS)
@@ -63,19 +63,19 @@ class _Loader(Generic[T]):
 
     async def _try(self) -> bool:
         try:
-            self.loaded = await asyncio.to_thread(self._load, await cache.install(self.model, self._progressed))
+            self.loaded = await asyncio.to_thread(self._load, await cache.install(self.pretrained, self._progressed))
             self.error = None
-            log.info("model_ready", model=self.model.repository)
+            log.info("model_ready", model=self.pretrained.repository)
         except (SetupError, OSError, RuntimeError, ValueError) as error:
             self.error = cause_of(error)
-            log.warning("model_failed", model=self.model.repository, cause=self.error)
+            log.warning("model_failed", model=self.pretrained.repository, cause=self.error)
         self.downloading = None
         self.tried.set()
         return self.loaded is not None
 
     def _progressed(self, name: str, done: int, size: int) -> None:
         if (progress := f"{name}: {done * 20 // size * 5}% of {size / 1e6:.0f} MB") != self.downloading:
-            log.info("model_downloading", model=self.model.repository, progress=progress)
+            log.info("model_downloading", model=self.pretrained.repository, progress=progress)
         self.downloading = progress
 
 
@@ -84,9 +84,9 @@ class Semantic:
 
     def __init__(self, chosen: settings.SemanticSettings) -> None:
         self.enabled = chosen.enabled
-        self.model = ENCODERS[chosen.model]
+        self.pretrained = ENCODERS[chosen.model]
         self.priority = Priority()
-        self._encoder = _Loader(self.model, lambda folder: Encoder(self.model, folder))
+        self._encoder = _Loader(self.pretrained, lambda folder: Encoder(self.pretrained, folder))
         self._reranker = _Loader(RERANKER, Reranker)
         self._reranker_wanted = asyncio.Event()
 

@@ -42,11 +42,8 @@ class Variant:
     phrase: str
 
 
-@dataclass(frozen=True)
-class _Member:
-    phrase: str
-    terms: frozenset[str]
-    group: list[str]
+# A phrase, its terms and its group.
+_Member = tuple[str, frozenset[str], list[str]]
 
 
 @dataclass(frozen=True)
@@ -78,8 +75,9 @@ class Synonyms:
         """A phrase is in the query when all of its terms are, so case and word endings do not matter."""
         by_term = self._current().by_term
         own = query_terms(query) if by_term else {}
-        asked = [member for term in own for member in by_term.get(term, ()) if member.terms <= own.keys()]
-        found = (Variant(one.phrase, other) for one in asked for other in one.group if other != one.phrase)
+        members = (member for term in own for member in by_term.get(term, ()))
+        asked = [(phrase, group) for phrase, terms, group in members if terms <= own.keys()]
+        found = (Variant(phrase, other) for phrase, group in asked for other in group if other != phrase)
         return list(dict.fromkeys(islice(found, _MOST_VARIANTS)))
 
     def error(self) -> str | None:
@@ -91,32 +89,29 @@ class Synonyms:
         return [Finding("synonyms_broken", error, f"Correct it. It should look like {_SHAPE}.")] if error else []
 
     def _current(self) -> _Reading:
+        stamp = None
         try:
             status = self._file.stat()
             stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             if stamp != self._reading.stamp:
-                self._reading = self._read(stamp, status.st_size)
+                self._reading = _Reading(stamp, self._read(status.st_size))
         except FileNotFoundError:
             self._reading = _Reading()
         except OSError as error:
-            self._reading = self._ignored(None, error.strerror)
+            self._ignore(None, error.strerror)
+        except ValueError as error:
+            self._ignore(stamp, "it is not UTF-8" if isinstance(error, UnicodeDecodeError) else error)
         return self._reading
 
-    def _read(self, stamp: tuple[int, ...], size: int) -> _Reading:
+    def _read(self, size: int) -> dict[str, list[_Member]]:
         if size > _MOST_BYTES:
-            return self._ignored(stamp, "it is larger than 1 MB")
-        try:
-            groups = parsed(self._file.read_text("utf-8-sig"))["groups"]
-        except UnicodeDecodeError:
-            return self._ignored(stamp, "it is not UTF-8")
-        except ValueError as error:
-            return self._ignored(stamp, str(error))
-        reading = _Reading(stamp)
-        for group in groups:
+            raise ValueError("it is larger than 1 MB")
+        by_term: dict[str, list[_Member]] = {}
+        for group in parsed(self._file.read_text("utf-8-sig"))["groups"]:
             for phrase in group:
                 if terms := query_terms(phrase):
-                    reading.by_term.setdefault(next(iter(terms)), []).append(_Member(phrase, frozenset(terms), group))
-        return reading
+                    by_term.setdefault(next(iter(terms)), []).append((phrase, frozenset(terms), group))
+        return by_term
 
-    def _ignored(self, stamp: tuple[int, ...] | None, cause: str | None) -> _Reading:
-        return _Reading(stamp, error=f"{self._file} is ignored: {cause}.")
+    def _ignore(self, stamp: tuple[int, ...] | None, cause: object) -> None:
+        self._reading = _Reading(stamp, error=f"{self._file} is ignored: {cause}.")

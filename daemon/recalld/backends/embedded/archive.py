@@ -15,7 +15,7 @@ from recalld.memory import projects
 from recalld.memory.archive import Added, Bundle, Fact, Observation
 from recalld.memory.summaries import Pages, Recipe
 from recalld.memory.types import Document, Message, Project
-from recalld.store.database import AMONG, Connection, Database
+from recalld.store.database import AMONG, Connection, Database, execute, first_column
 
 _ROWS_AT_ONCE = 1000
 # In `replaced_by`, until the fact that the row repeats has arrived.
@@ -54,7 +54,7 @@ class EmbeddedArchive:
     async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
         made = await self._pages.create(tier, recipe, folder)
         rename = "UPDATE summaries SET uid = ? WHERE project = ? AND kind = 'page' AND uid = ?"
-        await self._db.write(lambda db: db.execute(rename, (page, tier.id, made)).rowcount)
+        await self._db.write(execute, rename, page, tier.id, made)
         return page
 
 
@@ -151,11 +151,8 @@ def _add_observation(db: Connection, observation: Observation) -> bool:
     tier = observation.project
     pieces = "SELECT id FROM memories WHERE (uid = ?1 OR uid > ?1 || '+' AND uid < ?1 || ',') AND +project = ?2 "
     held = pieces + "AND +state IN ('active', 'repeat') AND +type != 'observation'"
-    cited = [[row["id"] for row in db.execute(held, (source, tier.id))] for source in observation.sources]
-    if (
-        not (cited and all(cited))
-        or db.execute("SELECT 1 FROM consolidations WHERE project = ?", (tier.id,)).fetchone()
-    ):
+    cited = [first_column(db, held, source, tier.id) for source in observation.sources]
+    if not (cited and all(cited)) or execute(db, "SELECT 1 FROM consolidations WHERE project = ?", tier.id):
         return False
     facts = [fact for rows in cited for fact in rows]
     (newest,) = db.execute("SELECT max(id) FROM memories").fetchone()

@@ -25,7 +25,7 @@ from recalld.errors import RecalldError
 from recalld.health import Finding
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
-from recalld.memory.summaries import Reflection, Strategy
+from recalld.memory.summaries import Strategy
 from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.search.encoder import Reranker
 from recalld.search.keywords import IndexDamaged, KeywordIndex
@@ -50,7 +50,7 @@ class EmbeddedBackend:
         self._semantic = semantic
         folder, store = home / INDEX_FOLDER, db.identity
         keywords = KeywordIndex(folder / "keywords", store)
-        vectors = VectorFile(folder / "vectors.db", f"{store}/{semantic.model.identity}")
+        vectors = VectorFile(folder / "vectors.db", f"{store}/{semantic.pretrained.identity}")
         self._keyword_lane = KeywordLane(db, semantic, keywords)
         self._vector_lane = VectorLane(db, semantic, vectors)
         self._query_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query")
@@ -59,9 +59,10 @@ class EmbeddedBackend:
         self.facts = EmbeddedFacts(db, self._changed)
         self.corrections = Corrections(db, self.facts)
         self._consolidator = Consolidator(db, settings, semantic.priority, self._llm, self.corrections)
-        self._writer = SummaryWriter(db, self._recall_indexed, self._llm)
-        self.models = EmbeddedModels(db, self._writer)
-        self.pages = EmbeddedPages(db, self._writer)
+        writer = SummaryWriter(db, self._recall_indexed, self._llm)
+        self.reflect = writer.reflect
+        self.models = EmbeddedModels(db, writer)
+        self.pages = EmbeddedPages(db, writer)
         self.archive = EmbeddedArchive(db, self.pages, self._changed)
         self._rereader = Rereader(db, semantic.priority, self._changed)
 
@@ -101,9 +102,6 @@ class EmbeddedBackend:
             self._keyword_lane.rebuild()
             raise
 
-    async def reflect(self, query: Query) -> Reflection:
-        return await self._writer.reflect(query)
-
     async def scrub(self) -> None:
         await self._keyword_lane.scrub()
         await self._vector_lane.scrub()
@@ -136,13 +134,9 @@ class EmbeddedBackend:
         return [found for part in parts for found in await part.findings()]
 
     async def close(self) -> None:
-        for close in (
-            self._query_threads.shutdown,
-            self.searcher.close,
-            self._keyword_lane.close,
-            self._vector_lane.close,
-        ):
-            await asyncio.to_thread(close)
+        await asyncio.to_thread(self._query_threads.shutdown)
+        for part in (self.searcher, self._keyword_lane, self._vector_lane):
+            await asyncio.to_thread(part.close)
 
     async def _warm_up(self) -> None:
         """A large project takes seconds to load, which is better spent beside the encoder than in a first prompt."""

@@ -7,12 +7,14 @@ from datetime import datetime
 from functools import cache
 from sqlite3 import Row
 
+from more_itertools import chunked
+
 from recalld.backends.embedded import repeats, table
 from recalld.language.message_kinds import REPLY_BYTES
 from recalld.language.wording import plain_form
 from recalld.memory.facts import MemoryPage, Retirement, Selection, StoredMemory
 from recalld.memory.types import Project, Source
-from recalld.store.database import AMONG, Connection, Database
+from recalld.store.database import AMONG, Connection, Database, first_column
 
 _BATCH = 2000
 _COLUMNS = f"""memories.*, {table.LABEL}, iif(type = 'observation', {table.CITED}, NULL) AS sources,
@@ -39,9 +41,10 @@ class EmbeddedFacts:
         return await self._db.read(_listing, selection, limit, offset)
 
     async def scan(self, selection: Selection) -> AsyncIterator[list[StoredMemory]]:
-        ids = await self._db.read(_ids, selection)
-        for start in range(0, len(ids), _BATCH):
-            yield await self._db.read(_select, f"id {AMONG}", [json.dumps(ids[start : start + _BATCH])])
+        condition, values = _where(selection)
+        ids = await self._db.read(first_column, f"SELECT id FROM memories WHERE {condition} ORDER BY id", *values)
+        for some in chunked(ids, _BATCH):
+            yield await self._db.read(_select, f"id {AMONG}", [json.dumps(some)])
 
     async def conversation(self, record: StoredMemory, around: int) -> list[StoredMemory]:
         return await self._db.read(_conversation, record, around)
@@ -117,11 +120,6 @@ def _either_case(character: str) -> str:
     return f"[{''.join(cases)}]" if len(cases) > 1 or character in "*?[" else character
 
 
-def _ids(db: Connection, selection: Selection) -> list[int]:
-    condition, values = _where(selection)
-    return [row[0] for row in db.execute(f"SELECT id FROM memories WHERE {condition} ORDER BY id", values)]
-
-
 def _listing(db: Connection, selection: Selection, limit: int, offset: int) -> MemoryPage:
     condition, values = _where(selection)
     (total,) = db.execute(f"SELECT count(*) FROM memories WHERE {condition}", values).fetchone()
@@ -147,7 +145,7 @@ def _conversation(db: Connection, middle: StoredMemory, around: int) -> list[Sto
 def _retire(db: Connection, tier: Project, uids: Sequence[str], state: Retirement) -> None:
     for uid in uids:
         if (fact := db.execute(_FACT, (uid, tier.id)).fetchone()) and fact["state"] != "aborted":
-            db.execute("UPDATE memories SET state = ?, replaced_by = NULL WHERE id = ?", (state, fact["id"]))
+            db.execute(repeats.SET_STATE, (state, None, fact["id"]))
             if state != "pruned":  # The keeper of a pruned fact can be an exact repeat of it.
                 _retire_repeats(db, fact, state)
 
@@ -170,20 +168,16 @@ def _repeats_of(db: Connection, fact: StoredMemory, retired: bool) -> list[str]:
 
 def _retire_repeats(db: Connection, fact: Row, state: Retirement) -> None:
     """They would say it again. Each points at the fact, so that it can come back with it."""
-    db.executemany(
-        "UPDATE memories SET state = ?, replaced_by = ? WHERE id = ?",
-        [(state, fact["id"], repeat["id"]) for repeat in _repeats(db, fact)],
-    )
+    for repeat in _repeats(db, fact):
+        db.execute(repeats.SET_STATE, (state, fact["id"], repeat["id"]))
 
 
 def _restore(db: Connection, tier: Project, uids: Sequence[str]) -> None:
     restored = []
     for uid in uids:
         if (fact := db.execute(_FACT, (uid, tier.id)).fetchone()) and fact["state"] not in ("active", "aborted"):
-            went_with_it = [(repeat["id"],) for repeat in _repeats(db, fact, retired=True)]
-            db.executemany(
-                "UPDATE memories SET state = 'active', replaced_by = NULL WHERE id = ?", [(fact["id"],), *went_with_it]
-            )
+            for row in (fact, *_repeats(db, fact, retired=True)):
+                db.execute(repeats.SET_STATE, ("active", None, row["id"]))
             restored.append(fact)
     repeats.regroup(db, restored)
 

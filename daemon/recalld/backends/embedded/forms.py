@@ -76,15 +76,13 @@ def last_said(
     db: Connection, project: int, harness: str | None, session: str | None, turn: str | None, before: int = 2**62
 ) -> Row | None:
     """The end of the turn if part of that is here already, else the end of the session."""
-    row: Row | None = db.execute(
+    query = (
         "SELECT * FROM (SELECT * FROM memories INDEXED BY memories_by_session "
         "WHERE session = ? AND project = ? AND harness IS ? AND id < ? ORDER BY id DESC LIMIT 20) "
-        "WHERE state != 'aborted' ORDER BY turn IS ? DESC, id DESC LIMIT 1",
-        (session, project, harness, before, turn),
-    ).fetchone()
-    return row
+        "WHERE state != 'aborted' ORDER BY turn IS ? DESC, id DESC LIMIT 1"
+    )
+    return next(db.execute(query, (session, project, harness, before, turn)), None)
 
 
 def _before(db: Connection, row: Row) -> Row | None:
-    previous: Row | None = db.execute("SELECT * FROM memories WHERE id = ?", (row["previous"],)).fetchone()
-    return previous
+    return next(db.execute("SELECT * FROM memories WHERE id = ?", (row["previous"],)), None)

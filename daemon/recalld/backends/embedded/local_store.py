@@ -10,7 +10,7 @@ from recalld.backends.embedded import repeats, table
 from recalld.client.redaction import MASK, redact
 from recalld.memory.types import Project
 from recalld.store import counters
-from recalld.store.database import AMONG, Connection, rewrite_column
+from recalld.store.database import AMONG, Connection, first_column, rewrite_column
 
 INDEX_FOLDER = "index"
 
@@ -50,8 +50,8 @@ class LocalStore:
     def exact_repeats(self, uids: Sequence[str]) -> list[str]:
         """One of them would come into view in an erased memory's stead."""
         own = f"SELECT project, fingerprint FROM memories WHERE uid {AMONG}"
-        rows = self._db.execute(f"SELECT uid FROM memories WHERE (project, fingerprint) IN ({own})", [json.dumps(uids)])
-        return [uid for (uid,) in rows]
+        query = f"SELECT uid FROM memories WHERE (project, fingerprint) IN ({own})"
+        return first_column(self._db, query, json.dumps(uids))
 
     def erase_memories(self, ids: Sequence[int]) -> set[str]:
         """Gives their uids. Triggers remove what was derived from them."""

@@ -13,6 +13,7 @@ _REVISIONS_AT_ONCE = 1000
 # Equal fingerprints are not enough. They ignore all spacing, even that which changes a command, and one that was
 # taken before its memory was read as a reply leaves out the question.
 COMPARED = "text, iif(form = 'reply', (SELECT text FROM memories AS q WHERE q.id = memories.previous), NULL) AS asked"
+SET_STATE = "UPDATE memories SET state = ?, replaced_by = ? WHERE id = ?"
 
 
 def waiting(db: Connection) -> bool:
@@ -49,7 +50,7 @@ def regroup(db: Connection, members: Iterable[Row]) -> None:
             newest = newest_by_reply.setdefault(_reply_to(db, row) if len(rows) > 1 else None, row["id"])
             wanted = ("active", None) if newest == row["id"] else ("repeat", newest)
             if (row["state"], row["replaced_by"]) != wanted:
-                db.execute("UPDATE memories SET state = ?, replaced_by = ? WHERE id = ?", (*wanted, row["id"]))
+                db.execute(SET_STATE, (*wanted, row["id"]))
 
 
 def wording(row: Row, plain: Callable[[str], str]) -> tuple[str, ...]:

@@ -11,11 +11,13 @@ from recalld.health import Finding
 from recalld.ranking.lasting import READING_VERSION
 from recalld.search.priority import Priority
 from recalld.store import counters
-from recalld.store.database import Connection, Database, persistently
+from recalld.store.database import Connection, Database, execute, persistently
 
 _VERSION = "marks.reading"
 _NEXT = "marks.next_to_read"  # An id, or 0 once all are read.
 _ROWS_AT_ONCE = 200
+# In the order of their ids, since a form depends on those before it.
+_FACTS = "SELECT * FROM memories WHERE id >= ? AND type != 'observation' ORDER BY id LIMIT ?"
 
 
 class Rereader:
@@ -41,7 +43,7 @@ class Rereader:
         if await self._db.read(counters.value, _VERSION) != READING_VERSION:
             await self._db.write(_begin)
         if first := await self._db.read(counters.value, _NEXT):
-            rows = await self._db.read(_facts_from, first)
+            rows = await self._db.read(execute, _FACTS, first, _ROWS_AT_ONCE)
             await self._db.write(_save, await asyncio.to_thread(self._prepare, rows))
         return bool(first)
 
@@ -56,12 +58,6 @@ class Rereader:
 def _begin(db: Connection) -> None:
     counters.put(db, _VERSION, READING_VERSION)
     counters.put(db, _NEXT, min(table.latest_id(db), 1))
-
-
-def _facts_from(db: Connection, first: int) -> list[Row]:
-    """In the order of their ids, since a form depends on those before it."""
-    query = "SELECT * FROM memories WHERE id >= ? AND type != 'observation' ORDER BY id LIMIT ?"
-    return db.execute(query, (first, _ROWS_AT_ONCE)).fetchall()
 
 
 def _save(db: Connection, prepared: dict[int, PreparedPassage]) -> None:

@@ -13,7 +13,7 @@ from recalld.errors import RecalldError
 from recalld.language.terms import index_terms, query_terms
 from recalld.memory.summaries import Recipe, Summary, SummaryContent, SummaryLine
 from recalld.memory.types import Project, Source
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, execute
 
 _ONE = "project = ? AND kind = ? AND uid = ?"
 _ENOUGH_OF_THE_QUERY = 0.3
@@ -44,7 +44,7 @@ class _Summaries:
             await self._db.write(_save, key, _recipe(row), writing, revision)
 
     async def delete(self, tier: Project, summary: str) -> None:
-        await self._db.write(_delete, (tier.id, self.kind, summary))
+        await self._db.write(execute, f"DELETE FROM summaries WHERE {_ONE}", tier.id, self.kind, summary)
 
 
 class EmbeddedModels(_Summaries):
@@ -97,8 +97,7 @@ def _best(pages: Sequence[Summary], query: str) -> list[Summary]:
 
 
 def _row(db: Connection, key: SummaryKey) -> Row | None:
-    row: Row | None = db.execute(f"SELECT * FROM summaries WHERE {_ONE}", key).fetchone()
-    return row
+    return next(db.execute(f"SELECT * FROM summaries WHERE {_ONE}", key), None)
 
 
 def _recipe(row: Row) -> Recipe:
@@ -131,13 +130,12 @@ def _lines(db: Connection, summary: int) -> list[SummaryLine]:
 
 def _insert(db: Connection, key: SummaryKey, recipe: Recipe, folder: str) -> bool:
     _refuse_taken_name(db, key, recipe.name, folder)
-    return bool(
-        db.execute(
-            "INSERT OR IGNORE INTO summaries (project, kind, uid, folder, name, source_query, max_tokens) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (*key, folder, recipe.name, recipe.source_query, recipe.max_tokens),
-        ).rowcount
+    added = db.execute(
+        "INSERT OR IGNORE INTO summaries (project, kind, uid, folder, name, source_query, max_tokens) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (*key, folder, recipe.name, recipe.source_query, recipe.max_tokens),
     )
+    return bool(added.rowcount)
 
 
 def _revise(db: Connection, key: SummaryKey, recipe: Recipe) -> None:
@@ -152,9 +150,8 @@ def _revise(db: Connection, key: SummaryKey, recipe: Recipe) -> None:
 def _refuse_taken_name(db: Connection, key: SummaryKey, name: str, folder: str) -> None:
     others = db.execute("SELECT folder, name FROM summaries WHERE project = ? AND kind = ? AND uid != ?", key)
     if key[1] == "page" and (folder.casefold(), name.casefold()) in {(f.casefold(), n.casefold()) for f, n in others}:
-        raise RecalldError(
-            f"That folder has a page called {name!r}. Choose another name.", code="name_taken", status=409
-        )
+        message = f"That folder has a page called {name!r}. Choose another name."
+        raise RecalldError(message, code="name_taken", status=409)
 
 
 def _save(db: Connection, key: SummaryKey, recipe: Recipe, writing: SummaryText | None, revision: int) -> None:
@@ -173,16 +170,9 @@ def _add_line(db: Connection, project: int, summary: int, cited: CitedLine) -> b
     facts = [db.execute(unchanged, (fact.id, project, fact.text)).fetchone() for fact in cited.facts]
     if not all(facts):
         return False
-    line = cited.line
-    added = db.execute(
-        "INSERT INTO summary_lines (summary, text, time, source) VALUES (?, ?, ?, ?)",
-        (
-            summary,
-            line.text,
-            (line.time or cited.facts[0].time).isoformat(),
-            line.source and line.source.model_dump_json(),
-        ),
-    )
+    said = (cited.line.time or cited.facts[0].time).isoformat()
+    row = (summary, cited.line.text, said, cited.line.source and cited.line.source.model_dump_json())
+    added = db.execute("INSERT INTO summary_lines (summary, text, time, source) VALUES (?, ?, ?, ?)", row)
     db.executemany("INSERT OR IGNORE INTO line_evidence VALUES (?, ?)", [(added.lastrowid, fact[0]) for fact in facts])
     return True
 
@@ -190,7 +180,3 @@ def _add_line(db: Connection, project: int, summary: int, cited: CitedLine) -> b
 def _clear(db: Connection, key: SummaryKey) -> None:
     db.execute(f"DELETE FROM summary_lines WHERE summary IN (SELECT id FROM summaries WHERE {_ONE})", key)
     db.execute(f"UPDATE summaries SET revision = NULL, basis = NULL WHERE {_ONE}", key)
-
-
-def _delete(db: Connection, key: SummaryKey) -> None:
-    db.execute(f"DELETE FROM summaries WHERE {_ONE}", key)

@@ -61,31 +61,31 @@ class SummaryWriter:
             return SummaryText(_within(await self._db.read(_observed, tier, kinds), recipe.max_tokens))
         query = Query(shorten(recipe.source_query, QUERY_CHARS), tier, now(), scope="project_only", limit=_MATCHES)
         quoted = [_quoted(match, query.text) for match in await self._matches(query) if not match.earlier]
-        evidence = _within(quoted, recipe.max_tokens * 2)
-        given = [self._llm.model, recipe.source_query, recipe.max_tokens, sorted(c.line.text for c in evidence)]
+        records = _within(quoted, recipe.max_tokens * 2)
+        given = [self._llm.model, recipe.source_query, recipe.max_tokens, sorted(c.line.text for c in records)]
         if (basis := table.digest(given).hex()) == unless_from:
             return None
-        statements = await self._reword(f"Answer this: {recipe.source_query}", evidence, recipe.max_tokens)
-        lines = [_stated(statement, evidence) for statement in statements or ()] or quoted
+        statements = await self._reword(f"Answer this: {recipe.source_query}", records, recipe.max_tokens)
+        lines = [_stated(statement, records) for statement in statements or ()] or quoted
         return SummaryText(_within(lines, recipe.max_tokens), None if statements is None else basis)
 
     async def reflect(self, query: Query) -> Reflection:
         matches = await self._matches(query)
-        evidence = _within([_quoted(match, query.text) for match in matches], _REFLECTION_TOKENS)
-        if not evidence:
+        records = _within([_quoted(match, query.text) for match in matches], _REFLECTION_TOKENS)
+        if not records:
             return Reflection("", [], generated=False)
         outdated = {match.memory.id for match in matches if match.earlier}
         marked = [
             replace(c, line=replace(c.line, text=f"(since replaced) {c.line.text}")) if c.facts[0].id in outdated else c
-            for c in evidence
+            for c in records
         ]
         if statements := await self._reword(f"Answer this question: {query.text}", marked, _REFLECTION_TOKENS):
             cited = sorted({at for statement in statements for at in statement.cites})
             answer = "\n".join(statement.text for statement in statements)
-            return Reflection(answer, [evidence[at].facts[0] for at in cited], generated=True)
-        evidence.sort(key=lambda cited: cited.facts[0].time, reverse=True)
-        lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in evidence]
-        return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in evidence], generated=False)
+            return Reflection(answer, [records[at].facts[0] for at in cited], generated=True)
+        records.sort(key=lambda cited: cited.facts[0].time, reverse=True)
+        lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in records]
+        return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in records], generated=False)
 
     async def _matches(self, query: Query) -> list[Match]:
         """A bare question fits a like question best of all, and is no evidence."""
@@ -93,8 +93,8 @@ class SummaryWriter:
         bearing = (match for match in await self._recall(query) if match.relevance >= bar)
         return [match for match in bearing if not all(map(asks, sentences(match.memory.text)))]
 
-    async def _reword(self, task: str, evidence: Sequence[CitedLine], max_tokens: int) -> list[LlmStatement] | None:
-        return await self._llm.reword(task, [(c.facts[0].time.date(), c.line.text) for c in evidence], max_tokens)
+    async def _reword(self, task: str, records: Sequence[CitedLine], max_tokens: int) -> list[LlmStatement] | None:
+        return await self._llm.reword(task, [(c.facts[0].time.date(), c.line.text) for c in records], max_tokens)
 
 
 def content_of(lines: Sequence[SummaryLine]) -> SummaryContent:
@@ -125,8 +125,8 @@ def _in_a_digest(text: str, outdated: bool) -> str:
     return f'"{text}"' + (" (since replaced)" if outdated else "")
 
 
-def _stated(statement: LlmStatement, evidence: Sequence[CitedLine]) -> CitedLine:
-    facts = tuple(fact for at in statement.cites for fact in evidence[at].facts)
+def _stated(statement: LlmStatement, records: Sequence[CitedLine]) -> CitedLine:
+    facts = tuple(fact for at in statement.cites for fact in records[at].facts)
     return CitedLine(SummaryLine(statement.text, max(fact.time for fact in facts)), facts)
 
 

@@ -11,7 +11,7 @@ from recalld.backends.embedded.forms import FormInContext, PreparedPassage
 from recalld.language.message_kinds import is_short
 from recalld.language.passages import passages
 from recalld.memory.types import Document, Memory, Project, Source
-from recalld.store.database import AMONG, Connection
+from recalld.store.database import AMONG, Connection, execute
 
 # Columns for a query on `memories`: the project's label, and as JSON the uids of the facts that an observation cites.
 LABEL = "(SELECT label FROM projects WHERE projects.id = memories.project) AS label"
@@ -145,19 +145,17 @@ def memory_of(row: Row, score: float = 0) -> Memory:
 
 def _insert_passage(db: Connection, document: Document, passage: PreparedPassage, decided: FormInContext) -> Row:
     message = passage.message
-    row: Row = db.execute(
+    return execute(
+        db,
         "INSERT INTO memories (uid, passage, text, form, previous, fingerprint, "
         "type, time, epoch, role, speaker, event, document, project, harness, session, turn) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
-        (
-            *(passage.uid, passage.number, passage.text),
-            *(decided.form, decided.previous, _fingerprint(passage, decided)),
-            *(message.type, message.time.isoformat(), message.time.timestamp()),
-            *(message.role, message.speaker, message.event),
-            *(document.id, document.project.id, document.harness, document.session, document.turn),
-        ),
-    ).fetchall()[0]
-    return row
+        *(passage.uid, passage.number, passage.text),
+        *(decided.form, decided.previous, _fingerprint(passage, decided)),
+        *(message.type, message.time.isoformat(), message.time.timestamp()),
+        *(message.role, message.speaker, message.event),
+        *(document.id, document.project.id, document.harness, document.session, document.turn),
+    )[0]
 
 
 def _fingerprint(passage: PreparedPassage, decided: FormInContext) -> bytes:

@@ -16,7 +16,7 @@ from recalld.memory.types import GLOBAL, Project
 from recalld.ranking.claim_choice import StoredClaim, choose
 from recalld.ranking.lasting import Claim, ClaimAuthor, claim_of, subject_of
 from recalld.search.priority import Priority
-from recalld.store.database import Connection, Database
+from recalld.store.database import Database
 
 _AUTHORS: dict[tuple[str, str | None], ClaimAuthor] = {
     ("world", None): "request",
@@ -60,13 +60,13 @@ class Consolidator:
         basis: str | None = table.digest([conditions, [(c.quote, _facts([c])) for c in chosen]]).hex()
         drafts = None
         if not (progress and progress["basis"] == basis):
-            evidence = [(date.fromtimestamp(candidate.epoch), candidate.quote) for candidate in chosen]
+            records = [(date.fromtimestamp(candidate.epoch), candidate.quote) for candidate in chosen]
             task = f"{mission} Merge records that say the same. Write at most {cap} statements."
-            statements = await self._llm.reword(task, evidence, len(chosen) * _TOKENS_PER_STATEMENT + 100)
+            statements = await self._llm.reword(task, records, len(chosen) * _TOKENS_PER_STATEMENT + 100)
             drafts = _drafts(chosen, statements or [])[:cap]
             if statements is None and chosen and self._llm.model:
                 basis = None  # Ask it again next time.
-        await self._db.write(_save, tier, drafts, basis, read_to, conditions)
+        await self._db.write(observations.save, tier, drafts, basis, read_to, conditions)
 
     async def _read_new_facts(self, tier: Project) -> int:
         """Gives a revision up to which all has been read."""
@@ -107,13 +107,3 @@ def _drafts(chosen: Sequence[StoredClaim], statements: Sequence[LlmStatement]) -
         if position not in cited and (not statements or candidate.is_indisputable):
             drafts.append(Draft(candidate.quote, candidate.kind, _facts([candidate])))
     return drafts
-
-
-def _save(
-    db: Connection, tier: Project, drafts: Sequence[Draft] | None, basis: str | None, read_to: int, conditions: str
-) -> None:
-    undisturbed = table.tier_revision(db, tier) == read_to
-    if drafts is not None:
-        observations.replace(db, tier, drafts, basis)
-    mark = f"{table.tier_revision(db, tier)}/{conditions}"
-    observations.mark_up_to_date(db, tier, mark if undisturbed and basis else None)

@@ -28,10 +28,8 @@ class Draft:
 
 def progress(db: Connection, tier: Project) -> Row | None:
     """How far the tier has been consolidated under the present rules."""
-    row: Row | None = db.execute(
-        "SELECT * FROM consolidations WHERE project = ? AND rules = ?", (tier.id, READING_VERSION)
-    ).fetchone()
-    return row
+    query = "SELECT * FROM consolidations WHERE project = ? AND rules = ?"
+    return next(db.execute(query, (tier.id, READING_VERSION)), None)
 
 
 def begin(db: Connection, tier: Project) -> None:
@@ -64,28 +62,30 @@ def save_claims(
 def candidates(db: Connection, tier: Project, in_force: InForce) -> list[StoredClaim]:
     """Without those that give a corrected value. A corrected fact counts from the time of its correction."""
     rows = db.execute(
-        "SELECT fact, document, role, epoch, kind, weight, change, quote, terms, uid, type, session FROM claims "
+        "SELECT fact, document, role, epoch, uid, type, session, terms, kind, weight, change, quote FROM claims "
         "JOIN memories ON id = fact WHERE claims.project = ?",
         (tier.id,),
     )
-    found = [
-        StoredClaim(
-            fact,
-            (document, role),
-            in_force.corrected.get(uid, epoch),
-            kind,
-            weight,
-            change,
-            quote,
-            frozenset(subject.split()),
-        )
-        for fact, document, role, epoch, kind, weight, change, quote, subject, uid, type_, session in rows
-        if not (in_force and in_force.outdates(JudgedText(quote, tier.id, type_, epoch, uid, session)))
-    ]
+    found = []
+    for fact, document, role, epoch, uid, type_, session, terms, kind, weight, change, quote in rows:
+        if not (in_force and in_force.outdates(JudgedText(quote, tier.id, type_, epoch, uid, session))):
+            since, subject = in_force.corrected.get(uid, epoch), frozenset(terms.split())
+            found.append(StoredClaim(fact, (document, role), since, kind, weight, change, quote, subject))
     return sorted(found, key=lambda candidate: (candidate.epoch, candidate.fact))
 
 
-def replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str | None) -> None:
+def save(
+    db: Connection, tier: Project, drafts: Sequence[Draft] | None, basis: str | None, read_to: int, conditions: str
+) -> None:
+    """Without drafts, the observations stay. The tier is up to date if nothing has changed since it was read."""
+    undisturbed = table.tier_revision(db, tier) == read_to
+    if drafts is not None:
+        _replace(db, tier, drafts, basis)
+    mark = f"{table.tier_revision(db, tier)}/{conditions}" if undisturbed and basis else None
+    db.execute("UPDATE consolidations SET settled = ? WHERE project = ?", (mark, tier.id))
+
+
+def _replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str | None) -> None:
     """Make these the tier's observations. One that is unchanged keeps its row and its id."""
     kept = []
     for draft in drafts:
@@ -103,10 +103,6 @@ def replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str |
         (tier.id, json.dumps(kept)),
     )
     db.execute("UPDATE consolidations SET basis = ? WHERE project = ?", (basis, tier.id))
-
-
-def mark_up_to_date(db: Connection, tier: Project, mark: str | None) -> None:
-    db.execute("UPDATE consolidations SET settled = ? WHERE project = ?", (mark, tier.id))
 
 
 def ranked(db: Connection, tier: Project, kinds: Sequence[str]) -> list[tuple[Row, list[Row]]]:

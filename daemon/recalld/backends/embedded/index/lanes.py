@@ -13,21 +13,20 @@ import structlog
 
 from recalld.backends.embedded import table
 from recalld.backends.embedded.index.columns import collection_of
-from recalld.backends.embedded.index.vector_file import StoredVector, VectorFile
+from recalld.backends.embedded.index.vector_file import VectorFile
 from recalld.errors import StorageError, cause_of
 from recalld.health import Finding
 from recalld.language.terms import index_terms
 from recalld.search import vectors
 from recalld.search.keywords import IndexDamaged, KeywordIndex, KeywordUpdate
 from recalld.search.semantic import Semantic
-from recalld.store.database import Database
+from recalld.store.database import Database, first_column
 
 log = structlog.get_logger()
 
 _LOOK_SECONDS = 10
 _RETRY_SECONDS = 2
 _NOTICEABLE_BACKLOG = 500
-_IDS = "SELECT id FROM memories"
 _LONG_BYTES = 280  # The vector of a shorter passage is as good a match as that of its best sentence.
 
 
@@ -167,7 +166,7 @@ class VectorLane(Lane):
     def _scrub(self) -> None:
         """Embedding everything again would take long, and the encoder may be off."""
         try:
-            self._index.keep_only(self._db.read_here(lambda db: [row[0] for row in db.execute(_IDS)]))
+            self._index.keep_only(self._db.read_here(first_column, "SELECT id FROM memories"))
         except IndexDamaged:
             super()._scrub()
 
@@ -178,11 +177,7 @@ class VectorLane(Lane):
         wanted = {digest: _wording(row) for row, digest in present.values() if digest not in known}
         made = vectors.embed(self._semantic.encoder, list(wanted.values()), self._semantic.priority.give_way)
         known |= dict(zip(wanted, made, strict=True))
-        entries = [
-            StoredVector(memory, row["project"], row["number"], digest, known[digest])
-            for memory, (row, digest) in present.items()
-        ]
-        self._index.update(entries, [row["memory"] for row in rows if row["text"] is None], rows[-1]["number"])
+        self._index.update(rows, {memory: (digest, known[digest]) for memory, (_row, digest) in present.items()})
 
 
 def backlog_findings(memories: int, awaited: str) -> list[Finding]:

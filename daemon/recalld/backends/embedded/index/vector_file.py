@@ -3,9 +3,8 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from recalld.errors import StorageError
@@ -30,18 +29,6 @@ _PRAGMAS = ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "
 
 class VectorsDamaged(IndexDamaged):
     """Damage to the vector file."""
-
-
-@dataclass(frozen=True)
-class StoredVector:
-    """One memory's embedding, as of a revision."""
-
-    memory: int
-    project: int
-    revision: int
-    digest: bytes
-    """Of the text that was embedded."""
-    embedding: Embedding
 
 
 class VectorFile:
@@ -85,17 +72,16 @@ class VectorFile:
         for connections in (*self._retired, self._connections):
             connections.close()
 
-    def update(self, entries: Sequence[StoredVector], removed: Iterable[int], mark: int) -> None:
+    def update(self, changes: Sequence[sqlite3.Row], embedded: Mapping[int, tuple[bytes, Embedding]]) -> None:
+        """Follow these revisions. Each memory that is still there has the digest of its text, and its embedding."""
+        latest, mark = {change["memory"]: change for change in changes}, changes[-1]["number"]
         with self._transaction() as db:
-            db.execute(
-                f"DELETE FROM vectors WHERE memory {AMONG}",
-                (json.dumps([*removed, *(e.memory for e in entries)]),),
-            )
-            for entry in entries:
-                row = (entry.memory, entry.project, entry.revision, entry.digest, entry.embedding.whole)
+            db.execute(f"DELETE FROM vectors WHERE memory {AMONG}", (json.dumps(list(latest)),))
+            for memory, (digest, embedding) in embedded.items():
+                row = (memory, latest[memory]["project"], latest[memory]["number"], digest, embedding.whole)
                 db.execute("INSERT INTO vectors VALUES (?, ?, ?, ?, ?)", row)
-                if entry.embedding.sentences:
-                    db.execute("INSERT INTO sentences VALUES (?, ?)", (entry.memory, entry.embedding.sentences))
+                if embedding.sentences:
+                    db.execute("INSERT INTO sentences VALUES (?, ?)", (memory, embedding.sentences))
             db.execute("UPDATE progress SET mark = ?", (mark,))
         self.mark = mark
 
