@@ -11,8 +11,6 @@ from recalld.edited_yaml import YamlFault, YamlPath, descend, entries, parsed, v
 _TOO_INTRICATE = "its layout is too intricate to edit safely; write that part in plain block style, without aliases"
 # What YAML 1.1 and 1.2 both read as text without quotes.
 _BARE = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)(?!\d)[\w/][\w./-]*")
-# Any other value gets quotes, by which a dry run's masking knows a token.
-_WORD_OR_PATH = re.compile(r"[^\W\dA-Z_]+|/.*")
 _UNPRINTABLE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
@@ -22,7 +20,11 @@ def put(text: str, keys: YamlPath, value: Any) -> str:
     if expected == parsed(text):
         return text
     ended = text if text.endswith("\n") or not text else f"{text}\n"
-    return _checked(_put(ended, keys, value), expected)
+    text = _checked(_put(ended, keys, value), expected)
+    if value is None and not descend(text, keys[:-1])[1].flow_style:  # People write `key:`, not `key: null`.
+        null = descend(text, keys)[1]
+        return _checked(text[: null.start_mark.index].rstrip(" ") + text[null.end_mark.index :], expected)
+    return text
 
 
 def remove(text: str, keys: YamlPath) -> str:
@@ -100,16 +102,12 @@ def _end_of_content(text: str, following: int) -> int:
     return sum(map(len, lines))
 
 
-def _key(key: str) -> str:
-    return key if _BARE.fullmatch(key) else _flow(key)
-
-
 def _flow(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{_key(key)}: {_flow(part)}" for key, part in value.items()) + "}"
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(part)}" for key, part in value.items()) + "}"
     if isinstance(value, list):
         return f"[{', '.join(map(_flow, value))}]"
-    if isinstance(value, str) and _BARE.fullmatch(value) and _WORD_OR_PATH.fullmatch(value):
+    if isinstance(value, str) and _BARE.fullmatch(value):
         return value
     return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
@@ -117,7 +115,7 @@ def _flow(value: Any) -> str:
 def _block(value: Any) -> str:
     if isinstance(value, list):
         return "".join(f"- {textwrap.indent(_block(item), '  ')[2:]}" for item in value)
-    return "".join(f"{_key(key)}:{_after_key(part)}" for key, part in value.items())
+    return "".join(f"{_flow(key)}:{_after_key(part)}" for key, part in value.items())
 
 
 def _after_key(value: Any) -> str:

@@ -229,6 +229,36 @@ def test_a_dry_run_shows_none_of_the_users_keys(user):
     assert "recalld-hook" in said and "k7x" not in said
 
 
+@pytest.mark.parametrize(
+    ("name", "file", "text"),
+    [
+        ("omp", ".config/recalld/config.yaml", "compat:\n  port: 18999\n  token: swordfish\n"),
+        ("omp", ".config/recalld/config.yaml", "compat:\n  port: 18999\n  token: 'a swordfish\"s fin'\n"),
+        ("omp", ".omp/agent/config.yml", "hindsight:\n  apiToken: swordfish  # or swordfish2\n"),
+        ("omp", ".omp/agent/config.yml", "\ufeffhindsight.apiToken: >-\r\n  swordfish\r\n"),
+        ("hermes", ".hermes/config.yaml", "memory: {provider: honcho, key: swordfish}\n"),
+        ("dsh", ".dsh/cordis.patch.yml", "[{id: web, config: {pass: swordfish}}]\n"),
+        ("claude-code", ".claude/settings.json", '{"env": {"PAT": "swordfish"}, "args": ["-p", "swordfish"]}'),
+        ("codex", ".codex/config.toml", "mcp_servers = {docs = {env = {PAT = 'swordfish'}}}\n"),
+        ("systemd", ".config/systemd/user/recalld.service", "Environment=PAT=swordfish\n"),
+        ("launchd", "Library/LaunchAgents/recalld.plist", "<string>swordfish</string>\n"),
+    ],
+)
+def test_a_dry_run_shows_no_secret_however_plain(user, monkeypatch, name, file, text):
+    monkeypatch.delenv("PI_CODING_AGENT_DIR", raising=False)
+    monkeypatch.setenv("HF_ENDPOINT", "http://swordfish@127.0.0.1:9")
+    user.write(file, text)
+    before = install(name, dry_run=True)
+    install(name)
+    for said in (before, uninstall(name, dry_run=True)):
+        assert "[redacted]" in said and "swordfish" not in said
+
+
+def test_a_dry_run_shows_keys_and_what_recalld_writes(user):
+    user.write(".hermes/config.yaml", "memory:\n  provider: honcho\n")
+    assert "  -  provider: [redacted]\n  +  provider: recalld" in install("hermes", dry_run=True)
+
+
 def test_a_linked_file_stays_a_link_and_keeps_its_mode(user):
     (real := user.write("dotfiles/claude.json", "{}")).chmod(0o640)
     (link := user.folder / ".claude.json").symlink_to(real)

@@ -116,6 +116,21 @@ def test_a_value_goes_into_any_layout(file, before, after):
     assert file.read_text() == after
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("llm:\n  model: old  # mine\n  daily_tokens: 5\n", "llm:\n  model:  # mine\n  daily_tokens: 5\n"),
+        ("llm:\r\n  model: |\r\n    old\r\nkb:\r\n", "llm:\r\n  model:\r\nkb:\r\n"),
+        ("llm: {model: old}\n", "llm: {model: null}\n"),
+        ("kb:\n", "kb:\n"),
+    ],
+)
+def test_a_reset_leaves_the_key_empty(file, before, after):
+    file.write_bytes(before.encode())
+    change_settings(file, {"llm.model": None})
+    assert file.read_bytes().decode() == after and load_settings(file).settings.llm.model is None
+
+
 def test_a_change_to_one_project_does_not_reach_another_through_an_alias(file):
     file.write_text("projects:\n  a: &off {enabled: false}\n  b: *off\n  c:\n    <<: *off\n")
     with pytest.raises(SetupError, match="without aliases"):

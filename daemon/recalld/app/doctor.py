@@ -172,7 +172,7 @@ def _target(target: InstallTarget, status: StatusJson | None) -> Iterator[Check]
         return
     is_service = isinstance(target, Service)
     if stale := edits.adding(target.edits()):
-        message = f"{stale[0].path} is incomplete, or is for another home or installation.{heard}"
+        message = f"{stale[0].edit.path} is incomplete, or is for another home or installation.{heard}"
         yield Check(target.name, "warning" if is_service else "failed", message, install)
     elif isinstance(target, Service) and not target.is_running():
         remedy = f"{install} If it still does not start, see {target.log}."

@@ -27,6 +27,8 @@ class FileEdit:
     remove: Callable[[str], str]
     ours: bool = False
     """The whole file is recalld's."""
+    secret: str = ""
+    """One that `add` writes."""
 
 
 def own_file(path: Path, text: Callable[[], str]) -> FileEdit:
@@ -37,7 +39,7 @@ def own_file(path: Path, text: Callable[[], str]) -> FileEdit:
 class FileChange:
     """A file's content before and after an edit. None stands for no file."""
 
-    path: Path
+    edit: FileEdit
     old: bytes | None
     new: bytes | None
 
@@ -48,7 +50,7 @@ def adding(edits: list[FileEdit]) -> list[FileChange]:
         with reading(edit.path):
             old = content_of(edit.path)
             if (new := edited(old, edit.add)) != (old or b""):
-                changes.append(FileChange(edit.path, old, new))
+                changes.append(FileChange(edit, old, new))
     return changes
 
 
@@ -58,24 +60,25 @@ def removing(edits: list[FileEdit]) -> list[FileChange]:
         with reading(edit.path):
             old = content_of(edit.path)
             if old and (new := edited(old, edit.remove)) != old:
-                changes.append(FileChange(edit.path, old, None if edit.ours else _as_before(edit, old, new)))
+                changes.append(FileChange(edit, old, None if edit.ours else _as_before(edit, old, new)))
     return changes
 
 
 def apply(change: FileChange) -> Path | None:
     """Gives the backup, if one was made."""
+    path = change.edit.path
     try:
-        if content_of(change.path) != change.old:
-            raise SetupError(f"Another program has just changed {change.path}. Try again.")
+        if content_of(path) != change.old:
+            raise SetupError(f"Another program has just changed {path}. Try again.")
         if change.new is None:
-            change.path.unlink()
+            path.unlink()
             return None
-        backup = None if change.old is None else _back_up(change.path, change.old)
-        change.path.resolve().parent.mkdir(parents=True, exist_ok=True)
-        with replacing(change.path, keep_mode=True) as stream:
+        backup = None if change.old is None else _back_up(path, change.old)
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path, keep_mode=True) as stream:
             stream.write(change.new)
     except OSError as error:
-        raise SetupError(f"{change.path} cannot be written: {error.strerror}.") from None
+        raise SetupError(f"{path} cannot be written: {error.strerror}.") from None
     return backup
 
 

@@ -1,17 +1,20 @@
 """Install or uninstall a target, and say what was done."""
 
 import difflib
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator
 
-from recalld.client import redact
+from recalld.client.redaction import MASK, redact
 from recalld.errors import SetupError, cause_of
 from recalld.harnesses.install import edits
 from recalld.harnesses.install.edits import FileChange
 from recalld.harnesses.install.target import Command, InstallTarget, Service
 
 _COMMAND_SECONDS = 330  # A little more than the unit may take to start.
+_WORD = re.compile(r"""[^\s"',{}[\]\\]+""")
+_LEADING_KEY = re.compile(r"""[\s-]*(?:"?[\w.-]+"?(?::| =)(?!\S))?""")
 
 
 def install(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
@@ -67,18 +70,23 @@ def _failure(command: Command) -> str | None:
 def _change(changes: list[FileChange], dry_run: bool) -> Iterator[str]:
     for change in changes:
         if dry_run:
-            yield f"Would {'remove' if change.new is None else 'write'} {change.path}"
+            yield f"Would {'remove' if change.new is None else 'write'} {change.edit.path}"
             yield from _difference(change)
         else:
             backup = edits.apply(change)
             done = "Removed" if change.new is None else "Wrote"
-            yield f"{done} {change.path}" + (f" (backup: {backup.name})" if backup else "")
+            yield f"{done} {change.edit.path}" + (f" (backup: {backup.name})" if backup else "")
 
 
 def _difference(change: FileChange) -> Iterator[str]:
-    """Masked, since a line with the user's key changes too when it gains a comma or is laid out anew."""
-    old, new = (redact((content or b"").decode()).splitlines() for content in (change.old, change.new))
-    yield from (f"  {line}" for line in list(difflib.unified_diff(old, new, n=0))[2:] if not line.startswith("@@"))
+    """Any of the user's words may be a secret, so a line shows only its key and what recalld itself writes."""
+    written = _WORD.findall(redact(change.edit.add("")))
+    own = {word for word in written if not re.search("://.*@", word)} - set(_WORD.findall(change.edit.secret))
+    old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (change.old, change.new))
+    for line in list(difflib.unified_diff(old, new, n=0))[2:]:
+        if not line.startswith("@@") and (key := _LEADING_KEY.match(line, 1)):
+            rest = _WORD.sub(lambda word: word[0] if word[0] in own else MASK, line[key.end() :])
+            yield f"  {line[: key.end()]}{rest}"
 
 
 def _manage(service: Service, commands: list[Command], dry_run: bool) -> Iterator[str]:

@@ -59,7 +59,7 @@ class Omp(HarnessTarget):
         self._file.chmod(0o600)
 
     def edits(self) -> list[FileEdit]:
-        return [FileEdit(self._file, self._connect, self._disconnect)]
+        return [FileEdit(self._file, self._connect, self._disconnect, secret=_token())]
 
     def displaces(self) -> str | None:
         backend = textfile.load(self._file, lambda text: not _is_connected(text) and _value(text, _BACKEND))
@@ -73,14 +73,13 @@ class Omp(HarnessTarget):
         return [Finding("omp_overridden", message, "Unset that before you start omp.", problem=False)] if names else []
 
     def tidy(self) -> None:
-        if (token := _compat().token) and token.get_secret_value().startswith(_TOKEN_PREFIX):
+        if _token().startswith(_TOKEN_PREFIX):
             save_settings(Path(layout.config_file()), {("compat", "port"): None, ("compat", "token"): None})
             _reload()
 
     def _connect(self, text: str) -> str:
-        compat = _compat()
-        token = compat.token.get_secret_value() if compat.token else "[new]"
-        wanted = {_BACKEND: "hindsight", _URL: f"http://{COMPAT_HOST}:{compat.port or '[new]'}", _TOKEN: token}
+        url = f"http://{COMPAT_HOST}:{_compat().port or '[new]'}"
+        wanted = {_BACKEND: "hindsight", _URL: url, _TOKEN: _token() or "[new]"}
         # omp does not retain when it exits, so at its own 3 a short session is lost.
         return _with(text, wanted | {_EVERY: _value(text, _EVERY) or 1})
 
@@ -97,6 +96,10 @@ def _compat() -> CompatSettings:
     return load_settings().settings.compat
 
 
+def _token() -> str:
+    return token.get_secret_value() if (token := _compat().token) else ""
+
+
 def _reload() -> bool:
     with contextlib.suppress(ClientError):
         return bool(Client(timeout=_RELOAD_SECONDS).call("settings/reload", {}))
@@ -110,8 +113,8 @@ def _is_free(port: int) -> bool:
 
 
 def _is_connected(text: str) -> bool:
-    token, own = str(_value(text, _TOKEN)), _compat().token
-    return token.startswith(_TOKEN_PREFIX) or bool(own and token == own.get_secret_value())
+    token = str(_value(text, _TOKEN) or "")
+    return bool(token) and (token.startswith(_TOKEN_PREFIX) or token == _token())
 
 
 def _keys(text: str, setting: str) -> list[str]:
