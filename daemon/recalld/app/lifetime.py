@@ -69,7 +69,7 @@ async def _live(home: Path, reloader: Reloader) -> None:
     stopping = asyncio.Event()
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
-    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.ask)
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.asked.set)
     async with assembled(home, reloader) as (services, tasks):
         with stopping_if_displaced(services.db):
             await _work(services, tasks, stopping)

@@ -63,9 +63,7 @@ class Client:
 
     def recall(self, query: str, *, timeout: float | None = None, **fields: Any) -> list[dict[str, Any]]:
         """Search memory, best first. `fields` are those of POST /v1/recall."""
-        reply = self.call("recall", {"query": query} | fields, timeout=timeout)
-        memories: list[dict[str, Any]] = reply["memories"]
-        return memories
+        return list(self.call("recall", {"query": query} | fields, timeout=timeout)["memories"])
 
     def status(self, *, timeout: float | None = None) -> dict[str, Any]:
         return self.call("status", timeout=timeout)
@@ -83,10 +81,8 @@ class Client:
             return None
         try:
             return self.call("events", events, timeout=timeout)
-        except Unavailable:
-            return None
-        except Refused as refusal:
-            if refusal.status < 500:
+        except ClientError as error:
+            if isinstance(error, Refused) and error.status < 500:
                 raise
             return None
 

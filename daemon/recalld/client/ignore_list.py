@@ -134,7 +134,9 @@ def _meaning(text: str) -> tuple[str | None, bool]:
     assert parts, "the pattern takes any line"
     path = (parts[2] + parts[3] if parts[1] else parts[4]).strip()
     if path.startswith("file:///"):
-        path = _unquoted(path.removeprefix("file://"))
+        from urllib.parse import unquote  # It is slow to import.
+
+        path = unquote(path.removeprefix("file://")).replace("\0", "")
     path = re.sub(r"""\\([ '"()&#!$\[\]])""", r"\1", path).replace("\\", "/")
     path = re.sub(_HOME, lambda _: os.path.expanduser("~"), path)
     if not (is_anchored := path.startswith("/")):
@@ -145,12 +147,6 @@ def _meaning(text: str) -> tuple[str | None, bool]:
     if not is_anchored and not names:
         return None, False
     return os.path.normpath("/" + "/".join(names if is_anchored else [ANY_DEPTH, *names])), is_anchored
-
-
-def _unquoted(url_path: str) -> str:
-    from urllib.parse import unquote  # It is slow to import.
-
-    return unquote(url_path).replace("\0", "")
 
 
 def _name_pattern(name: str) -> str:

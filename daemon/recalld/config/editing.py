@@ -81,7 +81,9 @@ def change_settings(file: Path, changes: Mapping[str, object]) -> None:
     typed = {}
     for key, value in changes.items():
         path, kind = _setting_at(key)
-        typed[_as_spelled(path, spellings)] = _typed(value, kind)
+        if (section := path[0]) in MAPPINGS:  # A project or folder that the file already has keeps its spelling there.
+            path = section, spellings.setdefault((section, plain_name(section, path[1])), path[1]), *path[2:]
+        typed[path] = _typed(value, kind)
     try:
         save_settings(file, typed)
     except SetupError as error:
@@ -129,13 +131,6 @@ def _setting_at(key: str) -> tuple[SettingPath, SettingKind]:
         return path, _kind(schema)
     message = f"{key}: no such setting. `recalld config` lists them. Nothing was changed."
     raise Invalid(message, code="invalid_setting", fields={key: "no such setting"})
-
-
-def _as_spelled(path: SettingPath, spellings: dict[tuple[str, str], Any]) -> SettingPath:
-    """A project or folder that the file already has keeps its spelling there."""
-    if (section := path[0]) not in MAPPINGS:
-        return path
-    return section, spellings.setdefault((section, plain_name(section, path[1])), path[1]), *path[2:]
 
 
 def _typed(value: object, kind: SettingKind) -> object:

@@ -6,8 +6,6 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, StringCo
 
 from recalld.config.section import HeaderSecret, Section, url_parts
 
-BackendName = Literal["embedded", "hindsight"]
-Scoping = Literal["global", "per-project", "per-project-tagged"]
 Effort = Literal["low", "mid", "high"]
 
 PROJECT_TAG = "project:"
@@ -40,7 +38,7 @@ class HindsightSettings(Section):
     """The base bank. To share memory with omp, give both the same bank id, prefix and scoping."""
     bank_id_prefix: NamePart = ""
     """If set, the base bank is `<prefix>-<bank id>`."""
-    scoping: Scoping = "per-project-tagged"
+    scoping: Literal["global", "per-project", "per-project-tagged"] = "per-project-tagged"
     """`per-project-tagged`: one bank, with a tag for each project. `per-project`: a bank for each. `global`: one
     bank, in which every project sees everything."""
     mirror_global: bool = False
@@ -49,10 +47,7 @@ class HindsightSettings(Section):
     """More tags for what projects retain. Global facts stay untagged."""
     retain_context: str = "recalld"
     """The context that the server is given with each document."""
-    types: Annotated[tuple[Literal["world", "experience", "observation"], ...], Field(min_length=1)] = (
-        "world",
-        "experience",
-    )
+    types: tuple[Literal["world", "experience", "observation"], ...] = Field(("world", "experience"), min_length=1)
     """What a recall reads by default: any of world, experience and observation."""
     budget: Effort = "mid"
     """How hard a recall searches by default: low, mid or high."""

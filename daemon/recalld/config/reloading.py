@@ -28,7 +28,8 @@ class Reloader:
         self.after_change: list[Callable[[], None]] = []
         self._fault: str | None = None
         self._busy = asyncio.Lock()
-        self._asked = asyncio.Event()
+        self.asked = asyncio.Event()
+        """A signal's handler sets it, to have the file read."""
 
     @property
     def awaiting_restart(self) -> list[str]:
@@ -54,14 +55,10 @@ class Reloader:
             log.info("settings_reloaded", applied=len(applied), awaiting_restart=len(self.awaiting_restart))
             return applied
 
-    def ask(self) -> None:
-        """For a signal's handler."""
-        self._asked.set()
-
     async def run(self) -> None:
         while True:
-            await self._asked.wait()
-            self._asked.clear()
+            await self.asked.wait()
+            self.asked.clear()
             with suppress(Invalid):  # Status tells of it.
                 await self.reload()
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 
-from recalld.config.hindsight import BackendName, HindsightSettings, NamePart
+from recalld.config.hindsight import HindsightSettings, NamePart
 from recalld.config.section import AbsolutePath, HeaderSecret, Label, LogLevel, Section, url_parts
 
 Similarity = Annotated[float, Field(ge=0.5, le=1)]
@@ -211,7 +211,7 @@ class Settings(Switches):
 
     log_level: LogLevel = "info"
     """How much the daemon logs. No level logs conversation text."""
-    backend: BackendName = "embedded"
+    backend: Literal["embedded", "hindsight"] = "embedded"
     """Where memories are kept: `embedded`, in the home, or `hindsight`, on a server."""
     retain: RetainSettings = RetainSettings()
     context: ContextSettings = ContextSettings()

@@ -8,10 +8,9 @@ import hashlib
 import json
 import os
 import re
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -56,16 +55,14 @@ def workspace_of(file: Path, known: Iterable[str], user_home: Path) -> str:
 def _spelled_like(name: str, user_home: Path) -> Iterator[str]:
     """Folders below the home, entering only those that could lead to this name."""
     name = name.strip("-")
-    waiting = deque([user_home])
-    for _ in range(_MOST_FOLDERS):
-        if not waiting:
-            return
-        yield str(folder := waiting.popleft())
+    folders = [user_home]
+    for folder in islice(folders, _MOST_FOLDERS):  # The list grows meanwhile, so the nearest come first.
+        yield str(folder)
         with suppress(OSError), os.scandir(folder) as children:
             for child in children:
                 spelled = _spelled(os.path.relpath(child.path, user_home))
                 if name.startswith(spelled) and child.is_dir():
-                    waiting.append(Path(child.path))
+                    folders.append(Path(child.path))
 
 
 def _spelled(path: str) -> str:

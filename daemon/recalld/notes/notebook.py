@@ -80,7 +80,7 @@ class Notebook:
 
     async def repeats_of(self, note: Note, notes: Sequence[ScopedNote]) -> list[ScopedNote]:
         others = {scoped.note: scoped for scoped in notes if scoped.note.identity != note.identity}
-        return [others[other] for other in await self._relevance.repeats_of(note, list(others), _PATIENCE_SECONDS)]
+        return [others[other] for _, other in await self._relevance.pairs([note, *others], _PATIENCE_SECONDS, firsts=1)]
 
     async def audit(self, tier: Project) -> list[Finding]:
         """Repeated and old entries in one tier's file. It changes nothing."""
@@ -88,7 +88,7 @@ class Notebook:
             return []
         view, path = await self.view([tier], None), self.editor.file_of(tier)
         notes = [scoped.note for scoped in view.notes]
-        pairs = await self._relevance.pairs(notes, _AUDIT_PATIENCE_SECONDS)
+        pairs = await self._relevance.pairs(notes, _AUDIT_PATIENCE_SECONDS, firsts=len(notes))
         old = audit.old(path, notes, self._settings.now.upkeep.stale_days)
         shared = audit.shared_keys(await asyncio.to_thread(self._reader.read, path))
         return [*view.faults, *shared, *(audit.repeated(path, *pair) for pair in pairs), *old]

@@ -48,13 +48,9 @@ class Relevance:
         vectors = await self._vectors_of(notes, patience)
         return await asyncio.to_thread(self._bearings, query, notes, vectors)
 
-    async def repeats_of(self, note: Note, others: Sequence[Note], patience: float) -> list[Note]:
-        notes = [note, *others]
-        pairs = await asyncio.to_thread(self._pairs, notes, await self._vectors_of(notes, patience), 1)
-        return [other for _, other in pairs]
-
-    async def pairs(self, notes: Sequence[Note], patience: float) -> list[tuple[Note, Note]]:
-        return await asyncio.to_thread(self._pairs, notes, await self._vectors_of(notes, patience), len(notes))
+    async def pairs(self, notes: Sequence[Note], patience: float, firsts: int) -> list[tuple[Note, Note]]:
+        """Each of the first notes, with each later one that repeats it."""
+        return await asyncio.to_thread(self._pairs, notes, await self._vectors_of(notes, patience), firsts)
 
     def clear(self) -> None:
         self._vectors.clear()

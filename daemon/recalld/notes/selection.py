@@ -30,7 +30,7 @@ class ScopedNote:
 
     @property
     def rank(self) -> int:
-        """The user's own words come first, then other people's, then a model's."""
+        """The user's own words come first, then other people's, then an agent's."""
         return 2 if self.note.author == "model" else int(self.origin == "repository")
 
     def shown(self) -> StandingLine:

@@ -63,7 +63,9 @@ class Transfer:
 
     async def export(self) -> AsyncIterator[tuple[Project, SavedNotes]]:
         """Every tier that has anything. Raises BadFile rather than leave a file out."""
-        for path, tier in (await self._tiers()).items():
+        known = {self._editor.file_of(tier): tier for tier in await self._db.read(projects.tiers)}
+        for path in dict.fromkeys([*known, *await asyncio.to_thread(files.own_files, self._folder)]):
+            tier = known.get(path)
             document = await asyncio.to_thread(_read, path)
             past = list((await self._db.read(history.versions, tier)).values()) if tier else []
             saved = await asyncio.to_thread(_saved, document, past)
@@ -169,11 +171,6 @@ class Transfer:
             "".join(line for line in prose.splitlines(keepends=True) if not line.strip() or allowed(line)),
             [version for version in past if allowed(f"`{version.key}` {version.text}", version.date)],
         )
-
-    async def _tiers(self) -> dict[Path, Project | None]:
-        """None for a file that belongs to no known project."""
-        known = {self._editor.file_of(tier): tier for tier in await self._db.read(projects.tiers)}
-        return {path: known.get(path) for path in (*known, *await asyncio.to_thread(files.own_files, self._folder))}
 
 
 def _read(path: Path) -> NotesFile:

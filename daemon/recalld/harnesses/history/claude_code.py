@@ -51,8 +51,8 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
     """Oldest first, so that what a fork has copied is credited to the session that it came from."""
     files = files_under(home / "projects", 3, "*.jsonl", damage)
     sessions = sorted((file for file in files if file.parents[1] == home / "projects"), key=_began)
-    return [SessionFile(file, partial(_turns, file, damage)) for file in sessions] + [
-        SessionFile(file, partial(_subagent_turns, file, name[1], damage))
+    return [SessionFile(file, _turns(file, damage)) for file in sessions] + [
+        SessionFile(file, _subagent_turns(file, name[1], damage))
         for file in files
         if file.parent.name == "subagents" and (name := _SUBAGENT.fullmatch(file.stem))
     ]
@@ -94,7 +94,7 @@ def _turns(file: Path, damage: Damage, subagent: bool = False) -> Iterator[Turn]
             session = line.forkedFrom.sessionId if line.forkedFrom else line.sessionId or file.stem
             exchange = _Exchange(Turn(session, launched_in))
         first_folder = first_folder or line.cwd
-        exchange.visited |= {first_folder, line.cwd}
+        exchange.turn.visited |= {first_folder, line.cwd}
         if line.type == "assistant":
             exchange.hear_agent(line, text)
         else:
@@ -107,8 +107,7 @@ class _Exchange:
     """A turn being read. Only an answer with which the agent stopped is kept, as the Stop hook sees no other."""
 
     def __init__(self, turn: Turn) -> None:
-        self._turn = turn
-        self.visited = turn.visited
+        self.turn = turn
         self._answer: HistoryMessage | None = None
         self._last = _Body()
         self._local_command = False
@@ -116,12 +115,12 @@ class _Exchange:
     def hear_user(self, line: _Line, text: str) -> None:
         if text.startswith(_INTERRUPTION):
             if self._last.stop_reason != "end_turn":
-                self._answer, self._turn.outcome = None, self._turn.outcome or "aborted"
+                self._answer, self.turn.outcome = None, self.turn.outcome or "aborted"
             return
         self._keep_answer()
         if not (line.isMeta or line.has("tool_result") or line.promptSource in _MACHINE_SOURCES):
             self._local_command = text.startswith(("<command-name>", "<command-message>"))
-            self._turn.add(HistoryMessage(line.uuid, "user", human_text(text), line.timestamp))
+            self.turn.add(HistoryMessage(line.uuid, "user", human_text(text), line.timestamp))
 
     def hear_agent(self, line: _Line, text: str) -> None:
         if line.message.model == "<synthetic>":
@@ -141,11 +140,11 @@ class _Exchange:
     def finished(self) -> Turn:
         self._keep_answer()
         if self._local_command:  # Such as /model, which never reaches the agent or a hook.
-            self._turn.messages.clear()
-        return self._turn
+            self.turn.messages.clear()
+        return self.turn
 
     def _keep_answer(self) -> None:
         if self._answer:
-            self._turn.add(self._answer)
-            self._turn.outcome = self._turn.outcome or "completed"
+            self.turn.add(self._answer)
+            self.turn.outcome = self.turn.outcome or "completed"
         self._answer = None

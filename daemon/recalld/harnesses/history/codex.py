@@ -1,7 +1,6 @@
 """Codex: one rollout file for each session. Older ones do not mark where turns start and end."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -59,7 +58,7 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
         for file in files_under(home / folder, 3, "rollout-*.jsonl*", damage)
         if file.suffix in (".jsonl", *COMPRESSED)
     ]
-    return [SessionFile(file, partial(_turns, file, damage)) for file in sorted(files, key=lambda file: file.name)]
+    return [SessionFile(file, _turns(file, damage)) for file in sorted(files, key=lambda file: file.name)]
 
 
 def _parse(line: dict[str, Any]) -> _Header | _Line | None:

@@ -59,7 +59,7 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
         if (name := _LOG.fullmatch(file.name))
     ]
     newest = {file.parent: file for _, file in sorted(logs)}
-    return [SessionFile(file, partial(_turns, file, damage)) for file in newest.values()]
+    return [SessionFile(file, _turns(file, damage)) for file in newest.values()]
 
 
 def _parse(line: dict[str, Any]) -> _Header | _Event | None:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, TypeAdapter
+from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
@@ -35,7 +35,7 @@ class _Session(BaseModel):
     cwd: str | None = None
     git_repo_root: str | None = None
     parent_session_id: str | None = None
-    model_config_json: str | None = None
+    options: str | None = Field(None, alias="model_config")
 
 
 def _flattened(content: Any) -> Any:
@@ -64,13 +64,13 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
     sessions = {}
     for row in _select(file, "SELECT * FROM sessions ORDER BY rowid"):
         try:
-            sessions[row["id"]] = _Session.model_validate(row | {"model_config_json": row.get("model_config")})
+            sessions[row["id"]] = _Session.model_validate(row)
         except ValueError:
             damage.lines[file] += 1
     return [
-        SessionFile(file, partial(_own_turns, file, session, sessions, damage))
+        SessionFile(file, _own_turns(file, session, sessions, damage))
         for session in sessions.values()
-        if session.source not in _UNATTENDED and '"_delegate_from"' not in (session.model_config_json or "")
+        if session.source not in _UNATTENDED and '"_delegate_from"' not in (session.options or "")
     ]
 
 

@@ -42,12 +42,10 @@ def records(file: Path, damage: Damage, parse: Callable[[dict[str, Any]], T | No
         chunks = _unpacked(stream) if file.suffix in COMPRESSED else iter(partial(stream.read, _CHUNK_BYTES), b"")
         for line in _lines(chunks):
             try:
-                record = parse(_object(line))
+                if (record := parse(_object(line))) is not None:
+                    yield record
             except (ValueError, RecursionError):
                 damage.lines[file] += 1
-                continue
-            if record is not None:
-                yield record
 
 
 def _object(line: bytes | None) -> dict[str, Any]:
@@ -85,10 +83,7 @@ def _unpacked(stream: BinaryIO) -> Iterator[bytes | None]:
     """dsh appends a frame for each write, so the frames after a damaged one are still good."""
     decompressor = zstandard.ZstdDecompressor()
     start: int | None = 0
-    while start is not None:
-        stream.seek(start)
-        if not stream.read(1):
-            return
+    while start is not None and start < os.fstat(stream.fileno()).st_size:
         stream.seek(start)
         end = yield from _frame(stream, decompressor)
         if end is None:

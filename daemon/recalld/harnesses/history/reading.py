@@ -13,22 +13,20 @@ from recalld.capture.backfill import RUNNING
 from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
 from recalld.client import prepared
 from recalld.harnesses.history import claude_code, codex, dsh, hermes
-from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
+from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
 from recalld.paths import harness_folder
 
 # A batch is one transaction, for which a live event may have to wait.
 BATCH_MESSAGES = 200
 BATCH_CHARS = 200_000
 _PATH_BYTES = 4096
-
-
 HARNESSES = {"dsh": dsh.sources, "claude-code": claude_code.sources, "codex": codex.sources, "hermes": hermes.sources}
 
 
 def sources_of(harness: str, damage: Damage) -> list[SessionFile]:
     try:
         return HARNESSES[harness](harness_folder(harness), damage)
-    except (OSError, UnreadableHistory) as error:
+    except OSError as error:
         damage.unreadable[harness_folder(harness)] = str(error)
         return []
 
@@ -46,11 +44,9 @@ def turns_of(source: SessionFile, damage: Damage) -> Iterator[Turn]:
 
 def _until_unreadable(source: SessionFile, damage: Damage) -> Iterator[Turn]:
     try:
-        yield from source.turns()
+        yield from source.turns
     except OSError as error:
         damage.unreadable[source.file] = error.strerror or str(error)
-    except UnreadableHistory as error:
-        damage.unreadable[source.file] = str(error)
 
 
 def _named(message: HistoryMessage, occurrences: Counter[str]) -> HistoryMessage:

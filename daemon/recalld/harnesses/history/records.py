@@ -1,7 +1,7 @@
 """What the readers give."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -52,7 +52,7 @@ class Damage:
     """The files and folders that could not be read, each with the cause."""
 
 
-class UnreadableHistory(Exception):
+class UnreadableHistory(OSError):
     """A history that cannot be read at all. The message gives the cause."""
 
 
@@ -61,4 +61,5 @@ class SessionFile:
     """One session's history."""
 
     file: Path
-    turns: Callable[[], Iterator[Turn]]
+    turns: Iterator[Turn]
+    """Nothing is read until they are asked for."""

@@ -27,8 +27,8 @@ class FileEdit:
     remove: Callable[[str], str]
     ours: bool = False
     """The whole file is recalld's."""
-    secret: str = ""
-    """One that `add` writes."""
+    secret: Callable[[], str] = lambda: ""
+    """Gives one that `add` writes."""
 
 
 def own_file(path: Path, text: Callable[[], str]) -> FileEdit:

@@ -3,16 +3,14 @@
 import difflib
 import re
 import shlex
-import subprocess
 from collections.abc import Iterator
 
 from recalld.client.redaction import MASK, redact
-from recalld.errors import SetupError, cause_of
+from recalld.errors import SetupError
 from recalld.harnesses.install import edits
 from recalld.harnesses.install.edits import FileChange
-from recalld.harnesses.install.target import Command, InstallTarget, Service
+from recalld.harnesses.install.target import Command, InstallTarget, Service, failure_of
 
-_COMMAND_SECONDS = 330  # A little more than the unit may take to start.
 _WORD = re.compile(r"""[^\s"',{}[\]\\]+""")
 _LEADING_KEY = re.compile(r"""[\s-]*(?:"?[\w.-]+"?(?::| =)(?!\S))?""")
 
@@ -41,7 +39,7 @@ def uninstall(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
     if not (changes := edits.removing(target.edits())):
         yield f"{target.name} is not installed."
         return
-    if isinstance(target, Service) and succeeds(target.probe()):
+    if isinstance(target, Service) and not failure_of(target.probe):
         yield from _manage(target, target.stop(), dry_run)
     yield from _change(changes, dry_run)
     if not dry_run:
@@ -51,20 +49,6 @@ def uninstall(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
 
 def is_installed(target: InstallTarget) -> bool:
     return bool(edits.removing(target.edits()))
-
-
-def succeeds(command: Command) -> bool:
-    return _failure(command) is None
-
-
-def _failure(command: Command) -> str | None:
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_COMMAND_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return cause_of(error)
-    return (done.stderr.strip() or f"status {done.returncode}") if done.returncode else None
 
 
 def _change(changes: list[FileChange], dry_run: bool) -> Iterator[str]:
@@ -81,7 +65,7 @@ def _change(changes: list[FileChange], dry_run: bool) -> Iterator[str]:
 def _difference(change: FileChange) -> Iterator[str]:
     """Any of the user's words may be a secret, so a line shows only its key and what recalld itself writes."""
     written = _WORD.findall(redact(change.edit.add("")))
-    own = {word for word in written if not re.search("://.*@", word)} - set(_WORD.findall(change.edit.secret))
+    own = {word for word in written if not re.search("://.*@", word)} - set(_WORD.findall(change.edit.secret()))
     old, new = ((content or b"").decode("utf-8-sig").splitlines() for content in (change.old, change.new))
     for line in list(difflib.unified_diff(old, new, n=0))[2:]:
         if not line.startswith("@@") and (key := _LEADING_KEY.match(line, 1)):
@@ -90,10 +74,10 @@ def _difference(change: FileChange) -> Iterator[str]:
 
 
 def _manage(service: Service, commands: list[Command], dry_run: bool) -> Iterator[str]:
-    if not dry_run and not succeeds(service.probe()):
+    if not dry_run and failure_of(service.probe):
         yield f"recalld was not started. {service.unreachable} Then run `recalld install {service.name}` again."
         return
     for command in commands:
-        if not dry_run and (failure := _failure(command)):
+        if not dry_run and (failure := failure_of(command)):
             raise SetupError(f"`{shlex.join(command)}` failed: {failure}\nSee {service.log}.")
         yield f"{'Would run' if dry_run else 'Ran'} {shlex.join(command)}"

@@ -2,18 +2,20 @@
 
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from recalld.client import layout
-from recalld.errors import SetupError
+from recalld.errors import SetupError, cause_of
 from recalld.harnesses.install.edits import FileEdit
 from recalld.health import Finding
 from recalld.paths import harness_folder
 
 Command = Sequence[str]
+_COMMAND_SECONDS = 330  # A little more than the unit may take to start.
 
 
 class InstallTarget:
@@ -71,13 +73,13 @@ class Service(InstallTarget):
     """The command that restarts the daemon."""
     log: str
     """Where to read the daemon's log."""
-
-    def probe(self) -> Command:
-        """Succeeds if the user's service manager is running."""
-        raise NotImplementedError
+    probe: Command
+    """Succeeds if the user's service manager is running."""
+    daemon_probe: Command
+    """Succeeds if the service is running."""
 
     def is_running(self) -> bool:
-        raise NotImplementedError
+        return not failure_of(self.daemon_probe)
 
     def start(self, *, changed: bool) -> list[Command]:
         raise NotImplementedError
@@ -90,6 +92,17 @@ class Service(InstallTarget):
         message = f"The service does not see this shell's {', '.join(names)}."
         remedy = f"Put those settings in {layout.config_file()}."
         return [Finding("shell_settings", message, remedy, problem=False)] if names else []
+
+
+def failure_of(command: Command) -> str | None:
+    """Run a service manager's command. None if it succeeds."""
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_COMMAND_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return cause_of(error)
+    return (done.stderr.strip() or f"status {done.returncode}") if done.returncode else None
 
 
 def program(name: str) -> str:

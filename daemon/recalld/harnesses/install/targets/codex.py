@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 
 import tomlkit
+from pydantic.alias_generators import to_snake
 from tomlkit.items import InlineTable
 
 from recalld import textfile
@@ -40,13 +41,9 @@ class Codex(HarnessTarget):
         if features.get("hooks", features.get("codex_hooks")) is False:
             return [Finding("hooks_off", "Codex runs no hooks.", f"Set `hooks = true` under [features] in {file}.")]
         names = (hooks, self.folder.resolve() / hooks.name)
-        if all(any(f"{name}:{_snake(event)}:{i}:{j}" in trusted for name in names) for event, i, j in own):
+        if all(any(f"{name}:{to_snake(event)}:{i}:{j}" in trusted for name in names) for event, i, j in own):
             return []
         return [Finding("hooks_untrusted", "Codex skips recalld's hooks until you trust them.", _TRUST)]
-
-
-def _snake(event: str) -> str:
-    return re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
 
 
 def _add(text: str) -> str:

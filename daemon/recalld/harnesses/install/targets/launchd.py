@@ -3,14 +3,14 @@
 import os
 import plistlib
 import sys
-from pathlib import Path
 
 from recalld.harnesses.install.edits import FileEdit, own_file
-from recalld.harnesses.install.steps import succeeds
 from recalld.harnesses.install.target import Command, Service, program, service_variables
 from recalld.paths import expanded
 
 _LABEL = "recalld"
+_DOMAIN = f"gui/{os.getuid()}"
+_FILE = f"~/Library/LaunchAgents/{_LABEL}.plist"
 
 
 class Launchd(Service):
@@ -20,26 +20,22 @@ class Launchd(Service):
     unreachable = "launchd does not answer: log in at this Mac's desktop."
     restart = f"launchctl kickstart -k gui/$UID/{_LABEL}"
     log = "~/Library/Logs/recalld.log"
+    probe = ("launchctl", "print", _DOMAIN)
+    daemon_probe = ("launchctl", "print", f"{_DOMAIN}/{_LABEL}")
 
     def present(self) -> bool:
         return sys.platform == "darwin"
 
     def edits(self) -> list[FileEdit]:
-        return [own_file(_file(), self._agent)]
-
-    def probe(self) -> Command:
-        return ("launchctl", "print", _domain())
-
-    def is_running(self) -> bool:
-        return succeeds(("launchctl", "print", f"{_domain()}/{_LABEL}"))
+        return [own_file(expanded(_FILE), self._agent)]
 
     def start(self, *, changed: bool) -> list[Command]:
         if self.is_running() and not changed:
             return []
-        return [*self.stop(), ("launchctl", "bootstrap", _domain(), str(_file()))]
+        return [*self.stop(), ("launchctl", "bootstrap", _DOMAIN, str(expanded(_FILE)))]
 
     def stop(self) -> list[Command]:
-        return [("launchctl", "bootout", f"{_domain()}/{_LABEL}")] if self.is_running() else []
+        return [("launchctl", "bootout", f"{_DOMAIN}/{_LABEL}")] if self.is_running() else []
 
     def _agent(self) -> str:
         agent = {
@@ -52,14 +48,6 @@ class Launchd(Service):
             "StandardErrorPath": str(expanded(self.log)),
         }
         return plistlib.dumps(agent).decode()
-
-
-def _file() -> Path:
-    return Path.home() / "Library" / "LaunchAgents" / f"{_LABEL}.plist"
-
-
-def _domain() -> str:
-    return f"gui/{os.getuid()}"
 
 
 TARGET = Launchd()

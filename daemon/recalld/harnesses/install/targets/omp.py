@@ -59,7 +59,7 @@ class Omp(HarnessTarget):
         self._file.chmod(0o600)
 
     def edits(self) -> list[FileEdit]:
-        return [FileEdit(self._file, self._connect, self._disconnect, secret=_token())]
+        return [FileEdit(self._file, self._connect, self._disconnect, secret=_token)]
 
     def displaces(self) -> str | None:
         backend = textfile.load(self._file, lambda text: not _is_connected(text) and _value(text, _BACKEND))

@@ -9,8 +9,7 @@ from pathlib import Path
 import recalld
 from recalld.config.loading import load_settings
 from recalld.harnesses.install.edits import FileEdit, own_file
-from recalld.harnesses.install.steps import succeeds
-from recalld.harnesses.install.target import Command, Service, program, service_variables
+from recalld.harnesses.install.target import Command, Service, failure_of, program, service_variables
 from recalld.paths import expanded
 
 _SERVICE = "recalld.service"
@@ -26,6 +25,8 @@ class Systemd(Service):
     unreachable = "No systemd user manager answers: log in as this user, or under WSL switch systemd on."
     restart = "systemctl --user restart recalld"
     log = "`journalctl --user -u recalld`"
+    probe = (*_SYSTEMCTL, "show-environment")
+    daemon_probe = (*_SYSTEMCTL, "is-active", "--quiet", _SERVICE)
 
     def __init__(self, *, timer: bool = False) -> None:
         self._timer = timer
@@ -37,12 +38,6 @@ class Systemd(Service):
         nightly = ["recalld-nightly.service", _TIMER] if _TIMER in self._enabled() else []
         return [own_file(_folder() / unit, partial(_filled_in, unit)) for unit in (_SERVICE, *nightly)]
 
-    def probe(self) -> Command:
-        return (*_SYSTEMCTL, "show-environment")
-
-    def is_running(self) -> bool:
-        return succeeds((*_SYSTEMCTL, "is-active", "--quiet", _SERVICE))
-
     def start(self, *, changed: bool) -> list[Command]:
         units = self._enabled()
         steps = [["daemon-reload"], ["enable", *units], ["restart" if changed else "start", *units]]
@@ -52,7 +47,7 @@ class Systemd(Service):
         return [(*_SYSTEMCTL, "disable", "--now", *self._enabled())]
 
     def tidy(self) -> None:
-        succeeds((*_SYSTEMCTL, "daemon-reload"))
+        failure_of((*_SYSTEMCTL, "daemon-reload"))
 
     def _enabled(self) -> list[str]:
         """A timer that was once asked for stays."""
