@@ -221,6 +221,12 @@ def test_codex_keeps_the_comment_below_a_server_that_changes_or_goes(user, own):
     assert user.read(file).endswith(theirs) and "recalld" not in user.read(file)
 
 
+def test_codex_takes_a_file_with_a_value_that_equals_nothing(user):
+    user.write(file := ".codex/config.toml", "ratio = nan\n")
+    install("codex")
+    assert user.read(file).startswith("ratio = nan\n") and "recalld" in tomllib.loads(user.read(file))["mcp_servers"]
+
+
 def test_a_dry_run_shows_none_of_the_users_keys(user):
     key = "sk-ant-api03-" + "k7x" * 12
     user.write(".claude.json", json.dumps({"primaryApiKey": key}, indent=2))

@@ -3,20 +3,18 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Sequence
 from datetime import datetime
 from sqlite3 import Row
 
 from recalld.backends.embedded import table
 from recalld.backends.embedded.summary_text import CitedLine, SummaryText, SummaryWriter, content_of
 from recalld.errors import RecalldError
-from recalld.language.terms import index_terms, query_terms
 from recalld.memory.summaries import Recipe, Summary, SummaryContent, SummaryLine
 from recalld.memory.types import Project, Source
+from recalld.ranking.pages import best_pages
 from recalld.store.database import Connection, Database, execute
 
 _ONE = "project = ? AND kind = ? AND uid = ?"
-_ENOUGH_OF_THE_QUERY = 0.3
 SummaryKey = tuple[int, str, str]
 
 
@@ -79,21 +77,7 @@ class EmbeddedPages(_Summaries):
         return page
 
     async def search(self, tier: Project, query: str, limit: int) -> list[Summary]:
-        return (await asyncio.to_thread(_best, await self.all(tier), query))[:limit]
-
-
-def _best(pages: Sequence[Summary], query: str) -> list[Summary]:
-    wanted = query_terms(query)
-
-    def share(text: str) -> float:
-        return sum(wanted.get(term, 0) for term in set(index_terms(text))) / (sum(wanted.values()) or 1)
-
-    scored = []
-    for page in pages:
-        body = " ".join([page.folder, page.recipe.source_query, *(line.text for line in page.content.lines)])
-        if (found := share(f"{page.recipe.name} {body}")) >= _ENOUGH_OF_THE_QUERY:
-            scored.append((found + share(page.recipe.name), page))
-    return [page for _score, page in sorted(scored, key=lambda pair: -pair[0])]
+        return (await asyncio.to_thread(best_pages, await self.all(tier), query))[:limit]
 
 
 def _row(db: Connection, key: SummaryKey) -> Row | None:

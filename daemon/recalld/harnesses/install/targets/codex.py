@@ -1,5 +1,6 @@
 """Codex: hooks, and the MCP server for its tools. Trusting the hooks is left to the user, as Codex intends."""
 
+import json
 import re
 from difflib import SequenceMatcher
 
@@ -70,7 +71,8 @@ def _written(config: tomlkit.TOMLDocument, before: str) -> str:
     for change, i, j, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         comments = [line for line in old[i:j] if change != "equal" and re.match(r"\s*#.*\n", line)]
         text += "".join([*new[start:end], *comments])
-    if {_SERVERS: {}} | tomlkit.parse(text).unwrap() != config.unwrap():
+    readings = ({_SERVERS: {}} | tomlkit.parse(text).unwrap(), config.unwrap())
+    if len({json.dumps(one, sort_keys=True, default=str) for one in readings}) > 1:  # As text, even nan equals nan.
         raise ValueError("its layout is too intricate to edit safely; write [mcp_servers.recalld] as a table")
     return text
 
