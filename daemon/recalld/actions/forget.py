@@ -94,22 +94,21 @@ async def forget(services: Services, request: ForgetRequest) -> Forgotten:
     target = ErasureTarget(request.ids, request.session, request.project, request.containing)
     await catch_up(services)
     # A caller that hangs up must not stop it half way.
-    erased = await asyncio.shield((services.eraser.erase if request.confirm else services.eraser.preview)(target))
-    plan, notes = erased.plan, erased.notes
+    plan = await asyncio.shield((services.eraser.erase if request.confirm else services.eraser.preview)(target))
     if request.confirm:
         await distil_again(services, set() if target.project else {record.project for record in plan.memories})
     left_in = await asyncio.to_thread(users_files_holding, services.home, plan.tombstone)
-    shown = [ForgottenItem(text=note.text, place=str(note.path)) for note in notes[: request.limit]]
+    shown = [ForgottenItem(text=note.text, place=str(note.path)) for note in plan.notes[: request.limit]]
     return Forgotten(
         erased=request.confirm,
         memories=_items(plan.memories, request.limit),
         along=_items(plan.along, request.limit),
         waiting=_items(plan.waiting, request.limit),
-        notes=ForgottenItems(count=len(notes), items=shown),
+        notes=ForgottenItems(count=len(plan.notes), items=shown),
         summaries=plan.summaries,
         refusals=plan.refusals,
         documents=plan.documents,
-        backups=[backup.name for backup in erased.backups],
+        backups=[backup.name for backup in plan.backups],
         left_in=[str(file) for file in left_in],
     )
 

@@ -53,9 +53,12 @@ def _relabel(db: Connection, filed: Sequence[Owner]) -> list[Project]:
     db.executemany("UPDATE projects SET label = char(10) || id WHERE id = ?", [(one.id,) for one in labels])
     db.executemany("UPDATE projects SET label = ? WHERE id = ?", [(label, one.id) for one, label in labels.items()])
     # One that is newer than the backup is made again, for its folder to claim.
-    _add_former_labels(
-        db, [(owner, project or projects.ensure_label(db, owner.label, False)) for owner, project in found]
-    )
+    owned = [(owner, project or projects.ensure_label(db, owner.label, False)) for owner, project in found]
+    for owner, project in owned:  # So that every label leads where it did. The present ones go first.
+        projects.add_former_label(db, owner.label, project)
+    for owner, project in owned:
+        for label in owner.former_labels:
+            projects.add_former_label(db, label, project)
     return [projects.by_id(db, project.id) for project in merged_away]
 
 
@@ -63,15 +66,6 @@ def _restored(db: Connection, owner: Owner) -> Project | None:
     """The project itself, and not one that was merged into it."""
     namesakes = [project for project in projects.by_uids(db, owner.uids) if project.label == owner.label]
     return next(iter(projects.by_uids(db, owner.uids[:1]) or namesakes), None)
-
-
-def _add_former_labels(db: Connection, found: Sequence[tuple[Owner, Project]]) -> None:
-    """So that every label leads where it did."""
-    for owner, project in found:
-        projects.add_former_label(db, owner.label, project)
-    for owner, project in found:
-        for label in owner.former_labels:
-            projects.add_former_label(db, label, project)
 
 
 def _last_notes(home: Path, uids: Sequence[str]) -> Path | None:

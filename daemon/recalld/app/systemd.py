@@ -15,8 +15,6 @@ def notify(state: str) -> None:
 
 async def feed_watchdog() -> None:
     """Runs on the event loop, so that a stalled loop gets the daemon restarted."""
-    if not (microseconds := os.environ.get("WATCHDOG_USEC")):
-        await asyncio.Future()
-    while True:
+    while microseconds := os.environ.get("WATCHDOG_USEC"):
         notify("WATCHDOG=1")
-        await asyncio.sleep(int(microseconds or 0) / 3e6)
+        await asyncio.sleep(int(microseconds) / 3e6)

@@ -20,7 +20,7 @@ from recalld.context.builder import ContextBuilder
 from recalld.context.injections import InjectionLog
 from recalld.context.sessions import Sessions
 from recalld.context.standing_models import StandingModels
-from recalld.erasure.eraser import Eraser, Holders
+from recalld.erasure.eraser import Eraser
 from recalld.errors import RecalldError
 from recalld.health import Reporter
 from recalld.kb.workspaces import Workspaces
@@ -65,10 +65,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         )
         injections = InjectionLog(home, db)
         writer_locks = [outbox.lock, backend.server.erasure.lock] if backend.server else [outbox.lock]
-        holders = Holders(
-            backend, notebook.transfer, spool, sessions, injections, upkeep.curator, upkeep.lock, writer_locks
-        )
-        eraser = Eraser(home, db, holders)
+        eraser = Eraser(home, db, backend, notebook.transfer, spool, sessions, injections, upkeep, writer_locks)
         await eraser.catch_up()
         with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.
             await notebook.transfer.refile()
@@ -109,7 +106,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             "upkeep": upkeep.run,
             "remote-sweep": upkeep.sweep_remote,
             "reload": reloader.run,
-            "schedule": upkeep.schedule.run,
+            "schedule": upkeep.keep_schedule,
         }
         if settings.now.broker.url:
             subscriber = Subscriber(settings.now.broker, journal)

@@ -172,11 +172,9 @@ class _HistoryIntake:
 
     def take(self, past: PreparedTurn) -> Counter[Fate]:
         missing, matched = self._match(past)
-        fates: Counter[Fate] = Counter()
         if past.turn.outcome == ABORTED or any(turn["outcome"] == ABORTED for turn in matched):
-            fates["aborted"] = len(past.candidates)
-            return fates
-        fates["known"] = len(past.candidates) - len(missing)
+            return Counter({"aborted": len(past.candidates)})
+        fates: Counter[Fate] = Counter({"known": len(past.candidates) - len(missing)})
         if past.turn.outcome == RUNNING or any(turn["state"] == "open" for turn in matched):
             fates["running"] = len(missing)
         elif missing:

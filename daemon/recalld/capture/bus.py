@@ -9,6 +9,7 @@ import contextlib
 import os
 import socket
 import time
+from dataclasses import dataclass
 
 import structlog
 
@@ -85,18 +86,14 @@ class _ReadToTheEnd(asyncio.StreamReaderProtocol):
         super().connection_lost(None)
 
 
+@dataclass
 class _Connection:
-    def __init__(
-        self,
-        journal: Journal,
-        large_packets: asyncio.Semaphore,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-    ) -> None:
-        self._journal = journal
-        self._large_packets = large_packets
-        self._reader = reader
-        self._writer = writer
+    _journal: Journal
+    _large_packets: asyncio.Semaphore
+    _reader: asyncio.StreamReader
+    _writer: asyncio.StreamWriter
+
+    def __post_init__(self) -> None:
         self._framer = mqtt.Framer(limits.REQUEST_BYTES)
         self._connect: mqtt.Connect | None = None
         self._finished = False

@@ -8,7 +8,7 @@ from recalld.client import visits
 from recalld.client.exclusions import Exclusions
 from recalld.errors import Forbidden, StorageError
 from recalld.health import Finding
-from recalld.store.database import Connection, Database
+from recalld.store.database import Database, first_column
 
 _REFUSALS = {
     "paused": "Capture is paused, so nothing was kept. `recalld resume` ends the pause.",
@@ -55,9 +55,6 @@ class Gate:
         if paused is not None:
             message = f"Capture has been paused since {datetime.fromtimestamp(paused):%Y-%m-%d %H:%M}."
             found.append(Finding("paused", message, "Run `recalld resume`.", problem=False))
-        worked_in = self._db.read_here(_folders_of_sessions) if self.exclusions.lines else []
+        folders = "SELECT DISTINCT folder FROM sessions WHERE folder IS NOT NULL"
+        worked_in = self._db.read_here(first_column, folders) if self.exclusions.lines else []
         return found + ignore_faults.findings(self.exclusions, worked_in)
-
-
-def _folders_of_sessions(db: Connection) -> list[str]:
-    return [folder for (folder,) in db.execute("SELECT DISTINCT folder FROM sessions WHERE folder IS NOT NULL")]

@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
 
@@ -35,26 +35,18 @@ class _Delivery:
     committed: asyncio.Future[Tally]
 
 
+@dataclass
 class Journal:
     """The writer of the journal, which commits events in groups."""
 
-    def __init__(
-        self,
-        db: Database,
-        settings: LiveSettings,
-        projects: Projects,
-        sessions: Sessions,
-        outbox: Outbox,
-        priority: Priority,
-    ) -> None:
-        self._db = db
-        self._settings = settings
-        self._projects = projects
-        self._sessions = sessions
-        self._outbox = outbox
-        self._priority = priority
-        self._waiting: deque[_Delivery] = deque()
-        self._arrived = asyncio.Event()
+    _db: Database
+    _settings: LiveSettings
+    _projects: Projects
+    _sessions: Sessions
+    _outbox: Outbox
+    _priority: Priority
+    _waiting: deque[_Delivery] = field(default_factory=deque)
+    _arrived: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def append(self, items: Sequence[Event | Refusal], spooled: float | None = None) -> Tally:
         """Commit all of the items, in order, or raise StorageError having committed none."""

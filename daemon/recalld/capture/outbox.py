@@ -97,7 +97,7 @@ def _documents(db: Connection, batch: Sequence[Operation]) -> list[Document]:
 
 
 def _message(row: Row) -> Message:
-    # A subagent's task was written by the parent's model, not by a person.
+    # A subagent's task was written by the parent agent, not by a person.
     by_agent = row["role"] == "assistant" or row["parent"]
     time = datetime.fromisoformat(row["time"])
     return Message(row["text"], "experience" if by_agent else "world", time, row["role"], row["speaker"], row["event"])

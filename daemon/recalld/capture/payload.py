@@ -47,11 +47,11 @@ def read_json(payload: bytes) -> Any:
         raise Unreadable(f"The payload is not valid JSON: {error}.") from None
 
 
-def validated(model: type[Payload], value: object, subject: str = "The request") -> Payload:
+def validated(schema: type[Payload], value: object, subject: str = "The request") -> Payload:
     if not isinstance(value, dict):
         raise Invalid(f"{subject} must be a JSON object.")
     try:
-        return model.model_validate(value)
+        return schema.model_validate(value)
     except ValidationError as error:
         faults = (
             ": ".join(filter(None, [".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")]))

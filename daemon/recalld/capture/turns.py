@@ -210,19 +210,11 @@ class Assembler:
             return ABORTED
         if event.role == "user" and not turn["prompted"]:
             self._db.execute("UPDATE turns SET prompted = 1 WHERE id = ?", (turn["id"],))
+        speaker, said = event.name and redact(event.name), event.time or now()
         self._db.execute(
             "INSERT INTO journal (turn, project, event, role, speaker, text, time, leads) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                turn["id"],
-                session["project"],
-                event.id,
-                event.role,
-                event.name and redact(event.name),
-                text,
-                (event.time or now()).isoformat(),
-                leads,
-            ),
+            (turn["id"], session["project"], event.id, event.role, speaker, text, said.isoformat(), leads),
         )
         tally.said.append((event.session, text))
         if turn["state"] == "closed":

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from recalld.backends.embedded.local_store import LocalStore
 from recalld.client import layout
-from recalld.erasure import note_files
-from recalld.erasure.leftovers import file_holds
+from recalld.erasure.leftovers import file_holds, notes_reached
 from recalld.erasure.sweep import Sweep
 from recalld.errors import SetupError
 from recalld.notes.owners import OWNERS_FILE
@@ -76,9 +75,8 @@ def _would_change(copy: Path, tombstone: Tombstone, scratch: Path) -> bool:
         db = connections.own()
         db.execute("SELECT store FROM identity")  # SQLite takes a missing or empty file for a new database.
         migrate(db, copy / DATABASE_FILE)
-        notes = note_files.reached(db, tombstone, copy / layout.NOTES)
-        in_notes = bool(notes.taken) or any(file_holds(file, tombstone) for file in notes.searched)
-        return in_notes or _has_rows(db, tombstone)
+        taken, searched = notes_reached(db, tombstone, copy / layout.NOTES)
+        return bool(taken) or any(file_holds(file, tombstone) for file in searched) or _has_rows(db, tombstone)
 
 
 def _has_rows(db: Connection, tombstone: Tombstone) -> bool:

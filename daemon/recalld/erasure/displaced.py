@@ -1,12 +1,10 @@
 """Bring back the facts that were retired in favour of one that is erased."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from sqlite3 import Row
 
 from recalld.memory import projects
-from recalld.memory.types import Project
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, execute, grouped
 from recalld.upkeep.curation import Curator
 
 _REASON = "what had taken its place was forgotten"
@@ -27,9 +25,10 @@ def drop_history(db: Connection, is_erased: Callable[[str], bool]) -> None:
 
 
 async def restore(db: Database, curator: Curator) -> None:
-    for tier, facts in (await db.read(_listed)).items():
+    for project, facts in (await db.read(grouped, "SELECT project, memory FROM displaced")).items():
+        tier = await db.read(projects.by_id, project)
         await curator.restore(tier, facts, _REASON, ("pruned", "superseded"))
-        await db.write(_strike, tier)
+        await db.write(execute, "DELETE FROM displaced WHERE project = ?", project)
 
 
 def _is_displacement(entry: Row) -> bool:
@@ -44,14 +43,3 @@ def _last_erased(memory: str, latest: dict[str, Row], is_erased: Callable[[str],
             return None
         passed.add(memory)
     return entry
-
-
-def _listed(db: Connection) -> dict[Project, list[str]]:
-    facts = defaultdict(list)
-    for project, memory in db.execute("SELECT project, memory FROM displaced"):
-        facts[project].append(memory)
-    return {projects.by_id(db, project): own for project, own in facts.items()}
-
-
-def _strike(db: Connection, tier: Project) -> None:
-    db.execute("DELETE FROM displaced WHERE project = ?", (tier.id,))

@@ -15,7 +15,7 @@ from recalld.capture.spool import Spool
 from recalld.client import layout
 from recalld.context.injections import InjectionLog
 from recalld.context.sessions import Sessions
-from recalld.erasure import copies, displaced, leftovers, note_files, planning
+from recalld.erasure import copies, displaced, leftovers, planning
 from recalld.erasure.planning import ErasureTarget, Plan
 from recalld.erasure.sweep import Sweep
 from recalld.errors import RecalldError, TryLater, cause_of
@@ -27,7 +27,8 @@ from recalld.store import counters
 from recalld.store.database import Connection, Database, DatabaseDamaged
 from recalld.store.tombstones import IncomingText, Tombstone
 from recalld.upkeep import backups
-from recalld.upkeep.curation import Curator
+from recalld.upkeep.jobs import Upkeep
+from recalld.upkeep.pruning import SKETCH_FOLDER
 
 log = structlog.get_logger()
 
@@ -44,37 +45,22 @@ class Stage(IntEnum):
     SCRUBBED = 3
 
 
-@dataclass(frozen=True)
-class Holders:
-    """The running parts that hold text."""
-
-    backend: Backend
-    notes: Transfer
-    spool: Spool
-    sessions: Sessions
-    injections: InjectionLog
-    curator: Curator
-    upkeep_lock: asyncio.Lock
-    writer_locks: Sequence[asyncio.Lock]
-    """Background work waits while these are held, or it would write back what it had read before."""
-
-
-@dataclass(frozen=True)
-class Erased:
-    """The things that an erasure took, or would take."""
-
-    plan: Plan
-    notes: list[FoundText]
-    backups: list[Path]
-
-
+@dataclass
 class Eraser:
     """The part that carries erasures out, one at a time."""
 
-    def __init__(self, home: Path, db: Database, holders: Holders) -> None:
-        self._home = home
-        self._db = db
-        self._holders = holders
+    _home: Path
+    _db: Database
+    _backend: Backend
+    _notes: Transfer
+    _spool: Spool
+    _sessions: Sessions
+    _injections: InjectionLog
+    _upkeep: Upkeep
+    _writer_locks: Sequence[asyncio.Lock]
+    """Background work waits while these are held, or it would write back what it had read before."""
+
+    def __post_init__(self) -> None:
         self.alone = asyncio.Lock()
         """While it is held, nothing is erased and no project is moved. Its holder must not wait for upkeep."""
         self._unfinished = asyncio.Event()
@@ -87,7 +73,7 @@ class Eraser:
         await self._db.write(_sweep_unknown, self._db.tombstones.all)
         with contextlib.suppress(RecalldError, OSError):  # `run` tries again, and reports it.
             await self._edit_files()
-            await asyncio.wait_for(displaced.restore(self._db, self._holders.curator), _SERVER_SECONDS)
+            await asyncio.wait_for(displaced.restore(self._db, self._upkeep.curator), _SERVER_SECONDS)
         self._unfinished.set()
 
     async def run(self) -> None:
@@ -99,21 +85,22 @@ class Eraser:
             except TryLater:
                 await asyncio.sleep(_RETRY_SECONDS)
 
-    async def preview(self, target: ErasureTarget) -> Erased:
-        plan, notes = await self._plan(target)
-        return Erased(plan, notes, await asyncio.to_thread(copies.holding, self._home, [plan.tombstone]))
+    async def preview(self, target: ErasureTarget) -> Plan:
+        plan = await self._plan(target)
+        plan.backups = await asyncio.to_thread(copies.holding, self._home, [plan.tombstone])
+        return plan
 
-    async def erase(self, target: ErasureTarget) -> Erased:
+    async def erase(self, target: ErasureTarget) -> Plan:
         async with self.standstill():
-            plan, notes = await self._plan(target)
+            plan = await self._plan(target)
             try:
                 await self._db.write(self._lay, plan)
             finally:
                 self._unfinished.set()
-            replaced = await self._finish()
+            plan.backups = await self._finish()
         # Many clients give times in whole seconds, and what they say next must be dated after the erasure.
         await asyncio.sleep(min(math.ceil(plan.tombstone.time) - time.time(), 1))
-        return Erased(plan, notes, replaced)
+        return plan
 
     async def await_erasures(self) -> None:
         """Wait for an erasure that is under way, since it makes the indexes anew. One that is stuck is a finding."""
@@ -131,24 +118,25 @@ class Eraser:
         """No background work and no other erasure runs meanwhile. Events are still journalled."""
         async with contextlib.AsyncExitStack() as held:
             # Upkeep can take minutes, in which requests must still get `alone`. With it, they may wait for a writer.
-            for lock in (self._holders.upkeep_lock, self.alone, *self._holders.writer_locks):
+            for lock in (self._upkeep.lock, self.alone, *self._writer_locks):
                 await held.enter_async_context(lock)
             yield
 
     async def clear_indexes(self) -> None:
         """Leave nothing of deleted or changed text in them. Call it in a standstill."""
-        await self._holders.backend.scrub()
-        if self._holders.backend.server:  # The embedded back end may have been in use before.
+        await self._backend.scrub()
+        if self._backend.server:  # The embedded back end may have been in use before.
             await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
-        await asyncio.to_thread(leftovers.remove_sketches, self._home)
+        await asyncio.to_thread(leftovers.remove, self._home / SKETCH_FOLDER)
 
-    async def _plan(self, target: ErasureTarget) -> tuple[Plan, list[FoundText]]:
-        plan = await planning.plan(self._db, self._holders.backend, target)
-        notes = await self._erase_notes(plan.tombstone, dry_run=True)
-        notes += [FoundText(file_of(self._home / layout.NOTES, tier.label), text) for tier, text in plan.note_versions]
-        for note in notes:
+    async def _plan(self, target: ErasureTarget) -> Plan:
+        plan = await planning.plan(self._db, self._backend, target)
+        plan.notes = await self._erase_notes(plan.tombstone, dry_run=True)
+        folder = self._home / layout.NOTES
+        plan.notes += [FoundText(file_of(folder, tier.label), text) for tier, text in plan.note_versions]
+        for note in plan.notes:
             plan.tombstone.mark_text(IncomingText(note.text, None))
-        return plan, notes
+        return plan
 
     def _lay(self, db: Connection, plan: Plan) -> None:
         """In the writer's thread, so that every event is either swept here or meets the tombstone."""
@@ -164,7 +152,7 @@ class Eraser:
                 await self._clear_server()
             finally:
                 replaced = await self._clear_home()
-            await displaced.restore(self._db, self._holders.curator)
+            await displaced.restore(self._db, self._upkeep.curator)
         except DatabaseDamaged:
             raise
         except (RecalldError, OSError) as error:
@@ -177,7 +165,7 @@ class Eraser:
         return replaced
 
     async def _clear_server(self) -> None:
-        if not (server := self._holders.backend.server):  # What is owed waits until the server is in use again.
+        if not (server := self._backend.server):  # What is owed waits until the server is in use again.
             return
         if documents := [document for tombstone in self._db.tombstones.all for document in tombstone.documents]:
             await server.erasure.remove(documents)
@@ -211,16 +199,15 @@ class Eraser:
             await self._db.write(_reach, [tombstone], Stage.FILES_EDITED)
 
     async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[FoundText]:
-        notes = self._holders.notes
-        files = await self._db.read(note_files.reached, tombstone, self._home / layout.NOTES)
-        found = await notes.erase_files(files.taken, dry_run=dry_run)
-        return found + await notes.erase(files.searched, tombstone.holds, dry_run=dry_run)
+        taken, searched = await self._db.read(leftovers.notes_reached, tombstone, self._home / layout.NOTES)
+        found = await self._notes.erase_files(taken, dry_run=dry_run)
+        return found + await self._notes.erase(searched, tombstone.holds, dry_run=dry_run)
 
     async def _scrub(self) -> None:
-        await self._holders.spool.drain()
+        await self._spool.drain()
         await self.clear_indexes()
-        await self._holders.sessions.drop_texts()  # First, since it keeps prompts in flight out of both records.
-        await self._holders.injections.clear()
+        await self._sessions.drop_texts()  # First, since it keeps prompts in flight out of both records.
+        await self._injections.clear()
         await self._db.scrub()
 
     async def _short_of(self, stage: Stage) -> list[Tombstone]:

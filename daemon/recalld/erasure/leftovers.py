@@ -1,4 +1,4 @@
-"""Files in the home that can hold a copy of forgotten text. Every call blocks."""
+"""Files in the home or in a backup that can hold a copy of forgotten text. Every call blocks."""
 
 import shutil
 import time
@@ -9,15 +9,30 @@ from recalld.backends.embedded.local_store import INDEX_FOLDER
 from recalld.capture import refusals
 from recalld.client import layout
 from recalld.kb.workspace import INDEXES
-from recalld.notes.files import own_files
+from recalld.notes.files import file_of, own_files
 from recalld.notes.owners import OWNERS_FILE
 from recalld.search.synonyms import SYNONYMS_FILE
+from recalld.store import lineage
+from recalld.store.database import Connection
+from recalld.store.lineage import Lineage
 from recalld.store.phrases import LONGEST_CHARS
 from recalld.store.tombstones import Tombstone
-from recalld.upkeep.pruning import SKETCH_FOLDER
 
 _ABANDONED_SECONDS = 60
 _CHARS_AT_ONCE = 2**20
+
+
+def notes_reached(db: Connection, tombstone: Tombstone, folder: Path) -> tuple[list[Path], list[Path]]:
+    """The notes files of the projects that go whole, and those in which whatever holds a phrase goes."""
+    known = {file_of(folder, project.label): project for project in lineage.of_all(db).values()}
+    taken, searched = [], []
+    for file in own_files(folder):
+        project = known.get(file) or Lineage(file.stem.lower())  # It was written before its project was first seen.
+        if tombstone.takes_project(project):
+            taken.append(file)
+        elif tombstone.phrases and tombstone.searches(project):
+            searched.append(file)
+    return taken, searched
 
 
 def remove_spool_drafts(home: Path, tombstone: Tombstone) -> None:
@@ -40,10 +55,6 @@ def remove_memory_indexes(home: Path) -> None:
     for path in (home / INDEX_FOLDER).glob("*"):
         if path != home / INDEXES:
             remove(path)
-
-
-def remove_sketches(home: Path) -> None:
-    remove(home / SKETCH_FOLDER)
 
 
 def users_files_holding(home: Path, tombstone: Tombstone) -> list[Path]:

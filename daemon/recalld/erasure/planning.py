@@ -1,9 +1,11 @@
 """Turn a request to forget into a tombstone, and list what it will take. Nothing is changed here."""
 
+import asyncio
 import json
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from pathlib import Path
 from sqlite3 import Row
 
 from recalld.backends.embedded.local_store import LocalStore
@@ -12,12 +14,12 @@ from recalld.errors import NotFound
 from recalld.language.acknowledgements import is_acknowledgement
 from recalld.language.wording import plain_form
 from recalld.memory import projects
-from recalld.memory.backend import Backend
-from recalld.memory.erasure import Sought
+from recalld.memory.backend import Backend, Sought
 from recalld.memory.facts import StoredMemory
 from recalld.memory.types import Project, Source
+from recalld.notes.transfer import FoundText
 from recalld.store import lineage, phrases
-from recalld.store.database import AMONG, Connection, Database
+from recalld.store.database import AMONG, Connection, Database, first_column
 from recalld.store.phrases import Phrase
 from recalld.store.tombstones import IncomingText, Tombstone
 
@@ -42,6 +44,8 @@ class Plan:
     """Memories that go only because they share a server's document with one that was meant."""
     waiting: list[StoredMemory] = field(default_factory=list)
     note_versions: list[tuple[Project, str]] = field(default_factory=list)
+    notes: list[FoundText] = field(default_factory=list)
+    backups: list[Path] = field(default_factory=list)
     summaries: list[str] = field(default_factory=list)
     refusals: int = 0
     documents: int = 0
@@ -58,21 +62,16 @@ async def plan(db: Database, backend: Backend, target: ErasureTarget) -> Plan:
     planned.documents = sum(not document.summary for document in documents)
     if target.session and not documents and not await db.read(_is_known, target.session):
         raise NotFound(f"There is no session {target.session!r}. `recalld recall --json` shows each memory's.")
-
-    def survey(connection: Connection) -> None:
-        _survey(connection, planned)
-        planned.summaries += [document.summary for document in documents if document.summary]
-        for document in documents:
-            _list_remote(planned, sought, document.memories)
-
-    await db.read(survey)
+    await db.read(_survey, planned)
+    planned.summaries += [document.summary for document in documents if document.summary]
+    await asyncio.to_thread(_list_remote, planned, sought, [held for one in documents for held in one.memories])
     return planned
 
 
 async def _aim(db: Database, backend: Backend, target: ErasureTarget, tombstone: Tombstone) -> Sought:
     if target.containing:
         tombstone.phrases, tombstone.by_text = [Phrase.of(target.containing, tombstone.salt)], True
-        return Sought(holds=lambda text: bool(tombstone.touched([text])))
+        return Sought(holds=tombstone.holds)
     if target.session:
         sessions = await db.read(_with_subagents, target.session)
         for session in sessions:
@@ -141,11 +140,8 @@ def _aim_at_records(db: Connection, records: Sequence[StoredMemory], tombstone: 
     ids = [record.id for record in records]
     for uid in (*ids, *LocalStore(db).exact_repeats(ids)):
         tombstone.mark("memory", uid)
-    earlier = db.execute(
-        f"SELECT old_text FROM history WHERE old_text IS NOT NULL AND memory {AMONG}",
-        (json.dumps(ids),),
-    )
-    texts = {*(record.text for record in records), *(text for (text,) in earlier)}
+    earlier = f"SELECT old_text FROM history WHERE old_text IS NOT NULL AND memory {AMONG}"
+    texts = {*(record.text for record in records), *first_column(db, earlier, json.dumps(ids))}
     tombstone.phrases = [Phrase.of(text, tombstone.salt) for text in texts if phrases.is_distinctive(text)]
     for text in texts:
         if not (phrases.is_distinctive(text) or is_acknowledgement(text)):  # One "yes" must not bar every other.
@@ -157,12 +153,9 @@ def _is_known(db: Connection, session: str) -> bool:
 
 
 def _with_subagents(db: Connection, session: str) -> list[str]:
-    rows = db.execute(
-        "WITH RECURSIVE family(name) AS (VALUES (?) UNION SELECT sessions.name FROM sessions "
-        "JOIN family ON parent = family.name) SELECT name FROM family",
-        (session,),
-    )
-    return [name for (name,) in rows]
+    children = "SELECT sessions.name FROM sessions JOIN family ON parent = family.name"
+    query = f"WITH RECURSIVE family(name) AS (VALUES (?) UNION {children}) SELECT name FROM family"
+    return first_column(db, query, session)
 
 
 def _survey(db: Connection, planned: Plan) -> None:

@@ -38,7 +38,9 @@ def read(file: IO[bytes]) -> Iterator[ExportLine | Fault]:
             yield Fault(number, str(error))
             continue
         if isinstance(line, Header):
-            _refuse_newer(line)
+            if line.version > VERSION:
+                message = f"The export has version {line.version}, and this recalld reads up to {VERSION}."
+                raise Invalid(f"{message} Upgrade recalld.", code="newer_export")
             if last and not isinstance(last, End):
                 yield Fault(number, "Another export begins before the last one has ended, so that one was cut short.")
         elif line and last is None:
@@ -72,12 +74,6 @@ def _parsed(raw: bytes) -> ExportLine | None:
         return line_of(read_json(text.encode())) if text else None
     except Unreadable:
         raise Unreadable("It is not valid JSON.") from None
-
-
-def _refuse_newer(header: Header) -> None:
-    if header.version > VERSION:
-        message = f"The export has version {header.version}, and this recalld reads up to {VERSION}. Upgrade recalld."
-        raise Invalid(message, code="newer_export")
 
 
 def _not_an_export(fault: Fault) -> Invalid:

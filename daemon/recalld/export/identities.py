@@ -10,19 +10,13 @@ from recalld.memory.checkout import Checkout
 from recalld.memory.identity import Disk, DoubtReason, Known
 from recalld.memory.types import GLOBAL, Project
 from recalld.store import lineage
-from recalld.store.database import Connection
+from recalld.store.database import Connection, grouped
 
 
 def saved(db: Connection) -> list[SavedProject]:
-    def by_project(query: str) -> dict[int, list[str]]:
-        values = defaultdict(list)
-        for project, value in db.execute(query):
-            values[project].append(value)
-        return values
-
-    folders = by_project("SELECT project, path FROM folders")
-    declined = by_project("SELECT project, model FROM declined_models")
-    labels = by_project("SELECT project, label FROM former_labels")
+    folders = grouped(db, "SELECT project, path FROM folders")
+    declined = grouped(db, "SELECT project, model FROM declined_models")
+    labels = grouped(db, "SELECT project, label FROM former_labels")
     rows = db.execute("SELECT * FROM projects ORDER BY id").fetchall()
     present, former = defaultdict(list), defaultdict(list)
     for one in checkout_records.of_projects(db, [row["id"] for row in rows]):

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
@@ -51,41 +51,31 @@ class Carried(BaseModel):
     """The label, kind and id of each new model or page that had content."""
 
 
+@dataclass
 class Importer:
     """The import of one batch of an export's lines."""
 
-    def __init__(
-        self,
-        db: Database,
-        settings: Settings,
-        backend: Backend,
-        projects: Projects,
-        notes: Transfer,
-        header: Header,
-        carried: Carried,
-    ) -> None:
-        self._db = db
-        self._settings = settings
-        self._backend = backend
-        self._projects = projects
-        self._notes = notes
-        self._carried = carried
-        self._header = header
-        self._carrier = Carrier(header.time, header.erasures)
-        self._cleaner = Cleaner(db, self._carrier, carried.pages)
+    _db: Database
+    _settings: Settings
+    _backend: Backend
+    _projects: Projects
+    _notes: Transfer
+    _header: Header
+    _carried: Carried
+
+    def __post_init__(self) -> None:
+        self._carrier = Carrier(self._header.time, self._header.erasures)
+        self._cleaner = Cleaner(self._db, self._carrier, self._carried.pages)
         self.counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
         """By outcome, and then by what was counted."""
 
     async def take(self, lines: Sequence[ContentLine]) -> None:
-        header = self._header
-        # A home that changes its back end has counted its messages already.
-        counted = header.store == self._db.identity and is_another(header.backend, self._backend)
         handlers: dict[type, Any] = {
             SavedProject: self._add_projects,
             SavedNotebook: self._add_notes,
             SavedSummary: self._add_summaries,
             SavedSession: self._add_sessions,
-            SavedDocument: partial(self._add_documents, counted=counted),
+            SavedDocument: self._add_documents,
             SavedObservation: self._add_observations,
         }
         for line_type, group in groupby(lines, type):
@@ -167,10 +157,12 @@ class Importer:
             await asyncio.to_thread(self._cleaner.session, line, tiers)
         await self._db.write(sessions.restore, lines, tiers)
 
-    async def _add_documents(self, lines: Sequence[SavedDocument], counted: bool) -> None:
+    async def _add_documents(self, lines: Sequence[SavedDocument]) -> None:
         tiers = {label: await self._tier(label) for label in {line.project for line in lines}}
         bundles = await asyncio.to_thread(lambda: [self._cleaner.bundle(line, tiers[line.project]) for line in lines])
         histories = {memory.id: memory.history for line in lines for memory in line.memories if memory.history}
+        # A home that changes its back end has counted its messages already.
+        counted = self._header.store == self._db.identity and is_another(self._header.backend, self._backend)
         new: list[Fact] = []
 
         def added(db: Connection, bundle: Bundle, ids: Mapping[str, str]) -> None:
@@ -180,7 +172,8 @@ class Importer:
             if bundle.session and not counted:
                 counters.add(db, counters.STORED_MESSAGES, sum(fact.passage == 0 for fact in bundle.facts))
 
-        await self._backend.archive.add(await self._db.read(_unheard, bundles), added)
+        unheard = await self._db.read(lambda db: [b for b in bundles if b.facts and not sessions.heard_apart(db, b)])
+        await self._backend.archive.add(unheard, added)
         self._count("memories", len(new), kept := sum(len(bundle.facts) for bundle in bundles))
         self.counts["left_out"]["memories"] += sum(len(line.memories) for line in lines) - kept
 
@@ -197,13 +190,6 @@ class Importer:
 
 def _recipe(line: SavedSummary) -> Recipe:
     return Recipe(redact(line.name), redact(line.source_query), line.max_tokens)
-
-
-def _unheard(db: Connection, bundles: Sequence[Bundle]) -> list[Bundle]:
-    def is_heard(bundle: Bundle, turn: str) -> bool:
-        return sessions.heard_apart(db, bundle.harness, bundle.session, [fact.event for fact in bundle.facts], turn)
-
-    return [bundle for bundle in bundles if bundle.facts and not (bundle.turn and is_heard(bundle, bundle.turn))]
 
 
 def _add_history(

@@ -1,14 +1,14 @@
 """Carry what has been heard in each session, so that a resend or a backfill stores nothing a second time."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from sqlite3 import Row
 
 from recalld.export.lines import SavedSession, SavedTurn, WaitingMessage
+from recalld.memory.archive import Bundle
 from recalld.memory.types import Project
-from recalld.store.database import Connection
+from recalld.store.database import Connection, first_column, grouped
 
 _SESSIONS_AT_ONCE = 50
 _TURNS_IN_A_LINE = 200
@@ -38,16 +38,14 @@ class SessionReader:
             last_event=datetime.fromtimestamp(session["last_event"], UTC),
         )
         turns = list(self._turns(db, session["id"]))
-        events = [row[0] for row in db.execute("SELECT event FROM seen_events WHERE session = ?", (session["id"],))]
+        events = first_column(db, "SELECT event FROM seen_events WHERE session = ?", session["id"])
         parts = max(-(-len(turns) // _TURNS_IN_A_LINE), -(-len(events) // _EVENTS_IN_A_LINE), 1)
         for part in range(parts):
             share = {"turns": turns[part * _TURNS_IN_A_LINE : (part + 1) * _TURNS_IN_A_LINE]}
             yield bare.model_copy(update=share | {"events": events[part::parts]})
 
     def _turns(self, db: Connection, session: int) -> Iterator[SavedTurn]:
-        heard = defaultdict(list)
-        for digest, turn in db.execute("SELECT digest, turn FROM heard WHERE session = ?", (session,)):
-            heard[turn].append(digest.hex())
+        heard = grouped(db, "SELECT turn, digest FROM heard WHERE session = ?", session)
         select = "SELECT turns.*, label FROM turns JOIN projects ON projects.id = project WHERE session = ?"
         for turn in db.execute(f"{select} AND project ORDER BY turns.id", (session,)).fetchall():
             pairs = db.execute("SELECT fingerprint, digest FROM backfilled WHERE turn = ?", (turn["id"],))
@@ -59,7 +57,7 @@ class SessionReader:
                 open=turn["state"] == "open",
                 prompted=turn["prompted"],
                 documents=[document for _project, document in json.loads(turn["documents"])],
-                heard=heard[turn["id"]],
+                heard=[digest.hex() for digest in heard[turn["id"]]],
                 backfilled=[(fingerprint.hex(), digest.hex()) for fingerprint, digest in pairs],
                 waiting=[] if turn["state"] == "closed" else self._waiting(db, turn),
             )
@@ -73,32 +71,27 @@ class SessionReader:
 def restore(db: Connection, lines: Sequence[SavedSession], projects: Mapping[str, Project]) -> None:
     """The text of their waiting messages must be fit to keep."""
     for saved in lines:
-        _add_session(db, saved, projects)
+        name = (saved.name, saved.harness or "")
+        db.execute(
+            "INSERT OR IGNORE INTO sessions (name, harness, parent, project, last_event) VALUES (?, ?, ?, ?, ?)",
+            (*name, saved.parent, projects[saved.project].id, saved.last_event.timestamp()),
+        )
+        (session,) = first_column(db, "SELECT id FROM sessions WHERE name = ? AND harness = ?", *name)
+        db.executemany("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", [(session, event) for event in saved.events])
+        known = set(first_column(db, "SELECT uid FROM turns WHERE session = ?", session))
+        for turn in saved.turns:
+            if turn.id not in known:
+                _add_turn(db, session, turn, projects[turn.project])
 
 
-def _add_session(db: Connection, saved: SavedSession, projects: Mapping[str, Project]) -> None:
-    name = (saved.name, saved.harness or "")
-    db.execute(
-        "INSERT OR IGNORE INTO sessions (name, harness, parent, project, last_event) VALUES (?, ?, ?, ?, ?)",
-        (*name, saved.parent, projects[saved.project].id, saved.last_event.timestamp()),
-    )
-    (session,) = db.execute("SELECT id FROM sessions WHERE name = ? AND harness = ?", name).fetchone()
-    db.executemany("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", [(session, event) for event in saved.events])
-    known = {row[0] for row in db.execute("SELECT uid FROM turns WHERE session = ?", (session,))}
-    for turn in saved.turns:
-        if turn.id not in known:
-            _add_turn(db, session, turn, projects[turn.project])
-
-
-def heard_apart(
-    db: Connection, harness: str | None, session: str | None, events: Sequence[str | None], turn: str
-) -> bool:
+def heard_apart(db: Connection, bundle: Bundle) -> bool:
     """True if this store captured the same events by itself, in a turn of its own."""
-    row = db.execute("SELECT id FROM sessions WHERE name = ? AND harness = ?", (session, harness or "")).fetchone()
-    if not row or db.execute("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (row[0], turn)).fetchone():
+    name = (bundle.session, bundle.harness or "")
+    row = bundle.turn and db.execute("SELECT id FROM sessions WHERE name = ? AND harness = ?", name).fetchone()
+    if not row or db.execute("SELECT 1 FROM turns WHERE session = ? AND uid = ?", (row[0], bundle.turn)).fetchone():
         return False
     seen = "SELECT 1 FROM seen_events WHERE session = ? AND event = ?"
-    return all(db.execute(seen, (row[0], event)).fetchone() for event in events)
+    return all(db.execute(seen, (row[0], fact.event)).fetchone() for fact in bundle.facts)
 
 
 def _add_turn(db: Connection, session: int, turn: SavedTurn, project: Project) -> None:

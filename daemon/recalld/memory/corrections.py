@@ -11,6 +11,8 @@ from functools import cached_property
 from sqlite3 import Row
 from typing import Self
 
+from more_itertools import map_reduce
+
 from recalld.language.restatement import Outdated, RestatementVerdict, Text
 from recalld.memory.facts import Facts, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
@@ -69,14 +71,9 @@ class Correction:
 
     def is_overruled_by(self, said: JudgedText) -> bool:
         """Whether the person says the old value again, afterwards."""
-        if (
-            said.type == "experience"
-            or said.epoch <= self.epoch
-            or said.tier != self.tier.id
-            or said.id == self.current
-        ):
+        if said.type == "experience" or said.tier != self.tier.id or said.id == self.current:
             return False
-        return self.outdated.verdict(said.persons_words) in ("only", "partly")
+        return said.epoch > self.epoch and self.outdated.verdict(said.persons_words) in ("only", "partly")
 
 
 @dataclass(frozen=True)
@@ -237,9 +234,7 @@ def _entries(db: Connection, tier: Project) -> list[Row]:
 
 
 def _in_force(entries: Sequence[Row], records: Mapping[str, StoredMemory]) -> InForce:
-    histories: dict[str, list[Row]] = {}
-    for entry in entries:
-        histories.setdefault(entry["memory"], []).append(entry)
+    histories = map_reduce(entries, lambda entry: entry["memory"])
     corrections, corrected = [], {}
     for memory, history in histories.items():
         if not (fact := records.get(memory)) or PAGE_LINK.search(fact.text):

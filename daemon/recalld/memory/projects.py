@@ -35,7 +35,8 @@ class Projects:
         """The project that a label or else a folder names, created on first sight. None if neither is given."""
         if label:
             if (project := self._recent.get(label)) is None:
-                project = self._recent[label] = await self._labelled(label)
+                project = await self._db.read(by_label, label) or await self._db.write(ensure_label, label, False)
+                self._recent[label] = project
             return project
         if not cwd:
             return None
@@ -61,9 +62,6 @@ class Projects:
             for place, label, wanted in await self._db.read(_relabelled)
             if not self._mapped(Path(place))
         ]
-
-    async def _labelled(self, label: str) -> Project:
-        return await self._db.read(by_label, label) or await self._db.write(ensure_label, label, False)
 
     def _once(self, key: tuple[object, ...], work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """Callers share the task, and it outlasts a prompt's deadline, so that the next prompt has the result."""

@@ -19,11 +19,10 @@ from recalld.erasure import leftovers
 from recalld.erasure.eraser import Eraser
 from recalld.errors import RecalldError, cause_of
 from recalld.health import Finding
-from recalld.remasking.backups import mask_backup
-from recalld.remasking.rows import mask_notes, mask_rows
+from recalld.remasking.rows import mask_backup, mask_notes, mask_rows
 from recalld.search.priority import Priority
 from recalld.store import operations
-from recalld.store.database import Connection, Database, DatabaseDamaged
+from recalld.store.database import Connection, Database, DatabaseDamaged, execute, first_column
 from recalld.store.tombstones import Tombstone
 from recalld.upkeep import backups
 from recalld.upkeep.jobs import CONSOLIDATE
@@ -51,10 +50,9 @@ class Remasker:
         """Call after the eraser's, since a tombstone knows a text as it was stored."""
         began = time.monotonic()
         rules = hashlib.blake2b(await asyncio.to_thread(Path(RULES_FILE).read_bytes), digest_size=8).hexdigest()
-        state = await self._db.read(_state, rules)
-        if state is None:
+        if not (states := await self._db.read(execute, "SELECT * FROM masking WHERE rules = ?", rules)):
             await asyncio.to_thread(leftovers.remove_workspace_indexes, self._home)
-            state = await self._db.write(_mask_database, rules)
+        state = states[0] if states else await self._db.write(_mask_database, rules)
         if state["unmasked_copies"] is not None:
             self._unmasked = json.loads(state["unmasked_copies"])
             return
@@ -124,22 +122,15 @@ class Remasker:
 
     async def _finish(self) -> None:
         unmasked = self._unmasked + await asyncio.to_thread(_other_copies, self._home)
-        await self._db.write(lambda db: db.execute("UPDATE masking SET unmasked_copies = ?", (json.dumps(unmasked),)))
+        await self._db.write(execute, "UPDATE masking SET unmasked_copies = ?", json.dumps(unmasked))
         self._unmasked = unmasked
-
-
-def _state(db: Connection, rules: str) -> Row | None:
-    state: Row | None = db.execute("SELECT * FROM masking WHERE rules = ?", (rules,)).fetchone()
-    return state
 
 
 def _mask_database(db: Connection, rules: str) -> Row:
     if changed := mask_rows(db):
         operations.add_unless_waiting(db, CONSOLIDATE)  # What was distilled from those memories went with their text.
-    owed = db.execute("DELETE FROM masking RETURNING changed AND unmasked_copies IS NULL").fetchall()
-    insert = "INSERT INTO masking VALUES (?, ?, NULL) RETURNING *"
-    state: Row = db.execute(insert, (rules, changed or any(row[0] for row in owed))).fetchall()[0]
-    return state
+    owed = any(first_column(db, "DELETE FROM masking RETURNING changed AND unmasked_copies IS NULL"))
+    return execute(db, "INSERT INTO masking VALUES (?, ?, NULL) RETURNING *", rules, changed or owed)[0]
 
 
 def _other_copies(home: Path) -> list[str]:

@@ -1,18 +1,24 @@
-"""Mask the text in a database, and the notes that were written through it. It works on a backup's format too."""
+"""Mask the text in a database, and the notes that were written through it: the home's, or a backup's."""
 
+import shutil
+import sqlite3
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture.refusals import redact_payload
 from recalld.capture.stored_masks import redact_passages, redact_strings
+from recalld.client import layout
 from recalld.client.redaction import redact
+from recalld.durable import sync
 from recalld.errors import StorageError
 from recalld.memory import projects
 from recalld.notes import files, history
 from recalld.notes.note import masked_text
-from recalld.store.database import Connection, rewrite_column
+from recalld.store.database import DATABASE_FILE, Connection, Connections, DatabaseDamaged, rewrite_column
+from recalld.upkeep import backups
 
 # The free text outside the local store.
 _COLUMNS: dict[str, dict[str, Callable[[str], str]]] = {
@@ -67,3 +73,36 @@ def mask_notes(db: Connection, folder: Path) -> None:
                     history.record_author(db, tier, clean)
         if document.text != before and not files.replace(path, before, document.text):
             raise StorageError(f"{path} changed while its secrets were being masked.")
+
+
+def mask_backup(home: Path, backup: Path, between: Callable[[], None]) -> bool:
+    """Blocks. A copy is changed and then takes its place, so a kill harms nothing. False if it cannot be read.
+
+    It keeps its format, so that the release that made it can still restore it.
+    """
+    file = backup / DATABASE_FILE
+    with backups.scratch(home) as scratch:
+        try:
+            draft = Path(shutil.copyfile(file, scratch / DATABASE_FILE))
+            if _mask_draft(draft, backup / layout.NOTES, between):
+                shutil.copystat(file, draft)  # Its time says when the backup was made.
+                sync(draft)
+                draft.replace(file)
+                sync(backup)
+        except (DatabaseDamaged, sqlite3.DatabaseError, PermissionError):
+            return False
+        except FileNotFoundError:  # A newer backup has pushed it out.
+            pass
+    return True
+
+
+def _mask_draft(draft: Path, notes: Path, between: Callable[[], None]) -> bool:
+    """True if it changed."""
+    with closing(Connections(draft, "journal_mode = MEMORY", "foreign_keys = ON")) as connections:
+        with connections.transaction() as db:
+            mask_rows(db, between)
+            mask_notes(db, notes)
+        if changed := bool(db.total_changes):
+            with connections.translated_errors():
+                db.execute("VACUUM")
+        return changed

@@ -5,11 +5,12 @@ import os
 import sqlite3
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 from recalld.errors import SetupError, StorageError
 from recalld.health import Finding
@@ -232,6 +233,23 @@ class Database:
         if self._write_failure is None:
             return []
         return [Finding("storage_unavailable", str(self._write_failure).removesuffix(f" {_REMEDY}"), _REMEDY)]
+
+
+def execute(db: Connection, statement: str, *parameters: object) -> list[sqlite3.Row]:
+    """For a `read` or `write` of one statement. Gives all its rows."""
+    return db.execute(statement, parameters).fetchall()
+
+
+def first_column(db: Connection, query: str, *parameters: object) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters)]
+
+
+def grouped(db: Connection, query: str, *parameters: object) -> defaultdict[Any, list[Any]]:
+    """The second column's values, by the first's."""
+    groups = defaultdict(list)
+    for key, value in db.execute(query, parameters):
+        groups[key].append(value)
+    return groups
 
 
 def rewrite_column(db: Connection, table: str, column: str, rewrite: Callable[[str], str]) -> None:

@@ -7,10 +7,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from recalld.store.database import Connection
+from recalld.store.database import Connection, execute
 
 ATTEMPTS_BEFORE_FAILED = 8
 LONGEST_BACKOFF_SECONDS = 300
+_DONE_KEPT = 1000
 _UNFINISHED = "state != 'done' AND kind IN (SELECT value FROM json_each(:kinds))"
 # A due time further off than any backoff means that the clock was set back.
 _DUE = f"(due <= :now OR due > :now + {LONGEST_BACKOFF_SECONDS})"
@@ -40,11 +41,8 @@ class OperationBacklog:
 
 def add(db: Connection, kind: str, project: int | None = None, payload: Mapping[str, Any] | None = None) -> int:
     now = time.time()
-    row = db.execute(
-        "INSERT INTO operations (uid, kind, project, payload, created, due) VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
-        (str(uuid.uuid4()), kind, project, json.dumps(payload or {}), now, now),
-    ).fetchall()[0]
-    return int(row["id"])
+    insert = "INSERT INTO operations (uid, kind, project, payload, created, due) VALUES (?, ?, ?, ?, ?, ?) RETURNING id"
+    return int(execute(db, insert, str(uuid.uuid4()), kind, project, json.dumps(payload or {}), now, now)[0]["id"])
 
 
 def add_unless_waiting(db: Connection, kind: str) -> int:
@@ -124,12 +122,9 @@ def requeue_claimed(db: Connection, longer_than: float, error: str) -> int:
     ).rowcount
 
 
-def trim(db: Connection, keep: int = 1000) -> None:
-    db.execute(
-        "DELETE FROM operations WHERE id IN "
-        "(SELECT id FROM operations WHERE state = 'done' ORDER BY id DESC LIMIT -1 OFFSET ?)",
-        (keep,),
-    )
+def trim(db: Connection) -> None:
+    old = f"SELECT id FROM operations WHERE state = 'done' ORDER BY id DESC LIMIT -1 OFFSET {_DONE_KEPT}"
+    db.execute(f"DELETE FROM operations WHERE id IN ({old})")
 
 
 def latest_id(db: Connection) -> int:

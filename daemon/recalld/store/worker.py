@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import structlog
 
@@ -23,25 +24,18 @@ OperationHandler = Callable[[Sequence[Operation]], Awaitable[Completion | None]]
 _OVERDUE_SECONDS = 600
 
 
+@dataclass(eq=False)
 class Worker:
     """One lane of work. With `keep_trying`, even failed operations are tried again, at the longest backoff."""
 
-    def __init__(
-        self,
-        name: str,
-        db: Database,
-        settings: LiveSettings,
-        handlers: Mapping[str, OperationHandler],
-        *,
-        batch: int = 1,
-        keep_trying: bool = False,
-    ) -> None:
-        self._name = name
-        self._db = db
-        self._settings = settings
-        self._handlers = handlers
-        self._batch = batch
-        self._keep_trying = keep_trying
+    _name: str
+    _db: Database
+    _settings: LiveSettings
+    _handlers: Mapping[str, OperationHandler]
+    batch: int = 1
+    keep_trying: bool = False
+
+    def __post_init__(self) -> None:
         self.lock = asyncio.Lock()
         """While another part holds it, no work is under way."""
         self._woken = asyncio.Event()
@@ -105,7 +99,7 @@ class Worker:
     async def _claim(self) -> list[Operation]:
         if not await self._db.read(operations.due, self._handlers, 1):
             return []
-        return await self._db.write(operations.claim, self._handlers, self._batch)
+        return await self._db.write(operations.claim, self._handlers, self.batch)
 
     async def _perform(self, batch: Sequence[Operation]) -> None:
         minutes = self._settings.now.upkeep.stuck_minutes
@@ -119,7 +113,7 @@ class Worker:
             cause = f"It made no headway in {minutes:g} minutes." if limit.expired() else cause_of(error)
             known = {"code": error.code} if isinstance(error, RecalldError) else {"exc_info": error}
             log.warning("operation_failed", kind=batch[0].kind, attempts=batch[0].attempts, **known)
-            await persistently(lambda: self._db.write(operations.fail, batch, cause, self._keep_trying))
+            await persistently(lambda: self._db.write(operations.fail, batch, cause, self.keep_trying))
             return
 
         def complete(db: Connection) -> None:

@@ -12,7 +12,6 @@ from recalld.memory.backend import Backend
 from recalld.memory.facts import Selection, StoredMemory
 from recalld.memory.fields import now
 from recalld.memory.types import FACT_TYPES, Project
-from recalld.memory.work import Work
 from recalld.upkeep.duplicates import Group
 from recalld.upkeep.ledger import Ledger
 from recalld.upkeep.pruning import Pruner
@@ -83,7 +82,7 @@ class Auditor:
         stuck = [
             AuditItem(id=work.id, text=f"{work.kind} is {work.state}. {work.error or ''}".strip(), time=work.created)
             for work in await self._ledger.unfinished(tier, _MOST_OPERATIONS)
-            if _is_stuck(work, upkeep.stuck_minutes)
+            if work.state == "failed" or time.time() - work.created.timestamp() > upkeep.stuck_minutes * 60
         ]
         return Audit(
             stale_facts=_listed(stale.records, limit, stale.total),
@@ -110,7 +109,3 @@ def item_of(record: StoredMemory) -> AuditItem:
 
 def _listed(records: Sequence[StoredMemory], limit: int, total: int | None = None) -> AuditList:
     return AuditList(count=total or len(records), items=[item_of(record) for record in records[:limit]])
-
-
-def _is_stuck(work: Work, minutes: float) -> bool:
-    return work.state == "failed" or time.time() - work.created.timestamp() > minutes * 60

@@ -5,6 +5,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from more_itertools import chunked
+
 from recalld.errors import NotFound, RecalldError, TryLater
 from recalld.language.restatement import RestatementVerdict
 from recalld.memory.corrections import Corrections, InForce, JudgedText
@@ -71,9 +73,8 @@ class Curator:
     ) -> int:
         """Gives the number that were in one of those states."""
         restored = 0
-        for start in range(0, len(ids), FACTS_AT_ONCE):
-            found = await self._facts.get(tier, ids[start : start + FACTS_AT_ONCE])
-            if retired := [record.id for record in found if record.state in states]:
+        for some in chunked(ids, FACTS_AT_ONCE):
+            if retired := [record.id for record in await self._facts.get(tier, some) if record.state in states]:
                 async with self.recorded(tier, [FactChange(fact, "restore", reason) for fact in retired]):
                     await self._facts.restore(tier, retired)
             restored += len(retired)

@@ -8,7 +8,7 @@ from recalld.memory.backend import Backend
 from recalld.memory.facts import Selection
 from recalld.memory.summaries import BUILT_IN_MODELS, Summaries
 from recalld.memory.types import MemoryType, Project
-from recalld.store.database import Connection, Database
+from recalld.store.database import Database, execute, first_column
 
 
 class Distiller:
@@ -36,8 +36,8 @@ class Distiller:
     async def ensure_built_in(self, tier: Project, *, even_if_declined: bool = False) -> list[str]:
         """Gives the ids of those that were created."""
         if even_if_declined:
-            await self._db.write(_accept_all, tier)
-        declined = await self._db.read(_declined, tier)
+            await self._db.write(execute, "DELETE FROM declined_models WHERE project = ?", tier.id)
+        declined = await self._db.read(first_column, "SELECT model FROM declined_models WHERE project = ?", tier.id)
         return [
             model_id
             for model_id, recipe in BUILT_IN_MODELS[tier.tier_name].items()
@@ -46,7 +46,7 @@ class Distiller:
 
     async def delete_model(self, tier: Project, model_id: str) -> None:
         if model_id in BUILT_IN_MODELS[tier.tier_name]:
-            await self._db.write(_decline, tier, model_id)
+            await self._db.write(execute, "INSERT OR IGNORE INTO declined_models VALUES (?, ?)", tier.id, model_id)
         await self._backend.models.delete(tier, model_id)
 
     async def distil(self, tier: Project) -> int:
@@ -65,15 +65,3 @@ async def _refresh_stale(summaries: Summaries, tier: Project) -> int:
     for summary in stale:
         await summaries.refresh(tier, summary)
     return len(stale)
-
-
-def _declined(db: Connection, tier: Project) -> set[str]:
-    return {row[0] for row in db.execute("SELECT model FROM declined_models WHERE project = ?", (tier.id,))}
-
-
-def _decline(db: Connection, tier: Project, model_id: str) -> None:
-    db.execute("INSERT OR IGNORE INTO declined_models VALUES (?, ?)", (tier.id, model_id))
-
-
-def _accept_all(db: Connection, tier: Project) -> None:
-    db.execute("DELETE FROM declined_models WHERE project = ?", (tier.id,))

@@ -3,6 +3,9 @@
 Each text gets a few MinHash keys, and only texts that share a key are compared. Two texts right at the
 threshold share one in more than 99.9% of cases, and closer ones more often still. One more key is a hash of the
 text's plain form, so the same text is always found.
+
+A text's sketch is a row: a hash of the memory, a hash of its plain form, then its MinHash keys. The sketches of the
+texts that a search found distinct are saved, so that the next looks only at what is new.
 """
 
 import asyncio
@@ -60,67 +63,56 @@ class Group:
     duplicates: list[Duplicate] = field(default_factory=list)
 
 
-class Sketches:
-    """The keys of the texts that the last search found distinct, so that the next looks only at what is new.
-
-    A row is a hash of one memory, a hash of its plain form, then its MinHash keys. The file is derived, and is made
-    anew if it is missing or damaged.
-    """
-
-    def __init__(self, file: Path | None, threshold: float) -> None:
-        self._file = file
-        self._threshold = threshold
-        self._rows = np.zeros((0, _COLUMNS), np.uint64)
-
-    def load(self) -> None:
-        if self._file:
-            with contextlib.suppress(OSError, ValueError, EOFError):
-                if (rows := np.load(self._file)).shape[1:] == (_COLUMNS,):
-                    self._rows = rows.astype(np.uint64, copy=False)
-
-    def save(self, rows: BandKeys) -> None:
-        if self._file and len(rows) >= _WORTH_SAVING:
-            with contextlib.suppress(OSError):  # Without it, the next search merely takes longer.
-                self._file.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(self._file) as file:
-                    np.save(file, rows[np.argsort(rows[:, 0])])
-
-    def of(self, records: Sequence[StoredMemory], between: Callable[[], None]) -> tuple[BandKeys, RowFlags]:
-        """A row for each record, and which of them are new."""
-        rows = np.zeros((len(records), _COLUMNS), np.uint64)
-        rows[:, 0] = [self._identity(record) for record in records]
-        new = np.ones(len(records), np.bool_)
-        if len(self._rows):
-            nearest = self._rows[np.searchsorted(self._rows[:-1, 0], rows[:, 0])]
-            new = nearest[:, 0] != rows[:, 0]
-            rows[~new] = nearest[~new]
-        rows[new, 1:] = _keys([records[at] for at in np.flatnonzero(new).tolist()], self._threshold, between)
-        return rows, new
-
-    def _identity(self, record: StoredMemory) -> int:
-        return _hash(f"{_VERSION} {self._threshold} {record.id} {record.text}")
-
-
 async def near_duplicates(
     facts: Facts, selection: Selection, threshold: float, between: Callable[[], None], saved: Path | None = None
 ) -> list[Group]:
     """The largest groups first. Texts are held in memory only if they share a key."""
-    sketches = Sketches(saved, threshold)
-    await asyncio.to_thread(sketches.load)
+    known = await asyncio.to_thread(_load_sketches, saved)
     ids: list[str] = []
     parts = []
     async for batch in facts.scan(selection):
         records = [record for record in batch if not record.half_of_exchange]
         ids += [record.id for record in records]
-        parts.append(await asyncio.to_thread(sketches.of, records, between))
+        parts.append(await asyncio.to_thread(_sketches, records, known, threshold, between))
     if not ids:
         return []
     rows, new = np.concatenate([rows for rows, _ in parts]), np.concatenate([new for _, new in parts])
     shared = await asyncio.to_thread(_shared_keys, ids, rows[:, 1:], new)
     groups = await asyncio.to_thread(_groups, await _fetch(facts, selection, ids, shared), shared, threshold, between)
     duplicates = {one.record.id for group in groups for one in group.duplicates}
-    await asyncio.to_thread(sketches.save, rows[[memory not in duplicates for memory in ids]])
+    await asyncio.to_thread(_save_sketches, saved, rows[[memory not in duplicates for memory in ids]])
     return groups
+
+
+def _load_sketches(file: Path | None) -> BandKeys:
+    """The file is derived, and is made anew if it is missing or damaged."""
+    with contextlib.suppress(OSError, ValueError, EOFError):
+        if file and (rows := np.load(file)).shape[1:] == (_COLUMNS,):
+            return np.asarray(rows, np.uint64)
+    return np.zeros((0, _COLUMNS), np.uint64)
+
+
+def _save_sketches(file: Path | None, rows: BandKeys) -> None:
+    if file and len(rows) >= _WORTH_SAVING:
+        with contextlib.suppress(OSError):  # Without it, the next search merely takes longer.
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(file) as stream:
+                np.save(stream, rows[np.argsort(rows[:, 0])])
+
+
+def _sketches(
+    records: Sequence[StoredMemory], known: BandKeys, threshold: float, between: Callable[[], None]
+) -> tuple[BandKeys, RowFlags]:
+    """A row for each record, and which of them are new."""
+    rows = np.zeros((len(records), _COLUMNS), np.uint64)
+    rows[:, 0] = [_hash(f"{_VERSION} {threshold} {record.id} {record.text}") for record in records]
+    new = np.ones(len(records), np.bool_)
+    if len(known):
+        nearest = known[np.searchsorted(known[:-1, 0], rows[:, 0])]
+        new = nearest[:, 0] != rows[:, 0]
+        rows[~new] = nearest[~new]
+    rows[new, 1:] = _keys([records[at] for at in np.flatnonzero(new).tolist()], threshold, between)
+    return rows, new
 
 
 async def _fetch(facts: Facts, selection: Selection, ids: Sequence[str], wanted: Collection[str]) -> list[StoredMemory]:

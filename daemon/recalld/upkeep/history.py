@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from recalld.memory.corrections import standing_corrections
 from recalld.memory.types import Project
-from recalld.store.database import Connection
+from recalld.store.database import Connection, execute, grouped
 
 Deed = Literal["retract", "restore", "correct", "supersede", "prune", "move"]
 
@@ -116,13 +116,8 @@ def mark_reviewed(db: Connection, entries: Sequence[int]) -> None:
 
 def pruned_by(db: Connection, run: int) -> dict[int, list[str]]:
     """By project, the facts that a nightly run pruned."""
-    found: dict[int, list[str]] = {}
-    for project, memory in db.execute("SELECT DISTINCT project, memory FROM history WHERE run = ?", (run,)):
-        found.setdefault(project, []).append(memory)
-    return found
+    return grouped(db, "SELECT DISTINCT project, memory FROM history WHERE run = ?", run)
 
 
 def _rows(db: Connection, tier: Project, memory: str) -> list[Row]:
-    return db.execute(
-        "SELECT * FROM history WHERE project = ? AND memory = ? ORDER BY id", (tier.id, memory)
-    ).fetchall()
+    return execute(db, "SELECT * FROM history WHERE project = ? AND memory = ? ORDER BY id", tier.id, memory)

@@ -28,7 +28,7 @@ from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
 from recalld.upkeep.distilling import Distiller
 from recalld.upkeep.pruning import Pruner
-from recalld.upkeep.schedule import Job, Schedule, daily, every
+from recalld.upkeep.schedule import Job, daily, every
 
 log = structlog.get_logger()
 
@@ -52,10 +52,10 @@ class Upkeep(Worker):
         priority: Priority,
         audit_notes: nightly.NotesAudit,
     ) -> None:
-        work = {
+        work: dict[str, Callable[[Operation], Awaitable[None]]] = {
             CONSOLIDATE: self._consolidate,
             REFRESH: self._refresh,
-            NIGHTLY: self._nightly,
+            NIGHTLY: lambda operation: self.nightly.run(operation.uid),
             REVIEW_PRUNES: self._review_prunes,
         }
         super().__init__("upkeep", db, settings, {kind: partial(self._cancellably, do) for kind, do in work.items()})
@@ -84,7 +84,7 @@ class Upkeep(Worker):
             ),
         ]
         shortest = min(settings.now.upkeep.stuck_minutes, settings.now.upkeep.consolidate_minutes) * 60
-        self.schedule = Schedule(db, jobs, min(_TICK_SECONDS, shortest), self.wake)
+        self.keep_schedule = partial(schedule.keep, db, jobs, min(_TICK_SECONDS, shortest), self.wake)
 
     async def run(self) -> None:
         await persistently(self.review_prunes)
@@ -186,9 +186,6 @@ class Upkeep(Worker):
                 await self.queue(CONSOLIDATE, tier)
 
         await nightly.for_each(await self._writable_tiers(), review)
-
-    async def _nightly(self, operation: Operation) -> None:
-        await self.nightly.run(operation.uid)
 
 
 def _queue_once(db: Connection, kind: str, project: int | None, payload: Mapping[str, str]) -> int:

@@ -1,20 +1,18 @@
 """Show, retry and delete background work: the daemon's own, and a server's."""
 
-import json
 import time
-from collections.abc import Sequence
 from datetime import datetime
 from sqlite3 import Row
 
 from recalld.errors import Forbidden, NotFound, RecalldError
 from recalld.memory.types import Project
 from recalld.memory.work import RemoteWork, Work, WorkState
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, execute
 
 _UNFINISHED: tuple[WorkState, ...] = ("pending", "running", "failed")
 _UNKNOWN = "There is no such operation here. List the operations to see their ids."
 # Work for the whole store shows in every tier.
-_IN_TIER = "(project IS NULL OR project = coalesce(:tier, project))"
+_IN_TIER = "(project IS NULL OR project = coalesce(?, project))"
 
 
 class Ledger:
@@ -25,7 +23,8 @@ class Ledger:
         self._remote = remote
 
     async def all(self, tier: Project | None, state: WorkState | None, limit: int) -> list[Work]:
-        own = await self._db.read(own_work, tier, [state] if state else [*_UNFINISHED, "done"], limit)
+        query = f"SELECT * FROM operations WHERE {_IN_TIER} AND state = coalesce(?, state) ORDER BY id DESC LIMIT ?"
+        own = map(_work, await self._db.read(execute, query, tier and tier.id, state, limit))
         remote = await self._remote.all(tier, state, limit) if tier and self._remote else []
         return sorted([*own, *remote], key=lambda work: work.created, reverse=True)[:limit]
 
@@ -43,19 +42,10 @@ class Ledger:
             raise NotFound(_UNKNOWN)
 
 
-def own_work(db: Connection, tier: Project | None, states: Sequence[WorkState], limit: int) -> list[Work]:
-    rows = db.execute(
-        f"SELECT * FROM operations WHERE {_IN_TIER} AND state IN (SELECT value FROM json_each(:states)) "
-        "ORDER BY id DESC LIMIT :limit",
-        {"tier": tier and tier.id, "states": json.dumps(list(states)), "limit": limit},
-    )
-    return list(map(_work, rows))
-
-
 def tally(db: Connection, tier: Project) -> dict[str, int]:
     """Unfinished work, by state."""
     query = f"SELECT state, count(*) FROM operations WHERE state != 'done' AND {_IN_TIER} GROUP BY state"
-    return dict.fromkeys(_UNFINISHED, 0) | dict(db.execute(query, {"tier": tier.id}).fetchall())
+    return dict.fromkeys(_UNFINISHED, 0) | dict(db.execute(query, (tier.id,)).fetchall())
 
 
 def by_id(db: Connection, operation: int) -> Work | None:
@@ -81,9 +71,8 @@ def _work(row: Row) -> Work:
 
 
 def _row(db: Connection, tier: Project | None, work: str) -> Row | None:
-    query = f"SELECT id, state, project FROM operations WHERE uid = :uid AND {_IN_TIER}"
-    row: Row | None = db.execute(query, {"uid": work, "tier": tier and tier.id}).fetchone()
-    return row
+    rows = execute(db, f"SELECT * FROM operations WHERE uid = ? AND {_IN_TIER}", work, tier and tier.id)
+    return rows[0] if rows else None
 
 
 def _retry(db: Connection, tier: Project | None, work: str) -> bool:

@@ -4,9 +4,10 @@ import asyncio
 import json
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime
-from pathlib import Path
 from sqlite3 import Row
+from typing import TypeVar
 
 from pydantic import BaseModel
 
@@ -15,7 +16,7 @@ from recalld.health import Finding
 from recalld.memory import projects
 from recalld.memory.facts import Facts, Selection
 from recalld.memory.types import Project
-from recalld.store.database import Connection, Database
+from recalld.store.database import Connection, Database, execute
 from recalld.upkeep import backups, history
 from recalld.upkeep.audit import Auditor
 from recalld.upkeep.curation import Curator
@@ -24,6 +25,7 @@ from recalld.upkeep.duplicates import Group
 from recalld.upkeep.ledger import local_time
 from recalld.upkeep.pruning import Pruner, without
 
+T = TypeVar("T")
 NotesAudit = Callable[[Project], Awaitable[list[Finding]]]
 
 _RUNS_KEPT = 100
@@ -53,38 +55,24 @@ class Run(BaseModel):
     tiers: list[TierReport]
 
 
+@dataclass
 class Nightly:
     """The steps of the nightly run, and its undoing."""
 
-    def __init__(
-        self,
-        db: Database,
-        facts: Facts,
-        curator: Curator,
-        pruner: Pruner,
-        distiller: Distiller,
-        auditor: Auditor,
-        audit_notes: NotesAudit,
-    ) -> None:
-        self._db = db
-        self._facts = facts
-        self._curator = curator
-        self._pruner = pruner
-        self._distiller = distiller
-        self._auditor = auditor
-        self._audit_notes = audit_notes
+    _db: Database
+    _facts: Facts
+    _curator: Curator
+    _pruner: Pruner
+    _distiller: Distiller
+    _auditor: Auditor
+    _audit_notes: NotesAudit
 
     async def run(self, operation: str) -> None:
         run = await self._db.write(_begin, operation)
         if not run.backup or run.started.astimezone().date() != date.today():
             backup = await asyncio.to_thread(backups.create, self._db.file.parent.absolute())
-            await self._db.write(_backed_up, run.id, backup)
-        tidied: dict[Project, tuple[list[Group], int]] = {}
-
-        async def tidy(tier: Project) -> None:
-            tidied[tier] = await self._tidy(tier, run.id)
-
-        await for_each(await self._distiller.tiers(), tidy)
+            await self._db.write(execute, "UPDATE nightly_runs SET backup = ? WHERE id = ?", str(backup), run.id)
+        tidied = await for_each(await self._distiller.tiers(), lambda tier: self._tidy(tier, run.id))
         repeated, pruned = await self._auditor.repeated(), await self._db.read(history.pruned_by, run.id)
         reports = []
         for tier, (groups, refreshed) in tidied.items():
@@ -111,7 +99,8 @@ class Nightly:
             raise Forbidden(f"Memory is read-only or off for {', '.join(locked)}.", code="write_disabled")
         reason = f"nightly run {run} was undone"
         restored = {tier: await self._curator.restore(tier, pruned[tier.id], reason, ["pruned"]) for tier in tiers}
-        await self._db.write(_undone, run)
+        mark_undone = "UPDATE nightly_runs SET undone = coalesce(undone, ?) WHERE id = ?"
+        await self._db.write(execute, mark_undone, time.time(), run)
         return restored
 
     async def _tidy(self, tier: Project, run: int) -> tuple[list[Group], int]:
@@ -124,18 +113,19 @@ class Nightly:
         return groups, await self._distiller.distil(tier)
 
 
-async def for_each(tiers: Sequence[Project], work: Callable[[Project], Awaitable[object]]) -> None:
+async def for_each(tiers: Sequence[Project], work: Callable[[Project], Awaitable[T]]) -> dict[Project, T]:
     """One tier's trouble does not keep the others waiting, unless it is the kind that all would have."""
-    failures = []
+    results, failures = {}, []
     for tier in tiers:
         try:
-            await work(tier)
+            results[tier] = await work(tier)
         except TryLater:
             raise
         except RecalldError as error:
             failures.append(error)
     if failures:
         raise failures[0]
+    return results
 
 
 def runs(db: Connection, limit: int, run: int | None = None) -> list[Run]:
@@ -159,18 +149,10 @@ def _begin(db: Connection, operation: str) -> Run:
     return run_of(db, operation)
 
 
-def _backed_up(db: Connection, run: int, backup: Path) -> None:
-    db.execute("UPDATE nightly_runs SET backup = ? WHERE id = ?", (str(backup), run))
-
-
 def _finish(db: Connection, run: int, reports: Sequence[TierReport]) -> None:
     report = json.dumps([report.model_dump() for report in reports])
     db.execute("UPDATE nightly_runs SET finished = ?, report = ? WHERE id = ?", (time.time(), report, run))
     db.execute("DELETE FROM nightly_runs WHERE id <= ?", (run - _RUNS_KEPT,))
-
-
-def _undone(db: Connection, run: int) -> None:
-    db.execute("UPDATE nightly_runs SET undone = coalesce(undone, ?) WHERE id = ?", (time.time(), run))
 
 
 def _compact(db: Connection) -> None:

@@ -2,8 +2,10 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from more_itertools import chunked
 
 from recalld.config.settings import LiveSettings
 from recalld.errors import Invalid
@@ -19,17 +21,15 @@ from recalld.upkeep.history import FactChange, Prune
 SKETCH_FOLDER = "sketches"
 
 
+@dataclass
 class Pruner:
     """The finder of a tier's duplicates, which retires them and takes back prunes of facts that differ."""
 
-    def __init__(
-        self, db: Database, settings: LiveSettings, facts: Facts, curator: Curator, priority: Priority
-    ) -> None:
-        self._db = db
-        self._settings = settings
-        self._facts = facts
-        self._curator = curator
-        self._priority = priority
+    _db: Database
+    _settings: LiveSettings
+    _facts: Facts
+    _curator: Curator
+    _priority: Priority
 
     async def duplicates(self, tier: Project, threshold: float | None = None) -> list[Group]:
         """A fact that the user has restored is never a duplicate again."""
@@ -53,9 +53,8 @@ class Pruner:
         ]
         pairs.sort(key=lambda pair: not pair[1].same)  # The keeper of the same text may have been chosen too.
         pruned: list[str] = []
-        for start in range(0, len(pairs), FACTS_AT_ONCE):
+        for some in chunked(pairs, FACTS_AT_ONCE):
             await asyncio.to_thread(self._priority.give_way)
-            some = pairs[start : start + FACTS_AT_ONCE]
             # Finding them took time, in which one may have been retired or corrected.
             found = await self._facts.get(tier, list({one.id for keep, other in some for one in (keep, other.record)}))
             texts = {record.id: record.text for record in found if record.state == "active"}
@@ -74,9 +73,8 @@ class Pruner:
 
         A prune counts as reviewed only after its fact is back, so this can be cut short and run again.
         """
-        prunes, restored = await self._db.read(history.unreviewed, tier), 0
-        for start in range(0, len(prunes), FACTS_AT_ONCE):
-            some = prunes[start : start + FACTS_AT_ONCE]
+        restored = 0
+        for some in chunked(await self._db.read(history.unreviewed, tier), FACTS_AT_ONCE):
             named = {memory for prune in some for memory in (prune.memory, prune.keeper) if memory}
             records = {record.id: record for record in await self._facts.get(tier, list(named))}
             held = [prune for prune in some if prune.memory in records]  # The rest may be on the other back end.

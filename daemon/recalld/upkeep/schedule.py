@@ -57,30 +57,19 @@ def daily(at: str, began: float, last: float, now: float) -> bool:
     return bool(trigger.get_next_fire_time(None, datetime.fromtimestamp(earlier, until.tzinfo)) <= until)
 
 
-class Schedule:
-    """The loop that starts each job when it is due."""
-
-    def __init__(self, db: Database, jobs: Sequence[Job], tick_seconds: float, after_start: Callable[[], None]) -> None:
-        self._db = db
-        self._jobs = jobs
-        self._tick_seconds = tick_seconds
-        self._after_start = after_start
-
-    async def run(self) -> None:
-        while True:
-            await self._start_due()
-            await asyncio.sleep(self._tick_seconds)
-
-    async def _start_due(self) -> None:
+async def keep(db: Database, jobs: Sequence[Job], tick_seconds: float, after_start: Callable[[], None]) -> None:
+    """Start each job when it is due, until cancelled."""
+    while True:
         try:
-            last = {run.job: run.started.timestamp() for run in await self._db.read(last_runs)}
-            for job in self._jobs:
+            last = {run.job: run.started.timestamp() for run in await db.read(last_runs)}
+            for job in jobs:
                 if job.is_due(last.get(job.name, 0), time.time()):
-                    await self._db.write(_start, job)
+                    await db.write(_start, job)
                     log.debug("job_started", job=job.name)
-                    self._after_start()
+                    after_start()
         except StorageError:
             log.warning("schedule_postponed")
+        await asyncio.sleep(tick_seconds)
 
 
 def last_runs(db: Connection) -> list[JobRun]:

@@ -10,7 +10,7 @@ from recalld.backends.hindsight.banks import PAGE, SERVER_STATES, BankLocation
 from recalld.backends.hindsight.client import Json, route
 from recalld.backends.hindsight.documents import memory_of, session_of
 from recalld.backends.hindsight.part import ServerPart
-from recalld.memory.erasure import RemoteDocument, Sought
+from recalld.memory.backend import RemoteDocument, Sought
 from recalld.memory.facts import StoredMemory
 from recalld.memory.types import FACT_TYPES, Project
 
