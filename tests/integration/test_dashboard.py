@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from recalld.actions.catalogue import all_actions
+from recalld.actions.base import all_actions
 from recalld.config.editing import described
 from recalld.config.loading import Loaded
 from recalld.config.settings import Settings

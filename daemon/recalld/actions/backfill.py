@@ -122,9 +122,8 @@ def _foreseen_projects(db: Database, settings: LiveSettings) -> Projects:
 async def _unheld(services: Services, turns: Sequence[PreparedTurn], fates: Counter[Fate]) -> list[PreparedTurn]:
     if not (server := services.backend.server):
         return list(turns)
-    held = set()
-    for project, sessions in (await services.db.read(backfill.unheard_sessions, turns)).items():
-        held |= {(project, session) for session in await server.held_sessions(project, sessions)}
+    unheard = await services.db.read(backfill.unheard_sessions, turns)
+    held = {(project, one) for project in unheard for one in await server.held_sessions(project, unheard[project])}
     fates["held"] += sum(len(each.candidates) for each in turns if (each.project, each.turn.session) in held)
     return [each for each in turns if (each.project, each.turn.session) not in held]
 

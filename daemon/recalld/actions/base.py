@@ -1,11 +1,15 @@
 """What an action is. Routes, tools and schemas are all derived from these declarations."""
 
+import importlib
+import pkgutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict
 
+from recalld import actions
 from recalld.actions.services import Services
 
 
@@ -26,18 +30,25 @@ class Reply(BaseModel):
         """Called once the reply has reached its caller."""
 
 
+Handler = TypeVar("Handler", bound=Callable[[Services, Any], Awaitable[Reply]])
+
+
 @dataclass(frozen=True)
 class Tool:
-    """The form in which a model may call an action."""
+    """The form in which an agent may call an action. It decorates the action's handler."""
 
     name: str
     description: str
     arguments: tuple[str, ...]
-    """The fields of the request that the model may set. The harness supplies `cwd`."""
+    """The fields of the request that the agent may set. The harness supplies `cwd`."""
     read_only: bool = False
     destructive: bool = False
     switch: str | None = None
     """The key of a setting that must be true for the tool to be offered."""
+
+    def __call__(self, handler: Handler) -> Handler:
+        TOOLS[handler] = self
+        return handler
 
 
 @dataclass(frozen=True)
@@ -52,30 +63,31 @@ class Action:
     method: Literal["GET", "POST"]
     """A GET takes no fields."""
     status: int
-    tool: Tool | None
     internal: bool
     """For recalld's own commands and pages, and free to change."""
 
 
-Handler = TypeVar("Handler", bound=Callable[[Services, Any], Awaitable[Reply]])
-DECLARED: dict[str, Action] = {}
+TOOLS: dict[object, Tool] = {}
+_DECLARED: dict[str, Action] = {}
 
 
 def action(
-    name: str,
-    *,
-    method: Literal["GET", "POST"] = "POST",
-    status: int = 200,
-    tool: Tool | None = None,
-    internal: bool = False,
+    name: str, *, method: Literal["GET", "POST"] = "POST", status: int = 200, internal: bool = False
 ) -> Callable[[Handler], Handler]:
     """Declare `async def handler(services, request)`. Its annotations name the request and reply models."""
 
     def declare(handler: Handler) -> Handler:
         _services, request, reply = get_type_hints(handler).values()
-        if name in DECLARED:
+        if name in _DECLARED:
             raise ValueError(f"Two actions are called {name}.")
-        DECLARED[name] = Action(name, request, reply, handler, method, status, tool, internal)
+        _DECLARED[name] = Action(name, request, reply, handler, method, status, internal)
         return handler
 
     return declare
+
+
+@cache  # Finding them reads a folder, and harnesses list the tools as a sign of life.
+def all_actions() -> list[Action]:
+    for module in pkgutil.iter_modules(actions.__path__):
+        importlib.import_module(f"{actions.__name__}.{module.name}")
+    return [_DECLARED[name] for name in sorted(_DECLARED)]

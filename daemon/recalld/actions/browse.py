@@ -1,4 +1,4 @@
-"""Look through memory as its owner does. These span every project, so no model may call them."""
+"""Look through memory as its owner does. These span every project, so no agent may call them."""
 
 import asyncio
 from contextlib import suppress

@@ -51,7 +51,7 @@ class ContextReply(Reply):
     memories: list[Memory] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)
     notice: str | None = Field(default=None, exclude_if=lambda notice: notice is None)
-    """A line for the person, not for the model. It comes once a session, after an hour of ill health."""
+    """A line for the person, not for the agent. It comes once a session, after an hour of ill health."""
     _on_delivery: list[Callable[[], None]] = PrivateAttr(default_factory=list)
 
     def delivered(self) -> None:

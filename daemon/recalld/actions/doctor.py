@@ -9,6 +9,7 @@ from pydantic import Field
 
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.services import Services
+from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
 from recalld.errors import Forbidden, TryLater
@@ -74,7 +75,7 @@ async def _remove(services: Services, project: Project) -> None:
     """The queue goes first, so that nothing reaches the back end after it has been cleared."""
     await services.db.write(_remove_capture, project)
     await services.backend.delete_project(project)
-    await services.db.write(_delete_with_dependants, "projects", "id = ?", project.id)
+    await services.db.write(_remove_project, project)
     services.projects.forget_recent()
 
 
@@ -97,8 +98,13 @@ def _remove_capture(db: Connection, project: Project) -> None:
     db.execute("DELETE FROM harnesses WHERE name = ?", (_LABEL,))
 
 
+def _remove_project(db: Connection, project: Project) -> None:
+    LocalStore(db).delete_project(project)
+    _delete_with_dependants(db, "projects", "id = ?", project.id)
+
+
 def _delete_with_dependants(db: Connection, table: str, condition: str, value: int) -> None:
-    """Follows the foreign keys, so that a table added later is covered too."""
+    """Follows the foreign keys, so that a table added later is covered too. It leaves the embedded ones alone."""
     dependants = db.execute(
         'SELECT name, link."from", coalesce(link."to", \'rowid\') FROM sqlite_master, '
         "pragma_foreign_key_list(name) AS link "
@@ -106,5 +112,6 @@ def _delete_with_dependants(db: Connection, table: str, condition: str, value: i
         (table,),
     ).fetchall()
     for dependant, column, key in dependants:
-        _delete_with_dependants(db, dependant, f"{column} IN (SELECT {key} FROM {table} WHERE {condition})", value)
+        if dependant not in LocalStore.TABLES_BY_PROJECT:
+            _delete_with_dependants(db, dependant, f"{column} IN (SELECT {key} FROM {table} WHERE {condition})", value)
     db.execute(f"DELETE FROM {table} WHERE {condition}", (value,))

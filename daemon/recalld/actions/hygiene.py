@@ -1,6 +1,5 @@
 """Inspect and tidy one tier."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -104,17 +103,15 @@ class Audited(Audit, Reply):
     notes: list[Finding]
 
 
-@action(
-    "hygiene",
-    tool=Tool(
-        "memory_hygiene",
-        "Maintain long-term memory. Reading: `preview` (near-duplicates), `audit`, `scopes` (observations per tier), "
-        "`strategies-preview`. Tidying: `prune` (reversible; retires the same text said twice, or else the `ids` that "
-        "the user chose from `preview`), `consolidate`. One fact, by `id`: `retract`, `restore`, "
-        "`correct` (its text was wrong) and `supersede` (it has since changed); these need `confirm`.",
-        ("action", "tier", "id", "ids", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
-        destructive=True,
-    ),
+@action("hygiene")
+@Tool(
+    "memory_hygiene",
+    "Maintain long-term memory. Reading: `preview` (near-duplicates), `audit`, `scopes` (observations per tier), "
+    "`strategies-preview`. Tidying: `prune` (reversible; retires the same text said twice, or else the `ids` that "
+    "the user chose from `preview`), `consolidate`. One fact, by `id`: `retract`, `restore`, "
+    "`correct` (its text was wrong) and `supersede` (it has since changed); these need `confirm`.",
+    ("action", "tier", "id", "ids", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
+    destructive=True,
 )
 async def hygiene(
     services: Services, request: HygieneRequest
@@ -154,21 +151,16 @@ async def _prune(services: Services, request: HygieneRequest) -> Duplicates:
         duplicate_count=sum(len(group.duplicates) for group in groups),
         same_count=sum(one.same for group in groups for one in group.duplicates),
         pruned=len(pruned),
-        groups=_shown(groups, request.limit),
+        groups=[_shown(group, request.limit) for group in groups[: request.limit]],
     )
 
 
-def _shown(groups: Sequence[Group], limit: int) -> list[DuplicateGroup]:
-    return [
-        DuplicateGroup(
-            keep=item_of(group.keep),
-            duplicates=[
-                ShownDuplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
-                for one in group.duplicates[:limit]
-            ],
-        )
-        for group in groups[:limit]
+def _shown(group: Group, limit: int) -> DuplicateGroup:
+    duplicates = [
+        ShownDuplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
+        for one in group.duplicates[:limit]
     ]
+    return DuplicateGroup(keep=item_of(group.keep), duplicates=duplicates)
 
 
 async def _consolidate(services: Services, tier: Project) -> Consolidated:

@@ -91,13 +91,6 @@ async def _look(
 ) -> Sight:
     query = Query(f"code word of {name}", viewer, now(), scope, get_args(MemoryType), limit=50)
     found = {match.memory.id for match in await services.backend.recall(query)}
-    seen = [bool(found & own) for own in ids]
-    expected = [tier.id in query.project_ids for tier in (*projects, GLOBAL)]
-    return Sight(
-        project=viewer.label,
-        scope=scope,
-        sees_a=seen[0],
-        sees_b=seen[1],
-        sees_global=seen[2],
-        as_expected=seen == expected,
-    )
+    a, b, shared = seen = [bool(found & own) for own in ids]
+    right = seen == [tier.id in query.project_ids for tier in (*projects, GLOBAL)]
+    return Sight(project=viewer.label, scope=scope, sees_a=a, sees_b=b, sees_global=shared, as_expected=right)

@@ -56,16 +56,14 @@ class KbStats(Stats, Reply):
     """A description of a workspace's index."""
 
 
-@action(
-    "kb/search",
-    tool=Tool(
-        "kb_search",
-        "Search the documents and source in the workspace by keywords and meaning. Gives verbatim passages to cite "
-        "as path:line, or `found: false`: then say that nothing was found, and do not guess.",
-        ("query", "limit"),
-        read_only=True,
-        switch="kb.enabled",
-    ),
+@action("kb/search")
+@Tool(
+    "kb_search",
+    "Search the documents and source in the workspace by keywords and meaning. Gives verbatim passages to cite "
+    "as path:line, or `found: false`: then say that nothing was found, and do not guess.",
+    ("query", "limit"),
+    read_only=True,
+    switch="kb.enabled",
 )
 async def search(services: Services, request: KbSearchRequest) -> KbAnswer:
     """Find passages in a workspace, after bringing its index up to date."""
@@ -74,14 +72,12 @@ async def search(services: Services, request: KbSearchRequest) -> KbAnswer:
     return KbAnswer(**dict(await services.workspaces.search(request.cwd, query, request.limit)))
 
 
-@action(
-    "kb/index",
-    tool=Tool(
-        "kb_index",
-        "Bring the workspace's search index up to date. kb_search does so itself, unless it warns of a stale index.",
-        ("rebuild", "wait"),
-        switch="kb.enabled",
-    ),
+@action("kb/index")
+@Tool(
+    "kb_index",
+    "Bring the workspace's search index up to date. kb_search does so itself, unless it warns of a stale index.",
+    ("rebuild", "wait"),
+    switch="kb.enabled",
 )
 async def index(services: Services, request: KbIndexRequest) -> KbIndexed:
     """Index a workspace, and return when that is done."""
@@ -89,15 +85,13 @@ async def index(services: Services, request: KbIndexRequest) -> KbIndexed:
     return KbIndexed(**dict(await services.workspaces.index(request.cwd, rebuild=request.rebuild, wait=request.wait)))
 
 
-@action(
-    "kb/stats",
-    tool=Tool(
-        "kb_stats",
-        "List the workspace's indexed files, the skipped ones with reasons, and those that are stale. Changes nothing.",
-        ("limit",),
-        read_only=True,
-        switch="kb.enabled",
-    ),
+@action("kb/stats")
+@Tool(
+    "kb_stats",
+    "List the workspace's indexed files, the skipped ones with reasons, and those that are stale. Changes nothing.",
+    ("limit",),
+    read_only=True,
+    switch="kb.enabled",
 )
 async def stats(services: Services, request: KbStatsRequest) -> KbStats:
     """Describe a workspace's index, and change nothing."""

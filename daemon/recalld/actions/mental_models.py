@@ -35,16 +35,14 @@ class ModelContent(Described, Reply):
     """After `dry-run`, what a refresh would save."""
 
 
-@action(
-    "mental-models",
-    tool=Tool(
-        "memory_mental_models",
-        "Summaries, generated from memory, that every session gets. `list` them, read one's `content`, "
-        "`refresh` it or see a `dry-run`. `ensure` adds a model (`id`, `name`, `source_query`), or with no `id` "
-        "the built-in ones. `patch` changes the recipe. `clear` and `delete` need `confirm`.",
-        ("action", "tier", "id", "name", "source_query", "max_tokens", "confirm"),
-        destructive=True,
-    ),
+@action("mental-models")
+@Tool(
+    "memory_mental_models",
+    "Summaries, generated from memory, that every session gets. `list` them, read one's `content`, "
+    "`refresh` it or see a `dry-run`. `ensure` adds a model (`id`, `name`, `source_query`), or with no `id` "
+    "the built-in ones. `patch` changes the recipe. `clear` and `delete` need `confirm`.",
+    ("action", "tier", "id", "name", "source_query", "max_tokens", "confirm"),
+    destructive=True,
 )
 async def mental_models(services: Services, request: ModelsRequest) -> ModelList | ModelContent | Reply:
     """List, read, refresh, add, change or remove mental models."""

@@ -1,4 +1,4 @@
-"""Run the nightly job, list its runs, and undo one. These span every project, so no model may call them."""
+"""Run the nightly job, list its runs, and undo one. These span every project, so no agent may call them."""
 
 from typing import Annotated
 

@@ -78,7 +78,7 @@ class NotesReply(Reply):
     """The keys of notes that did not fit."""
     outcome: EditOutcome | None = _WhenGiven
     removed: list[ShownNote] | None = _WhenGiven
-    """What was rescoped or forgotten. The history keeps it."""
+    """What was replaced or forgotten. The history keeps it."""
     repeats: list[ShownNote] | None = _WhenGiven
     """Notes under other keys that seem to say the same."""
     warnings: list[str] = Field(default_factory=list)
@@ -89,17 +89,15 @@ def require_notes(services: Services) -> None:
         raise Forbidden("Notes are switched off. Set `notes.enabled: true` to use them.", code="notes_disabled")
 
 
-@action(
-    "notes",
-    tool=Tool(
-        "memory",
-        "Read, write or forget notes: short facts under stable keys, in Markdown files that the user can edit. "
-        "Notes are shown at the start of every session, so write only lasting rules, preferences and decisions. "
-        "To correct a note, write to its key.",
-        ("action", "tier", "key", "content", "confirm"),
-        destructive=True,
-        switch="notes.enabled",
-    ),
+@action("notes")
+@Tool(
+    "memory",
+    "Read, write or forget notes: short facts under stable keys, in Markdown files that the user can edit. "
+    "Notes are shown at the start of every session, so write only lasting rules, preferences and decisions. "
+    "To correct a note, write to its key.",
+    ("action", "tier", "key", "content", "confirm"),
+    destructive=True,
+    switch="notes.enabled",
 )
 async def notes(services: Services, request: NotesRequest) -> NotesReply:
     """Read, write or forget notes."""
@@ -172,16 +170,14 @@ class SearchReply(Reply):
     warnings: list[str]
 
 
-@action(
-    "notes/search",
-    tool=Tool(
-        "memory_search",
-        "Search the notes of the user, this project and its repository, including those that were not shown. "
-        "For what was said in earlier conversations, use memory_recall.",
-        ("query", "scope", "limit"),
-        read_only=True,
-        switch="notes.enabled",
-    ),
+@action("notes/search")
+@Tool(
+    "memory_search",
+    "Search the notes of the user, this project and its repository, including those that were not shown. "
+    "For what was said in earlier conversations, use memory_recall.",
+    ("query", "scope", "limit"),
+    read_only=True,
+    switch="notes.enabled",
 )
 async def search(services: Services, request: SearchRequest) -> SearchReply:
     """Search notes, best first."""
@@ -223,7 +219,7 @@ class HistoryReply(Reply):
 
 @action("notes/history")
 async def notes_history(services: Services, request: HistoryRequest) -> HistoryReply:
-    """Text that was rescoped or forgotten, the latest first."""
+    """Text that was replaced or forgotten, the latest first."""
     require_notes(services)
     tier = await tier_to_read(services, request, request.tier)
     versions = await services.db.read(history.versions, tier, request.key)

@@ -27,15 +27,13 @@ class Operations(Reply):
     operations: list[Work]
 
 
-@action(
-    "operations",
-    tool=Tool(
-        "memory_operations",
-        "Background work on long-term memory: `list` it with attempts and errors, `retry` one by `id`, "
-        "or `delete` one, which cancels it first and needs `confirm`.",
-        ("action", "tier", "id", "state", "limit", "confirm"),
-        destructive=True,
-    ),
+@action("operations")
+@Tool(
+    "memory_operations",
+    "Background work on long-term memory: `list` it with attempts and errors, `retry` one by `id`, "
+    "or `delete` one, which cancels it first and needs `confirm`.",
+    ("action", "tier", "id", "state", "limit", "confirm"),
+    destructive=True,
 )
 async def operations(services: Services, request: OperationsRequest) -> Operations | Reply:
     """List, retry or delete background work."""

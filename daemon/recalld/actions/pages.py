@@ -87,16 +87,14 @@ class Initiatives(Reply):
     initiatives: list[Page]
 
 
-@action(
-    "pages",
-    tool=Tool(
-        "memory_pages",
-        "Pages that are generated from long-term memory and kept up to date. `list` (a tree), `search` or `read` them. "
-        "`create` takes `name` and `source_query`; `update` changes those, never the text. `delete` needs `confirm`.",
-        ("action", "tier", "id", "query", "name", "source_query", "folder", "max_tokens", "confirm"),
-        destructive=True,
-        switch="upkeep.pages_enabled",
-    ),
+@action("pages")
+@Tool(
+    "memory_pages",
+    "Pages that are generated from long-term memory and kept up to date. `list` (a tree), `search` or `read` them. "
+    "`create` takes `name` and `source_query`; `update` changes those, never the text. `delete` needs `confirm`.",
+    ("action", "tier", "id", "query", "name", "source_query", "folder", "max_tokens", "confirm"),
+    destructive=True,
+    switch="upkeep.pages_enabled",
 )
 async def pages(services: Services, request: PagesRequest) -> PageTree | PageList | PageContent | Reply:
     """List, search, read, create, change or delete pages."""
@@ -127,15 +125,13 @@ async def pages(services: Services, request: PagesRequest) -> PageTree | PageLis
     return await _read(services, tier, request.id)
 
 
-@action(
-    "initiative",
-    tool=Tool(
-        "memory_initiative",
-        "Track a piece of work that spans sessions. `capture` takes `name` and `content`, and makes a page that "
-        "gathers what memory learns about it. `list` shows the initiatives.",
-        ("action", "tier", "name", "content"),
-        switch="upkeep.pages_enabled",
-    ),
+@action("initiative")
+@Tool(
+    "memory_initiative",
+    "Track a piece of work that spans sessions. `capture` takes `name` and `content`, and makes a page that "
+    "gathers what memory learns about it. `list` shows the initiatives.",
+    ("action", "tier", "name", "content"),
+    switch="upkeep.pages_enabled",
 )
 async def initiative(services: Services, request: InitiativeRequest) -> PageContent | Initiatives:
     """Capture or list initiatives. Capturing one again completes it, or replaces its `content`."""
@@ -193,10 +189,8 @@ async def _read(services: Services, tier: Project, page: str | None) -> PageCont
 
 async def _page(services: Services, tier: Project, page: Summary, chars: int | None) -> Page:
     content = shorten(page.content.text, chars) if chars else page.content.text
-    markers = await _markers(services, tier, page)
-    return Page(
-        **dict(described(tier, page)), folder=page.folder, content=content, marker=markers[0].id if markers else None
-    )
+    marker = next((found.id for found in await _markers(services, tier, page)), None)
+    return Page(**dict(described(tier, page)), folder=page.folder, content=content, marker=marker)
 
 
 async def _markers(services: Services, tier: Project, page: Summary) -> list[StoredMemory]:

@@ -1,4 +1,4 @@
-"""List, rename and merge projects. None of this is a tool: a model never chooses what a project can see."""
+"""List, rename and merge projects. None of this is a tool: an agent never chooses what a project can see."""
 
 import asyncio
 import json

@@ -34,14 +34,12 @@ class Retained(Reply):
     """Empty if the back end is still at work. The fact is safe either way."""
 
 
-@action(
-    "retain",
-    tool=Tool(
-        "memory_retain",
-        "Keep a lasting fact in long-term memory: a decision, convention, constraint, pitfall or preference. "
-        "Conversations are captured by themselves, so do not use this for progress reports.",
-        ("content", "tier"),
-    ),
+@action("retain")
+@Tool(
+    "memory_retain",
+    "Keep a lasting fact in long-term memory: a decision, convention, constraint, pitfall or preference. "
+    "Conversations are captured by themselves, so do not use this for progress reports.",
+    ("content", "tier"),
 )
 async def retain(services: Services, request: RetainRequest) -> Retained:
     """Keep a fact."""

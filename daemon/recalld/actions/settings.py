@@ -1,4 +1,4 @@
-"""Read, change and reload the settings. No model may call these."""
+"""Read, change and reload the settings. No agent may call these."""
 
 import asyncio
 

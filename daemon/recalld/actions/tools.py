@@ -1,4 +1,4 @@
-"""The actions that a model may call, as every harness offers and runs them."""
+"""The actions that an agent may call, as every harness offers and runs them."""
 
 from functools import cache
 from operator import attrgetter
@@ -6,8 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from recalld.actions.base import Action, Reply, Request, Tool, action
-from recalld.actions.catalogue import all_actions
+from recalld.actions.base import TOOLS, Action, Reply, Request, Tool, action, all_actions
 from recalld.actions.services import Services
 from recalld.capture.payload import validated
 from recalld.client.limits import shorten
@@ -19,11 +18,10 @@ Schema = dict[str, Any]
 
 _NULL = {"type": "null"}
 _QUOTED_CHARS = 200
-_actions = cache(all_actions)  # Finding them reads a folder, and harnesses list the tools as a sign of life.
 
 
 class ToolListing(BaseModel):
-    """A tool as a harness offers it to a model."""
+    """A tool as a harness offers it to an agent."""
 
     name: str
     description: str
@@ -36,8 +34,9 @@ def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
     """By name. Without settings, every tool that some setting allows."""
     return {
         tool.name: (tool, declared)
-        for declared in _actions()
-        if (tool := declared.tool) and (settings is None or tool.switch is None or attrgetter(tool.switch)(settings))
+        for declared in all_actions()
+        if (tool := TOOLS.get(declared.run))
+        if settings is None or tool.switch is None or attrgetter(tool.switch)(settings)
     }
 
 
@@ -66,7 +65,7 @@ def _input_schema(request: type[BaseModel], arguments: tuple[str, ...]) -> Schem
 
 
 def _plain(original: Schema, definitions: dict[str, Schema]) -> Schema:
-    """Without references, titles or nulls: model vendors differ on those, and each costs tokens in every request."""
+    """Without references, titles or nulls: LLM vendors differ on those, and each costs tokens in every request."""
     schema = {key: value for key, value in original.items() if key != "title" and value is not None}
     if reference := schema.pop("$ref", None):
         return _plain(definitions[reference.rpartition("/")[2]], definitions) | schema
@@ -93,25 +92,25 @@ async def list_tools(services: Services, _request: Request) -> Tools:
 
 
 class ToolCall(Request):
-    """A model's call of a tool."""
+    """An agent's call of a tool."""
 
     name: Name
     arguments: dict[str, Any] = Field(default_factory=dict)
-    """As the model gave them. A null counts as absent."""
+    """As the agent gave them. A null counts as absent."""
     cwd: OptionalFolder = None
     """The harness's own folder, which names the project."""
 
 
 @action("tools/call")
 async def call_tool(services: Services, call: ToolCall) -> Reply:
-    """Run a tool for a model. The reply is that of the tool's action."""
+    """Run a tool for an agent. The reply is that of the tool's action."""
     offered = tools_on_offer(services.settings.now)
     if call.name not in offered:
         message = f"No tool called {shorten(call.name, _QUOTED_CHARS)} is on offer. There are: {', '.join(offered)}."
         raise NotFound(message, code="unknown_tool")
     tool, declared = offered[call.name]
     given = {name: value for name, value in call.arguments.items() if value is not None}
-    # To ignore one would mislead: the model would believe that its `dry_run` or `project` had been heeded.
+    # To ignore one would mislead: the agent would believe that its `dry_run` or `project` had been heeded.
     if unknown := ", ".join(name for name in given if name not in tool.arguments):
         takes = ", ".join(tool.arguments) or "no arguments"
         message = f"{tool.name} does not take {shorten(unknown, _QUOTED_CHARS)}. It takes {takes}."

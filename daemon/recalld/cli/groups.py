@@ -18,9 +18,14 @@ class Commands(typer.Typer):
     def callback(self, *arguments: Any, **options: Any) -> Callable[[Any], Any]:
         return functools.partial(_register, super().callback(*arguments, **options))
 
-    def group(self, name: str, about: str) -> "Commands":
-        self.add_typer(inner := Commands(help=about, no_args_is_help=True), name=name)
+    def group(self, name: str, about: str | None = None, *, runs_alone: bool = False) -> "Commands":
+        """One that `runs_alone` needs no command after its name: its callback answers."""
+        inner = Commands(help=about, no_args_is_help=not runs_alone, invoke_without_command=runs_alone)
+        self.add_typer(inner, name=name)
         return inner
+
+
+app = Commands(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 def _register(register: Callable[[Any], Any], function: Callable[..., None]) -> Any:

@@ -8,6 +8,7 @@ import typer
 
 from recalld import __version__
 from recalld.cli import commands, output
+from recalld.cli.groups import app
 from recalld.client import ClientError
 from recalld.errors import RecalldError
 
@@ -18,6 +19,7 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
+@app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
@@ -25,9 +27,8 @@ def _options(
 
 
 def application() -> typer.Typer:
-    app = typer.Typer(callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     for module in pkgutil.iter_modules(commands.__path__):
-        app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+        importlib.import_module(f"{commands.__name__}.{module.name}")
     return app
 
 

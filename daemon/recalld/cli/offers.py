@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from recalld.cli import output
-from recalld.client import layout
 from recalld.config.loading import load_settings
-from recalld.config.settings import Settings
 from recalld.errors import SetupError
 from recalld.harnesses.install.target import HarnessTarget, Service
 from recalld.harnesses.install.targets import all_targets
@@ -30,9 +27,9 @@ class Offer:
 
 def offers() -> Iterator[Offer]:
     """Settings are read as late as they can be, since an earlier offer may change them."""
-    if not _settings().uses_server and (client := _hindsight_client()):
+    if not load_settings().settings.uses_server and (client := _hindsight_client()):
         yield Offer(f"Keep memories on the Hindsight server of {client}?", ("hindsight", "adopt"), usual=False)
-    semantic = _settings().semantic
+    semantic = load_settings().settings.semantic
     if semantic.enabled and not cache.is_whole(model := ENCODERS[semantic.model]):
         yield Offer(f"Download the search model, {model.repository}?", ("model", "install"))
     present = [target for target in all_targets() if target.present()]
@@ -48,10 +45,6 @@ def offers() -> Iterator[Offer]:
         yield Offer(f"Import the notes in {old_notes}?", ("notes", "import"), needs_daemon=True)
     if harnesses:
         yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)
-
-
-def _settings() -> Settings:
-    return load_settings(Path(layout.config_file())).settings
 
 
 def _displaced_in(harness: HarnessTarget) -> str | None:

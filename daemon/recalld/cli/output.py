@@ -28,6 +28,15 @@ def say(text: object, style: str = "") -> None:
     console.print(plain(text, style))
 
 
+def lines(texts: Iterable[object], style: str = "") -> None:
+    for text in texts:
+        say(text, style)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def as_json(data: object) -> None:
     print(json.dumps(data, ensure_ascii=False))
 

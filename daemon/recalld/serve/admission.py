@@ -80,7 +80,7 @@ class Admission:
         if len(self._connections) > CONNECTIONS:
             idle = next(one for one, held in self._connections.items() if not held)
             del self._connections[idle]
-            _turn_away(idle)
+            _refuse(idle)
 
 
 class Arrival(asyncio.Protocol):
@@ -96,7 +96,7 @@ class Arrival(asyncio.Protocol):
         self._admission.admit(cast(asyncio.Transport, transport))
 
 
-def _turn_away(connection: asyncio.Transport) -> None:
+def _refuse(connection: asyncio.Transport) -> None:
     body = json.dumps(TryLater(_CROWDED, code="busy").reply())
     connection.write(
         "HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/json\r\nConnection: close\r\n"

@@ -13,8 +13,7 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
 from pydantic import BaseModel
 
-from recalld.actions.base import Action
-from recalld.actions.catalogue import all_actions
+from recalld.actions.base import Action, all_actions
 from recalld.actions.events import Events
 from recalld.actions.services import Services
 from recalld.capture.events import events_of
@@ -22,9 +21,8 @@ from recalld.capture.payload import parsed_in_thread, read_json, validated
 from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import Invalid, RecalldError, StorageError, TooLarge, Unreadable
-from recalld.serve import openapi
+from recalld.serve import metrics, openapi
 from recalld.serve.admission import Admission, Arrival
-from recalld.serve.metrics import Metrics
 
 log = structlog.get_logger()
 
@@ -41,9 +39,8 @@ _TOO_LARGE = f"A request holds at most {limits.REQUEST_BYTES // limits.MIB} MiB.
 
 def api(services: Services) -> web.Application:
     """What api.sock serves."""
-    app, metrics = application(services, all_actions()), Metrics(services)
-    app.middlewares.append(metrics.timing)
-    app.router.add_get("/metrics", metrics.serve)
+    app = application(services, all_actions())
+    metrics.measure(app, services)
     app.router.add_get("/openapi.json", _describe)
     return app
 
@@ -101,18 +98,20 @@ async def _perform(services: Services, action: Action, request: web.Request) -> 
 async def _read(services: Services, action: Action, request: web.Request) -> BaseModel:
     if action.method == "GET":
         return action.request()
+    if action.request is not Events:
+        return await read_body(request, lambda body: validated(action.request, read_json(body or b"{}")))
     body = b""
 
-    def parse(whole: bytes) -> BaseModel:
+    def parse(whole: bytes) -> Events:
         nonlocal body
-        return _parse(action, body := whole)
+        body = whole
+        return Events.model_construct(events_of(read_json(body or b"{}"), len(body)))
 
     try:
         return await read_body(request, parse)
-    except (Unreadable, TooLarge, Invalid) as error:
-        if action.request is Events:  # Adapters do not wait for an answer, so status must tell.
-            with contextlib.suppress(StorageError):
-                await services.journal.append([Refusal("http", str(error), body)])
+    except (Unreadable, TooLarge, Invalid) as error:  # Adapters do not wait for an answer, so status must tell.
+        with contextlib.suppress(StorageError):
+            await services.journal.append([Refusal("http", str(error), body)])
         raise
 
 
@@ -144,13 +143,6 @@ async def _fill(body: bytearray, request: web.Request, size: int) -> bool:
         while len(body) <= size and (chunk := await request.content.readany()):
             body += chunk
     return len(body) > size
-
-
-def _parse(action: Action, body: bytes) -> BaseModel:
-    value = read_json(body or b"{}")
-    if action.request is Events:
-        return Events.model_construct(events_of(value, len(body)))
-    return validated(action.request, value)
 
 
 def errors_as_json(no_route: Callable[[str, web.HTTPClientError], RecalldError], *, detail: bool = False) -> Middleware:

@@ -10,7 +10,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from recalld import __version__
-from recalld.client import Client, layout, tool_calls
+from recalld.client import Client, tool_calls
 from recalld.client.tool_calls import ToolJson
 from recalld.errors import SetupError
 from recalld.serve.tool_schemas import INSTRUCTIONS
@@ -18,21 +18,17 @@ from recalld.serve.tool_schemas import INSTRUCTIONS
 _LIST_SECONDS = 2
 
 
-class _Bridge:
-    def __init__(self, client: Client, cwd: str) -> None:
-        self._client = client
-        self._cwd = cwd
+async def _list_tools(_context: object, _params: object) -> types.ListToolsResult:
+    reply = await asyncio.to_thread(tool_calls.list_tools, Client(), _LIST_SECONDS)
+    listed = reply["tools"] if reply["ok"] else await asyncio.to_thread(_listed_without_daemon)
+    return types.ListToolsResult(tools=[_tool_of(listing) for listing in listed])
 
-    async def list_tools(self, _context: object, _params: object) -> types.ListToolsResult:
-        reply = await asyncio.to_thread(tool_calls.list_tools, self._client, _LIST_SECONDS)
-        listed = reply["tools"] if reply["ok"] else await asyncio.to_thread(_listed_without_daemon)
-        return types.ListToolsResult(tools=[_tool_of(listing) for listing in listed])
 
-    async def call_tool(self, _context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
-        call = partial(tool_calls.call_tool, self._client, params.name, params.arguments or {}, self._cwd)
-        reply = await asyncio.wrap_future(tool_calls.in_background(call))
-        text = types.TextContent(type="text", text=json.dumps(reply, ensure_ascii=False))
-        return types.CallToolResult(content=[text], is_error=not reply["ok"])
+async def _call_tool(cwd: Path, _context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+    call = partial(tool_calls.call_tool, Client(), params.name, params.arguments or {}, str(cwd))
+    reply = await asyncio.wrap_future(tool_calls.in_background(call))
+    text = types.TextContent(type="text", text=json.dumps(reply, ensure_ascii=False))
+    return types.CallToolResult(content=[text], is_error=not reply["ok"])
 
 
 def _listed_without_daemon() -> list[ToolJson]:
@@ -42,7 +38,7 @@ def _listed_without_daemon() -> list[ToolJson]:
     from recalld.config.settings import Settings
 
     try:
-        settings = load_settings(Path(layout.config_file())).settings
+        settings = load_settings().settings
     except SetupError:
         settings = Settings()
     return [listing.model_dump() for listing in listings(settings)]
@@ -52,23 +48,14 @@ def _tool_of(listing: ToolJson) -> types.Tool:
     hints = types.ToolAnnotations(
         read_only_hint=listing["read_only"], destructive_hint=listing["destructive"], open_world_hint=False
     )
-    return types.Tool(
-        name=listing["name"],
-        description=listing["description"],
-        input_schema=listing["input_schema"],
-        annotations=hints,
-    )
+    return types.Tool(**{key: listing[key] for key in ("name", "description", "input_schema")}, annotations=hints)
 
 
 async def serve(cwd: Path) -> None:
     """Until the harness closes standard input. `cwd` names the project."""
-    bridge = _Bridge(Client(), str(cwd))
+    call = partial(_call_tool, cwd)
     server = Server(
-        "recalld",
-        version=__version__,
-        instructions=INSTRUCTIONS,
-        on_list_tools=bridge.list_tools,
-        on_call_tool=bridge.call_tool,
+        "recalld", version=__version__, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call
     )
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

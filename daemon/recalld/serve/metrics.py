@@ -15,26 +15,25 @@ from recalld.actions.status import Status, status
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
-class Metrics:
-    """The /metrics route, and the timing of the other routes."""
-
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._registry = CollectorRegistry()
-        self._seconds = Histogram("recalld_request_seconds", "Time to answer", ["route"], registry=self._registry)
-        ProcessCollector(registry=self._registry)
+def measure(app: web.Application, services: Services) -> None:
+    """Add the /metrics route, and time every route."""
+    registry = CollectorRegistry()
+    seconds = Histogram("recalld_request_seconds", "Time to answer", ["route"], registry=registry)
+    ProcessCollector(registry=registry)
 
     @web.middleware
-    async def timing(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def timing(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not (known := request.match_info.route.resource):  # Labels must stay few.
             return await handler(request)
-        with self._seconds.labels(known.canonical).time():
+        with seconds.labels(known.canonical).time():
             return await handler(request)
 
-    async def serve(self, _request: web.Request) -> web.Response:
-        current = _Snapshot(await status(self._services, Request()))
-        body = generate_latest(current) + generate_latest(self._registry)
+    async def serve(_request: web.Request) -> web.Response:
+        body = generate_latest(_Snapshot(await status(services, Request()))) + generate_latest(registry)
         return web.Response(body=body, headers={"Content-Type": _CONTENT_TYPE})
+
+    app.middlewares.append(timing)
+    app.router.add_get("/metrics", serve)
 
 
 class _Snapshot(Collector):

@@ -9,8 +9,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter
 from pydantic.json_schema import JsonSchemaMode
 
 from recalld import __version__
-from recalld.actions.base import Action
-from recalld.actions.catalogue import all_actions
+from recalld.actions.base import Action, all_actions
 from recalld.actions.tools import Schema
 
 

@@ -1,4 +1,4 @@
-"""What a model is told about memory. Run as a module, it prints the dsh plugin's tools.json."""
+"""What an agent is told about memory. Run as a module, it prints the dsh plugin's tools.json."""
 
 import json
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator
 
-from recalld.actions.catalogue import all_actions
+from recalld.actions.base import all_actions
 from tests.support.daemon import Daemon
 from tests.support.http import head, reply_on
 

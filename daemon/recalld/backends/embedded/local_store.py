@@ -76,6 +76,10 @@ class LocalStore:
     def reset_consolidation(self, projects: Collection[int]) -> None:
         self._db.execute(f"DELETE FROM consolidations WHERE project {AMONG}", (json.dumps(list(projects)),))
 
+    def delete_project(self, project: Project) -> None:
+        self.reset_consolidation([project.id])
+        table.delete_project(self._db, project)
+
     def mask(self, texts: Mapping[int, str]) -> None:
         """Give these memories their masked texts, and mask all other text. A trigger removes their claims."""
         update = "UPDATE memories SET text = ?1, form = iif(?1 = ?2, 'filler', form) WHERE id = ?3"

@@ -1,1 +1,1 @@
-"""Each module here has a Typer named `app`. All are imported for every command, so heavy imports stay in functions."""
+"""Each module here adds commands to `app`. All are imported for every command, so heavy imports stay in functions."""

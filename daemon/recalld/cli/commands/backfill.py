@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, call
 from recalld.errors import Invalid
 from recalld.paths import harness_folder
@@ -17,7 +18,6 @@ from recalld.paths import harness_folder
 if TYPE_CHECKING:
     from recalld.harnesses.history.records import Damage
 
-app = typer.Typer()
 
 _BATCH_SECONDS = 600
 _LISTED = 20
@@ -137,7 +137,6 @@ def _show(report: dict[str, Any]) -> None:
             output.say(f"Left out {messages[fate]} {meaning}.")
     if damaged := report["damaged_lines"]:
         output.say(f"Skipped {sum(damaged.values())} damaged line(s) in {len(damaged)} file(s):", "yellow")
-        for file, count in list(damaged.items())[:_LISTED]:
-            output.say(f"  {count} in {file}")
+        output.lines(f"  {count} in {file}" for file, count in list(damaged.items())[:_LISTED])
     for file, cause in report["unreadable"].items():
         output.say(f"Could not read {file}: {cause}.", "red")

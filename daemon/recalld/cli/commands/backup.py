@@ -9,12 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, DoNotAsk, JsonFlag, ask
 from recalld.client import layout
 from recalld.errors import Invalid
 
-app = Commands()
 backup = app.group("backup", "Copies of the database and the notes.")
 
 

@@ -7,12 +7,11 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, JsonReply, call, standard_input
 from recalld.client import Unavailable, layout
 
-app = typer.Typer()
-config = typer.Typer()
-app.add_typer(config, name="config")
+config = app.group("config", runs_alone=True)
 
 KeyArgument = Annotated[str, typer.Argument(help="Such as context.max_matches, or projects.LABEL.enabled.")]
 _EFFECTS = {
@@ -22,14 +21,14 @@ _EFFECTS = {
 }
 
 
-@config.callback(invoke_without_command=True)
+@config.callback()
 def show(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Show each setting and where its value comes from."""
     from recalld.config.loading import load_settings
 
     if context.invoked_subcommand:
         return
-    loaded = load_settings(Path(layout.config_file()))
+    loaded = load_settings()
     origins = {key: origin for key, _value, origin in loaded.values()}
     values = loaded.settings.model_dump(mode="json")
     output.exit_if_json(as_json, {"ok": True, "file": str(loaded.file), "settings": values, "origins": origins})

@@ -6,11 +6,9 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
-from recalld.client import layout
+from recalld.cli.groups import app
 from recalld.paths import expanded
 
-app = Commands()
 models = app.group("model", "The models that search runs.")
 
 
@@ -38,7 +36,7 @@ def install_model(
     from recalld.search import cache
     from recalld.search.models import ENCODERS, RERANKER
 
-    model = RERANKER if reranker else ENCODERS[load_settings(Path(layout.config_file())).settings.semantic.model]
+    model = RERANKER if reranker else ENCODERS[load_settings().settings.semantic.model]
     with Progress(*Progress.get_default_columns(), DownloadColumn(), transient=True) as progress:
         bar = progress.add_task(model.repository, total=None)
         folder = asyncio.run(

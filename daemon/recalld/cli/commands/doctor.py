@@ -5,9 +5,8 @@ from dataclasses import asdict
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag
-
-app = typer.Typer()
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 

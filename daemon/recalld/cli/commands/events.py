@@ -8,11 +8,11 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, ask
 from recalld.client import Client, limits
 from recalld.errors import Invalid, SetupError, Unreadable
 
-app = typer.Typer()
 _NEXT_VALUE = re.compile(r"\S")
 
 
@@ -57,12 +57,12 @@ def refusals(
     reply = ask("refusals", {"dismiss": dismiss, "limit": limit}, as_json)
     if dismiss:
         output.say(f"Dismissed {reply['dismissed']}.")
+    elif not reply["refusals"]:
+        output.say("Nothing was refused.")
     else:
         for refusal in reply["refusals"]:
             output.say(f"{refusal['time'][:19]}  {refusal['channel']}  {refusal['reason']}")
             output.say(f"{limits.shorten(refusal['payload'], 300)}\n", "dim")
-        if not reply["refusals"]:
-            output.say("Nothing was refused.")
 
 
 def _values(name: str, content: bytes) -> Iterator[Any]:

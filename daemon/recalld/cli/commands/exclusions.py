@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag
 from recalld.client import exclusions, ignore_list, layout
 from recalld.client.exclusions import Exclusions
@@ -17,7 +17,6 @@ from recalld.durable import replacing
 from recalld.errors import Invalid, NotFound, SetupError
 from recalld.paths import expanded
 
-app = Commands()
 ignore = app.group("ignore", "Folders in which nothing is captured.")
 
 _BYTE_ORDER_MARK = "\ufeff"

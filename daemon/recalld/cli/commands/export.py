@@ -5,24 +5,20 @@ import shutil
 import sys
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any
+from typing import IO, Annotated, Any
 
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, call
 from recalld.client import limits
 from recalld.durable import replacing
 from recalld.errors import Invalid, SetupError
 from recalld.paths import expanded
-
-if TYPE_CHECKING:
-    from recalld.export.files import Fault
-
-app = typer.Typer()
 
 _BATCH_SECONDS = 3600
 _BATCH_BYTES = limits.MIB // 4
@@ -52,9 +48,8 @@ def export(
             kinds.update(line.split('"', 4)[3] for line in reply["lines"])
             progress.update(task, description=f"Exporting: {kinds.total():,} lines")
     del kinds["recalld-export"], kinds["end"]
-    if as_json and str(file) != "-":
-        output.as_json({"ok": True, "file": str(file), "lines": kinds})
-    elif str(file) != "-":
+    if str(file) != "-":
+        output.exit_if_json(as_json, {"ok": True, "file": str(file), "lines": kinds})
         output.say(f"Wrote {file}. Lines: {_listed(kinds)}.")
 
 
@@ -117,7 +112,7 @@ def _batches(source: IO[bytes]) -> Iterator[dict[str, Any]]:
     yield {"header": header, "lines": lines, "last": True}
 
 
-def _damaged(faults: list["Fault"]) -> Invalid:
+def _damaged(faults: Sequence[object]) -> Invalid:
     listed = [*map(str, faults[:_FAULTS_LISTED])]
     if more := len(faults) - len(listed):
         listed.append(f"{more:,} more lines are damaged.")
@@ -129,8 +124,7 @@ def _show(report: dict[str, Any]) -> None:
     for outcome, wording in _OUTCOMES.items():
         if report.get(outcome) or outcome == "new":
             output.say(wording.format(_listed(report[outcome])))
-    for old, new in report["labels"].items():
-        output.say(f"The project {old!r} is {new!r} here.")
+    output.lines(f"The project {old!r} is {new!r} here." for old, new in report["labels"].items())
     for label, lines in report.get("read_only", {}).items():
         output.say(f"Left out {lines:,} line(s) of {label!r}, whose settings allow no writes.", "red")
     if damaged := report["damaged"]:
@@ -150,17 +144,12 @@ def _file_errors(verb: str, file: Path) -> Iterator[None]:
         raise SetupError(f"{file} cannot be {verb}: {error.strerror}.", code="file_error") from None
 
 
-@contextmanager
-def _replacing(file: Path) -> Iterator[IO[bytes]]:
+def _replacing(file: Path) -> AbstractContextManager[IO[bytes]]:
     """A regular file appears whole or not at all, and only its owner can read it."""
     if str(file) == "-":
-        yield sys.stdout.buffer
-    elif (file := expanded(file)).exists() and not file.is_file():
-        with file.open("wb") as device:
-            yield device
-    else:
-        with replacing(file) as written:
-            yield written
+        return nullcontext(sys.stdout.buffer)
+    file = expanded(file)
+    return file.open("wb") if file.exists() and not file.is_file() else replacing(file)
 
 
 @contextmanager

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, DoNotAsk, JsonFlag, JsonReply, LimitOption, ask, call, standard_input
 from recalld.client import limits
 from recalld.errors import Invalid
-
-app = typer.Typer()
 
 _KINDS = {
     "memories": "Memories",
@@ -59,7 +58,7 @@ def _show(preview: JsonReply) -> None:
         if count or kind == "memories":
             output.say(f"{heading}: {count}", "bold")
         for item in items:
-            text = limits.shorten(" ".join(item["text"].split()), 200)
+            text = limits.shorten(output.one_line(item["text"]), 200)
             output.say(f"  {item['place'] or '(global)'}  {(item['time'] or '')[:10]}  {text}")
         if count > len(items):
             output.say(f"  and {count - len(items)} more; raise --limit to see them", "dim")

@@ -1,24 +1,17 @@
 """Point recalld at the Hindsight banks that another client already uses."""
 
 import json
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 
-app = typer.Typer()
-hindsight = typer.Typer(help="Use a Hindsight server as the back end.", no_args_is_help=True)
-app.add_typer(hindsight, name="hindsight")
+hindsight = app.group("hindsight", "Use a Hindsight server as the back end.")
 
-
-class ClientChoice(StrEnum):
-    """A Hindsight client whose settings can be adopted."""
-
-    OMP = "omp"
-    PLUGIN = "dsh-hindsight-memory"
+ClientChoice = Literal["omp", "dsh-hindsight-memory"]
 
 
 @hindsight.command()

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, Confirm, InProject, InTier, JsonFlag, JsonReply, LimitOption, ask
 
-app = Commands()
 hygiene = app.group("hygiene", "Inspect and tidy memory, and put right single facts.")
 
 MemoryId = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, as `recalld recall` shows it.")]
@@ -131,13 +130,10 @@ def _likeness(item: JsonReply) -> str:
 def _audit(reply: JsonReply) -> None:
     for name, listed in reply.items():
         if isinstance(listed, dict):
-            output.say(
-                f"{name.replace('_', ' ').capitalize()}: {listed['count']}", "bold" if listed["count"] else "dim"
-            )
-            for item in listed["items"]:
-                output.say(f"  {item['id']}  {' '.join(item['text'].split())}")
-    for finding in reply["notes"]:
-        output.say(f"Notes: {finding['message']} {finding['remedy']}")
+            heading = name.replace("_", " ").capitalize()
+            output.say(f"{heading}: {listed['count']}", "bold" if listed["count"] else "dim")
+            output.lines(f"  {item['id']}  {output.one_line(item['text'])}" for item in listed["items"])
+    output.lines(f"Notes: {finding['message']} {finding['remedy']}" for finding in reply["notes"])
 
 
 def _fact(reply: JsonReply) -> None:
@@ -149,8 +145,7 @@ def _fact(reply: JsonReply) -> None:
     for name, heading in _RESTATEMENTS.items():
         if reply[name]:
             output.say(heading, "bold")
-        for item in reply[name]:
-            output.say(f"  {item['id']}  {item['handling']}  {' '.join(item['text'].split())}")
+        output.lines(f"  {item['id']}  {item['handling']}  {output.one_line(item['text'])}" for item in reply[name])
     for note in reply["still_noted"]:
         output.say(
             f"A note still says it, and is given until you edit it: {note['file']}:{note['line']}  {note['text']}"
@@ -161,12 +156,10 @@ def _run(run: JsonReply) -> None:
     state = "undone" if run["undone"] else "done" if run["finished"] else "not finished"
     output.say(f"Run {run['id']} of {run['started'][:16].replace('T', ' ')}: {state}", "bold")
     output.say(f"Backup: {run['backup'] or 'none'}")
-    if rows := [
-        (
-            tier["project"] or "(global)",
-            *(tier[name] for name in ("pruned", "observations", "refreshed")),
-            ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in tier["audit"].items()),
-        )
-        for tier in run["tiers"]
-    ]:
-        output.table(("Project", "Pruned", "Observations", "Refreshed", "Audit"), rows)
+    if run["tiers"]:
+        output.table(("Project", "Pruned", "Observations", "Refreshed", "Audit"), map(_tier_row, run["tiers"]))
+
+
+def _tier_row(tier: JsonReply) -> list[object]:
+    audit = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in tier["audit"].items())
+    return [tier["project"] or "(global)", tier["pruned"], tier["observations"], tier["refreshed"], audit]

@@ -5,9 +5,8 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.errors import Invalid
-
-app = typer.Typer()
 
 TargetName = Annotated[
     str, typer.Argument(metavar="TARGET", help="systemd, launchd, dsh, claude-code, codex, hermes or omp.")
@@ -27,8 +26,7 @@ def install(
 
     if timer and name != Systemd.name:
         raise Invalid("--timer goes with `recalld install systemd` only.")
-    for line in steps.install(Systemd(timer=True) if timer else targets.named(name), dry_run=dry_run):
-        output.say(line)
+    output.lines(steps.install(Systemd(timer=True) if timer else targets.named(name), dry_run=dry_run))
 
 
 @app.command()
@@ -36,5 +34,4 @@ def uninstall(name: TargetName, dry_run: DryRun = False) -> None:
     """Remove what `install` added. Memories stay."""
     from recalld.harnesses.install import steps, targets
 
-    for line in steps.uninstall(targets.named(name), dry_run=dry_run):
-        output.say(line)
+    output.lines(steps.uninstall(targets.named(name), dry_run=dry_run))

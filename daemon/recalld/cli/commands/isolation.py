@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, JsonFlag, call, where
 from recalld.errors import Invalid
 from recalld.paths import expanded
 
-app = typer.Typer()
 ProjectArgument = Annotated[str, typer.Argument(help="A project's folder, or its label.")]
 
 

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, JsonFlag, JsonReply, ask, where
 
-app = Commands()
 kb = app.group("kb", "Search the files of a workspace.")
 
 WorkspaceOption = Annotated[Path | None, typer.Option("--cwd", help="The workspace, instead of this folder.")]
@@ -58,10 +57,9 @@ def stats(
         _say_extent(reply)
     else:
         output.say(f"{reply['workspace']} has no index yet.")
-    if reply["indexed"]:
-        output.table(["Indexed", "Passages"], [(file["path"], file["passages"]) for file in reply["indexed"]])
-    if reply["skipped"]:
-        output.table(["Skipped", "Reason"], [(file["path"], file["reason"]) for file in reply["skipped"]])
+    for kind, detail in (("indexed", "passages"), ("skipped", "reason")):
+        if rows := [(file["path"], file[detail]) for file in reply[kind]]:
+            output.table([kind.capitalize(), detail.capitalize()], rows)
     if reply["truncated"]:
         output.say("There are more. Raise --limit to see them.", "dim")
     _say_changes(reply)
@@ -78,5 +76,4 @@ def _say_changes(reply: JsonReply) -> None:
             shown = files["paths"][:10]
             more = f" and {files['count'] - len(shown)} more" if files["count"] > len(shown) else ""
             output.say(f"{kind.capitalize()}: {', '.join(shown)}{more}", "dim")
-    for notice in reply.get("notices", []):
-        output.say(notice, "yellow")
+    output.lines(reply.get("notices", []), "yellow")

@@ -2,12 +2,9 @@
 
 from pathlib import Path
 
-import typer
-
+from recalld.cli.groups import app
 from recalld.cli.options import Cwd
 from recalld.paths import expanded
-
-app = typer.Typer()
 
 
 @app.command()

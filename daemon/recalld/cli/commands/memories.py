@@ -6,10 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import InProject, InTier, JsonReply, LimitOption, ScopeChoice, call, standard_input
-
-app = Commands()
 
 _SCOPE_HELP = "`project` reads this project and the global tier; `project_only` and `global` read one of them."
 _BUDGET_HELP = "`low` searches by keywords, `mid` by meaning too, and `high` also reranks."

@@ -9,21 +9,19 @@ from typing import Annotated, Any
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import Cwd, InProject, InTier, JsonFlag, ProjectLabel, ScopeChoice, TierChoice, ask, where
 from recalld.errors import Invalid, SetupError
 from recalld.paths import expanded
 
-app = typer.Typer()
-notes = Commands()
-app.add_typer(notes, name="notes")
+notes = app.group("notes", runs_alone=True)
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", "--confirm", help="Change the note even if a person wrote it.")]
 OptionalKey = Annotated[str | None, typer.Argument()]
 _WHOLE = 2**31
 
 
-@notes.callback(invoke_without_command=True)
+@notes.callback()
 def overview(options: InProject, tier: TierChoice | None = None) -> None:
     """Notes that people can edit. With no command, list those that apply here."""
     if not (command := options.context.invoked_subcommand):
@@ -133,7 +131,5 @@ def _line(note: dict[str, Any]) -> str:
 
 
 def _report(reply: dict[str, Any], lines: list[str]) -> None:
-    for line in lines:
-        output.say(line)
-    for warning in reply.get("warnings", []):
-        output.say(warning, "yellow")
+    output.lines(lines)
+    output.lines(reply.get("warnings", []), "yellow")

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import Confirm, InProject, InTier, LimitOption
 
-app = Commands()
 operations = app.group("operations", "See and steer background work.")
 
 AllProjects = Annotated[bool, typer.Option("--all", help="In every project.")]

@@ -5,33 +5,27 @@ import sys
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, DoNotAsk, JsonFlag, JsonReply, ask
 
-app = typer.Typer()
-projects = typer.Typer(help="List, rename and merge projects.")
-app.add_typer(projects, name="projects")
+projects = app.group("projects", "List, rename and merge projects.", runs_alone=True)
 
 
-@projects.callback(invoke_without_command=True)
+@projects.callback()
 @projects.command("list")
 def list_projects(context: typer.Context, as_json: JsonFlag = False) -> None:
     """Show the projects, the most recent first."""
     if context.invoked_subcommand:
         return
-    rows = [
-        (
-            one["label"],
-            "?" if one["memories"] is None else one["memories"],
-            one["sessions"],
-            (one["last_event"] or "")[:10],
-            "\n".join(one["folders"]),
-        )
-        for one in ask("projects", None, as_json)["projects"]
-    ]
-    if rows:
-        output.table(("Project", "Memories", "Sessions", "Last used", "Folders"), rows)
+    if listed := ask("projects", None, as_json)["projects"]:
+        output.table(("Project", "Memories", "Sessions", "Last used", "Folders"), map(_row, listed))
     else:
         output.say("There is no project yet.")
+
+
+def _row(one: JsonReply) -> list[object]:
+    memories = "?" if one["memories"] is None else one["memories"]
+    return [one["label"], memories, one["sessions"], (one["last_event"] or "")[:10], "\n".join(one["folders"])]
 
 
 @projects.command()
@@ -41,12 +35,7 @@ def rename(project: str, label: str, as_json: JsonFlag = False) -> None:
 
 
 @projects.command()
-def merge(
-    project: str,
-    into: str,
-    yes: DoNotAsk = False,
-    as_json: JsonFlag = False,
-) -> None:
+def merge(project: str, into: str, yes: DoNotAsk = False, as_json: JsonFlag = False) -> None:
     """Move all of the first project into the second. A backup is made before."""
     if not yes and not as_json and sys.stdin.isatty():
         yes = typer.confirm(f"Only a restore undoes this. Merge {project} into {into}?", abort=True)

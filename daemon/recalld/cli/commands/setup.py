@@ -10,9 +10,8 @@ import typer
 
 from recalld.cli import output
 from recalld.cli.commands.install import DryRun
+from recalld.cli.groups import app
 from recalld.client import Client, ClientError
-
-app = typer.Typer()
 
 _START_SECONDS = 30
 

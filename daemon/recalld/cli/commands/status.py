@@ -13,10 +13,9 @@ from rich.panel import Panel
 from rich.table import Table
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, JsonReply, call
 from recalld.client import ClientError
-
-app = typer.Typer()
 
 _WATCH_SECONDS = 2
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, Confirm, InProject, InTier, JsonReply, ScopeChoice
 
-app = Commands()
 models = app.group("mental-models", "Standing summaries that every session is given.")
 pages = app.group("pages", "Pages that are generated from memory.")
 initiative = app.group("initiative", "Work that spans sessions.")
@@ -103,8 +102,7 @@ def _folder(folder: JsonReply, indent: str) -> None:
     for inner in folder["folders"]:
         output.say(f"{indent}{inner['name']}/", "bold")
         _folder(inner, f"{indent}  ")
-    for page in folder["pages"]:
-        output.say(f"{indent}{page['name']}  {page['id']}  {_freshness(page)}")
+    output.lines(f"{indent}{page['name']}  {page['id']}  {_freshness(page)}" for page in folder["pages"])
 
 
 def _freshness(summary: JsonReply) -> str:

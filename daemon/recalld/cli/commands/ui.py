@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
+from recalld.cli.groups import app
 from recalld.cli.options import Cwd, ProjectLabel, call, where
-
-app = typer.Typer()
 
 
 @app.command()

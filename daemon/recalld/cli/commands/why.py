@@ -6,10 +6,8 @@ from typing import Annotated
 import typer
 
 from recalld.cli import output
-from recalld.cli.groups import Commands
+from recalld.cli.groups import app
 from recalld.cli.options import InProject, JsonReply, ask
-
-app = Commands()
 
 _OUTCOMES = {
     "nothing_relevant": "No match was given: none was both relevant and new to the session.",
@@ -39,7 +37,7 @@ def _show(injection: JsonReply) -> None:
     time = datetime.fromisoformat(injection["time"])
     facts = [f"{time:%Y-%m-%d %H:%M:%S}", injection["project"] or "global", injection["session"]]
     output.say("  ".join([*facts, f"{injection['milliseconds']} ms"]), "dim")
-    output.say(f"> {_one_line(injection['prompt'] or '(the prompt was not kept)')}", "bold")
+    output.say(f"> {output.one_line(injection['prompt'] or '(the prompt was not kept)')}", "bold")
     if "matches" not in injection["missing"] and injection["outcome"] in _OUTCOMES:
         output.say(f"  {_OUTCOMES[injection['outcome']]}")
     if injection["missing"]:
@@ -47,7 +45,7 @@ def _show(injection: JsonReply) -> None:
     for candidate in injection["candidates"]:
         _show_candidate(candidate)
     for line in injection["standing"]:
-        output.say(f"  standing: {_one_line(line)}", "green")
+        output.say(f"  standing: {output.one_line(line)}", "green")
     if injection["withdrawn"]:
         output.say(f"  Standing lines withdrawn: {injection['withdrawn']}.")
     output.say("")
@@ -56,10 +54,6 @@ def _show(injection: JsonReply) -> None:
 def _show_candidate(candidate: JsonReply) -> None:
     memory, given = candidate["memory"], candidate["verdict"] == "injected"
     verdict = "given" if given else f"held back, {candidate['verdict'].replace('_', ' ')}"
-    output.say(f"  {verdict}: {_one_line(memory['text'])}", "green" if given else "")
+    output.say(f"  {verdict}: {output.one_line(memory['text'])}", "green" if given else "")
     scores = f"relevance {candidate['relevance']:.2f}, score {memory['score']:.2f}"
     output.say(f"    {scores}, {memory['time'][:10]}, {memory['tier']}, {memory['id']}", "dim")
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

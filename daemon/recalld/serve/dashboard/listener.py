@@ -11,7 +11,7 @@ from urllib.parse import quote_plus
 import structlog
 from aiohttp import web
 
-from recalld.actions.catalogue import all_actions
+from recalld.actions.base import all_actions
 from recalld.actions.services import Services
 from recalld.errors import RecalldError
 from recalld.serve import http

@@ -33,7 +33,7 @@ class Listener:
             port = self._settings.now.compat.port
             if listener := self._open(port):
                 with listener:
-                    async with http.serving(application(services, self._turned_away), listener):
+                    async with http.serving(application(services, self._note_refusal), listener):
                         log.info("compat_listening", port=port)
                         while self._settings.now.compat.port == port:  # noqa: ASYNC110 (a reload sends no signal)
                             await asyncio.sleep(_LOOK_SECONDS)
@@ -51,7 +51,7 @@ class Listener:
             ]
         return []
 
-    def _turned_away(self) -> None:
+    def _note_refusal(self) -> None:
         self._notice_ends = time.monotonic() + _NOTICE_SECONDS
 
     def _open(self, port: int | None) -> socket.socket | None:

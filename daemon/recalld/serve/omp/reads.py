@@ -35,15 +35,14 @@ class QueryBody(BaseModel):
             raise ValueError("a filter by tags other than `project:<label>` is not offered by recalld")
         return self
 
-    @property
-    def scope(self) -> Scope:
-        """The global tier is what Hindsight would hold without tags."""
-        return "project_only" if self.tags and self.tags_match not in (None, "any", "all") else "project"
-
-    @property
-    def effort(self) -> Budget:
-        """Hindsight's `low` still searches by meaning, and recalld's would not."""
-        return "high" if self.budget == "high" else "mid"
+    def request(self, bank: Bank) -> recalling.QueryRequest:
+        # The global tier is what Hindsight would hold without tags.
+        scope: Scope = "project_only" if self.tags and self.tags_match not in (None, "any", "all") else "project"
+        # Hindsight's `low` still searches by meaning, and recalld's would not.
+        budget: Budget = "high" if self.budget == "high" else "mid"
+        return recalling.QueryRequest(
+            project=bank.where(self.tags).project, query=self.query, scope=scope, budget=budget
+        )
 
 
 class RecallBody(QueryBody):
@@ -55,33 +54,21 @@ class RecallBody(QueryBody):
 
 
 async def recall(bank: Bank, body: RecallBody) -> dict[str, Any]:
-    where = bank.where(body.tags)
+    asked = dict(body.request(bank), as_of=body.query_timestamp, types=body.types)
     if body.max_tokens == 0:
         return {"results": []}
-    request = recalling.RecallRequest(
-        project=where.project,
-        query=body.query,
-        scope=body.scope,
-        limit=_MOST_RESULTS,
-        budget=body.effort,
-        types=body.types,
-        max_tokens=body.max_tokens or _USUAL_TOKENS,
-        as_of=body.query_timestamp,
-    )
+    request = recalling.RecallRequest(**asked, limit=_MOST_RESULTS, max_tokens=body.max_tokens or _USUAL_TOKENS)
     found = await recalling.recall(bank.services, request)
     # omp shows the text alone.
     shown = [one.model_copy(update={"text": f"(earlier) {one.text}"}) if one.earlier else one for one in found.memories]
-    return {"results": [_result(one, where.project) | {"scores": {"final": one.score}} for one in shown]}
+    return {"results": [_result(one, request.project) | {"scores": {"final": one.score}} for one in shown]}
 
 
 async def reflect(bank: Bank, body: QueryBody) -> dict[str, Any]:
-    label = bank.where(body.tags).project
-    request = recalling.QueryRequest(project=label, query=body.query, scope=body.scope, budget=body.effort)
+    request = body.request(bank)
     found = await recalling.reflect(bank.services, request)
-    return {
-        "text": inert(found.answer),
-        "based_on": {"memories": [_result(source, label) for source in found.sources]},
-    }
+    sources = [_result(source, request.project) for source in found.sources]
+    return {"text": inert(found.answer), "based_on": {"memories": sources}}
 
 
 def _result(memory: Memory, label: str | None) -> dict[str, Any]:

@@ -28,7 +28,6 @@ from recalld.memory import transcript
 from recalld.memory.fields import OptionalName, Time, now
 from recalld.memory.transcript import TranscriptPart
 from recalld.memory.types import Project
-from recalld.serve.omp import forks
 from recalld.serve.omp.banks import Bank
 from recalld.store import counters, tombstones
 from recalld.store.database import Connection
@@ -40,6 +39,11 @@ _VECTOR_SECONDS = 5
 # In `last-turn` mode a document is named after its session, with the time in milliseconds.
 _EPOCH_SUFFIX = re.compile(r"(?<=.)-\d{13}$")
 _TIME: TypeAdapter[datetime] = TypeAdapter(Time)
+_RELATIVES = (
+    "SELECT id FROM sessions WHERE harness = ? AND name != ? "
+    "AND EXISTS (SELECT 1 FROM seen_events WHERE session = sessions.id AND event = ?)"
+)
+_SEEN = "SELECT 1 FROM seen_events WHERE session = ? AND event = ?"
 
 
 def _written_or_unset(value: object) -> object:
@@ -105,7 +109,7 @@ async def retain(bank: Bank, body: RetainBody) -> dict[str, Any]:
     items = [await _with_project(bank, item, body.document_tags or ()) for item in body.items]
     intake = await asyncio.to_thread(_sort_out, Gate(services.db), items, body.operation_id)
     for events in intake.timed_transcripts:
-        intake.events += await services.db.read(forks.without_inherited, events)
+        intake.events += await services.db.read(_without_inherited, events)
     for start in range(0, len(intake.events), GROUP_EVENTS):
         await services.journal.append(intake.events[start : start + GROUP_EVENTS])
     if intake.facts or intake.skipped:
@@ -175,6 +179,12 @@ def _events(
     if turn:
         yield Event(type="turn/end", id=f"{turn}-end", turn=turn, **common)
         yield Event(type="session/end", **common)  # The client has done the batching already.
+
+
+def _without_inherited(db: Connection, events: Sequence[Event]) -> list[Event]:
+    """A fork of a session has a new id, and begins with the old one's messages. Their times give them the same ids."""
+    relatives = [row[0] for one in events[:1] for row in db.execute(_RELATIVES, (one.harness, one.session, one.id))]
+    return [event for event in events if not any(db.execute(_SEEN, (one, event.id)).fetchone() for one in relatives)]
 
 
 def _local(said: TranscriptPart, began: datetime | None) -> datetime | None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
+from aiohttp.typedefs import Handler
 from pydantic import BaseModel
 
 from recalld.actions.services import Services
@@ -45,12 +45,23 @@ _ROUTES: list[tuple[str, str, RouteHandler, type[BaseModel] | None]] = [
 ]
 
 
-def application(services: Services, turned_away: Callable[[], None]) -> web.Application:
-    """`turned_away` is called for each request without the right token."""
+def application(services: Services, on_refusal: Callable[[], None]) -> web.Application:
+    """`on_refusal` is called for each request without the right token."""
+
+    @web.middleware
+    async def check_token(request: web.Request, handler: Handler) -> web.StreamResponse:
+        token = services.settings.now.compat.token
+        scheme, _, sent = request.headers.get("Authorization", "").partition(" ")
+        offered = sent.strip().encode(errors="replace")
+        matches = token and hmac.compare_digest(offered, token.get_secret_value().encode())
+        if (matches and scheme.lower() == "bearer") or request.path == _HEALTH:
+            return await handler(request)
+        on_refusal()
+        message = "The token is missing or wrong. Send recalld's `compat.token` as the API key."
+        raise RecalldError(message, code="unauthorized", status=401)
+
     errors = http.errors_as_json(_not_offered, detail=True)  # Hindsight's clients show `detail`.
-    app = web.Application(
-        middlewares=[errors, _token_check(services, turned_away)], client_max_size=limits.REQUEST_BYTES
-    )
+    app = web.Application(middlewares=[errors, check_token], client_max_size=limits.REQUEST_BYTES)
     app.router.add_get(_HEALTH, _health)
     for method, path, answer, body in _ROUTES:
         app.router.add_route(method, _BANK + path, partial(_perform, services, answer, body))
@@ -62,29 +73,12 @@ async def _health(_request: web.Request) -> web.Response:
 
 
 async def _perform(
-    services: Services, answer: RouteHandler, model: type[BaseModel] | None, request: web.Request
+    services: Services, answer: RouteHandler, body_type: type[BaseModel] | None, request: web.Request
 ) -> web.Response:
     arguments: dict[str, Any] = dict(request.match_info)
-    if model:
-        arguments["body"] = await http.read_body(request, lambda body: validated(model, read_json(body)))
+    if body_type:
+        arguments["body"] = await http.read_body(request, lambda body: validated(body_type, read_json(body)))
     return web.json_response(await answer(Bank(services, arguments.pop("bank")), **arguments))
-
-
-def _token_check(services: Services, turned_away: Callable[[], None]) -> Middleware:
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        token = services.settings.now.compat.token
-        scheme, _, sent = request.headers.get("Authorization", "").partition(" ")
-        matches = token and hmac.compare_digest(
-            sent.strip().encode(errors="replace"), token.get_secret_value().encode()
-        )
-        if (matches and scheme.lower() == "bearer") or request.path == _HEALTH:
-            return await handler(request)
-        turned_away()
-        message = "The token is missing or wrong. Send recalld's `compat.token` as the API key."
-        raise RecalldError(message, code="unauthorized", status=401)
-
-    return check
 
 
 def _not_offered(route: str, _error: web.HTTPClientError) -> RecalldError:

@@ -18,9 +18,11 @@ const HANDLING = { withheld: t("Withheld"), marked: t("Marked as earlier"), unch
 
 /** `memory` needs an id, a text, a tier and the label of a project. */
 export function memoryRow(memory, onChange, marked = "") {
-  const row = h("button.memory", { type: "button" }, h("span.text", highlighted(memory.text, marked)), about(memory));
-  row.onclick = () => open(memory, onChange);
-  return row;
+  return row(highlighted(memory.text, marked), about(memory), { onclick: () => open(memory, onChange) });
+}
+
+function row(text, below, attributes) {
+  return h("button.memory", { type: "button", ...attributes }, h("span.text", text), below);
 }
 
 function about({ type, tier, project, state, time, harness, speaker }) {
@@ -66,10 +68,8 @@ function address({ id, tier, project }) {
 }
 
 function details({ memory, conversation, sources, history, restorable }, go, outcome) {
-  const neighbour = (other) => {
-    const attributes = { type: "button", "aria-current": other.id === memory.id && "true", onclick: () => go(other) };
-    return h("button.memory", attributes, h("span.text", other.text), about(other));
-  };
+  const neighbour = (other) =>
+    row(other.text, about(other), { "aria-current": other.id === memory.id && "true", onclick: () => go(other) });
   return [
     h("div.subject", h("p.text", memory.text), about(memory)),
     memory.type === "observation"
@@ -84,10 +84,8 @@ function details({ memory, conversation, sources, history, restorable }, go, out
 }
 
 function restatements({ still_said, perhaps_said, still_noted }, memory, go) {
-  const record = (other) => {
-    const attributes = { type: "button", onclick: () => go({ ...other, project: memory.project }) };
-    return h("button.memory", attributes, h("span.text", other.text), meta(badge(HANDLING[other.handling], "warn"), when(other.time)));
-  };
+  const handling = (other) => meta(badge(HANDLING[other.handling], "warn"), when(other.time));
+  const record = (other) => row(other.text, handling(other), { onclick: () => go({ ...other, project: memory.project }) });
   const note = ({ text, file, line }) => [h("p.text", text), meta(h("code", `${file}:${line}`))];
   const section = (title, items, show) => items.length > 0 && [h("h3", title), list(items, show)];
   return [

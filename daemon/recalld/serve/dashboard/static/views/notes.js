@@ -9,10 +9,10 @@ import { word } from "../words.js";
 
 const MOST_CHARS = 300_000;
 
-export async function notes(place, refresh) {
-  const { notes, warnings, more } = await call("notes", { ...place, action: "read", max_chars: MOST_CHARS });
+export async function notes(where, refresh) {
+  const { notes, warnings, more } = await call("notes", { ...where, action: "read", max_chars: MOST_CHARS });
   const change = async (request, done) => {
-    const reply = await call("notes", { ...place, ...request, author: "human", confirm: true });
+    const reply = await call("notes", { ...where, ...request, author: "human", confirm: true });
     toast([done, ...reply.warnings].join(" "));
     await refresh();
   };

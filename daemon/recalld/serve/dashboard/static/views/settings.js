@@ -107,8 +107,8 @@ function tell({ needs_restart }) {
 
 /** A fault can name a setting, an item in it, or its whole section. */
 function blame(rows, faults) {
-  const concerns = (key, place) => `${place}.`.startsWith(`${key}.`) || (place === sectionOf(key) && draft.has(key));
-  for (const [key, element] of rows) element.blame(Object.entries(faults).find(([place]) => concerns(key, place))?.[1]);
+  const concerns = (key, path) => `${path}.`.startsWith(`${key}.`) || (path === sectionOf(key) && draft.has(key));
+  for (const [key, element] of rows) element.blame(Object.entries(faults).find(([path]) => concerns(key, path))?.[1]);
   document.querySelector("[aria-invalid=true]")?.focus();
 }
 

@@ -8,17 +8,17 @@ import { markdown } from "../markdown.js";
 import { badge, button, card, empty, fold, list, meta } from "../widgets.js";
 import { word } from "../words.js";
 
-export async function models(place, refresh) {
-  const act = (action, model) => call("mental-models", { ...place, tier: model.tier, id: model.id, action });
-  const { models } = await act("list", { tier: place.tier });
+export async function models(where, refresh) {
+  const act = (action, model) => call("mental-models", { ...where, tier: model.tier, id: model.id, action });
+  const { models } = await act("list", { tier: where.tier });
   const renew = (model) => button(t("Refresh"), () => act("refresh", model).then(refresh));
   const row = (model) => h("div.inline", summary(model, model.name, () => act("content", model)), renew(model));
   return card(word("models"), list(models, row, t("There are no mental models.")));
 }
 
-export async function pages(place) {
-  const tree = await call("pages", { ...place, action: "list" });
-  const row = ([title, page]) => summary(page, title, () => call("pages", { ...place, action: "read", id: page.id }));
+export async function pages(where) {
+  const tree = await call("pages", { ...where, action: "list" });
+  const row = ([title, page]) => summary(page, title, () => call("pages", { ...where, action: "read", id: page.id }));
   return card(t("Pages"), list(flattened(tree, ""), row, t("There are no pages. `recalld pages create` makes one.")));
 }
 

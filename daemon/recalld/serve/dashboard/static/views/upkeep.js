@@ -25,26 +25,26 @@ const TONES = { done: "good", failed: "bad", running: "warn" };
 
 export function upkeep({ project, part, tier }) {
   part = Object.hasOwn(PARTS, part) ? part : "duplicates";
-  const place = { project, tier: project && tier !== "global" ? "project" : "global" };
+  const where = { project, tier: project && tier !== "global" ? "project" : "global" };
   const tab = ([name, [title]]) =>
     h("a", { id: `part-${name}`, href: link("upkeep", { part: name, tier }), "aria-current": name === part && "page" }, title);
   const onchange = ({ target }) => location.assign(link("upkeep", { part, tier: target.value }));
   const tiers = [...(project ? [["project", project]] : []), ["global", word("global")]];
   return [
     heading(t("Upkeep"), t("One tier at a time: the chosen project's, or the global one.")),
-    h("div.card-head", h("nav", Object.entries(PARTS).map(tab)), select({ id: "tier", "aria-label": t("Tier"), onchange }, tiers, place.tier)),
-    live((refresh) => PARTS[part][1](place, refresh)),
+    h("div.card-head", h("nav", Object.entries(PARTS).map(tab)), select({ id: "tier", "aria-label": t("Tier"), onchange }, tiers, where.tier)),
+    live((refresh) => PARTS[part][1](where, refresh)),
   ];
 }
 
-async function duplicates(place, refresh) {
-  const found = await call("hygiene", { ...place, action: "preview", limit: SHOWN });
+async function duplicates(where, refresh) {
+  const found = await call("hygiene", { ...where, action: "preview", limit: SHOWN });
   const prune = async (ids) => {
-    const { pruned } = await call("hygiene", { ...place, action: "prune", dry_run: false, ids });
+    const { pruned } = await call("hygiene", { ...where, action: "prune", dry_run: false, ids });
     toast(t("Pruned: {count}. They can be restored under Memories.", { count: number(pruned) }));
     await refresh();
   };
-  const side = (item, label) => h("div", label, memoryRow({ ...item, ...place }, refresh));
+  const side = (item, label) => h("div", label, memoryRow({ ...item, ...where }, refresh));
   const likeness = ({ id, same, similarity }) =>
     same
       ? badge(t("The same text"))
@@ -62,19 +62,19 @@ async function duplicates(place, refresh) {
   );
 }
 
-async function audit(place, refresh) {
-  const { notes, ...lists } = await call("hygiene", { ...place, action: "audit", limit: SHOWN });
+async function audit(where, refresh) {
+  const { notes, ...lists } = await call("hygiene", { ...where, action: "audit", limit: SHOWN });
   const section = ([name, { count, items }]) => {
-    const elsewhere = (item) => h("a", { href: link("upkeep", { tier: place.tier, part: NOT_MEMORIES[name] }) }, item.text);
-    const row = name in NOT_MEMORIES ? elsewhere : (item) => memoryRow({ ...item, ...place }, refresh);
+    const elsewhere = (item) => h("a", { href: link("upkeep", { tier: where.tier, part: NOT_MEMORIES[name] }) }, item.text);
+    const row = name in NOT_MEMORIES ? elsewhere : (item) => memoryRow({ ...item, ...where }, refresh);
     return card(word(name), [list(items, row), more(count, items)], badge(number(count)));
   };
   const sections = [...notes.map(finding), ...Object.entries(lists).filter(([, found]) => found.count).map(section)];
   return sections.length ? sections : card(t("Audit"), empty(t("The audit found nothing.")));
 }
 
-async function operations(place, refresh) {
-  const scope = { ...place, all_projects: !place.project };
+async function operations(where, refresh) {
+  const scope = { ...where, all_projects: !where.project };
   const listed = (state) => call("operations", { ...scope, action: "list", state, limit: SHOWN });
   const replies = await Promise.all([listed("failed"), listed("pending"), listed()]); // Trouble comes first, however old.
   const all = new Map(replies.flatMap((reply) => reply.operations).map((work) => [work.id, work]));

@@ -6,7 +6,7 @@ import { when } from "../format.js";
 import { t } from "../i18n.js";
 import { current, remember } from "../route.js";
 import { badge, button, card, form, heading, list, live, meta, select } from "../widgets.js";
-import { signal, word } from "../words.js";
+import { spelled, word } from "../words.js";
 import { memoryRow } from "./memory.js";
 
 const SHOWN = 50;
@@ -95,7 +95,7 @@ function candidate({ memory, relevance, signals, verdict, earlier }, project) {
       meta(
         earlier && badge(t("A later memory appears to replace it"), "warn"),
         h("b", t("Score {score}", { score: memory.score.toFixed(2) })),
-        ...parts.map(([name, part]) => `${signal(name)} ${part > 0 ? "+" : ""}${part.toFixed(2)}`),
+        ...parts.map(([name, part]) => `${spelled(name)} ${part > 0 ? "+" : ""}${part.toFixed(2)}`),
       ),
     ),
   );
