@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from recalld.actions.doctor import _LABEL
 from tests.support.daemon import PROGRAMS
 from tests.support.shared import changed
 
@@ -60,6 +61,15 @@ def test_a_store_that_cannot_retain_fails_the_round_trip_and_keeps_no_trace(alon
     status = alone.status()
     assert (status["healthy"], status["stored"]["messages"], status["harnesses"]) == (True, 0, {})
     assert alone.sql("SELECT label FROM projects") == [("",)]
+
+
+def test_what_an_earlier_round_trip_left_goes_with_the_next(alone):
+    alone.start().call("retain", project=_LABEL, content="From now on, always deploy on Tuesdays.")
+    alone.call("hygiene", project=_LABEL, action="consolidate")
+    assert alone.sql("SELECT 1 FROM consolidations JOIN projects ON id = project WHERE label != ''")
+    alone.call("doctor")
+    assert alone.sql("SELECT label FROM projects") == [("",)]
+    assert not alone.sql("SELECT 1 FROM memories")
 
 
 def test_each_fault_is_found(alone):

@@ -8,9 +8,8 @@ from typing import Annotated, Self, get_args
 from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, Request, action
-from recalld.actions.guards import Limit, Maintenance, given
+from recalld.actions.guards import Limit, Maintenance, Where, given, project_to_read, tier_to_read
 from recalld.actions.services import Services
-from recalld.actions.where import Where, project_to_read, tier_to_read
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.context import injections
 from recalld.errors import StorageError, TryLater

@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, PrivateAttr
 
 from recalld.actions.base import Reply, action
+from recalld.actions.guards import Where
 from recalld.actions.services import Services
-from recalld.actions.where import Where
 from recalld.context import sessions
 from recalld.context.builder import Prompt
 from recalld.context.injections import LoggedPrompt

@@ -7,9 +7,19 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, action
-from recalld.actions.guards import PATIENCE_SECONDS, Maintenance, Prose, confirmed, given, may_keep_text
+from recalld.actions.guards import (
+    PATIENCE_SECONDS,
+    Maintenance,
+    Prose,
+    confirmed,
+    given,
+    may_keep_text,
+    project_to_read,
+    tier_to_read,
+    tier_to_write,
+    undisturbed,
+)
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.capture import outbox
 from recalld.client.limits import shorten
 from recalld.errors import Forbidden, Invalid, RecalldError, TryLater

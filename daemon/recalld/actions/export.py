@@ -11,9 +11,8 @@ from cachetools import TTLCache
 from pydantic import Field
 
 from recalld.actions.base import Reply, Request, action
-from recalld.actions.guards import PATIENCE_SECONDS
+from recalld.actions.guards import PATIENCE_SECONDS, Where, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_write
 from recalld.errors import NotFound, TryLater
 from recalld.export import exporter
 from recalld.export.importer import Carried, Importer

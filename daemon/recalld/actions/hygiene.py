@@ -6,9 +6,8 @@ from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.curation import Curated, CurationRequest, curate
-from recalld.actions.guards import PATIENCE_SECONDS, Limit
+from recalld.actions.guards import PATIENCE_SECONDS, Limit, project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.config.settings import Similarity
 from recalld.errors import Invalid
 from recalld.health import Finding
@@ -21,22 +20,14 @@ from recalld.upkeep.duplicates import Group
 from recalld.upkeep.jobs import CONSOLIDATE
 from recalld.upkeep.pruning import require_listed
 
+_OnTier = Literal["preview", "prune", "consolidate", "scopes", "strategies-preview", "audit"]
+_OnFact = Literal["retract", "restore", "correct", "supersede"]
+
 
 class HygieneRequest(CurationRequest):
     """A request to inspect or tidy a tier, or to put right one fact."""
 
-    action: Literal[
-        "preview",
-        "prune",
-        "consolidate",
-        "scopes",
-        "strategies-preview",
-        "audit",
-        "retract",
-        "restore",
-        "correct",
-        "supersede",
-    ]
+    action: Literal[_OnTier, _OnFact]
     dry_run: bool | None = None
     """`prune` only reports unless this is false."""
     ids: Annotated[list[Name], Field(min_length=1, max_length=1000)] | None = None

@@ -7,8 +7,8 @@ from typing import get_args
 from pydantic import BaseModel
 
 from recalld.actions.base import Reply, Request, action
+from recalld.actions.guards import Where, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_write
 from recalld.errors import Invalid, TryLater
 from recalld.memory.fields import now
 from recalld.memory.types import GLOBAL, Document, MemoryType, Message, Project, Query, Scope
@@ -54,15 +54,14 @@ async def isolation_check(services: Services, request: IsolationRequest) -> Isol
     if a == b:
         raise Invalid(f"Both are the project {a.label!r}. Name two different ones.", code="same_project")
     name = f"isolation probe {uuid.uuid4().hex[:12]}"
-    probes = [_probe(tier, name, word) for tier, word in zip((a, b, GLOBAL), _CODE_WORDS, strict=True)]
+    texts = [f"The code word of {name} is {word}." for word in _CODE_WORDS]
+    probes = list(map(_probe, (a, b, GLOBAL), texts))
     # A caller that hangs up must not leave the probes behind.
     matrix = await asyncio.shield(_probed(services, probes, name, request.keep))
-    texts = [probe.messages[0].text for probe in probes]
     return Isolation(isolated=all(row.as_expected for row in matrix), a=a.label, b=b.label, matrix=matrix, probes=texts)
 
 
-def _probe(tier: Project, name: str, word: str) -> Document:
-    text = f"The code word of {name} is {word}."
+def _probe(tier: Project, text: str) -> Document:
     return Document(f"probe-{uuid.uuid4().hex}", tier, (Message(text, "world", now()),))
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from recalld.actions.base import Reply, Request, Tool, action
+from recalld.actions.guards import Where, project_to_read
 from recalld.actions.services import Services
-from recalld.actions.where import Where, project_to_read
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.kb.reports import Indexed, SearchAnswer, Stats
 from recalld.memory.fields import Folder

@@ -4,10 +4,9 @@ import re
 from typing import Literal
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import confirmed, given, may_keep_text
+from recalld.actions.guards import confirmed, given, may_keep_text, project_to_read, tier_to_read, tier_to_write
 from recalld.actions.recipes import Described, RecipeRequest, described, existing, refresh
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
 from recalld.errors import Invalid
 from recalld.memory.summaries import BUILT_IN_MODELS
 from recalld.memory.types import GLOBAL, Project, TierName

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StrictBool
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import may_keep_text
+from recalld.actions.guards import Where, may_keep_text, project_to_read, tier_to_read, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import Where, project_to_read, tier_to_read, tier_to_write
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.errors import Forbidden, Invalid, NotFound
 from recalld.health import Finding

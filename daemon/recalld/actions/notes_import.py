@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, action
+from recalld.actions.guards import Where, tier_to_write, undisturbed
 from recalld.actions.notes import require_notes
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_write, undisturbed
 from recalld.config.section import Label
 from recalld.errors import RecalldError
 from recalld.legacy import dsh_notes

@@ -3,9 +3,8 @@
 from typing import Literal
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import Limit, Maintenance, confirmed, given
+from recalld.actions.guards import Limit, Maintenance, confirmed, given, tier_to_read, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import tier_to_read, tier_to_write
 from recalld.memory.types import TierName
 from recalld.memory.work import Work, WorkState
 

@@ -8,10 +8,9 @@ from pydantic import BaseModel
 
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.curation import keep
-from recalld.actions.guards import Limit, Prose, confirmed, given, may_keep_text
+from recalld.actions.guards import Limit, Prose, Where, confirmed, given, may_keep_text, tier_to_read, tier_to_write
 from recalld.actions.recipes import DEFAULT_TOKENS, Described, RecipeRequest, Title, described, existing, refresh
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_read, tier_to_write
 from recalld.client.limits import shorten
 from recalld.client.redaction import search_text
 from recalld.errors import Forbidden, Invalid
@@ -202,7 +201,6 @@ async def _markers(services: Services, tier: Project, page: Summary) -> list[Sto
 
 async def _delete(services: Services, tier: Project, page: Summary) -> None:
     for marker in await _markers(services, tier, page):
-        await services.upkeep.curator.retire(
-            marker, "retracted", FactChange(marker.id, "retract", "its page was deleted")
-        )
+        change = FactChange(marker.id, "retract", "its page was deleted")
+        await services.upkeep.curator.retire(marker, "retracted", change)
     await services.backend.pages.delete(tier, page.id)

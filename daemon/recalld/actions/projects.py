@@ -2,17 +2,15 @@
 
 import asyncio
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 
 from pydantic import BaseModel, StrictBool
 
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.forget import catch_up, distil_again
+from recalld.actions.guards import require_writable
 from recalld.actions.services import Services
-from recalld.actions.where import require_writable
 from recalld.config.section import Label
 from recalld.errors import Invalid, TryLater
 from recalld.memory import projects
@@ -57,6 +55,13 @@ class RenameRequest(Request):
     project: Label
     label: Label
 
+    def look_up(self, db: Connection) -> tuple[Project, Project]:
+        project, holder = projects.existing(db, self.project), projects.by_label(db, self.label)
+        if holder and holder != project and holder.label == self.label:
+            message = f"A project is labelled {self.label!r} already. `recalld projects merge` makes the two one."
+            raise Invalid(message, code="label_taken", status=409)
+        return project, Project(project.id, self.label)
+
 
 class MergeRequest(Request):
     """A request to move one project into another."""
@@ -64,6 +69,15 @@ class MergeRequest(Request):
     project: Label
     into: Label
     confirm: StrictBool = False
+
+    def look_up(self, db: Connection) -> tuple[Project, Project]:
+        source, target = projects.existing(db, self.project), projects.existing(db, self.into)
+        if source == target:
+            raise Invalid(f"Both are the project {source.label!r}. Name two different ones.", code="same_project")
+        if not self.confirm:
+            message = "Only a restore undoes a merge, so it needs `confirm: true` (--yes). Nothing was changed."
+            raise Invalid(message, code="confirm_required")
+        return source, target
 
 
 class Moved(Reply):
@@ -79,39 +93,21 @@ class Moved(Reply):
 @action("projects/rename")
 async def rename_project(services: Services, request: RenameRequest) -> Moved:
     """Give a project another label. Its folders and its old label go on leading to it."""
-    return await asyncio.shield(_move(services, partial(_to_rename, request=request)))
+    return await asyncio.shield(_move(services, request))
 
 
 @action("projects/merge")
 async def merge_projects(services: Services, request: MergeRequest) -> Moved:
     """Move a project's memories, notes, sessions and folders into another."""
-    return await asyncio.shield(_move(services, partial(_to_merge, request=request)))
+    return await asyncio.shield(_move(services, request))
 
 
-def _to_rename(db: Connection, request: RenameRequest) -> tuple[Project, Project]:
-    project, holder = projects.existing(db, request.project), projects.by_label(db, request.label)
-    if holder and holder != project and holder.label == request.label:
-        message = f"A project is labelled {request.label!r} already. `recalld projects merge` makes the two one."
-        raise Invalid(message, code="label_taken", status=409)
-    return project, Project(project.id, request.label)
-
-
-def _to_merge(db: Connection, request: MergeRequest) -> tuple[Project, Project]:
-    source, target = projects.existing(db, request.project), projects.existing(db, request.into)
-    if source == target:
-        raise Invalid(f"Both are the project {source.label!r}. Name two different ones.", code="same_project")
-    if not request.confirm:
-        message = "Only a restore undoes a merge, so it needs `confirm: true` (--yes). Nothing was changed."
-        raise Invalid(message, code="confirm_required")
-    return source, target
-
-
-async def _move(services: Services, look_up: Callable[[Connection], tuple[Project, Project]]) -> Moved:
+async def _move(services: Services, request: RenameRequest | MergeRequest) -> Moved:
     """The database changes last, so a move that is cut short can be asked for again."""
-    await services.db.read(look_up)  # A refusal need not wait for background work.
+    await services.db.read(request.look_up)  # A refusal need not wait for background work.
     await catch_up(services)
     async with services.eraser.standstill(), services.notebook.editor.labels_fixed:
-        source, target = await services.db.read(look_up)  # Another move may have come first.
+        source, target = await services.db.read(request.look_up)  # Another move may have come first.
         require_writable(services, source)
         require_writable(services, target)
         _require_same_switches(services, source, target)

@@ -6,9 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import Limit
+from recalld.actions.guards import Limit, Where, project_to_read
 from recalld.actions.services import Services
-from recalld.actions.where import Where, project_to_read
 from recalld.client.redaction import search_text
 from recalld.context.explanation import Explained
 from recalld.errors import Invalid

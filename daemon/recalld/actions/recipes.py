@@ -29,11 +29,8 @@ class RecipeRequest(Maintenance):
     """The size of the content."""
 
     def new_recipe(self, action: str, name: str | None = None) -> Recipe:
-        return Recipe(
-            given(self.name or name, "name", action),
-            given(self.source_query, "source_query", action),
-            self.max_tokens or DEFAULT_TOKENS,
-        )
+        name, query = given(self.name or name, "name", action), given(self.source_query, "source_query", action)
+        return Recipe(name, query, self.max_tokens or DEFAULT_TOKENS)
 
     def revised(self, old: Recipe) -> Recipe:
         if not (self.name or self.source_query or self.max_tokens):

@@ -4,9 +4,8 @@ import asyncio
 import contextlib
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import may_keep_text
+from recalld.actions.guards import Where, may_keep_text, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_write
 from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.turns import MaskedText
 from recalld.client import limits

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from recalld import __version__
 from recalld.actions.base import Reply, Request, Tool, action
+from recalld.actions.guards import Where, project_to_read
 from recalld.actions.services import Services
-from recalld.actions.where import Where, project_to_read
 from recalld.capture import turns
 from recalld.errors import TryLater
 from recalld.health import Finding

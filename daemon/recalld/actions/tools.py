@@ -42,14 +42,8 @@ def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
 
 def listings(settings: Settings | None) -> list[ToolListing]:
     return [
-        ToolListing(
-            name=name,
-            description=tool.description,
-            input_schema=_input_schema(declared.request, tool.arguments),
-            read_only=tool.read_only,
-            destructive=tool.destructive,
-        )
-        for name, (tool, declared) in sorted(tools_on_offer(settings).items())
+        ToolListing(**vars(tool), input_schema=_input_schema(declared.request, tool.arguments))
+        for _name, (tool, declared) in sorted(tools_on_offer(settings).items())
     ]
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from pydantic import Field
 
 from recalld.actions.base import Reply, Request, action
+from recalld.actions.guards import Where
 from recalld.actions.services import Services
-from recalld.actions.where import Where
 from recalld.store.database import AMONG, Connection
 
 

@@ -3,9 +3,8 @@
 import contextlib
 
 from recalld.actions.base import Reply, action
-from recalld.actions.guards import Limit
+from recalld.actions.guards import Limit, Where, project_to_read
 from recalld.actions.services import Services
-from recalld.actions.where import Where, project_to_read
 from recalld.context import injections
 from recalld.context.builder import Prompt
 from recalld.context.explanation import Explained, PromptOutcome

@@ -18,7 +18,7 @@ class Commands(typer.Typer):
     def callback(self, *arguments: Any, **options: Any) -> Callable[[Any], Any]:
         return functools.partial(_register, super().callback(*arguments, **options))
 
-    def group(self, name: str, about: str | None = None, *, runs_alone: bool = False) -> "Commands":
+    def group(self, name: str, about: str, *, runs_alone: bool = False) -> "Commands":
         """One that `runs_alone` needs no command after its name: its callback answers."""
         inner = Commands(help=about, no_args_is_help=not runs_alone, invoke_without_command=runs_alone)
         self.add_typer(inner, name=name)

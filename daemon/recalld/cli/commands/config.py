@@ -11,7 +11,7 @@ from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, JsonReply, call, standard_input
 from recalld.client import Unavailable, layout
 
-config = app.group("config", runs_alone=True)
+config = app.group("config", "Show each setting and where its value comes from.", runs_alone=True)
 
 KeyArgument = Annotated[str, typer.Argument(help="Such as context.max_matches, or projects.LABEL.enabled.")]
 _EFFECTS = {
@@ -23,7 +23,6 @@ _EFFECTS = {
 
 @config.callback()
 def show(context: typer.Context, as_json: JsonFlag = False) -> None:
-    """Show each setting and where its value comes from."""
     from recalld.config.loading import load_settings
 
     if context.invoked_subcommand:

@@ -14,7 +14,7 @@ from recalld.cli.options import Cwd, InProject, InTier, JsonFlag, ProjectLabel, 
 from recalld.errors import Invalid, SetupError
 from recalld.paths import expanded
 
-notes = app.group("notes", runs_alone=True)
+notes = app.group("notes", "Notes that people can edit. With no command, list those that apply here.", runs_alone=True)
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", "--confirm", help="Change the note even if a person wrote it.")]
 OptionalKey = Annotated[str | None, typer.Argument()]
@@ -23,7 +23,6 @@ _WHOLE = 2**31
 
 @notes.callback()
 def overview(options: InProject, tier: TierChoice | None = None) -> None:
-    """Notes that people can edit. With no command, list those that apply here."""
     if not (command := options.context.invoked_subcommand):
         read(options, None, tier)
     elif tier or options.project or options.cwd or options.as_json:

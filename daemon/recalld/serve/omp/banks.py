@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from recalld.actions.guards import Where
 from recalld.actions.services import Services
-from recalld.actions.where import Where
 from recalld.capture.payload import validated
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import Invalid

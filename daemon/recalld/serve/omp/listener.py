@@ -46,9 +46,8 @@ class Listener:
             return [Finding("compat_port_unavailable", self._failure, remedy)]
         if time.monotonic() < self._notice_ends:
             message = "In the last hour a request came to `compat.port` without the right token, and was refused."
-            return [
-                Finding("compat_wrong_token", message, "If it was omp's, run `recalld install omp`.", problem=False)
-            ]
+            remedy = "If it was omp's, run `recalld install omp`."
+            return [Finding("compat_wrong_token", message, remedy, problem=False)]
         return []
 
     def _note_refusal(self) -> None:

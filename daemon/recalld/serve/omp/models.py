@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from recalld.actions.guards import Prose, given
+from recalld.actions.guards import Prose, Where, given, project_to_read, tier_to_write
 from recalld.actions.recipes import DEFAULT_TOKENS, Title
-from recalld.actions.where import Where, project_to_read, tier_to_write
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.errors import NotFound, RecalldError
 from recalld.memory import projects

@@ -40,9 +40,8 @@ class QueryBody(BaseModel):
         scope: Scope = "project_only" if self.tags and self.tags_match not in (None, "any", "all") else "project"
         # Hindsight's `low` still searches by meaning, and recalld's would not.
         budget: Budget = "high" if self.budget == "high" else "mid"
-        return recalling.QueryRequest(
-            project=bank.where(self.tags).project, query=self.query, scope=scope, budget=budget
-        )
+        label = bank.where(self.tags).project
+        return recalling.QueryRequest(project=label, query=self.query, scope=scope, budget=budget)
 
 
 class RecallBody(QueryBody):

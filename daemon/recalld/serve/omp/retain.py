@@ -14,8 +14,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, TypeAdapter
 
+from recalld.actions.guards import tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import tier_to_write
 from recalld.capture.events import Event
 from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.gate import Gate
