@@ -8,8 +8,8 @@ from typing import Annotated
 from pydantic import BaseModel, Field, PrivateAttr
 
 from recalld.actions.base import Reply, action
+from recalld.actions.guards import Where
 from recalld.actions.services import Services
-from recalld.actions.where import Where
 from recalld.context import sessions
 from recalld.context.builder import Prompt
 from recalld.context.injections import LoggedPrompt
@@ -51,7 +51,7 @@ class ContextReply(Reply):
     memories: list[Memory] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)
     notice: str | None = Field(default=None, exclude_if=lambda notice: notice is None)
-    """A line for the person, not for the model. It comes once a session, after an hour of ill health."""
+    """A line for the person, not for the agent. It comes once a session, after an hour of ill health."""
     _on_delivery: list[Callable[[], None]] = PrivateAttr(default_factory=list)
 
     def delivered(self) -> None:

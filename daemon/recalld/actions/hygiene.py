@@ -1,15 +1,13 @@
 """Inspect and tidy one tier."""
 
-from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, Tool, action
 from recalld.actions.curation import Curated, CurationRequest, curate
-from recalld.actions.guards import PATIENCE_SECONDS, Limit
+from recalld.actions.guards import PATIENCE_SECONDS, Limit, project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write, undisturbed
 from recalld.config.settings import Similarity
 from recalld.errors import Invalid
 from recalld.health import Finding
@@ -22,22 +20,14 @@ from recalld.upkeep.duplicates import Group
 from recalld.upkeep.jobs import CONSOLIDATE
 from recalld.upkeep.pruning import require_listed
 
+_OnTier = Literal["preview", "prune", "consolidate", "scopes", "strategies-preview", "audit"]
+_OnFact = Literal["retract", "restore", "correct", "supersede"]
+
 
 class HygieneRequest(CurationRequest):
     """A request to inspect or tidy a tier, or to put right one fact."""
 
-    action: Literal[
-        "preview",
-        "prune",
-        "consolidate",
-        "scopes",
-        "strategies-preview",
-        "audit",
-        "retract",
-        "restore",
-        "correct",
-        "supersede",
-    ]
+    action: Literal[_OnTier, _OnFact]
     dry_run: bool | None = None
     """`prune` only reports unless this is false."""
     ids: Annotated[list[Name], Field(min_length=1, max_length=1000)] | None = None
@@ -104,17 +94,15 @@ class Audited(Audit, Reply):
     notes: list[Finding]
 
 
-@action(
-    "hygiene",
-    tool=Tool(
-        "memory_hygiene",
-        "Maintain long-term memory. Reading: `preview` (near-duplicates), `audit`, `scopes` (observations per tier), "
-        "`strategies-preview`. Tidying: `prune` (reversible; retires the same text said twice, or else the `ids` that "
-        "the user chose from `preview`), `consolidate`. One fact, by `id`: `retract`, `restore`, "
-        "`correct` (its text was wrong) and `supersede` (it has since changed); these need `confirm`.",
-        ("action", "tier", "id", "ids", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
-        destructive=True,
-    ),
+@action("hygiene")
+@Tool(
+    "memory_hygiene",
+    "Maintain long-term memory. Reading: `preview` (near-duplicates), `audit`, `scopes` (observations per tier), "
+    "`strategies-preview`. Tidying: `prune` (reversible; retires the same text said twice, or else the `ids` that "
+    "the user chose from `preview`), `consolidate`. One fact, by `id`: `retract`, `restore`, "
+    "`correct` (its text was wrong) and `supersede` (it has since changed); these need `confirm`.",
+    ("action", "tier", "id", "ids", "content", "reason", "confirm", "dry_run", "threshold", "limit"),
+    destructive=True,
 )
 async def hygiene(
     services: Services, request: HygieneRequest
@@ -154,21 +142,16 @@ async def _prune(services: Services, request: HygieneRequest) -> Duplicates:
         duplicate_count=sum(len(group.duplicates) for group in groups),
         same_count=sum(one.same for group in groups for one in group.duplicates),
         pruned=len(pruned),
-        groups=_shown(groups, request.limit),
+        groups=[_shown(group, request.limit) for group in groups[: request.limit]],
     )
 
 
-def _shown(groups: Sequence[Group], limit: int) -> list[DuplicateGroup]:
-    return [
-        DuplicateGroup(
-            keep=item_of(group.keep),
-            duplicates=[
-                ShownDuplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
-                for one in group.duplicates[:limit]
-            ],
-        )
-        for group in groups[:limit]
+def _shown(group: Group, limit: int) -> DuplicateGroup:
+    duplicates = [
+        ShownDuplicate(**dict(item_of(one.record)), similarity=round(one.similarity, 2), same=one.same)
+        for one in group.duplicates[:limit]
     ]
+    return DuplicateGroup(keep=item_of(group.keep), duplicates=duplicates)
 
 
 async def _consolidate(services: Services, tier: Project) -> Consolidated:

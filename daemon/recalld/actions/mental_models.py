@@ -4,10 +4,9 @@ import re
 from typing import Literal
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import confirmed, given, may_keep_text
+from recalld.actions.guards import confirmed, given, may_keep_text, project_to_read, tier_to_read, tier_to_write
 from recalld.actions.recipes import Described, RecipeRequest, described, existing, refresh
 from recalld.actions.services import Services
-from recalld.actions.where import project_to_read, tier_to_read, tier_to_write
 from recalld.errors import Invalid
 from recalld.memory.summaries import BUILT_IN_MODELS
 from recalld.memory.types import GLOBAL, Project, TierName
@@ -35,16 +34,14 @@ class ModelContent(Described, Reply):
     """After `dry-run`, what a refresh would save."""
 
 
-@action(
-    "mental-models",
-    tool=Tool(
-        "memory_mental_models",
-        "Summaries, generated from memory, that every session gets. `list` them, read one's `content`, "
-        "`refresh` it or see a `dry-run`. `ensure` adds a model (`id`, `name`, `source_query`), or with no `id` "
-        "the built-in ones. `patch` changes the recipe. `clear` and `delete` need `confirm`.",
-        ("action", "tier", "id", "name", "source_query", "max_tokens", "confirm"),
-        destructive=True,
-    ),
+@action("mental-models")
+@Tool(
+    "memory_mental_models",
+    "Summaries, generated from memory, that every session gets. `list` them, read one's `content`, "
+    "`refresh` it or see a `dry-run`. `ensure` adds a model (`id`, `name`, `source_query`), or with no `id` "
+    "the built-in ones. `patch` changes the recipe. `clear` and `delete` need `confirm`.",
+    ("action", "tier", "id", "name", "source_query", "max_tokens", "confirm"),
+    destructive=True,
 )
 async def mental_models(services: Services, request: ModelsRequest) -> ModelList | ModelContent | Reply:
     """List, read, refresh, add, change or remove mental models."""

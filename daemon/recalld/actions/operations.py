@@ -3,9 +3,8 @@
 from typing import Literal
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import Limit, Maintenance, confirmed, given
+from recalld.actions.guards import Limit, Maintenance, confirmed, given, tier_to_read, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import tier_to_read, tier_to_write
 from recalld.memory.types import TierName
 from recalld.memory.work import Work, WorkState
 
@@ -27,15 +26,13 @@ class Operations(Reply):
     operations: list[Work]
 
 
-@action(
-    "operations",
-    tool=Tool(
-        "memory_operations",
-        "Background work on long-term memory: `list` it with attempts and errors, `retry` one by `id`, "
-        "or `delete` one, which cancels it first and needs `confirm`.",
-        ("action", "tier", "id", "state", "limit", "confirm"),
-        destructive=True,
-    ),
+@action("operations")
+@Tool(
+    "memory_operations",
+    "Background work on long-term memory: `list` it with attempts and errors, `retry` one by `id`, "
+    "or `delete` one, which cancels it first and needs `confirm`.",
+    ("action", "tier", "id", "state", "limit", "confirm"),
+    destructive=True,
 )
 async def operations(services: Services, request: OperationsRequest) -> Operations | Reply:
     """List, retry or delete background work."""

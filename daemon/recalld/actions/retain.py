@@ -4,9 +4,8 @@ import asyncio
 import contextlib
 
 from recalld.actions.base import Reply, Tool, action
-from recalld.actions.guards import may_keep_text
+from recalld.actions.guards import Where, may_keep_text, tier_to_write
 from recalld.actions.services import Services
-from recalld.actions.where import Where, tier_to_write
 from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.turns import MaskedText
 from recalld.client import limits
@@ -34,14 +33,12 @@ class Retained(Reply):
     """Empty if the back end is still at work. The fact is safe either way."""
 
 
-@action(
-    "retain",
-    tool=Tool(
-        "memory_retain",
-        "Keep a lasting fact in long-term memory: a decision, convention, constraint, pitfall or preference. "
-        "Conversations are captured by themselves, so do not use this for progress reports.",
-        ("content", "tier"),
-    ),
+@action("retain")
+@Tool(
+    "memory_retain",
+    "Keep a lasting fact in long-term memory: a decision, convention, constraint, pitfall or preference. "
+    "Conversations are captured by themselves, so do not use this for progress reports.",
+    ("content", "tier"),
 )
 async def retain(services: Services, request: RetainRequest) -> Retained:
     """Keep a fact."""
