@@ -11,9 +11,10 @@ from contextlib import closing
 import pytest
 
 from recalld.config.settings import LiveSettings, Settings
-from recalld.memory import checkout_records, projects, relabelling, stamps
+from recalld.memory import checkout_records, projects, stamps
 from recalld.store.database import Database
 from recalld.store.migrate import MIGRATIONS
+from recalld.upkeep import relabelling
 from tests.support.git import clone, commit, folder, git, point, repository
 
 TEMPLATE, ACME, GLOBEX = (f"example.invalid:{name}/app" for name in ("starters", "acme", "globex"))

@@ -17,7 +17,7 @@ async def test_what_was_read_of_a_session_before_its_texts_were_dropped_is_not_k
 
     monkeypatch.setattr(db, "read", late_read)
     sessions = Sessions(db)
-    loading = asyncio.create_task(sessions.told("s"))
+    loading = asyncio.create_task(sessions.already_given("s"))
     await done.wait()
     await sessions.drop_texts()
     released.set()

@@ -63,47 +63,47 @@ class ContextReply(Reply):
 async def context(services: Services, request: ContextRequest) -> ContextReply:
     """What a prompt should be told, or nothing."""
     asked, generation = now(), services.sessions.generation
-    deadline = services.advisor.deadline(request.deadline_ms)
+    deadline = services.context_builder.deadline(request.deadline_ms)
     if request.reset and request.session:
         services.sessions.reset(request.session)
     try:
         async with asyncio.timeout_at(deadline):
-            project = await _project_to_advise(services, request)
+            project = await _project_of_prompt(services, request)
     except TimeoutError:
-        services.advisor.outcomes["missed_deadline"] += 1
+        services.context_builder.outcomes["missed_deadline"] += 1
         return ContextReply()
     if project is None:
         return ContextReply()
     prompt = Prompt(request.prompt, project, request.as_of or asked, request.session, request.max_bytes, request.cwd)
-    advice = await services.advisor.advise(prompt, deadline)
-    composition = advice.composition
-    block = ContextReply(
-        text=composition.text,
-        memories=[match.memory for match in composition.matches],
+    built = await services.context_builder.build(prompt, deadline)
+    block = built.block
+    reply = ContextReply(
+        text=block.text,
+        memories=[match.memory for match in block.matches],
         standing=[
-            StandingItem(text=line.text, source=line.source, under=line.under or None) for line in composition.standing
+            StandingItem(text=line.text, source=line.source, under=line.under or None) for line in block.standing
         ],
     )
     if request.session:
         switches = services.settings.now.switches(project.label)
         wording = request.prompt if switches.auto_retain and switches.write_enabled else None
         folder = request.said_in or request.cwd
-        answer = LoggedPrompt(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), advice)
-        block._on_delivery.append(partial(_record, services, answer, generation))
+        logged = LoggedPrompt(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), built)
+        reply._on_delivery.append(partial(_record, services, logged, generation))
         if notice := services.watch.notice(request.session):
-            block.notice = notice
-            block._on_delivery.append(partial(services.watch.warned, request.session))
-    return block
+            reply.notice = notice
+            reply._on_delivery.append(partial(services.watch.warned, request.session))
+    return reply
 
 
-def _record(services: Services, answer: LoggedPrompt, generation: int) -> None:
+def _record(services: Services, logged: LoggedPrompt, generation: int) -> None:
     """Not if an erasure has overtaken the prompt, since that would write the erased text back."""
     if generation == services.sessions.generation:
-        services.advisor.delivered(answer.session, answer.advice.composition)
-        services.injections.add(answer)
+        services.context_builder.delivered(logged.session, logged.context.block)
+        services.injections.add(logged)
 
 
-async def _project_to_advise(services: Services, request: ContextRequest) -> Project | None:
+async def _project_of_prompt(services: Services, request: ContextRequest) -> Project | None:
     """None if a switch says to stay silent."""
     project = await services.projects.resolve(request.cwd, request.project)
     if project is None and request.session:

@@ -45,7 +45,7 @@ class Services:
     projects: Projects
     sessions: Sessions
     backend: Backend
-    advisor: ContextBuilder
+    context_builder: ContextBuilder
     injections: InjectionLog
     eraser: Eraser
     outbox: Outbox

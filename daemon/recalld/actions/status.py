@@ -85,7 +85,7 @@ async def status(services: Services, _request: Request) -> Status:
             spool_files=len(await services.spool.waiting()),
         ),
         skipped=await services.db.read(counters.group, "skipped"),
-        prompts=services.advisor.outcomes,
+        prompts=services.context_builder.outcomes,
         harnesses=await services.db.read(_last_events),
         jobs=await services.db.read(last_runs),
         llm=await services.db.read(llm.usage),

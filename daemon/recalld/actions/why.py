@@ -69,8 +69,8 @@ async def explain(services: Services, request: ExplainRequest) -> Explanation:
     if not services.settings.now.switches(project.label).auto_recall:
         return Explanation(outcome="auto_recall_off", candidates=[])
     prompt = Prompt(request.prompt, project, request.as_of or now(), cwd=request.cwd)
-    advice = await services.advisor.advise(prompt, services.advisor.deadline(None))
-    candidates = [Explained.of(match, verdict) for match, verdict in advice.composition.verdicts]
+    built = await services.context_builder.build(prompt, services.context_builder.deadline(None))
+    candidates = [Explained.of(match, verdict) for match, verdict in built.block.verdicts]
     return Explanation(
-        outcome=advice.outcome, text=advice.composition.text, candidates=candidates, missing=tuple(advice.missing)
+        outcome=built.outcome, text=built.block.text, candidates=candidates, missing=tuple(built.missing)
     )

@@ -60,7 +60,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         upkeep = Upkeep(db, settings, backend, semantic.priority, notebook.audit)
         workspaces = Workspaces(home, settings, semantic)
         closing.push_async_callback(workspaces.close)
-        advisor = ContextBuilder(
+        context_builder = ContextBuilder(
             settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
         )
         injections = InjectionLog(home, db)
@@ -124,7 +124,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             projects=projects,
             sessions=sessions,
             backend=backend,
-            advisor=advisor,
+            context_builder=context_builder,
             injections=injections,
             eraser=eraser,
             outbox=outbox,

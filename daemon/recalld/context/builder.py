@@ -40,7 +40,7 @@ class Prompt:
 class Context:
     """The block for a prompt, and how the search for it went."""
 
-    composition: Block
+    block: Block
     outcome: PromptOutcome
     missing: Sequence[str] = ()
     """The parts that failed, or were not ready in time."""
@@ -68,27 +68,27 @@ class ContextBuilder:
         allowed_ms = self._settings.now.context.deadline_ms or self._backend.context_deadline_ms
         return asyncio.get_running_loop().time() + min(allowed_ms if asked_ms is None else asked_ms, allowed_ms) / 1000
 
-    async def advise(self, prompt: Prompt, deadline: float) -> Context:
+    async def build(self, prompt: Prompt, deadline: float) -> Context:
         """Whatever is ready by the deadline. It counts as given only after `delivered`."""
-        told = await self._sessions.told(prompt.session) if prompt.session else AlreadyGiven()
+        already = await self._sessions.already_given(prompt.session) if prompt.session else AlreadyGiven()
         text = search_text(without_blocks(prompt.text))
         lookups: dict[str, asyncio.Task[Any]] = {
             part: asyncio.create_task(source.standing(prompt.project, text, prompt.cwd))
             for part, source in self._sources.items()
         }
-        lookups["matches"] = asyncio.create_task(self._matches(prompt, text, told))
+        lookups["matches"] = asyncio.create_task(self._matches(prompt, text, already))
         ready = await self._ready(lookups, deadline)
         missing = [part for part in lookups if part not in ready]
         found = ready.pop("matches", [])
-        composition = compose(text, found, ready, told, self._settings.now.context, prompt.max_bytes)
-        return Context(composition, _outcome(text, composition), missing)
+        block = compose(text, found, ready, already, self._settings.now.context, prompt.max_bytes)
+        return Context(block, _outcome(text, block), missing)
 
-    def delivered(self, session: str, composition: Block) -> None:
-        self.outcomes["injected" if composition.text else "silent"] += 1
-        if composition.text:
-            self._sessions.record(session, composition.given, composition.withdrawn)
+    def delivered(self, session: str, block: Block) -> None:
+        self.outcomes["injected" if block.text else "silent"] += 1
+        if block.text:
+            self._sessions.record(session, block.given, block.withdrawn)
 
-    async def _matches(self, prompt: Prompt, text: str, told: AlreadyGiven) -> list[Match]:
+    async def _matches(self, prompt: Prompt, text: str, already: AlreadyGiven) -> list[Match]:
         if is_trivial(text):
             return []
         query = Query(
@@ -98,7 +98,7 @@ class ContextBuilder:
             limit=self._settings.now.context.max_matches + 4,
             for_block=True,
             background=self._sessions.previous_turn(prompt.session, text) if prompt.session else "",
-            own_session=(prompt.session, told.since) if prompt.session else None,
+            own_session=(prompt.session, already.since) if prompt.session else None,
         )
         return await self._backend.recall(query)
 
@@ -121,9 +121,9 @@ class ContextBuilder:
         return ready
 
 
-def _outcome(prompt: str, composition: Block) -> PromptOutcome:
-    if composition.matches:
+def _outcome(prompt: str, block: Block) -> PromptOutcome:
+    if block.matches:
         return "injected"
     if is_trivial(prompt):
         return "trivial_prompt"
-    return "nothing_relevant" if composition.verdicts else "nothing_found"
+    return "nothing_relevant" if block.verdicts else "nothing_found"

@@ -41,18 +41,18 @@ def compose(
     prompt: str,
     found: Sequence[Match],
     standing: Mapping[str, Standing],
-    told: AlreadyGiven,
+    already: AlreadyGiven,
     budgets: ContextSettings,
     max_bytes: int | None,
 ) -> Block:
     """`standing` holds the parts that answered in time, "notes" and "models"."""
-    verdicts = list(_judge(prompt, found, told, budgets))
+    verdicts = list(_judge(prompt, found, already, budgets))
     matches = [
         _Item(("matches", _identity(match)), block.entry_of(match), match=match)
         for match, verdict in verdicts
         if verdict == "injected"
     ]
-    notes, models = (list(_changes(part, standing.get(part), told)) for part in ("notes", "models"))
+    notes, models = (list(_changes(part, standing.get(part), already)) for part in ("notes", "models"))
     changed = [standing[part] for part, items in (("notes", notes), ("models", models)) if items]
     remarks = [part.remark for part in changed if part.lines]
     kept, text = _fit([*notes, *matches, *models], list(filter(None, remarks)), max_bytes)
@@ -68,9 +68,9 @@ def compose(
 
 
 def _judge(
-    prompt: str, found: Sequence[Match], told: AlreadyGiven, budgets: ContextSettings
+    prompt: str, found: Sequence[Match], already: AlreadyGiven, budgets: ContextSettings
 ) -> Iterator[tuple[Match, MatchVerdict]]:
-    known = {text for _part, text in told.given}
+    known = {text for _part, text in already.given}
     room = budgets.max_match_chars - len(block.render([BlockEntry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
     count = 0
     for match in found:
@@ -106,14 +106,14 @@ def _withdrawal(entry: BlockEntry) -> str:
     return f"(under {block.quoted(block.indented(entry.under))}) {entry.text}" if entry.under else entry.text
 
 
-def _changes(part: str, standing: Standing | None, told: AlreadyGiven) -> Iterator[_Item]:
+def _changes(part: str, standing: Standing | None, already: AlreadyGiven) -> Iterator[_Item]:
     if standing is None:
         return
     holding = {_line_identity(line) for line in (*standing.lines, *standing.over_budget)}
-    for key, text in told.given.items():
+    for key, text in already.given.items():
         if key[0] == part and key[1] not in holding:
             yield _Item(key, BlockEntry(HEADINGS["withdrawn"], text or ""), withdraws=True)
-    known = {text for _part, text in told.given}
+    known = {text for _part, text in already.given}
     for line in standing.lines:
         if (identity := _line_identity(line)) not in known:
             entry = line.entry
@@ -121,7 +121,7 @@ def _changes(part: str, standing: Standing | None, told: AlreadyGiven) -> Iterat
     if standing.remark and not standing.lines:
         # With no line to go with, the remark is an entry. Its wording varies by prompt, so its subject is the key.
         key = ("remarks", digest(b"".join(sorted(holding)).hex()))
-        if key not in told.given:
+        if key not in already.given:
             yield _Item(key, BlockEntry(HEADINGS["left out"], block.indented(standing.remark)))
 
 

@@ -78,7 +78,7 @@ class LoggedPrompt:
     cwd: str | None
     prompt: str | None
     seconds: float
-    advice: Context
+    context: Context
 
 
 class InjectionLog:
@@ -91,9 +91,9 @@ class InjectionLog:
         self._added = asyncio.Event()
         self._saving = asyncio.Lock()
 
-    def add(self, answer: LoggedPrompt) -> None:
-        prompt = answer.prompt and without_private(answer.prompt)[:_REDACTED_CHARS]
-        self._unsaved.append(replace(answer, prompt=prompt))
+    def add(self, logged: LoggedPrompt) -> None:
+        prompt = logged.prompt and without_private(logged.prompt)[:_REDACTED_CHARS]
+        self._unsaved.append(replace(logged, prompt=prompt))
         self._added.set()
 
     async def run(self) -> None:
@@ -105,11 +105,11 @@ class InjectionLog:
     async def save(self) -> None:
         async with self._saving:
             self._added.clear()
-            if not (answers := list(self._unsaved)):
+            if not (prompts := list(self._unsaved)):
                 return
-            await self._db.write(_append, await asyncio.to_thread(_entries, self._home, answers))
-            for answer in answers:
-                if self._unsaved and self._unsaved[0] is answer:
+            await self._db.write(_append, await asyncio.to_thread(_entries, self._home, prompts))
+            for logged in prompts:
+                if self._unsaved and self._unsaved[0] is logged:
                     self._unsaved.popleft()
 
     async def clear(self) -> None:
@@ -150,33 +150,33 @@ def _oldest_kept() -> float:
     return time.time() - KEPT_DAYS * 86400
 
 
-def _entries(home: Path, answers: list[LoggedPrompt]) -> list[tuple[Project, Injection]]:
+def _entries(home: Path, prompts: list[LoggedPrompt]) -> list[tuple[Project, Injection]]:
     try:
         exclusions = Exclusions(home)
-        excluded = [exclusions.reason(one.cwd) or exclusions.paused_at(one.time.timestamp()) for one in answers]
+        excluded = [exclusions.reason(one.cwd) or exclusions.paused_at(one.time.timestamp()) for one in prompts]
     except OSError:
-        excluded = [True] * len(answers)
-    kept = [replace(one, prompt=None) if private else one for one, private in zip(answers, excluded, strict=True)]
-    return [(answer.project, _entry(answer)) for answer in kept]
+        excluded = [True] * len(prompts)
+    kept = [replace(one, prompt=None) if private else one for one, private in zip(prompts, excluded, strict=True)]
+    return [(logged.project, _entry(logged)) for logged in kept]
 
 
-def _entry(answer: LoggedPrompt) -> Injection:
-    composition = answer.advice.composition
-    candidates = [Explained.of(match, verdict) for match, verdict in composition.verdicts]
+def _entry(logged: LoggedPrompt) -> Injection:
+    block = logged.context.block
+    candidates = [Explained.of(match, verdict) for match, verdict in block.verdicts]
     for candidate in candidates:
         candidate.memory = candidate.memory.model_copy(update={"text": _excerpt(candidate.memory.text)})
     return Injection(
-        time=answer.time,
-        session=answer.session,
-        project=answer.project.label,
-        prompt=answer.prompt and redact(without_blocks(answer.prompt)).strip()[:_EXCERPT_CHARS],
-        outcome=answer.advice.outcome,
-        milliseconds=round(answer.seconds * 1000),
-        bytes=len(composition.text.encode()),
+        time=logged.time,
+        session=logged.session,
+        project=logged.project.label,
+        prompt=logged.prompt and redact(without_blocks(logged.prompt)).strip()[:_EXCERPT_CHARS],
+        outcome=logged.context.outcome,
+        milliseconds=round(logged.seconds * 1000),
+        bytes=len(block.text.encode()),
         candidates=candidates,
-        standing=[_excerpt(line.text) for line in composition.standing],
-        withdrawn=len(composition.withdrawn),
-        missing=list(answer.advice.missing),
+        standing=[_excerpt(line.text) for line in block.standing],
+        withdrawn=len(block.withdrawn),
+        missing=list(logged.context.missing),
     )
 
 

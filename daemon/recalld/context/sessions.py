@@ -38,7 +38,7 @@ class Sessions:
 
     def __init__(self, db: Database) -> None:
         self._db = db
-        self._told: LRUCache[str, AlreadyGiven] = LRUCache(_SESSIONS_IN_MEMORY)
+        self._given: LRUCache[str, AlreadyGiven] = LRUCache(_SESSIONS_IN_MEMORY)
         self._said: LRUCache[str, deque[str]] = LRUCache(_SESSIONS_IN_MEMORY)
         self._unsaved: deque[Callable[[Connection], None]] = deque(maxlen=10_000)
         self._changed = asyncio.Event()
@@ -46,21 +46,21 @@ class Sessions:
         self.generation = 0
         """It changes when `drop_texts` begins and ends. What was read in an earlier one may have been erased."""
 
-    async def told(self, session: str) -> AlreadyGiven:
-        while session not in self._told:
+    async def already_given(self, session: str) -> AlreadyGiven:
+        while session not in self._given:
             generation = self.generation
-            told = await self._db.read(_load, session)
+            already = await self._db.read(_load, session)
             if generation == self.generation:
-                self._told.setdefault(session, told)
-        return self._told[session]
+                self._given.setdefault(session, already)
+        return self._given[session]
 
     def reset(self, session: str) -> None:
-        self._told[session] = told = AlreadyGiven(since=time.time())
-        self._save_later(partial(_reset, session=session, at=told.since))
+        self._given[session] = already = AlreadyGiven(since=time.time())
+        self._save_later(partial(_reset, session=session, at=already.since))
 
     def record(self, session: str, given: dict[GivenKey, str | None], withdrawn: Collection[GivenKey]) -> None:
-        if told := self._told.get(session):
-            told.given = {key: text for key, text in told.given.items() if key not in withdrawn} | given
+        if already := self._given.get(session):
+            already.given = {key: text for key, text in already.given.items() if key not in withdrawn} | given
         self._save_later(partial(_record, session=session, given=given, withdrawn=withdrawn))
 
     def heard(self, session: str, text: str) -> None:
@@ -77,8 +77,8 @@ class Sessions:
         await self._db.write(lambda db: db.execute("DELETE FROM given WHERE text IS NOT NULL"))
         self.generation += 1
         self._said.clear()
-        for told in self._told.values():
-            told.given = {key: text for key, text in told.given.items() if text is None}
+        for already in self._given.values():
+            already.given = {key: text for key, text in already.given.items() if text is None}
 
     async def run(self) -> None:
         while True:

@@ -71,7 +71,7 @@ def _written(config: tomlkit.TOMLDocument, before: str) -> str:
     for change, i, j, start, end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         comments = [line for line in old[i:j] if change != "equal" and re.match(r"\s*#.*\n", line)]
         text += "".join([*new[start:end], *comments])
-    readings = ({_SERVERS: {}} | tomlkit.parse(text).unwrap(), config.unwrap())
+    readings: tuple[object, ...] = ({_SERVERS: {}} | tomlkit.parse(text).unwrap(), config.unwrap())
     if len({json.dumps(one, sort_keys=True, default=str) for one in readings}) > 1:  # As text, even nan equals nan.
         raise ValueError("its layout is too intricate to edit safely; write [mcp_servers.recalld] as a table")
     return text
