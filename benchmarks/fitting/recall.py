@@ -42,7 +42,7 @@ RANK_SIGNS = {
     "rule.worded": "+",
     "junk.form": -4,
     "recency.age": "+",
-    "reranker.odds": 0.5,
+    "reranker.odds": 0.4,
 }
 INJECT_SIGNS = {
     "score": "+",

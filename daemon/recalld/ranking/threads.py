@@ -49,7 +49,8 @@ class Threads:
         _, first = np.unique(found.rows["turn"][order], return_index=True)
         self.positions = at = order[np.sort(first)][:_TURNS]
         self.anchors: list[int] = np.flatnonzero(scored.shown[at])[:_ANCHORS].tolist()
-        self._rows, self._scores, self._has_vector = found.rows.take(at), scored.scores[at], found.has_vector[at]
+        self._rows, self._has_vector = found.rows.take(at), found.has_vector[at]
+        self._scores = (scored.scores - scored.parts.get("reranker.odds", 0))[at]  # The reranker favours old values.
         self._turns: list[int] = self._rows["turn"].tolist()
         self._partners = partners = found.partner[at]
         vectors, epochs = unit(close.vectors[at] + close.vectors[partners]), self._rows["epoch"]
