@@ -129,7 +129,7 @@ def ablate(fit, sets):
         weights = {name: weight * (signal_of(name) != signal) for name, weight in scorer["rank"].weights.items()}
         return scorer | {"rank": replace(scorer["rank"], weights=weights)}
 
-    for signal in dict.fromkeys(map(signal_of, recall.RANK_SIGNS)):
+    for signal in dict.fromkeys(signal_of(name) for name in recall.RANK_SIGNS if name != "reranker.odds"):
         report(f"Without {signal}", sets, partial(without, signal), ["mid"])
     report("Without current", sets, fit.scorer, ["mid"], may_replace=lambda _link: False)
 

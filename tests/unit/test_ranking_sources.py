@@ -28,7 +28,9 @@ def note_scores(query, *texts, synonyms=""):
 
 
 def odds(vector, asked=ASKED, encoder="granite", share=0, for_block=True):
-    examples = SimpleNamespace(pretrained=ENCODERS[encoder], chores=np.array([CHORE] * 3), procedures=np.array([PROCEDURE]))
+    examples = SimpleNamespace(
+        pretrained=ENCODERS[encoder], chores=np.array([CHORE] * 3), procedures=np.array([PROCEDURE])
+    )
     return hindsight.HEAD.score(hindsight.features(share, vector, asked, examples, for_block))
 
 

@@ -10,7 +10,7 @@ import typer
 
 from recalld.cli import output
 from recalld.client import Client
-from recalld.errors import Invalid, Unreadable
+from recalld.errors import Invalid, RecalldError, Unreadable
 from recalld.paths import expanded
 
 # For work on a whole store, or by a server's LLM.
@@ -69,11 +69,11 @@ def where(project: str | None, cwd: Path | None) -> dict[str, Any]:
         raise Invalid("This folder has been removed. Name the project with --project or --cwd.") from None
 
 
-def standard_input() -> str:
+def standard_input(refusal: type[RecalldError] = Unreadable) -> str:
     try:
         return sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise Unreadable("Standard input is not UTF-8 text.") from None
+        raise refusal("Standard input is not UTF-8 text.") from None
 
 
 def call(action: str, body: object = None, timeout: float = 60) -> JsonReply:

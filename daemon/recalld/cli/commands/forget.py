@@ -33,7 +33,7 @@ def forget(
     """Erase for good, from backups too. It shows what would go, and asks."""
     if sum(map(bool, (ids, session, project, containing))) != 1:
         raise Invalid("Name one thing to forget: memories' ids, --session, --project or --containing.")
-    text = standard_input() if containing == "-" else containing
+    text = standard_input(Invalid) if containing == "-" else containing
     request = {"ids": ids or [], "session": session, "project": project, "containing": text, "limit": limit}
     if dry_run:
         _show(ask("forget", request, as_json, LONG_SECONDS))
