@@ -1,4 +1,4 @@
-"""Each test edits the data files in a copy of the package, and reads text with that copy."""
+"""Most of these tests edit the data files in a copy of the package, and read text with that copy."""
 
 import ast
 import shutil
@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import recalld
-
-_VERSIONS = "terms.VERSION, lasting.READING_VERSION"
+from recalld.language import terms, word_lists
 
 
 @pytest.fixture
@@ -45,13 +44,18 @@ def test_a_third_language_is_a_third_file(package):
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
     [
-        ("language/words/en.toml", "# English.", "# British English.", [False, False]),
-        ("language/words/en.toml", "| gotcha", "| gotcha | caveat", [False, True]),
-        ("language/words/zh.toml", " 请问 ", " ", [True, True]),
-        ("ranking/weights.json", '"worth_keeping": ', '"worth_keeping": 1', [False, True]),
+        ("language/words/en.toml", "# English.", "# British English.", False),
+        ("language/words/en.toml", "| gotcha", "| gotcha | caveat", True),
+        ("language/words/zh.toml", " 请问 ", " ", True),
+        ("ranking/weights.json", '"worth_keeping": ', '"worth_keeping": 1', True),
     ],
 )
 def test_an_edit_outdates_what_was_derived_from_it(package, file, old, new, changed):
-    before = evaluated(package, _VERSIONS)
+    before = evaluated(package, "lasting.READING_VERSION")
     edit(package / file, old, new)
-    assert [one != other for one, other in zip(before, evaluated(package, _VERSIONS), strict=True)] == changed
+    assert (evaluated(package, "lasting.READING_VERSION") != before) == changed
+
+
+def test_other_stop_words_need_another_version_of_the_terms():
+    versions = {2310370058: 1}
+    assert versions.get(word_lists.version_of(sorted(terms.STOP_WORDS))) == terms.VERSION

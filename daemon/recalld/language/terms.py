@@ -12,8 +12,8 @@ import Stemmer
 from recalld.language import word_lists
 
 STOP_WORDS = frozenset(word_lists.words("stop"))
-# Raise the number when code changes the terms of a text, so that keyword indexes are rebuilt.
-VERSION = word_lists.version_of(1, sorted(STOP_WORDS))
+# Raise this when the terms of a text change, stop words included, so that keyword indexes are rebuilt.
+VERSION = 1
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]++"

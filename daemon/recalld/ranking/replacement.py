@@ -12,7 +12,7 @@ from recalld.ranking.scorer import Head
 
 def shared_terms(old: Set[str], new: Set[str], counts: TermCounts) -> float:
     """The share of their terms that two texts have in common, where a term that others hold too counts for less."""
-    shared = sum(rarity(counts.frequency(term) - 1, counts.size) for term in old & new)
+    shared = sum(rarity(holders - 1, counts.size) for holders in map(counts.frequency, old & new))
     return shared / rarity(1, counts.size) / math.sqrt(max(len(old), 1) * max(len(new), 1))
 
 

@@ -45,6 +45,7 @@ class Threads:
         self._found = found = scored.found
         self._head, self._bars = head, head.bars
         self._wordings: dict[int, Wording] = {}
+        self._paired: dict[tuple[int, int], dict[str, float]] = {}
         order, close = best_first(scored.scores, scored.fitting), scored.close
         _, first = np.unique(found.rows["turn"][order], return_index=True)
         self.positions = at = order[np.sort(first)][:_TURNS]
@@ -70,9 +71,13 @@ class Threads:
         """
         found: dict[tuple[int, int], Replacement] = {}
         rows, turns = self._found.rows, self._found.rows["turn"]
+        followed: set[int] = set()
         for start in self.anchors:
             anchor = start
             for _ in range(_LONGEST_THREAD):
+                if anchor in followed:
+                    break
+                followed.add(anchor)
                 links, here = [*self._corrections(anchor), *self._links(anchor, start)], self._turns[anchor]
                 later = [link for link in links if turns[link.older] == here != turns[link.newer]]
                 onward = max(later, key=lambda link: link.odds, default=None)
@@ -139,7 +144,9 @@ class Threads:
         self._read([anchor, *likely] if likely else [])
         for rank in likely:
             older, newer = (anchor, rank) if later[rank] else (rank, anchor)
-            old, new, features = self._wordings[older], self._wordings[newer], self.text_features(older, newer)
+            old, new = self._wordings[older], self._wordings[newer]
+            features = self._paired.get((older, newer)) or self.text_features(older, newer)
+            self._paired[older, newer] = features
             odds, kept = partial[rank] + self._head.score(features), cheap["keeps_subject"][rank]
             if odds > needed[rank] and (
                 kept >= bars["whole_subject"]
