@@ -103,3 +103,11 @@ def test_an_immediate_correction_goes_first_in_the_same_turn_or_the_next(turn):
 
     found = ranked(QUESTION, OLD, meant := "sorry, I meant 6543", forms={meant: "reply"}, edit=converse)
     assert [(text, one.earlier) for text, one in found.items()] == [(meant, False), (OLD, True)]
+
+
+def test_a_correction_is_found_where_what_it_corrects_is_no_result():
+    def converse(rows):
+        rows[-1]["turn"], rows[-1]["previous"] = rows[-2]["turn"], rows[-2]["id"]
+
+    forms = {"Noted.": "filler", (meant := "sorry, I meant 6543"): "reply"}
+    assert list(ranked("6543", "Noted.", meant, forms=forms, edit=converse)) == [meant]

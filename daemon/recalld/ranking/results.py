@@ -72,6 +72,8 @@ def _current_first(scored: Scored, odds: Scores, links: list[Replacement]) -> tu
         older, newer = (scored.fitting & (turns == turns[at]) for at in (link.older, link.newer))
         if turns[link.older] == turns[link.newer]:  # The person put it right before the turn had ended.
             older[link.newer :] = newer[: link.newer] = False
+        if not older.any():  # What it corrects is not among the results.
+            continue
         newer &= ~found.is_form("filler") & ~found.is_form("bulk") & (speakers == speakers[link.newer])
         just_ahead = scores[older].max() + _A_STEP + (scores[newer] - scores[link.newer]) * _KEEPING_THEIR_ORDER
         scores[newer] = np.maximum(scores[newer], just_ahead)

@@ -91,12 +91,8 @@ class Threads:
 
     def cheap_features(self, anchor: int, start: int) -> tuple[dict[str, Scores], Flags]:
         """For each turn paired with the anchor, the features that need no text, and whether it is a possible pair."""
-        rows, later, likeness, rivals = (
-            self._rows,
-            self.later_than(anchor),
-            self._likeness[anchor],
-            self._closest_earlier,
-        )
+        rows, later = self._rows, self.later_than(anchor)
+        likeness, rivals = self._likeness[anchor], self._closest_earlier
         has_vectors, by_user = self._has_vector & self._has_vector[anchor], rows["type"] == TYPES["world"]
         subject = np.where(later, self._covered[anchor], self._covered)
         keeps = self._found.parsed.covered_by(self._held & self._held[anchor]) / np.maximum(subject, 0.05)
