@@ -26,6 +26,8 @@ from recalld.store.tombstones import IncomingText, Tombstones
 
 ABORTED = "aborted"
 COMPLETED = "completed"
+INTERRUPTED = "interrupted"
+UNDONE = "aborted by undo"
 UNENDED = "unended"
 UNENDED_AFTER_SECONDS = 12 * 3600
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["Client", "ClientError", "Refused", "Unavailable", "redact"]
 
 # The daemon ignores any other field, and one could carry a secret into the spool.
-_FIELDS = "type session id turn cwd project time harness parent role text synthetic name reason".split()
+_FIELDS = "type session id turn cwd project time harness parent role text synthetic pasted name reason undone".split()
 
 
 class Client:

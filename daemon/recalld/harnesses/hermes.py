@@ -11,8 +11,8 @@ from typing import Any
 
 from recalld.client import Client, tool_calls
 from recalld.client.exclusions import Exclusions
+from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.hook_session import Session, prompt_seconds
-from recalld.harnesses.hook_text import human_text
 
 _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
 _PREFETCH_SECONDS = 7.5  # Hermes gives up after 8.
@@ -65,7 +65,7 @@ class Provider:
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         seconds = min(prompt_seconds(self._client.home), _PREFETCH_SECONDS)
-        block, notice = self._named(session_id).context(human_text(query), seconds)
+        block, notice = self._named(session_id).context(earlier_text(query), seconds)
         if notice and self._warn:
             self._warn(notice)
         return block
@@ -73,7 +73,7 @@ class Provider:
     def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "", **_about: Any) -> None:
         if not self._has_person:
             return
-        typed = human_text(user_content)
+        typed = earlier_text(user_content)
         prompt = {"role": "user", "text": typed, "synthetic": not typed, "name": self._speaker}
         events: list[dict[str, Any]] = [
             {"type": "turn/start", "id": "start"},

@@ -11,17 +11,18 @@ import os
 import signal
 import sys
 import time
-import zlib
 
 from recalld.client import Client
 from recalld.client.exclusions import Exclusions
 from recalld.client.visits import Visits, folders_in
 from recalld.harnesses.hook_session import Session, prompt_seconds
-from recalld.harnesses.hook_text import human_text
+from recalld.harnesses.live.transcript import Transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
+
+    from recalld.harnesses.live.events import Heard
 
 HARNESSES = ("claude-code", "codex")
 _USAGE = f"Usage: recalld-hook {{{','.join(HARNESSES)}}} [--home FOLDER], with a hook's JSON on standard input."
@@ -31,7 +32,6 @@ _START_SECONDS = 0.25
 _FINISH_SECONDS = 0.1
 # Claude Code takes 10,000 characters whole, and Codex 2,500 tokens of four bytes.
 _BLOCK_BYTES = 9_800
-_HUMAN_SOURCES = (None, "user", "sdk")
 _ENDS = ("Stop", "StopFailure", "Interrupt", "SessionEnd")
 
 
@@ -68,15 +68,27 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
     if not (isinstance(call, dict) and call.get("session_id") and call.get("hook_event_name")):
         raise ValueError("The input is not a hook's JSON: it needs `session_id` and `hook_event_name`.")
     session = _session_of(client, harness, call)
-    prompt = _typed(call) if call["hook_event_name"] == "UserPromptSubmit" else ""
-    deadline = started + (prompt_seconds(client.home) if prompt else _SECONDS)
+    transcript = Transcript(client.home, harness, session.name)
+    heard = _heard(harness, call, transcript)
+    deadline = started + (prompt_seconds(client.home) if heard.prompt else _SECONDS)
     _exit_by(deadline)
     try:
         session.ignored_folder = _ignored_folder(client.home, harness, call)
-        session.publish(_events(call, prompt), turn=_turn_of(call))
+        session.publish(heard.events, turn=_turn_of(call))
+        transcript.save()
     except Exception as error:  # The prompt can still have its context.
         _complain(error)
-    return _output(session, call, prompt, deadline)
+    return _output(session, call, heard.prompt, deadline)
+
+
+def _heard(harness: str, call: dict[str, Any], transcript: Transcript) -> Heard:
+    if harness == "codex":
+        from recalld.harnesses.live import codex
+
+        return codex.heard(call, transcript)
+    from recalld.harnesses.live import claude_code
+
+    return claude_code.heard(call, transcript)
 
 
 def _session_of(client: Client, harness: str, call: dict[str, Any]) -> Session:
@@ -119,40 +131,6 @@ def _ignored_folder(home: str, harness: str, call: dict[str, Any]) -> str | None
     except OSError as error:  # This call's own verdict still holds.
         _complain(error)
     return ignored
-
-
-def _typed(call: dict[str, Any]) -> str:
-    return human_text(call.get("prompt") or "") if call.get("source") in _HUMAN_SOURCES else ""
-
-
-def _events(call: dict[str, Any], prompt: str) -> list[dict[str, Any]]:
-    answer = call.get("last_assistant_message")
-    answered = [*([_message("assistant", answer)] if answer else []), _end("completed")]
-    match call["hook_event_name"]:
-        case "UserPromptSubmit":
-            return [{"type": "turn/start", "id": "start"}, _message("user", prompt) | {"synthetic": not prompt}]
-        case "Stop":
-            return answered
-        # Claude Code's own background agents, such as the one that suggests prompts, have no type.
-        case "SubagentStop" if call.get("agent_id") and call.get("agent_type"):
-            return [*answered, {"type": "session/end"}]
-        case "StopFailure":
-            return [_end("error")]
-        case "Interrupt":
-            return [_end("aborted")]
-        case "SessionEnd":
-            return [{"type": "session/end"}]
-    return []
-
-
-def _message(role: str, text: str) -> dict[str, Any]:
-    """The text is part of the id, since a turn can be steered by more prompts, or prolonged by another hook."""
-    checksum = zlib.crc32(text.encode(errors="replace"))
-    return {"type": "message", "id": f"{role}.{checksum:08x}", "role": role, "text": text}
-
-
-def _end(reason: str) -> dict[str, Any]:
-    return {"type": "turn/end", "id": reason, "reason": reason}
 
 
 def _output(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> dict[str, Any]:

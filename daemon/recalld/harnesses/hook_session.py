@@ -24,6 +24,10 @@ def prompt_seconds(home: str) -> float:
     return 9.0 if os.path.exists(os.path.join(home, layout.REMOTE_MARKER)) else 2.0
 
 
+def _with_full_id(event: dict[str, Any]) -> dict[str, Any]:
+    return event | {"id": f"{event['turn']}.{event['id']}" if event["turn"] and "id" in event else None}
+
+
 class Session:
     """A harness's session. What must outlast one hook's process is a mark: an empty file in the home."""
 
@@ -37,14 +41,11 @@ class Session:
         """One that the turn has been in. Messages are sent as said there, and the session keeps its project."""
 
     def publish(self, events: list[dict[str, Any]], turn: str | None = None) -> None:
-        """An event's `id` need only be unique within its turn. Without a turn, each gets a random one."""
+        """An event may name another `turn`. An `id` need only be unique within its turn; with none it is random."""
         common = {"harness": self.harness, "session": self.name, "cwd": self.cwd, "parent": self.parent, "turn": turn}
         if self.ignored_folder:
             events = [event | {"cwd": self.ignored_folder} if "text" in event else event for event in events]
-        self.client.publish(
-            (common | event | {"id": f"{turn}.{event['id']}" if turn and "id" in event else None} for event in events),
-            timeout=_PUBLISH_SECONDS,
-        )
+        self.client.publish((_with_full_id(common | event) for event in events), timeout=_PUBLISH_SECONDS)
 
     def compacted(self) -> None:
         """The agent has lost what it was given. The daemon hears so with the next call that reaches it."""

@@ -5,10 +5,20 @@ import threading
 import uuid
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+STALL = object()
+
+
+class OwnTool(NamedTuple):
+    """A call of one of the harness's own tools."""
+
+    name: str
+    arguments: dict
 
 
 class Model(ThreadingHTTPServer):
-    """Says `answer`. With `call` set it first calls that tool, and with `stalled` set it says nothing."""
+    """Says `answer`. It first calls recalld's tool `call` and follows `script`; with `stalled` set it says nothing."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -16,6 +26,8 @@ class Model(ThreadingHTTPServer):
         self.requests = []
         self.answer = "Understood."
         self.call = None
+        self.script = []
+        """The next replies to requests that offer tools: a text, an `OwnTool`, or STALL."""
         self.stalled = False
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -37,6 +49,10 @@ class Model(ThreadingHTTPServer):
         if self.call and request.get("tools"):
             call, self.call = self.call, None
             return call
+        if self.script and request.get("tools"):
+            if (reply := self.script.pop(0)) is not STALL:
+                return reply
+            self.closing.wait()
         return self.answer
 
 
@@ -65,7 +81,8 @@ def messages(reply, uid):
     if isinstance(reply, str):
         block, delta, stop = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
     else:
-        block = {"type": "tool_use", "id": f"toolu_{uid}", "name": f"mcp__recalld__{reply[0]}", "input": {}}
+        name = reply.name if isinstance(reply, OwnTool) else f"mcp__recalld__{reply[0]}"
+        block = {"type": "tool_use", "id": f"toolu_{uid}", "name": name, "input": {}}
         delta, stop = {"type": "input_json_delta", "partial_json": json.dumps(reply[1])}, "tool_use"
     return [
         {"type": "message_start", "message": message},
@@ -81,8 +98,8 @@ def responses(reply, uid):
     if isinstance(reply, str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
     else:
-        item = {"type": "function_call", "call_id": uid, "namespace": "mcp__recalld", "name": reply[0]}
-        item["arguments"] = json.dumps(reply[1])
+        item = {"type": "function_call", "call_id": uid, "name": reply[0], "arguments": json.dumps(reply[1])}
+        item |= {} if isinstance(reply, OwnTool) else {"namespace": "mcp__recalld"}
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     return [
         {"type": "response.created", "response": {"id": uid}},

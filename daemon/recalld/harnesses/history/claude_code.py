@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime, text_of
 from recalld.harnesses.history.lines import files_under, records
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
-from recalld.harnesses.hook_text import human_text
 
 _INTERRUPTION = "[Request interrupted by user"
 # The names of Claude Code's own background agents, such as the one that suggests prompts, hold a word.
@@ -120,7 +120,7 @@ class _Exchange:
         self._keep_answer()
         if not (line.isMeta or line.has("tool_result") or line.promptSource in _MACHINE_SOURCES):
             self._local_command = text.startswith(("<command-name>", "<command-message>"))
-            self.turn.add(HistoryMessage(line.uuid, "user", human_text(text), line.timestamp))
+            self.turn.add(HistoryMessage(line.uuid, "user", earlier_text(text), line.timestamp))
 
     def hear_agent(self, line: _Line, text: str) -> None:
         if line.message.model == "<synthetic>":

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import AliasPath, BaseModel, Field
 
+from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
 from recalld.harnesses.history.lines import COMPRESSED, files_under, records
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
-from recalld.harnesses.hook_text import human_text
 from recalld.memory.types import Role
 
 _STARTS = ("task_started", "turn_started")
@@ -135,7 +135,7 @@ def _typed(payload: _Payload) -> str:
     """Newer versions say where each block came from; in older ones only its wrapping tells."""
     kinds = (payload.provenance and payload.provenance.content_item_kinds) or []
     texts = (
-        human_text(block.text)
+        earlier_text(block.text)
         for block, kind in zip_longest(payload.content, kinds[: len(payload.content)])
         if (kind in (None, "unknown") or kind.startswith("user.")) and not block.text.startswith(_ATTACHED)
     )

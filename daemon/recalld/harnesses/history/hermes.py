@@ -11,9 +11,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
 
+from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
-from recalld.harnesses.hook_text import human_text
 
 _STRUCTURED = "\0json:"
 _UNATTENDED = ("cron", "subagent")
@@ -139,4 +139,4 @@ def _typed(text: str) -> str:
     if text.startswith(_SKILL):
         words = (text.rpartition(before)[2].partition(after)[0] for before, after in _SKILL_WORDS if before in text)
         text = next(words, "")
-    return human_text(text)
+    return earlier_text(text)

@@ -1,7 +1,4 @@
-"""Tell a person's words from what a harness wrapped around them.
-
-Live capture and backfill share this, so that both arrive at the same text. Hooks import it on every prompt.
-"""
+"""What 0.1.0 took for the person's words. A backfill needs it to find what that release stored, so it never changes."""
 
 import re
 
@@ -17,11 +14,8 @@ _OPENING = re.compile(rf"<({'|'.join([*_HARNESS_MADE, *_WRAPPERS])})(?: [^<>]{{0
 _NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted by user")
 
 
-def human_text(text: str) -> str:
-    """What the person typed in a user message; empty if the harness made all of it.
-
-    A tag that is never closed is taken for the person's own mention of it, and stays.
-    """
+def earlier_text(text: str) -> str:
+    """Of a user message. Empty if 0.1.0 kept none of it."""
     kept: list[str] = []
     unclosed: set[str] = set()
     position = 0

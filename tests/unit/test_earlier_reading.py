@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.harnesses.hook_text import human_text
+from recalld.harnesses.history.earlier_reading import earlier_text
 
 
 @pytest.mark.parametrize(
@@ -20,9 +20,9 @@ from recalld.harnesses.hook_text import human_text
     ],
 )
 def test_only_the_persons_words_stay(text, typed):
-    assert human_text(text) == typed
+    assert earlier_text(text) == typed
 
 
 def test_a_flood_of_unclosed_tags_stays():
     flood = "<system-reminder>" * 200_000
-    assert human_text(flood) == flood
+    assert earlier_text(flood) == flood

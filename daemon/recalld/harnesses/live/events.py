@@ -1,0 +1,46 @@
+"""The events that hooks publish. `Session.publish` adds the session, and the call's turn unless one is given."""
+
+from __future__ import annotations
+
+import zlib
+
+from recalld.harnesses.words.said import Said
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+
+class Heard:
+    """What one hook call amounts to. `prompt` is what memory is searched for; without it nothing is injected."""
+
+    def __init__(self, events: list[dict[str, Any]], prompt: str = "") -> None:
+        self.events = events
+        self.prompt = prompt
+
+
+def prompted(said: Sequence[Said]) -> list[dict[str, Any]]:
+    """A prompt that the harness made is only counted."""
+    made = message(Said("user", "")) | {"synthetic": True}
+    return [{"type": "turn/start", "id": "start"}, *([*map(message, said)] or [made])]
+
+
+def completed(answer: str | None) -> list[dict[str, Any]]:
+    return [*([message(Said("assistant", answer))] if answer else []), end("completed")]
+
+
+def message(said: Said) -> dict[str, Any]:
+    """The text is part of the id, since a turn can be steered by more prompts, or prolonged by another hook."""
+    checksum = zlib.crc32(said.text.encode(errors="replace"))
+    event: dict[str, Any] = {"type": "message", "id": f"{said.role}.{checksum:08x}", "role": said.role}
+    return event | {"text": said.text} | ({"pasted": True} if said.pasted else {})
+
+
+def end(reason: str) -> dict[str, Any]:
+    return {"type": "turn/end", "id": reason, "reason": reason}
+
+
+def undone(turn: str) -> dict[str, Any]:
+    """Withdraws an earlier turn of the session."""
+    return end("aborted") | {"id": "undone", "turn": turn, "undone": True}

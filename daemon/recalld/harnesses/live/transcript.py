@@ -1,0 +1,67 @@
+"""Follow a harness's transcript from one hook call to the next, since some words reach no hook."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+
+from recalld.client import layout
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+_SUFFIX = ".transcript"
+
+
+class Transcript:
+    """How far a session's transcript has been read. Between calls that is a small file in the home."""
+
+    def __init__(self, home: str, harness: str, session: str) -> None:
+        self._home = home
+        self._file = layout.mark(home, harness, session) + _SUFFIX
+        self._saved = ""
+        self.path: str | None = None
+        self.read_to = 0
+        self.notes: dict[str, Any] = {}
+        """What the reader must know at the next call: ids, flags and hashes, and never conversation."""
+        with contextlib.suppress(OSError, ValueError), open(self._file, encoding="ascii") as stream:
+            self._saved = stream.read()
+            self.path, self.read_to, self.notes = json.loads(self._saved)
+
+    def skip_to_end(self, path: str) -> None:
+        """What was written before recalld followed a session is left to a backfill."""
+        self.path, self.read_to = path, 0
+        with contextlib.suppress(OSError):
+            self.read_to = os.path.getsize(path)
+
+    def new_lines(self, holding: Sequence[bytes] = (b"",)) -> Iterator[dict[str, Any]]:
+        """The whole lines since the last call. Only those that hold one of the byte strings are parsed."""
+        with contextlib.suppress(OSError), open(self.path or "", "rb") as stream:
+            self.read_to = stream.seek(min(self.read_to, stream.seek(0, os.SEEK_END)))
+            for line in stream:
+                if not line.endswith(b"\n"):
+                    return
+                self.read_to += len(line)
+                if any(part in line for part in holding) and isinstance(parsed := _parsed(line), dict):
+                    yield parsed
+
+    def save(self) -> None:
+        """Call once what was read has been published."""
+        if not self.path or (state := json.dumps([self.path, self.read_to, self.notes])) == self._saved:
+            return
+        layout.make_home(self._home)
+        os.makedirs(os.path.dirname(self._file), mode=0o700, exist_ok=True)
+        draft = f"{self._file}.{os.getpid()}"
+        with open(draft, "w", encoding="ascii") as stream:
+            stream.write(state)
+        os.rename(draft, self._file)
+
+
+def _parsed(line: bytes) -> object:
+    """A backfill reports a damaged line."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(line)
+    return None

@@ -1,0 +1,1 @@
+"""Whose words each harness's text holds. Hooks and history readers share it, so it imports little."""
