@@ -127,6 +127,27 @@ def test_a_resent_turn_is_stored_once_and_an_aborted_one_is_withdrawn(daemon, ag
     assert agent.texts("orders table") == []
 
 
+def test_messages_are_withdrawn_from_a_turn_one_by_one_and_then_all_of_it(daemon, agent):
+    said = [("user", "Open tabs: walrus.py"), ("user", "Wake up and check the heron."), ("assistant", "Otters done.")]
+    where = {"session": agent.label, "harness": "test"}
+    events = [where | {"type": "message", "turn": "t", "role": role, "text": text} for role, text in said]
+    end = where | {"type": "turn/end", "turn": "t"}
+    daemon.call("events", [events[0] | {"project": agent.label}, *events[1:], end])
+
+    def left():
+        daemon.flush()
+        found = " ".join(agent.texts("walrus heron otters"))
+        return [word for word in ("walrus", "heron", "Otters") if word in found]
+
+    assert left() == ["walrus", "heron", "Otters"]
+    for number, rest in enumerate((["heron", "Otters"], ["Otters"])):
+        misread = {"id": str(number), "role": "user", "text": said[number][1], "time": "2025-03-01T12:00:00Z"}
+        reply = daemon.call("backfill", turns=[where | {"key": "t", "messages": [], "misread": [misread]}])
+        assert (reply["messages"], left()) == ({"withdrawn": 1}, rest)
+    daemon.call("events", end | {"reason": "aborted", "undone": True})
+    assert left() == []
+
+
 def test_a_query_without_words_finds_nothing(agent):
     agent.keep("Releases go out on Tuesdays.")
     assert agent.texts("???") == []

@@ -44,8 +44,11 @@ class Capture:
     async def retain(self, documents):
         self.documents |= {document.id: document for document in documents}
 
-    async def withdraw(self, project, document):
+    async def withdraw(self, project, document, wordings):
         self.documents.pop(document, None)
+
+    async def withdrawn(self, project, memories):
+        pass
 
     def configure(self, **values):
         self.settings.now = Settings.model_validate(values)
@@ -74,7 +77,7 @@ class Capture:
 
     async def retained(self):
         """The texts of each turn that has left for the back end."""
-        outbox = Outbox(self.db, self.settings, self)
+        outbox = Outbox(self.db, self.settings, self, self.withdrawn)
         running = asyncio.create_task(outbox.run())
         await outbox.drain()
         running.cancel()

@@ -11,9 +11,10 @@ from pydantic import Field
 
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.services import Services
-from recalld.capture import backfill
-from recalld.capture.backfill import Fate, PastTurn, PreparedTurn
+from recalld.capture import backfill, past_turns
+from recalld.capture.backfill import Fate
 from recalld.capture.gate import Gate
+from recalld.capture.past_turns import PastTurn, PreparedTurn
 from recalld.client import limits
 from recalld.config.settings import LiveSettings, Settings
 from recalld.errors import TryLater
@@ -109,7 +110,7 @@ async def _wanted(services: Services, request: BackfillRequest, fates: Counter[F
             found[cwd] = project
     fates["other_projects"] += sum(len(turn.messages) for turn in request.turns if turn.cwd not in found)
     return await asyncio.to_thread(
-        lambda: [backfill.prepared(turn, found[turn.cwd]) for turn in request.turns if turn.cwd in found]
+        lambda: [past_turns.prepared(turn, found[turn.cwd]) for turn in request.turns if turn.cwd in found]
     )
 
 

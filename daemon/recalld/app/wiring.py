@@ -20,6 +20,7 @@ from recalld.context.builder import ContextBuilder
 from recalld.context.injections import InjectionLog
 from recalld.context.sessions import Sessions
 from recalld.context.standing_models import StandingModels
+from recalld.erasure.displaced import restore_after_withdrawal
 from recalld.erasure.eraser import Eraser
 from recalld.errors import RecalldError
 from recalld.health import Reporter
@@ -53,11 +54,11 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         backend = await open_backend(home, db, settings, semantic)
         closing.push_async_callback(backend.close)
         projects, sessions = Projects(db, settings), Sessions(db)
-        outbox = Outbox(db, settings, backend)
-        journal = Journal(db, settings, projects, sessions, outbox, semantic.priority)
-        spool = Spool(home, journal)
         notebook = Notebook(home, db, settings, semantic)
         upkeep = Upkeep(db, settings, backend, semantic.priority, notebook.audit)
+        outbox = Outbox(db, settings, backend, partial(restore_after_withdrawal, db, upkeep.curator))
+        journal = Journal(db, settings, projects, sessions, outbox, semantic.priority)
+        spool = Spool(home, journal)
         workspaces = Workspaces(home, settings, semantic)
         closing.push_async_callback(workspaces.close)
         context_builder = ContextBuilder(

@@ -1,95 +1,44 @@
-"""Take turns from a harness's history into the journal, leaving out what has been heard before."""
+"""Take turns from a harness's history: add what was never heard, and withdraw what should not have stayed."""
 
-import hashlib
-import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
 from sqlite3 import Row
-from typing import Annotated, Literal
-
-from pydantic import BaseModel, Field
+from typing import Literal, NamedTuple
 
 from recalld.capture import outbox, turns
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
-from recalld.capture.turns import ABORTED, COMPLETED, Assembler, MaskedText, PreparedEvent, Tally, message_digest
+from recalld.capture.pairing import Unpaired
+from recalld.capture.past_turns import RUNNING, PreparedMessage, PreparedTurn
+from recalld.capture.turns import (
+    ABORTED,
+    COMPLETED,
+    HISTORY_PREFIX,
+    INTERRUPTED,
+    UNDONE,
+    Assembler,
+    PreparedEvent,
+    Tally,
+    message_digest,
+)
 from recalld.config.settings import Settings
 from recalld.memory import projects
-from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
-from recalld.memory.types import Project, Role
-from recalld.store.database import Connection
+from recalld.memory.types import Project, wording_digest
+from recalld.store.database import Connection, execute
 from recalld.store.tombstones import IncomingText
 
-RUNNING = "running"
+# What became of a message. `withdrawn` counts stored ones that this run took back.
+Fate = Literal["new", "known", "withdrawn", "aborted", "undone", "running", "held", "excluded", "other_projects"]
 
-# What became of a message.
-Fate = Literal["new", "known", "aborted", "running", "held", "excluded", "other_projects"]
-
-_KEY_PREFIX = "history:"
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_TURNS = "SELECT turns.*, harness, name FROM turns JOIN sessions ON sessions.id = session"
 
 
-class PastMessage(BaseModel):
-    """A message from a harness's history."""
+class _Found(NamedTuple):
+    """A past message, and the turn in which it was heard."""
 
-    id: Name
-    role: Role
-    text: str
-    time: Time
-    published_earlier: str | None = None
-    """What 0.1.0 would have sent as `text`, if that differs. It is hashed, and never stored."""
-
-
-class PastTurn(BaseModel):
-    """A turn from a harness's history."""
-
-    harness: Name
-    session: Name
-    key: Annotated[str, Field(min_length=1, max_length=1000)]
-    """A turn that is too large for one request comes in parts with one key."""
-    cwd: OptionalFolder = None
-    visited: list[Folder] = []
-    """Other folders that the turn was in, or that its session was launched in. The ignore list applies to each."""
-    parent: OptionalName = None
-    outcome: Name = COMPLETED
-    """The reason of its end, or `running`."""
-    messages: list[PastMessage]
-
-
-@dataclass(frozen=True)
-class PreparedMessage:
-    """A past message, masked and hashed."""
-
-    message: PastMessage
-    masked: MaskedText
-    fingerprints: dict[bytes, bytes]
-    """By the digest of each form of its text. The first is of the form that is kept."""
-
-
-@dataclass(frozen=True)
-class PreparedTurn:
-    """A past turn with its project and its prepared messages."""
-
-    turn: PastTurn
-    project: Project | None
-    candidates: list[PreparedMessage]
-
-
-def prepared(turn: PastTurn, project: Project | None) -> PreparedTurn:
-    """Redacting and hashing are slow, so they are done here and not in the transaction."""
-    candidates = []
-    for message in turn.messages:
-        if (masked := MaskedText(message.text, message.published_earlier)).kept:
-            # A fork copies messages along with their UUIDs. Any other id holds within its session alone.
-            scope = None if _UUID.match(message.id) else turn.session
-            identity = json.dumps([turn.harness, scope, message.id]).encode()
-            digests = (message_digest(message.role, form) for form in masked.forms)
-            fingerprints = {digest: hashlib.blake2b(identity + digest, digest_size=16).digest() for digest in digests}
-            candidates.append(PreparedMessage(message, masked, fingerprints))
-    return PreparedTurn(turn, project, candidates)
+    candidate: PreparedMessage
+    turn: Row
 
 
 def unheard_sessions(db: Connection, past_turns: Sequence[PreparedTurn]) -> dict[Project, list[str]]:
@@ -106,55 +55,11 @@ def take_in(
     db: Connection, settings: Settings, gate: Gate, past_turns: Sequence[PreparedTurn]
 ) -> list[tuple[PreparedTurn, Counter[Fate]]]:
     intake = _HistoryIntake(db, settings, gate)
-    # Whole turns are matched first, so that an early "yes" does not take the place of a later one.
-    ordered = sorted(past_turns, key=lambda each: not intake.was_heard_whole(each))
+    # Sure turns are matched first, so that an early "yes" does not take the place of a later one.
+    ordered = sorted(past_turns, key=lambda each: not intake.unpaired(each).is_sure(each))
     fates = [(each, intake.take(each)) for each in ordered]
-    outbox.queue_turns(db, intake.ended.values())  # Together, and the live turns are left to their batch.
+    intake.queue_ended()
     return fates
-
-
-class _Unpaired:
-    """The messages of one session that were captured live, and that no message of its history stands for yet."""
-
-    def __init__(self, db: Connection, harness: str, session: str) -> None:
-        self._left: defaultdict[bytes, Counter[int]] = defaultdict(Counter)
-        self._outcomes: dict[int, str | None] = {}
-        for digest, turn, outcome, left in db.execute(
-            "SELECT digest, turn, outcome, count(*) - "
-            "(SELECT count(*) FROM backfilled WHERE backfilled.turn = heard.turn AND backfilled.digest = heard.digest) "
-            "FROM sessions JOIN heard ON heard.session = sessions.id JOIN turns ON turns.id = turn "
-            "WHERE name = ? AND harness = ? AND coalesce(key, '') NOT GLOB ? GROUP BY digest, turn",
-            (session, harness, f"{_KEY_PREFIX}*"),
-        ):
-            if left > 0:
-                self._left[digest][turn] = left
-                self._outcomes[turn] = outcome
-
-    def likeness(self, past: PreparedTurn) -> Counter[int]:
-        """For each live turn, how many of the past turn's messages it holds."""
-        holders = Counter(turn for candidate in past.candidates for turn in self._holders(candidate))
-        if past.turn.outcome in (ABORTED, RUNNING):  # The prompt may have been tried again, and answered.
-            return Counter({turn: count for turn, count in holders.items() if self._outcomes[turn] != COMPLETED})
-        return holders
-
-    def pair(self, candidate: PreparedMessage, likeness: Counter[int], aborted: bool) -> tuple[int, bytes] | None:
-        """Use up one occurrence of a message. Gives its turn, and the digest under which it was heard."""
-        holders = self._holders(candidate)
-        turn = max(
-            (turn for turn in holders if turn in likeness),
-            key=lambda turn: (likeness[turn], (self._outcomes[turn] == ABORTED) == aborted, -turn),
-            default=None,
-        )
-        if turn is None:
-            return None
-        left = self._left[holders[turn]]
-        left[turn] -= 1
-        if not left[turn]:
-            del left[turn]
-        return turn, holders[turn]
-
-    def _holders(self, candidate: PreparedMessage) -> dict[int, bytes]:
-        return {turn: digest for digest in candidate.fingerprints for turn in self._left.get(digest, ())}
 
 
 class _HistoryIntake:
@@ -164,69 +69,109 @@ class _HistoryIntake:
         self._db = db
         self._tombstones = gate.tombstones
         self._assembler = Assembler(db, settings, gate=gate)
-        self._unpaired = cache(partial(_Unpaired, db))
-        self.ended: dict[int, Row] = {}
+        self._unpaired = cache(partial(Unpaired, db))
+        self._ended: dict[int, None] = {}
 
-    def was_heard_whole(self, past: PreparedTurn) -> bool:
-        return len(past.candidates) in self._unpaired(past.turn.harness, past.turn.session).likeness(past).values()
+    def unpaired(self, past: PreparedTurn) -> Unpaired:
+        return self._unpaired(past.turn.harness, past.turn.session)
 
     def take(self, past: PreparedTurn) -> Counter[Fate]:
-        missing, matched = self._match(past)
-        if past.turn.outcome == ABORTED or any(turn["outcome"] == ABORTED for turn in matched):
-            return Counter({"aborted": len(past.candidates)})
-        fates: Counter[Fate] = Counter({"known": len(past.candidates) - len(missing)})
-        if past.turn.outcome == RUNNING or any(turn["state"] == "open" for turn in matched):
-            fates["running"] = len(missing)
-        elif missing:
-            session = (past.turn.harness, past.turn.session)
-            joined = next((turn for turn in matched if (turn["harness"], turn["name"]) == session), None)
+        likeness, outcome = self.unpaired(past).likeness(past), past.turn.outcome
+        heard, misread = self._match(past, past.candidates, likeness), self._match(past, past.misread, likeness)
+        holders = {found.turn["id"]: found.turn for found in (*heard, *misread)}
+        if outcome == UNDONE:
+            return Counter({"undone": len(past.candidates), "withdrawn": self._undo(past, [*heard, *misread])})
+        if any(turn["outcome"] == UNDONE for turn in (*holders.values(), *self._live_turn(past))):
+            return Counter({"undone": len(past.candidates)})
+        if outcome == RUNNING or any(turn["state"] == "open" for turn in holders.values()):
+            return Counter({"known": len(heard), "running": len(past.candidates) - len(heard)})
+        fates: Counter[Fate] = Counter({"withdrawn": sum(self._withdraw(past, found) for found in misread)})
+        cancelled = [turn["id"] for turn in holders.values() if turn["outcome"] == ABORTED]
+        if outcome == ABORTED or (cancelled and outcome != INTERRUPTED):
+            fates["aborted"] = len(past.candidates)
+            return fates
+        for turn in cancelled:
+            self._reopen(past, turn)
+        known = {id(found.candidate) for found in heard if found.turn["id"] not in cancelled}
+        missing = [candidate for candidate in past.candidates if id(candidate) not in known]
+        fates["known"] = len(known)
+        if missing:
+            joined = next((turn["id"] for turn in holders.values() if _is_in_session(past, turn)), None)
             fates.update(self._store(past, missing, joined))
         return fates
 
-    def _match(self, past: PreparedTurn) -> tuple[list[PreparedMessage], list[Row]]:
-        """The messages that were never heard, and the turns that hold the others."""
-        unpaired = self._unpaired(past.turn.harness, past.turn.session)
-        likeness = unpaired.likeness(past)
-        missing, matched = [], []
-        for candidate in past.candidates:
+    def queue_ended(self) -> None:
+        """Together, and the live turns are left to their batch."""
+        outbox.queue_turns(self._db, map(self._turn, self._ended))
+
+    def _match(self, past: PreparedTurn, candidates: Sequence[PreparedMessage], likeness: Counter[int]) -> list[_Found]:
+        """Those that were heard before, by an earlier backfill or live."""
+        found = []
+        for candidate in candidates:
             turn = self._turn_holding(candidate)
-            if not turn and (live := unpaired.pair(candidate, likeness, past.turn.outcome == ABORTED)):
+            if not turn and (live := self.unpaired(past).pair(past, candidate, likeness)):
                 self._account_for(candidate, *live)
                 turn = self._turn_holding(candidate)
             if turn:
-                matched.append(turn)
-            else:
-                missing.append(candidate)
-        return missing, matched
+                found.append(_Found(candidate, turn))
+        return found
 
-    def _turn_holding(self, candidate: PreparedMessage) -> Row | None:
-        fingerprints = list(candidate.fingerprints.values())
-        turn: Row | None = self._db.execute(
-            "SELECT turns.*, harness, name FROM backfilled JOIN turns ON turns.id = turn "
-            f"JOIN sessions ON sessions.id = session WHERE fingerprint IN ({', '.join('?' * len(fingerprints))})",
-            fingerprints,
-        ).fetchone()
-        return turn
+    def _undo(self, past: PreparedTurn, heard: Sequence[_Found]) -> int:
+        """Gives the number of messages withdrawn. What a fork undoes stays in the session that it was copied from."""
+        whole = {turn["id"] for turn in self._live_turn(past)}
+        own = [found for found in heard if _is_in_session(past, found.turn)]
+        for turn, count in Counter(found.turn["id"] for found in own).items():
+            if count >= self._size(turn):
+                whole.add(turn)
+        withdrawn = sum(self._withdraw(past, found) for found in own if found.turn["id"] not in whole)
+        for row in map(self._turn, whole):
+            withdrawn += 0 if row["outcome"] in (ABORTED, UNDONE) else self._size(row["id"])
+            self._assembler.discard(row, UNDONE)
+        return withdrawn
 
-    def _account_for(self, candidate: PreparedMessage, turn: int, digest: bytes) -> None:
-        row = (candidate.fingerprints[digest], turn, digest)
-        self._db.execute("INSERT OR IGNORE INTO backfilled VALUES (?, ?, ?)", row)
+    def _withdraw(self, past: PreparedTurn, found: _Found) -> bool:
+        """Take one message out of its turn, once. It stays where its right reading could not be stored."""
+        candidate, turn = found.candidate, self._turn(found.turn["id"])
+        event = self._event(past, candidate)
+        session = self._session(event, projects.by_id(self._db, turn["project"]))
+        if turn["outcome"] in (ABORTED, UNDONE) or self._assembler.excludes(event, session):
+            return False
+        mark = f"withdrawn:{next(iter(candidate.fingerprints.values())).hex()}"
+        if not self._db.execute("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", (turn["session"], mark)).rowcount:
+            return False
+        self._forget_id(session, candidate)
+        for row in execute(self._db, "SELECT id, role, text FROM journal WHERE turn = ?", turn["id"]):
+            if message_digest(row["role"], row["text"]) in candidate.fingerprints:
+                self._db.execute("DELETE FROM journal WHERE id = ?", (row["id"],))
+        wordings = [wording_digest(candidate.message.role, form) for form in candidate.masked.forms]
+        outbox.queue_withdrawal(self._db, turn, wordings)
+        return True
 
-    def _store(self, past: PreparedTurn, missing: Sequence[PreparedMessage], joined: Row | None) -> Counter[Fate]:
+    def _reopen(self, past: PreparedTurn, turn: int) -> None:
+        """Live capture discarded a turn in which work had begun, so it is heard afresh."""
+        row = self._turn(turn)
+        self._db.execute("DELETE FROM heard WHERE session = ? AND turn = ?", (row["session"], turn))
+        self._db.execute("DELETE FROM backfilled WHERE turn = ?", (turn,))
+        self._db.execute("UPDATE turns SET outcome = ?, prompted = 0 WHERE id = ?", (INTERRUPTED, turn))
+        for candidate in past.candidates:
+            self._forget_id(self._session(self._event(past, candidate), past.project), candidate)
+        self._unpaired.cache_clear()
+
+    def _store(self, past: PreparedTurn, missing: Sequence[PreparedMessage], joined: int | None) -> Counter[Fate]:
         """`joined` is the session's turn that holds the other messages, and so takes these too."""
-        common = past.turn.model_dump(include={"harness", "session", "parent", "cwd"})
-        common["turn"] = _KEY_PREFIX + past.turn.key
-        project = projects.by_id(self._db, joined["project"]) if joined else past.project
+        turn = into = self._await_more(joined) if joined else None
+        project = projects.by_id(self._db, into["project"]) if into else past.project
         project = project and projects.current(self._db, project)
         fates: Counter[Fate] = Counter()
-        turn, forgotten = joined, None
+        forgotten = None
         for candidate in missing:
-            event, tally = Event(type="message", **common, **dict(candidate.message)), Tally()
+            event, tally = self._event(past, candidate), Tally()
             if self._assembler.is_repeat(event):
                 fates["known"] += 1
                 continue
             session, digest = self._session(event, project), next(iter(candidate.fingerprints))
-            self._assembler.take(PreparedEvent(event, project, candidate.masked), session, tally, joined)
+            if not self._was_forgotten_as_misread(past, event, session):
+                self._assembler.take(PreparedEvent(event, project, candidate.masked), session, tally, into)
             fates["new" if tally.said else "excluded"] += 1
             if tally.said and (turn := turn or self._assembler.find_turn(session, event.turn)):
                 self._account_for(candidate, turn["id"], digest)
@@ -234,17 +179,57 @@ class _HistoryIntake:
                 # A fork has copies of a forgotten session's messages, and knows them only if these are accounted for.
                 forgotten = forgotten or self._closed_turn(session)
                 self._account_for(candidate, forgotten, digest)
-            if joined:  # Its list of documents has grown.
-                joined = self._db.execute("SELECT * FROM turns WHERE id = ?", (joined["id"],)).fetchone()
         if turn and turn["state"] == "open":
             self._assembler.end_turn(turn, past.turn.outcome)
-            self.ended[turn["id"]] = turn
+            self._ended[turn["id"]] = None
         return fates
+
+    def _was_forgotten_as_misread(self, past: PreparedTurn, event: Event, session: Row) -> bool:
+        readings = (one for one in past.misread if self._tombstones.all and one.message.time == event.time)
+        return any(self._assembler.is_forgotten(self._event(past, one), session, one.masked) for one in readings)
+
+    def _await_more(self, turn: int) -> Row:
+        """What is added to a retained turn becomes one document, so that a question stays with its answer."""
+        if self._db.execute("UPDATE turns SET state = 'ended' WHERE id = ? AND state = 'closed'", (turn,)).rowcount:
+            self._ended[turn] = None
+        return self._turn(turn)
+
+    def _turn(self, turn: int) -> Row:
+        return execute(self._db, f"{_TURNS} WHERE turns.id = ?", turn)[0]
+
+    def _live_turn(self, past: PreparedTurn) -> list[Row]:
+        """The one with its key, if there is one."""
+        where = past.turn.session, past.turn.harness, past.turn.key
+        return execute(self._db, f"{_TURNS} WHERE name = ? AND harness = ? AND key = ?", *where)
+
+    def _turn_holding(self, candidate: PreparedMessage) -> Row | None:
+        marks = ", ".join("?" * len(candidate.fingerprints))
+        query = f"{_TURNS} JOIN backfilled ON turn = turns.id WHERE fingerprint IN ({marks})"
+        return next(iter(execute(self._db, query, *candidate.fingerprints.values())), None)
+
+    def _size(self, turn: int) -> int:
+        """How many messages were heard in it."""
+        query = "SELECT count(*) FROM heard WHERE session = (SELECT session FROM turns WHERE id = ?1) AND turn = ?1"
+        return int(self._db.execute(query, (turn,)).fetchone()[0])
+
+    def _account_for(self, candidate: PreparedMessage, turn: int, digest: bytes) -> None:
+        row = (candidate.fingerprints[digest], turn, digest)
+        self._db.execute("INSERT OR IGNORE INTO backfilled VALUES (?, ?, ?)", row)
+
+    def _forget_id(self, session: Row, candidate: PreparedMessage) -> None:
+        """Or what comes next under that id would pass for a resend."""
+        self._db.execute(
+            "DELETE FROM seen_events WHERE session = ? AND event = ?", (session["id"], candidate.message.id)
+        )
 
     def _closed_turn(self, session: Row) -> int:
         turn: int = self._assembler.open_turn(session, None)["id"]
         self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (COMPLETED, turn))
         return turn
+
+    def _event(self, past: PreparedTurn, candidate: PreparedMessage) -> Event:
+        where = past.turn.model_dump(include={"harness", "session", "parent", "cwd"})
+        return Event(type="message", turn=HISTORY_PREFIX + past.turn.key, **where, **dict(candidate.message))
 
     def _session(self, event: Event, named: Project | None) -> Row:
         """With `named` as its project, since of two columns with one name a row gives the first."""
@@ -253,3 +238,7 @@ class _HistoryIntake:
             (named and named.id, event.session, event.harness),
         ).fetchone()
         return session or turns.add_session(self._db, event, named, None, event.time.timestamp() if event.time else 0)
+
+
+def _is_in_session(past: PreparedTurn, turn: Row) -> bool:
+    return (turn["harness"], turn["name"]) == (past.turn.harness, past.turn.session)

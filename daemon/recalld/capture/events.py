@@ -4,7 +4,7 @@ import json
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, WithJsonSchema, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, WithJsonSchema, model_validator
 
 from recalld.capture.payload import parsed_in_thread, read_json, validated
 from recalld.capture.refusals import Refusal
@@ -37,6 +37,7 @@ class Event(BaseModel):
     synthetic: bool | None = None
     name: OptionalName = None
     reason: OptionalName = None
+    undone: Annotated[bool, BeforeValidator(lambda value: value is True)] = False
 
     @model_validator(mode="after")
     def _message_is_whole(self) -> Self:

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import groupby
@@ -22,14 +22,17 @@ RETAIN = "retain"
 WITHDRAW = "withdraw"
 _OPERATIONS_AT_ONCE = 32
 
+AfterWithdrawal = Callable[[Project, Sequence[str]], Awaitable[None]]
+
 
 class Outbox(Worker):
     """The worker that carries documents from the journal to the back end."""
 
-    def __init__(self, db: Database, settings: LiveSettings, backend: Backend) -> None:
+    def __init__(self, db: Database, settings: LiveSettings, backend: Backend, withdrawn: AfterWithdrawal) -> None:
         handlers = {RETAIN: self._retain, WITHDRAW: self._withdraw}
         super().__init__("outbox", db, settings, handlers, batch=_OPERATIONS_AT_ONCE, keep_trying=True)
         self._backend = backend
+        self._withdrawn = withdrawn
 
     async def _retain(self, batch: Sequence[Operation]) -> Completion:
         await self._backend.retain(await self._db.read(_documents, batch))
@@ -38,7 +41,8 @@ class Outbox(Worker):
     async def _withdraw(self, batch: Sequence[Operation]) -> None:
         for operation in batch:
             project = await self._db.read(projects.by_id, operation.project or 0)
-            await self._backend.withdraw(project, operation.payload["document"])
+            document, wordings = operation.payload["document"], operation.payload.get("wordings")
+            await self._withdrawn(project, await self._backend.withdraw(project, document, wordings))
 
 
 def queue_turns(db: Connection, turns: Iterable[Row]) -> None:
@@ -73,8 +77,10 @@ def queue_fact(db: Connection, project: Project, text: str, time: datetime) -> t
     return operation, document
 
 
-def queue_withdrawal(db: Connection, project: int, document: str) -> None:
-    operations.add(db, WITHDRAW, project, {"document": document})
+def queue_withdrawal(db: Connection, turn: Row, wordings: list[str] | None = None) -> None:
+    """Of what the turn has had retained: all, or the messages with these `wording_digest`s."""
+    for project, document in json.loads(turn["documents"]):
+        operations.add(db, WITHDRAW, project, {"document": document, "wordings": wordings})
 
 
 def _documents(db: Connection, batch: Sequence[Operation]) -> list[Document]:

@@ -1,7 +1,6 @@
 """Assemble events into turns. It all happens in the journal's transaction, so a restart loses no state."""
 
 import hashlib
-import json
 import time
 import uuid
 from collections.abc import Callable
@@ -28,8 +27,11 @@ ABORTED = "aborted"
 COMPLETED = "completed"
 INTERRUPTED = "interrupted"
 UNDONE = "aborted by undo"
+"""Unlike an aborted turn, one with this outcome is never brought back by a backfill."""
 UNENDED = "unended"
 UNENDED_AFTER_SECONDS = 12 * 3600
+HISTORY_PREFIX = "history:"
+"""Of the key of a turn that a backfill stored."""
 
 
 @dataclass
@@ -116,21 +118,24 @@ class Assembler:
         """Apply an event that is no repeat. A message goes `into` that turn, or else into the one that it names."""
         event = prepared.event
         tally.accepted += 1
-        said = event.time.timestamp() if event.time else self._now
-        skipped = self._gate.excludes(event.cwd or session["folder"], said, prepared.spooled) if self._gate else None
-        skipped = skipped or _excluded_by(self._settings.switches(self._project(session["project"]).label), session)
-        if not skipped:
+        if not (skipped := self.excludes(event, session, prepared.spooled)):
             if event.id is not None:
                 self._db.execute("INSERT INTO seen_events VALUES (?, ?)", (session["id"], event.id))
             if event.type == "message":
                 skipped = self._add_message(prepared, session, tally, into)
             else:
                 self._apply_boundary(event, session)
-        elif event.type == "turn/end" and (turn := self.find_turn(session, event.turn)):
-            self._end_live(turn, event.reason)  # It began before the switch was turned.
+        elif event.type == "turn/end":  # Its turn may have begun before the switch was turned.
+            self._end_live(event, session, self.find_turn(session, event.turn))
         if skipped:
             tally.skipped += 1
             counters.add(self._db, f"skipped.{skipped}")
+
+    def excludes(self, event: Event, session: Row, spooled: float | None = None) -> str | None:
+        """The pause, ignored folder or switch that keeps the event out."""
+        said = event.time.timestamp() if event.time else self._now
+        reason = self._gate.excludes(event.cwd or session["folder"], said, spooled) if self._gate else None
+        return reason or _excluded_by(self._settings.switches(self._project(session["project"]).label), session)
 
     def idle_sessions(self) -> list[Row]:
         """Sessions whose waiting turns are due. Either way round, since the clock may have been set back."""
@@ -187,8 +192,7 @@ class Assembler:
                     self._release(session["id"], self._settings.retain.every_n_turns)
             case "turn/end":
                 turn = self.find_turn(session, event.turn)
-                if turn or event.turn:
-                    self._end_live(turn or self.open_turn(session, event.turn), event.reason)
+                self._end_live(event, session, turn or (self.open_turn(session, event.turn) if event.turn else None))
             case "session/end":
                 self._abandon(session["id"])
                 self._release(session["id"])
@@ -201,14 +205,13 @@ class Assembler:
         masked = prepared.masked or MaskedText(event.text or "")
         if not (text := masked.kept):
             return "empty"
-        erased = self._gate.tombstones if self._gate else None
-        if erased and erased.all and any(self._is_forgotten(event, session, form, erased) for form in masked.forms):
+        if self.is_forgotten(event, session, masked):
             return "forgotten"
         digest = message_digest(event.role or "", text)
         turn = into or self.find_turn(session, event.turn) or self.open_turn(session, event.turn)
         leads = event.role == "user" and turn["state"] != "open" and not turn["prompted"]
         self._db.execute("INSERT INTO heard VALUES (?, ?, ?)", (session["id"], digest, turn["id"]))
-        if turn["outcome"] == ABORTED:
+        if turn["outcome"] in (ABORTED, UNDONE):
             return ABORTED
         if event.role == "user" and not turn["prompted"]:
             self._db.execute("UPDATE turns SET prompted = 1 WHERE id = ?", (turn["id"],))
@@ -223,7 +226,12 @@ class Assembler:
             outbox.queue_turns(self._db, [turn])
         return None
 
-    def _is_forgotten(self, event: Event, session: Row, text: str, tombstones: Tombstones) -> bool:
+    def is_forgotten(self, event: Event, session: Row, masked: MaskedText) -> bool:
+        if not (self._gate and (erased := self._gate.tombstones).all):
+            return False
+        return any(self._is_erased(event, session, form, erased) for form in masked.forms)
+
+    def _is_erased(self, event: Event, session: Row, text: str, tombstones: Tombstones) -> bool:
         digest = message_digest(event.role or "", text)
         project, folder = self._lineage(session["project"]), None if event.project else event.cwd
         said = IncomingText(text, event.time or now(), project, event.session, event.id, session["parent"], folder)
@@ -260,21 +268,24 @@ class Assembler:
             (redact(outcome), turn["id"]),
         )
 
-    def _end_live(self, turn: Row, reason: str | None) -> None:
-        if turn["outcome"] == ABORTED:
-            return
-        if reason == ABORTED:
-            self._discard(turn)
-        else:
-            self.end_turn(turn, reason or COMPLETED)
-            self._release(turn["session"], self._settings.retain.every_n_turns)
+    def discard(self, turn: Row, outcome: str) -> None:
+        """With ABORTED or UNDONE."""
+        if turn["outcome"] not in (ABORTED, UNDONE):
+            dropped = self._db.execute("DELETE FROM journal WHERE turn = ?", (turn["id"],)).rowcount
+            counters.add(self._db, f"skipped.{ABORTED}", dropped)
+            outbox.queue_withdrawal(self._db, turn)
+        if turn["outcome"] != UNDONE:
+            self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (outcome, turn["id"]))
 
-    def _discard(self, turn: Row) -> None:
-        dropped = self._db.execute("DELETE FROM journal WHERE turn = ?", (turn["id"],)).rowcount
-        counters.add(self._db, f"skipped.{ABORTED}", dropped)
-        for project, document in json.loads(turn["documents"]):
-            outbox.queue_withdrawal(self._db, project, document)
-        self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (ABORTED, turn["id"]))
+    def _end_live(self, event: Event, session: Row, turn: Row | None) -> None:
+        if event.reason == ABORTED:
+            # A session that was backfilled can be resumed, and then rewound.
+            backfilled = event.undone and event.turn and self.find_turn(session, HISTORY_PREFIX + event.turn)
+            for one in filter(None, (turn, backfilled or None)):
+                self.discard(one, UNDONE if event.undone else ABORTED)
+        elif turn and turn["outcome"] not in (ABORTED, UNDONE):
+            self.end_turn(turn, event.reason or COMPLETED)
+            self._release(turn["session"], self._settings.retain.every_n_turns)
 
     def _abandon(self, session: int, before: int = 2**62) -> int:
         return self._db.execute(

@@ -1,13 +1,20 @@
-"""Bring back the facts that were retired in favour of one that is erased."""
+"""Bring back the facts that were retired in favour of one that is erased or withdrawn."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Sequence
 from sqlite3 import Row
 
 from recalld.memory import projects
-from recalld.store.database import Connection, Database, execute, grouped
+from recalld.memory.types import Project
+from recalld.store.database import AMONG, Connection, Database, execute, first_column, grouped
 from recalld.upkeep.curation import Curator
 
 _REASON = "what had taken its place was forgotten"
+_DISPLACED_BY = (
+    f"SELECT memory FROM history AS entry WHERE project = ? AND replaced_by {AMONG} "
+    "AND action IN ('prune', 'supersede') "
+    "AND id = (SELECT max(id) FROM history WHERE project = entry.project AND memory = entry.memory)"
+)
 
 
 def drop_history(db: Connection, is_erased: Callable[[str], bool]) -> None:
@@ -29,6 +36,11 @@ async def restore(db: Database, curator: Curator) -> None:
         tier = await db.read(projects.by_id, project)
         await curator.restore(tier, facts, _REASON, ("pruned", "superseded"))
         await db.write(execute, "DELETE FROM displaced WHERE project = ?", project)
+
+
+async def restore_after_withdrawal(db: Database, curator: Curator, tier: Project, withdrawn: Sequence[str]) -> None:
+    facts = await db.read(first_column, _DISPLACED_BY, tier.id, json.dumps(list(withdrawn)))
+    await curator.restore(tier, facts, "what had taken its place was withdrawn", ("pruned", "superseded"))
 
 
 def _is_displacement(entry: Row) -> bool:

@@ -9,6 +9,7 @@ from more_itertools import chunked
 
 from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture import refusals
+from recalld.capture.turns import UNDONE
 from recalld.erasure import displaced
 from recalld.store import lineage
 from recalld.store.database import AMONG, Connection
@@ -21,7 +22,7 @@ _FREE_TEXT = {
     "SELECT id, project, error FROM operations": "UPDATE operations SET error = '[erased]'",
     "SELECT id, project, payload FROM operations WHERE kind = 'refresh'": "DELETE FROM operations",
     "SELECT id, NULL, report FROM nightly_runs": "UPDATE nightly_runs SET report = NULL",
-    "SELECT id, project, outcome FROM turns WHERE outcome NOT IN ('completed', 'aborted')": (
+    f"SELECT id, project, outcome FROM turns WHERE outcome NOT IN ('completed', 'aborted', '{UNDONE}')": (
         "UPDATE turns SET outcome = 'error'"
     ),
 }

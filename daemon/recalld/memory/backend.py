@@ -1,7 +1,7 @@
 """What the rest of the daemon asks of a store of memories. No caller knows which one it has."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -97,8 +97,8 @@ class Backend(Protocol):
     async def retain(self, documents: Sequence[Document]) -> None:
         """Return once the documents are durable."""
 
-    async def withdraw(self, project: Project, document: str) -> None:
-        """Stop recalling a document whose turn was aborted after it had been retained."""
+    async def withdraw(self, project: Project, document: str, wordings: Collection[str] | None = None) -> list[str]:
+        """Stop recalling a document, or its messages with these `wording_digest`s. Gives the ids of the memories."""
 
     async def await_indexes(self, *, fully: bool = True) -> None:
         """Return once earlier writes can be recalled: by every means, or else at least by keywords."""

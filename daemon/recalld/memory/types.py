@@ -1,5 +1,6 @@
 """What goes into a back end, and what comes out."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -41,6 +42,11 @@ class Message:
     role: Role | None = None
     speaker: str | None = None
     event: str | None = None
+
+
+def wording_digest(role: str, text: str) -> str:
+    """Names a message to a back end, which may hold it in pieces and without the white space between them."""
+    return hashlib.blake2b(f"{role}\n{''.join(text.split())}".encode(), digest_size=16).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import structlog
 
-from recalld.backends.embedded import table
+from recalld.backends.embedded import table, withdrawal
 from recalld.backends.embedded.archive import EmbeddedArchive
 from recalld.backends.embedded.distil.consolidation import Consolidator
 from recalld.backends.embedded.facts import EmbeddedFacts
@@ -79,9 +79,10 @@ class EmbeddedBackend:
         await self._db.write(table.insert, prepared)
         self._changed()
 
-    async def withdraw(self, project: Project, document: str) -> None:
-        await self._db.write(table.withdraw, project, document)
+    async def withdraw(self, project: Project, document: str, wordings: Collection[str] | None = None) -> list[str]:
+        withdrawn = await self._db.write(withdrawal.withdraw, project, document, wordings)
         self._changed()
+        return withdrawn
 
     async def await_indexes(self, *, fully: bool = True) -> None:
         if fully:

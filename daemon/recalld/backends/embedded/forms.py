@@ -11,6 +11,11 @@ from recalld.memory.types import Message
 from recalld.ranking.lasting import rules_among
 from recalld.store.database import Connection
 
+_IN_SESSION = (
+    "SELECT * FROM memories INDEXED BY memories_by_session "
+    "WHERE session = :session AND project = :project AND harness IS :harness AND state != 'aborted'"
+)
+
 
 @dataclass(frozen=True)
 class PreparedPassage:
@@ -44,6 +49,21 @@ class FormInContext(NamedTuple):
     question: str = ""
 
 
+class Moment(NamedTuple):
+    """A point in a session. Without an id it is after all that has its time."""
+
+    project: int
+    harness: str | None
+    session: str | None
+    turn: str | None
+    epoch: float
+    id: int = 2**62
+
+    @classmethod
+    def of(cls, row: Row) -> Self:
+        return cls(*(row[name] for name in cls._fields))
+
+
 def decide(db: Connection, passage: PreparedPassage, previous: Row | None) -> FormInContext:
     if previous is None:
         return FormInContext(passage.alone, None)
@@ -67,21 +87,27 @@ def decide_again(db: Connection, passage: PreparedPassage, row: Row, *, correcte
         return FormInContext(row["form"] if row["previous"] and stays else passage.alone, row["previous"])
     if was_reply and corrected and short:
         return FormInContext("reply", previous["id"], previous["text"])
-    last = last_said(db, row["project"], row["harness"], row["session"], row["turn"], row["id"]) if was_reply else None
+    last = last_said(db, Moment.of(row)) if was_reply else None
     passed_over = last and last["previous"] == previous["id"]  # `decide` took it for an acknowledgement.
     return decide(db, passage, last if passed_over else previous)
 
 
-def last_said(
-    db: Connection, project: int, harness: str | None, session: str | None, turn: str | None, before: int = 2**62
-) -> Row | None:
-    """The end of the turn if part of that is here already, else the end of the session."""
-    query = (
-        "SELECT * FROM (SELECT * FROM memories INDEXED BY memories_by_session "
-        "WHERE session = ? AND project = ? AND harness IS ? AND id < ? ORDER BY id DESC LIMIT 20) "
-        "WHERE state != 'aborted' ORDER BY turn IS ? DESC, id DESC LIMIT 1"
-    )
-    return next(db.execute(query, (session, project, harness, before, turn)), None)
+def link(db: Connection, row: Row, previous: Row | None) -> None:
+    """Give a stored passage another predecessor."""
+    form, before, _question = decide(db, PreparedPassage.of_row(row, row["text"]), previous)
+    db.execute("UPDATE memories SET form = ?, previous = ? WHERE id = ?", (form, before, row["id"]))
+
+
+def last_said(db: Connection, before: Moment) -> Row | None:
+    """What was last said before that moment: in its turn if part of that is here already, else in its session."""
+    latest = f"{_IN_SESSION} AND (epoch, id) < (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 20"
+    query = f"SELECT * FROM ({latest}) ORDER BY turn IS :turn DESC, epoch DESC, id DESC LIMIT 1"
+    return next(db.execute(query, before._asdict()), None)
+
+
+def said_after(db: Connection, after: Moment) -> Row | None:
+    query = f"{_IN_SESSION} AND (epoch, id) > (:epoch, :id) ORDER BY epoch, id LIMIT 1"
+    return next(db.execute(query, after._asdict()), None)
 
 
 def _before(db: Connection, row: Row) -> Row | None:

@@ -34,25 +34,14 @@ def insert(db: Connection, documents: Iterable[PreparedDocument]) -> list[Row]:
     """Gives the new rows. A document that is here already has none."""
     rows = []
     for document, prepared in documents:
-        if not has_document(db, document.project, document.id):
-            previous = forms.last_said(db, document.project.id, document.harness, document.session, document.turn)
-            for passage in prepared:
-                rows.append(previous := _insert_passage(db, document, passage, forms.decide(db, passage, previous)))
+        if prepared and not has_document(db, document.project, document.id):
+            rows += _insert_document(db, document, prepared)
     return rows
 
 
 def has_document(db: Connection, project: Project, document: str) -> bool:
     query = "SELECT 1 FROM memories INDEXED BY memories_by_document WHERE document = ? AND project = ?"
     return bool(db.execute(query, (document, project.id)).fetchone())
-
-
-def withdraw(db: Connection, project: Project, document: str) -> None:
-    rows = db.execute(
-        "UPDATE memories INDEXED BY memories_by_document SET state = 'aborted', replaced_by = NULL "
-        "WHERE document = ? AND project = ? RETURNING project, fingerprint",
-        (document, project.id),
-    )
-    repeats.regroup(db, rows.fetchall())
 
 
 def rewrite(db: Connection, row: Row, text: str) -> None:
@@ -141,6 +130,23 @@ def memory_of(row: Row, score: float = 0) -> Memory:
         score=score,
         source=Source(session=row["session"], event=row["event"]),
     )
+
+
+def _insert_document(db: Connection, document: Document, prepared: Sequence[PreparedPassage]) -> list[Row]:
+    """Messages that come late, as from a backfill, are linked into their session by their times."""
+    rows: list[Row] = []
+    previous = following = None
+    for passage in prepared:
+        epoch = passage.message.time.timestamp()
+        if not rows or (following and epoch >= following["epoch"]):
+            if following:
+                forms.link(db, following, previous)
+            moment = forms.Moment(document.project.id, document.harness, document.session, document.turn, epoch)
+            previous, following = forms.last_said(db, moment), forms.said_after(db, moment)
+        rows.append(previous := _insert_passage(db, document, passage, forms.decide(db, passage, previous)))
+    if following:
+        forms.link(db, following, previous)
+    return rows
 
 
 def _insert_passage(db: Connection, document: Document, passage: PreparedPassage, decided: FormInContext) -> Row:

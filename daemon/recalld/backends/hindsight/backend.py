@@ -21,6 +21,7 @@ from recalld.backends.hindsight.reads import ServerReader
 from recalld.backends.hindsight.relabelling import Relabeller
 from recalld.backends.hindsight.retain import Retainer
 from recalld.backends.hindsight.scopes import ScopeRepair
+from recalld.backends.hindsight.withdrawal import Withdrawer
 from recalld.backends.hindsight.work import ServerWork
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
@@ -58,6 +59,7 @@ class HindsightBackend(ServerPart):
         # These are served by one part alone.
         self.recall, self.reflect = reader.recall, reader.reflect
         self.delete, self.delete_project = self.erasure.delete, self.erasure.delete_project
+        self.withdraw = Withdrawer(access, self.facts, self._retainer).withdraw
         self.count, self.close = self._health.count, self._client.close
 
     async def run(self) -> None:
@@ -71,12 +73,6 @@ class HindsightBackend(ServerPart):
         await self._retainer.retain(documents)
         for project in {document.project for document in documents}:
             self._mirror.written(await self._banks.to_read(project))
-
-    async def withdraw(self, project: Project, document: str) -> None:
-        location = await self._banks.to_read(project)
-        await self._retainer.come_to_rest(location.bank, document)
-        rows = await self.facts.of_document(location, document)
-        await self.facts.invalidate(location, rows, "aborted", "its turn was interrupted")
 
     async def await_indexes(self, *, fully: bool = True) -> None:
         """A write has been indexed by the time that `retain` returns. Only its copies can lag."""

@@ -24,7 +24,8 @@ _LISTED = 20
 _LEFT_OUT = {
     "known": "already stored",
     "held": "in sessions that the server already holds",
-    "aborted": "in aborted turns",
+    "aborted": "in turns that were cancelled before any work",
+    "undone": "in turns that were undone",
     "running": "in turns that may still be running; a later run takes them",
     "excluded": "kept out by your settings",
     "other_projects": "in other projects",
@@ -59,7 +60,7 @@ class _Run:
         with output.progress() as progress:
             tracked = progress.track(sources, description=name)
             turns = (turn for source in tracked for turn in turns_of(source, self.damage))
-            wanted = (turn for turn in turns if self._in_time(turn.messages[0].time, len(turn.messages)))
+            wanted = (turn for turn in turns if self._in_time(turn.first.time, len(turn.messages)))
             for reply in map(self.send, batches(name, wanted)):
                 self.messages.update(reply["messages"])
                 self.projects.update(reply["projects"])
@@ -72,10 +73,11 @@ class _Run:
         return {
             "ok": not self.damage.unreadable,
             "dry_run": self.request["dry_run"],
-            "messages": {fate: self.messages[fate] for fate in ("new", *_LEFT_OUT)},
+            "messages": {fate: self.messages[fate] for fate in ("new", "withdrawn", *_LEFT_OUT)},
             "harnesses": self.harnesses,
             "projects": dict(self.projects.most_common()),
             "damaged_lines": {str(file): count for file, count in self.damage.lines.items()},
+            "unknown_lines": dict(self.damage.unknown.most_common()),
             "unreadable": {str(file): cause for file, cause in self.damage.unreadable.items()},
         }
 
@@ -132,11 +134,17 @@ def _show(report: dict[str, Any]) -> None:
         output.table(("Project", "New messages"), rows_by_project)
     messages = report["messages"]
     output.say(f"\n{'Would store' if report['dry_run'] else 'Stored'} {messages['new']} message(s).")
+    if messages["withdrawn"]:
+        did = "Would withdraw" if report["dry_run"] else "Withdrew"
+        output.say(f"{did} {messages['withdrawn']} stored message(s) that you undid or did not type.")
     for fate, meaning in _LEFT_OUT.items():
         if messages[fate]:
             output.say(f"Left out {messages[fate]} {meaning}.")
     if damaged := report["damaged_lines"]:
         output.say(f"Skipped {sum(damaged.values())} damaged line(s) in {len(damaged)} file(s):", "yellow")
         output.lines(f"  {count} in {file}" for file, count in list(damaged.items())[:_LISTED])
+    if unknown := report["unknown_lines"]:
+        output.say(f"Passed over {sum(unknown.values())} line(s) of a kind that recalld does not know:", "yellow")
+        output.lines(f"  {count} of {kind}" for kind, count in list(unknown.items())[:_LISTED])
     for file, cause in report["unreadable"].items():
         output.say(f"Could not read {file}: {cause}.", "red")

@@ -5,11 +5,11 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 from recalld.capture import earlier_masks
-from recalld.capture.backfill import RUNNING
+from recalld.capture.past_turns import RUNNING
 from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
 from recalld.client import prepared
 from recalld.harnesses.history import claude_code, codex, dsh, hermes
@@ -35,10 +35,11 @@ def turns_of(source: SessionFile, damage: Damage) -> Iterator[Turn]:
     """The turns that hold something, each with an outcome and with ids for its messages."""
     occurrences: Counter[str] = Counter()
     for turn, following in pairwise(chain(_until_unreadable(source, damage), [None])):
-        if turn and turn.messages:
-            recent = abs(time.time() - turn.messages[-1].time.timestamp()) < UNENDED_AFTER_SECONDS
+        if turn and (lines := turn.messages or turn.misread):
+            recent = abs(time.time() - lines[-1].time.timestamp()) < UNENDED_AFTER_SECONDS
             turn.outcome = turn.outcome or (RUNNING if recent and following is None else UNENDED)
             turn.messages = [message if message.id else _named(message, occurrences) for message in turn.messages]
+            turn.misread = [message if message.id else _named(message, occurrences) for message in turn.misread]
             yield turn
 
 
@@ -62,11 +63,11 @@ def batches(harness: str, turns: Iterable[Turn]) -> Iterator[list[dict[str, Any]
     fullness = 0.0
     for turn in turns:
         batch.append(_heading(harness, turn))
-        for message in turn.messages:
+        for part, message in chain(zip(repeat("misread"), turn.misread), zip(repeat("messages"), turn.messages)):
             if fullness >= 4:
                 yield batch
                 batch, fullness = [_heading(harness, turn)], 0
-            batch[-1]["messages"].append(sent := _sent(message))
+            batch[-1][part].append(sent := _sent(message))
             size = len(sent["text"]) + len(sent.get("published_earlier", ""))
             fullness += max(1 / BATCH_MESSAGES, size / BATCH_CHARS)
         if fullness >= 1:
@@ -91,10 +92,11 @@ def _heading(harness: str, turn: Turn) -> dict[str, Any]:
     return {
         "harness": harness,
         "session": turn.session,
-        "key": turn.messages[0].id,
+        "key": turn.id or turn.first.id,
         "cwd": turn.cwd if _is_usable(turn.cwd) else None,
         "visited": [folder for folder in turn.visited - {turn.cwd} if _is_usable(folder)],
         "parent": turn.parent,
         "outcome": turn.outcome,
         "messages": [],
+        "misread": [],
     }

@@ -39,6 +39,10 @@ class Turn:
     visited: set[str | None] = field(default_factory=set)
     """The folders that it was in, and the one that its session was launched in."""
 
+    @property
+    def first(self) -> HistoryMessage:
+        return (self.messages or self.misread)[0]
+
     def add(self, message: HistoryMessage | None) -> None:
         if message and message.text.strip():
             self.messages.append(message)

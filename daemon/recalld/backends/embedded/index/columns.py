@@ -119,6 +119,7 @@ class _GrowingColumns:
 
     def _put(self, rows: Rows) -> None:
         at, present = positions_of(self._ids[: self.size], rows["id"])
+        self._unlink(self._rows[at][self._rows["previous"][at] != rows["previous"][present]])
         for kept in ("following", "has_vector"):
             rows[kept][present] = self._rows[kept][at]
         self._rows[at] = rows[present]
@@ -132,6 +133,11 @@ class _GrowingColumns:
         at = np.arange(self.size, size) if in_order else np.searchsorted(self._ids[:size], new["id"])
         self._rows[at], self._ids[at] = new, new["id"]
         self.size = size
+
+    def _unlink(self, rows: Rows) -> None:
+        """These no longer follow what they did."""
+        at, present = positions_of(self._ids[: self.size], rows["previous"])
+        self._rows["following"][at[self._rows["following"][at] == rows["id"][present]]] = 0
 
     def _rearrange(self, new_ids: NDArray[np.int64], capacity: int) -> None:
         """Move to larger arrays, with a gap for each new id."""
