@@ -86,26 +86,33 @@ class Codex(Program):
         return [self.program, "exec", "--skip-git-repo-check", *options, prompt]
 
     @contextmanager
-    def app_server(self):
-        """What Codex's own front ends talk to. Gives a function that makes one request, and may await an event."""
+    def app_server(self, replies=None):
+        """What Codex's own front ends talk to. Gives a function that makes one request, and may await an event.
+
+        `replies` has, by method, a function that gives the person's reply to what Codex asks.
+        """
         numbers = itertools.count()
         with self.running([self.program, "app-server"]) as process:
 
+            def send(**message):
+                print(json.dumps(message), file=process.stdin, flush=True)
+
             def request(method, until=None, **parameters):
-                number, result = next(numbers), None
-                print(
-                    json.dumps({"id": number, "method": method, "params": parameters}), file=process.stdin, flush=True
-                )
+                number, result, has_happened = next(numbers), None, until is None
+                send(id=number, method=method, params=parameters)
                 for message in map(json.loads, process.stdout):
                     event, status = message.get("method"), message.get("params", {}).get("status")
                     if message.get("id") == number and "method" not in message:
                         assert "result" in message, message
                         result = message["result"]
-                    if result is not None and until in (None, event, f"{event}:{status}"):
+                    elif event in (replies or {}):
+                        send(id=message["id"], result=replies[event](message["params"]))
+                    has_happened = has_happened or (event and until in (event, f"{event}:{status}"))
+                    if result is not None and has_happened:
                         return result
                 raise AssertionError(f"Codex left during {method}")
 
-            request("initialize", clientInfo={"name": "test", "version": "0"})
+            request("initialize", clientInfo={"name": "test", "version": "0"}, capabilities={"experimentalApi": True})
             yield request
 
     def trust(self):

@@ -1,53 +1,59 @@
-"""Codex: one rollout file for each session. Older ones do not mark where turns start and end."""
+"""Codex: a rollout file for each session, and one more for each revert. Older ones do not mark their turns."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import zip_longest
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import AliasPath, BaseModel, Field
+from pydantic import BaseModel
 
+from recalld.capture.turns import ABORTED, COMPLETED, INTERRUPTED, UNDONE
+from recalld.harnesses.history.earlier_codex import EarlierTurn, earlier_prompt
 from recalld.harnesses.history.earlier_reading import earlier_text
-from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
+from recalld.harnesses.history.fields import HistoryId, HistoryTime
 from recalld.harnesses.history.lines import COMPRESSED, files_under, records
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
-from recalld.memory.types import Role
+from recalld.harnesses.words import codex, codex_rollout
+from recalld.harnesses.words.codex_prompts import CustomPrompts
+from recalld.harnesses.words.codex_rollout import Step, continuation_of
 
-_STARTS = ("task_started", "turn_started")
-_ENDS = {"task_complete": "completed", "turn_complete": "completed", "turn_aborted": "aborted"}
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
-_KINDS = ("message", *_STARTS, *_ENDS, *_CALLS)
-_ATTACHED = ("<image", "</image>", "<skill>")
 _UUID_CHARS = 36
-
-
-class _Provenance(BaseModel):
-    content_item_kinds: list[str] | None = None
-
-
-class _Payload(BaseModel):
-    type: str = ""
-    cwd: str | None = None
-    turn_id: HistoryId | None = None
-    role: str | None = None
-    phase: str | None = None
-    content: Blocks = []
-    provenance: _Provenance | None = Field(None, alias="internal_chat_message_metadata_passthrough")
-
-
-class _Line(BaseModel):
-    type: str
-    timestamp: HistoryTime
-    payload: _Payload
+_UNIQUE_ID_CHARS = 32  # Shorter ids are counters, which start again in each session.
+_KIND_CHARS = 80
 
 
 class _Header(BaseModel):
     id: HistoryId
     cwd: str | None = None
-    subagent: Any = Field(None, validation_alias=AliasPath("source", "subagent"))
-    parent: HistoryId | None = Field(
-        None, validation_alias=AliasPath("source", "subagent", "thread_spawn", "parent_thread_id")
-    )
+    parent: HistoryId | None = None
+    is_internal: bool = False
+    reverted_from: int | None = None
+
+
+class _Place(BaseModel):
+    timestamp: HistoryTime
+    ordinal: int | None = None
+
+
+@dataclass
+class _ReadTurn:
+    """A turn, with what a later rollback or revert needs."""
+
+    turn: Turn
+    ordinal: int | None
+    is_undone: bool = False
+
+
+@dataclass
+class _Home:
+    """What the files of one Codex home share while they are read."""
+
+    custom: CustomPrompts
+    damage: Damage
+    is_undone: dict[str, bool]
+    """By turn id. A fork's copy of a turn fares as the original does, whatever the fork takes back."""
 
 
 def sources(home: Path, damage: Damage) -> list[SessionFile]:
@@ -58,85 +64,202 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
         for file in files_under(home / folder, 3, "rollout-*.jsonl*", damage)
         if file.suffix in (".jsonl", *COMPRESSED)
     ]
-    return [SessionFile(file, _turns(file, damage)) for file in sorted(files, key=lambda file: file.name)]
+    reverted = {_session_of(file) for file in files if continuation_of(file.name)}
+    sessions = defaultdict(list)
+    for file in sorted(files, key=lambda file: file.name):
+        sessions[session if (session := _session_of(file)) in reverted else file].append(file)
+    shared = _Home(CustomPrompts(str(home)), damage, {})
+    return [SessionFile(files[0], _turns(files, shared)) for files in sessions.values()]
 
 
-def _parse(line: dict[str, Any]) -> _Header | _Line | None:
-    match line:
-        case {"type": "session_meta"}:
-            return _Header.model_validate(line.get("payload"))
-        case {"type": "response_item" | "event_msg", "payload": {"type": kind}} if kind not in _KINDS:
-            return None
-        case {"type": "response_item" | "event_msg" | "turn_context" | "message"}:
-            return _Line.model_validate(line)
-    return None
+def _session_of(file: Path) -> str:
+    return file.name.partition(".jsonl")[0].removesuffix(f"_{continuation_of(file.name)}")[-_UUID_CHARS:]
 
 
-def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
+def _turns(files: list[Path], home: _Home) -> Iterator[Turn]:
+    """A session is read whole first, since its last line can undo its first turn."""
+    turns: list[_ReadTurn] = []
+    standing: list[tuple[int, _ReadTurn]] = []
+    for _, file in sorted({continuation_of(file.name): file for file in files}.items()):
+        if not (rollout := _read(file, home)):
+            continue
+        cut = rollout.header.reverted_from
+        while standing and cut is not None and standing[-1][0] >= cut:
+            standing.pop()[1].is_undone = True
+        turns += rollout.turns
+        standing += [(one.ordinal, one) for one in rollout.turns if one.ordinal is not None]
+    kept = {one.turn.id for one in turns if not one.is_undone}
+    for one in turns:
+        turn = one.turn
+        if turn.id and len(turn.id) >= _UNIQUE_ID_CHARS:
+            one.is_undone = home.is_undone.setdefault(turn.id, turn.id not in kept)
+        turn.outcome = UNDONE if one.is_undone else turn.outcome
+        yield turn.answers_only() if turn.parent else turn
+
+
+def _parse(line: dict[str, Any]) -> _Header | Step | tuple[Step, _Place] | None:
+    if line.get("type") == "session_meta":
+        if not isinstance(payload := line.get("payload"), dict):
+            raise ValueError("the payload is missing")
+        parent = codex_rollout.parent_of(payload)
+        is_internal = bool(codex_rollout.subagent_of(payload) and not parent)
+        known = {"parent": parent, "is_internal": is_internal, "reverted_from": codex_rollout.reverted_from(payload)}
+        return _Header.model_validate(payload | known)
+    if not (step := codex_rollout.step_of(line)) or step.kind == "unknown":
+        return step
+    if step.kind == "folder":
+        step.text.encode()  # A lone surrogate names no folder.
+    return step, _Place.model_validate(line)
+
+
+def _read(file: Path, home: _Home) -> "_Rollout | None":
     rollout = None
-    for line in records(file, damage, _parse):
-        if isinstance(line, _Line):
-            rollout = rollout or _Rollout(file.name.partition(".jsonl")[0][-_UUID_CHARS:], None)
-            yield from rollout.read(line)
-        elif rollout is None:  # A later header is the parent's, copied by a fork.
-            if line.subagent and not line.parent:  # One of Codex's own, such as the one that compacts.
-                return
-            rollout = _Rollout(line.id, line.cwd, line.parent)
+    try:
+        for line in records(file, home.damage, _parse):
+            if isinstance(line, Step):
+                _count_unknown(home.damage, line.text)
+            elif isinstance(line, tuple):
+                rollout = rollout or _Rollout(_Header.model_construct(id=_session_of(file)), home)
+                rollout.read(*line)
+            elif rollout is None:  # A later header is the parent's, copied by a fork.
+                if line.is_internal:
+                    return None
+                rollout = _Rollout(line, home)
+    except OSError as error:
+        home.damage.unreadable[file] = error.strerror or str(error)
     if rollout:
-        yield rollout.close(None)
+        rollout.close(None)
+    return rollout
+
+
+def _count_unknown(damage: Damage, kind: str) -> None:
+    damage.unknown[f"codex: {ascii(kind[:_KIND_CHARS])[1:-1]}"] += 1
 
 
 class _Rollout:
-    def __init__(self, session: str, cwd: str | None, parent: str | None = None) -> None:
-        self._turn = Turn(session, cwd, parent)
-        self._turn_id: str | None = None
-        self._marked = False
+    """The turns of one file, as its lines are read."""
+
+    def __init__(self, header: _Header, home: _Home) -> None:
+        self.header = header
+        self.turns: list[_ReadTurn] = []
+        self._home = home
+        self._standing: list[list[Any]] = []
+        self._cwd = header.cwd
+        self._review: str | None = None
+        self._user_lines = 0
+        self._begin()
+
+    def _begin(self, start: Step | None = None, ordinal: int | None = None) -> None:
+        self._turn = Turn(self.header.id, self._cwd, self.header.parent, id=start.key if start else None)
+        self._earlier = EarlierTurn(self._turn.id)
+        self._ordinal = ordinal
+        self._is_marked = bool(start)
+        self._is_scheduled = bool(start and start.is_scheduled)
+        self._has_worked = False
+        self._prompts = 0
         self._answer: HistoryMessage | None = None
+        self._questions: dict[str, str] = {}
 
-    def read(self, line: _Line) -> Iterator[Turn]:
-        payload = line.payload
-        if payload.type in _STARTS:
-            yield self.close(None)
-            self._turn_id, self._marked = payload.turn_id, True
-        elif payload.type in _ENDS:
-            yield self.close(_ENDS[payload.type])
-        elif payload.type in _CALLS:
-            self._answer = None
-        elif line.type == "turn_context":
-            if self._answer and not self._marked:
-                yield self.close(None)
-            if self._turn.messages:
-                self._turn.visited.add(self._turn.cwd)
-            self._turn.cwd = payload.cwd or self._turn.cwd
-        elif payload.role == "user" and (text := _typed(payload)):
-            if not self._marked:
-                yield self.close(None)
-            self._turn.add(self._answer)
-            self._answer = None
-            self._turn.add(self._message("user", text, line))
-        elif payload.role == "assistant" and payload.phase != "commentary":
-            self._answer = self._message("assistant", "".join(block.text for block in payload.content), line)
+    def read(self, step: Step, place: _Place) -> None:
+        match step.kind:
+            case "start":
+                self.close(None)
+                self._begin(step, place.ordinal)
+            case "complete":
+                self._review = None
+                self.close(COMPLETED)
+            case "abort":
+                self._answer = self._review = None
+                self.close(INTERRUPTED if self._has_worked else ABORTED)
+            case "rollback":
+                self.close(None)
+                for undone in codex_rollout.rolled_back(self._standing, step.count):
+                    undone.is_undone = True
+            case "folder":
+                self._move(step.text)
+            case "user":
+                self._hear_user(step, place.timestamp)
+            case "agent":
+                self._prompts += 1
+            case "review":
+                self._review = step.text
+            case "shown" if self._review is not None:
+                self._hear_review(step.text, place.timestamp)
+            case "reply" if step.key and step.key in self._questions:
+                said = codex.dialogue(self._questions.pop(step.key), step.text)
+                self._turn.hear(self._id(step.key), [] if self._turn.parent else said, place.timestamp)
+            case "answer" | "call" | "work":
+                self._hear_agent(step, place.timestamp)
 
-    def close(self, outcome: str | None) -> Turn:
+    def close(self, outcome: str | None) -> None:
         turn = self._turn
         turn.add(self._answer)
-        turn.outcome = outcome or ("completed" if self._answer else None)
-        self._turn = Turn(turn.session, turn.cwd, turn.parent)
-        self._turn_id, self._marked, self._answer = None, False, None
-        return turn.answers_only() if turn.parent else turn
+        turn.outcome = outcome or (COMPLETED if self._answer else None)
+        if turn.messages or turn.misread or self._prompts:
+            _make_ids_unique(turn.messages)
+            self.turns.append(_ReadTurn(turn, self._ordinal))
+            self._standing.append([self.turns[-1], self._prompts])
+        self._begin()
 
-    def _message(self, role: Role, text: str, line: _Line) -> HistoryMessage:
-        return HistoryMessage(
-            self._turn_id and f"{self._turn_id}.{len(self._turn.messages)}", role, text, line.timestamp
-        )
+    def _move(self, cwd: str) -> None:
+        if self._answer and not self._is_marked:
+            self.close(None)
+        if self._turn.messages or self._turn.misread:
+            self._turn.visited.add(self._cwd)
+        self._turn.cwd = self._cwd = cwd or self._cwd
+
+    def _hear_agent(self, step: Step, time: datetime) -> None:
+        self._has_worked |= not step.is_summary
+        if step.kind == "call":
+            self._earlier.answer("")
+            self._answer = None
+            self._questions |= {step.key: step.text} if step.key else {}
+        elif step.kind == "answer":
+            line = self._earlier.answer(step.text)
+            self._answer = None if step.is_summary else HistoryMessage(line, "assistant", step.text, time)
+
+    def _hear_user(self, step: Step, time: datetime) -> None:
+        for origin in step.unknown_origins():
+            _count_unknown(self._home.damage, f"message/{origin}")
+        submitted, stored = step.submitted(), earlier_prompt(step)
+        if (submitted or stored) and not self._is_marked and self._review is None:
+            self.close(None)
+        if self._review is not None and submitted:  # These are the findings, and no prompt was shown before them.
+            self._hear_review(self._review, time)
+        if submitted or stored or step.prolongs():
+            self._turn.add(self._answer)
+            self._answer = None
+        is_typed = not (step.is_scheduled or self._is_scheduled or self._turn.parent)
+        said = codex.prompt("\n".join(submitted), self._home.custom) if is_typed else []
+        if submitted:
+            self._prompts, self._is_scheduled = self._prompts + 1, False
+        # A hook is given the texts with nothing between them.
+        earlier = [stored, earlier_text("".join(submitted))]
+        self._user_lines += 1
+        own, line = self._id(f"line{self._user_lines}"), self._earlier.prompt() if stored else None
+        if self._turn.parent:  # No backfill stored it, and in a fork its id would be that of the parent's prompt.
+            self._turn.hear(f"task{self._user_lines}", [], time, earlier)
+        elif line or [one.text for one in said] == [stored]:
+            self._turn.hear(line, said, time, earlier)
+        else:  # Ids by wording count occurrences, which a text that is new must not add to.
+            self._turn.hear(None, [], time, [stored])
+            self._turn.hear(own, said, time, [text for text in earlier if text != stored])
+
+    def _hear_review(self, text: str, time: datetime) -> None:
+        if not self._is_marked:
+            self.close(None)
+        self._review = None
+        line = self._id("review" if self._turn.id else f"review{self._user_lines}")
+        self._turn.hear(line, codex.review(text), time, [earlier_text(text)])
+
+    def _id(self, name: str) -> str:
+        """For a message that 0.1.0 did not keep. The turn's id comes first, so that a fork's copy is recognised."""
+        return f"{self._turn.id}.{name}" if self._turn.id else name
 
 
-def _typed(payload: _Payload) -> str:
-    """Newer versions say where each block came from; in older ones only its wrapping tells."""
-    kinds = (payload.provenance and payload.provenance.content_item_kinds) or []
-    texts = (
-        earlier_text(block.text)
-        for block, kind in zip_longest(payload.content, kinds[: len(payload.content)])
-        if (kind in (None, "unknown") or kind.startswith("user.")) and not block.text.startswith(_ATTACHED)
-    )
-    return "\n".join(filter(None, texts))
+def _make_ids_unique(messages: list[HistoryMessage]) -> None:
+    """An answer that a hook made the agent go on from has the id of the next message, which 0.1.0 kept instead."""
+    last = {message.id: number for number, message in enumerate(messages)}
+    for number, message in enumerate(messages):
+        if message.id and last[message.id] != number:
+            messages[number] = replace(message, id=f"{message.id}~{number}")

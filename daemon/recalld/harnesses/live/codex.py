@@ -1,10 +1,14 @@
-"""What a hook call amounts to."""
+"""What a hook call of Codex amounts to."""
 
 from __future__ import annotations
 
-from recalld.harnesses.history.earlier_reading import earlier_text
+import os
+
+from recalld.harnesses.live.codex_follower import Follower, numbered
 from recalld.harnesses.live.events import Heard, completed, end, prompted
-from recalld.harnesses.words.said import query_of, typed
+from recalld.harnesses.words import codex
+from recalld.harnesses.words.codex_prompts import CustomPrompts
+from recalld.harnesses.words.said import query_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,23 +16,40 @@ if TYPE_CHECKING:
 
     from recalld.harnesses.live.transcript import Transcript
 
-_HUMAN_SOURCES = (None, "user", "sdk")
-
 
 def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
+    follower = Follower(call, transcript)
+    if follower.is_internal:
+        return Heard([])
+    earlier = follower.catch_up()
+    own = _own(call, follower)
+    return Heard(earlier + own.events, own.prompt)
+
+
+def _own(call: dict[str, Any], follower: Follower) -> Heard:
     match call["hook_event_name"]:
         case "UserPromptSubmit":
-            said = typed(earlier_text(call.get("prompt") or "")) if call.get("source") in _HUMAN_SOURCES else []
-            return Heard(prompted(said), query_of(said))
+            return _prompt(call.get("prompt") or "", follower)
         case "Stop":
-            return Heard(completed(call.get("last_assistant_message")))
-        # Claude Code's own background agents, such as the one that suggests prompts, have no type.
-        case "SubagentStop" if call.get("agent_id") and call.get("agent_type"):
+            return Heard(completed(follower.plan or call.get("last_assistant_message")))
+        case "SubagentStop" if call.get("agent_id"):
             return Heard([*completed(call.get("last_assistant_message")), {"type": "session/end"}])
-        case "StopFailure":
-            return Heard([end("error")])
         case "Interrupt":
-            return Heard([end("aborted")])
+            return Heard([end(follower.stop_reason)])
         case "SessionEnd":
             return Heard([{"type": "session/end"}])
     return Heard([])
+
+
+def _prompt(text: str, follower: Follower) -> Heard:
+    if follower.is_review:
+        said = codex.review(text)
+    elif follower.is_subagent or follower.is_scheduled:
+        said = []
+    else:
+        home = os.environ.get("CODEX_HOME", "").strip() or "~/.codex"
+        said = codex.prompt(text, CustomPrompts(os.path.expanduser(home)))
+    start, *messages = prompted(said)
+    # A task or a plan is not the person's, but the agent that works on it still needs memory.
+    query = query_of(said) or codex.without_envelopes(text)
+    return Heard([start, *(numbered(messages) if len(messages) > 1 else messages)], query)
