@@ -84,7 +84,7 @@ def codex_lines(session, cwd, turns, **header):
             ("response_item", {"type": "function_call", "name": "shell"}),
         ]
         if answer is ABORTED:
-            steps.append(("event_msg", {"type": "turn_aborted"}))
+            steps[-2:] = [("event_msg", {"type": "turn_aborted"})]
         elif answer:
             steps += [said("assistant", answer), ("event_msg", {"type": "task_complete"})]
         lines += [{"timestamp": time.isoformat(), "type": kind, "payload": payload} for kind, payload in steps]

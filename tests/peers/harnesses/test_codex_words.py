@@ -53,7 +53,7 @@ def talking(daemon, model):
 
 def memories(daemon):
     daemon.flush()
-    return [tuple(row) for row in daemon.sql("SELECT role, text FROM memories ORDER BY id")]
+    return [tuple(row) for row in daemon.sql("SELECT role, text FROM memories WHERE state = 'active' ORDER BY id")]
 
 
 @pytest.fixture

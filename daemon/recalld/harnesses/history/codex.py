@@ -215,8 +215,10 @@ class _Rollout:
             self._answer = None
             self._questions |= {step.key: step.text} if step.key else {}
         elif step.kind == "answer":
-            line = self._earlier.answer(step.text)
-            self._answer = None if step.is_summary else HistoryMessage(line, "assistant", step.text, time)
+            answer = HistoryMessage(self._earlier.answer(step.text), "assistant", step.text, time)
+            self._answer = None if step.is_summary else answer
+            if step.is_summary and step.text.strip():
+                self._turn.misread.append(answer)
 
     def _hear_user(self, step: Step, time: datetime) -> None:
         for origin in step.unknown_origins():

@@ -123,7 +123,7 @@ def _without_editor_context(text: str, is_enveloped: bool) -> tuple[list[str], s
         return [], text
     last = headings[-1]
     if last[0].endswith("Codex:"):
-        is_editors = not last.start() or re.match(_EDITOR_HEADING, text)
+        is_editors = not last.start() or bool(re.match(_EDITOR_HEADING, text))
     else:
         is_editors = is_enveloped and not last.start()
     if not (is_editors or re.match(_EDITOR_OPENING, text)):
