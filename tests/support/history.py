@@ -151,6 +151,7 @@ def assert_backfill_matches_live(live, empty, **variables):
     def memories(daemon):
         daemon.flush()
         query = "SELECT label, harness, session, role, text FROM memories JOIN projects ON projects.id = project"
+        query += " WHERE state = 'active'"
         return sorted(daemon.sql(query))
 
     captured = memories(live)
