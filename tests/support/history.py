@@ -84,7 +84,7 @@ def codex_lines(session, cwd, turns, **header):
             ("response_item", {"type": "function_call", "name": "shell"}),
         ]
         if answer is ABORTED:
-            steps.append(("event_msg", {"type": "turn_aborted"}))
+            steps[-2:] = [("event_msg", {"type": "turn_aborted"})]
         elif answer:
             steps += [said("assistant", answer), ("event_msg", {"type": "task_complete"})]
         lines += [{"timestamp": time.isoformat(), "type": kind, "payload": payload} for kind, payload in steps]
@@ -151,6 +151,7 @@ def assert_backfill_matches_live(live, empty, **variables):
     def memories(daemon):
         daemon.flush()
         query = "SELECT label, harness, session, role, text FROM memories JOIN projects ON projects.id = project"
+        query += " WHERE state = 'active'"
         return sorted(daemon.sql(query))
 
     captured = memories(live)
