@@ -24,7 +24,7 @@ TURNS = {
         ("session-basic", 3): ["user 36: Use memory tools to look it up.", f"assistant 45: {DONE}", "completed"],
     },
     "aborted-maxtokens-error": {
-        ("session-endings", 1): ["user 8: Write a long essay.", "aborted"],
+        ("session-endings", 1): ["user 8: Write a long essay.", "interrupted"],
         ("session-endings", 2): ["user 22: Hit the limit.", "assistant 24: This answer is cut", "max-tokens"],
         ("session-endings", 3): ["user 31: Provoke a failure.", "error"],
     },
@@ -100,13 +100,13 @@ def test_captures_replay_to_the_right_turns(root, name):
     assert turns == TURNS[name]
 
 
-def test_replayed_captures_are_stored_once_without_the_aborted_turn(shared):
+def test_replayed_captures_are_stored_once_without_the_partial_answer(shared):
     before = shared.stored()
     for _ in range(2):
         host(shared.home, [step for name in TURNS for step in capture(name)])
         shared.flush()
-        assert shared.stored() == before + 21
-    assert shared.texts("essay", project="atlas") == []
+        assert shared.stored() == before + 22
+    assert shared.texts("essay once upon", project="atlas") == ["Write a long essay."]
     assert shared.texts("Provoke", project="atlas") == ["Provoke a failure."]
     assert shared.status()["healthy"]
 

@@ -35,7 +35,7 @@ def stable_uuid(*parts):
 def dsh_lines(session, cwd, turns, **header):
     events = []
     for number, (time, prompt, answer) in enumerate(turns, 1):
-        message = {"content": blocks("Once upon" if answer is ABORTED else answer)}
+        message = {"content": blocks("" if answer is ABORTED else answer)}
         reason = {"kind": "aborted" if answer is ABORTED else "completed"}
         steps = [
             ("turn/start", {"turn": number}),
@@ -117,10 +117,12 @@ def hermes_rows(turns, **columns):
     for time, prompt, answer in turns:
         common = {"time": time.timestamp()} | columns
         yield common | {"role": "user", "content": prompt}
+        if answer is ABORTED:
+            continue
         yield common | {"role": "assistant", "content": "Let me look.", "tool_calls": '[{"id": "1"}]'}
         yield common | {"role": "tool", "content": "file contents"}
         if answer:
-            yield common | {"role": "assistant", "content": "Operation interrupted." if answer is ABORTED else answer}
+            yield common | {"role": "assistant", "content": answer}
 
 
 def daily(turns, start=LONG_AGO):

@@ -105,8 +105,8 @@ def test_captures_of_real_dsh_give_the_turns_that_the_plugin_publishes(tmp_path)
         save(tmp_path / f".dsh/sessions/p/{session}/session.v4.jsonl.zstd", log)
     turns, _ = read("dsh", tmp_path)
     endings = [turn for turn in turns if turn.session == "session-endings"]
-    assert wording(endings)[:2] == [("Hit the limit.", "This answer is cut"), ("Provoke a failure.",)]
-    assert [turn.outcome for turn in endings[:3]] == ["aborted", "max-tokens", "error"]
+    assert wording(endings)[1:3] == [("Hit the limit.", "This answer is cut"), ("Provoke a failure.",)]
+    assert [turn.outcome for turn in endings[:3]] == ["interrupted", "max-tokens", "error"]
     assert wording(turn for turn in turns if turn.parent == "session-parent") == [("There is one: app.toml.",)] * 2
 
 
@@ -197,15 +197,16 @@ def test_hermes_leaves_out_copies_summaries_undone_turns_and_delegates(tmp_path)
     hermes_session(home, "s", "/atlas", rows)
     hermes_session(home, "branch", None, hermes_rows(daily([*TALK, ("new", "Yes.")])), parent="s")
     hermes_session(home, "child", None, hermes_rows(daily([("task", "Ok.")])), "s", '{"_delegate_from": "s"}')
-    assert kept("hermes", tmp_path) == [*TALK, ("new", "Yes.")]
-    assert {turn.cwd for turn in read("hermes", tmp_path)[0]} == {"/atlas"}
+    turns, _ = read("hermes", tmp_path)
+    assert wording(turn for turn in turns if turn.outcome == "completed") == [*TALK, ("new", "Yes.")]
+    assert {turn.cwd for turn in turns} == {"/atlas"}
 
 
 def test_hermes_finds_the_words_among_pictures_and_skills(tmp_path):
     pictured = "\0json:" + json.dumps([*blocks("what is this?"), {"type": "image_url"}])
     skill = "[IMPORTANT: The user has invoked the x skill] body, alongside the skill invocation: ship it"
     write("hermes", tmp_path, "s", "/atlas", [(pictured, "A cat."), (skill, "Shipped.")])
-    assert kept("hermes", tmp_path) == [("[1 image] what is this?", "A cat."), ("ship it", "Shipped.")]
+    assert kept("hermes", tmp_path) == [("[1 image] what is this?", "A cat."), ("/x ship it", "Shipped.")]
 
 
 @pytest.mark.parametrize("harness", LINES_OF)

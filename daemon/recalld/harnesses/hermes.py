@@ -2,28 +2,46 @@
 
 import contextlib
 import json
+import threading
+import time
 import uuid
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from recalld.client import Client, tool_calls
 from recalld.client.exclusions import Exclusions
-from recalld.harnesses.history.earlier_reading import earlier_text
+from recalld.harnesses.hermes_state import HermesState
 from recalld.harnesses.hook_session import Session, prompt_seconds
+from recalld.harnesses.live import events
+from recalld.harnesses.words.hermes import SKILL, HermesTurn, beside_result, prompted, row_of, turns_in
+from recalld.harnesses.words.said import Said, query_of
 
 _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
 _PREFETCH_SECONDS = 7.5  # Hermes gives up after 8.
 _LISTING_SECONDS = 0.5
-_MOST_BEGUN = 20  # An interrupted turn is never handed over.
+_MOST_BEGUN = 100
 
 
-@dataclass
+@dataclass(eq=False)
 class _Begun:
     prompt: str
+    """Empty if it has pictures."""
+    session: str
+    cwd: str | None
     ignored_folder: str | None
+    after: int | None = None
+    until: int | None = None
+    """The turn's rows in Hermes's database are those after the one, up to the other."""
+    time: float = field(default_factory=time.time)
+
+    def may_be(self, handed_over: str) -> bool:
+        """Of a skill's expansion, Hermes hands over the arguments alone."""
+        return self.prompt == handed_over or (self.prompt.startswith(SKILL) and handed_over in self.prompt)
 
 
 class Provider:
@@ -39,6 +57,12 @@ class Provider:
         self._cwd: str | None = None
         self._begun: list[_Begun] = []
         """The turns that are still to be handed over, which can happen after the next has begun."""
+        self._lock = threading.Lock()
+        self._state = HermesState(None)
+        self._last_turns: list[HermesTurn] = []
+        self._last_answered: tuple[list[str], str] = [], ""
+        """The conversation's prompts when a turn was last handed over, and that turn's key."""
+        self._withdrawn: set[int] = set()
         self._speaker: str | None = None
         self._warn: Callable[[str], None] | None = None
         self._has_person = True
@@ -51,6 +75,7 @@ class Provider:
     def initialize(self, session_id: str, **about: Any) -> None:
         self._session = session_id
         self._cwd = str(self._working_folder().absolute())
+        self._state = HermesState(about.get("hermes_home"))
         self._speaker = about.get("user_name")
         self._warn = about.get("warning_callback")
         self._has_person = about.get("agent_context", "primary") == "primary" and about.get("platform") != "cron"
@@ -61,43 +86,70 @@ class Provider:
     def on_turn_start(self, turn_number: int, message: str, **_about: Any) -> None:
         """The folder is read here, since later calls come on threads that may not see the session's own."""
         self._cwd = str(self._working_folder().absolute())
-        self._begun = [*self._begun[-_MOST_BEGUN:], _Begun(message, self._ignored_folder())]
+        begun = _Begun(message, self._session, self._cwd, self._ignored_folder(), self._state.last_row())
+        with self._lock:
+            for previous in self._begun[-1:]:
+                previous.until = begun.after
+                previous.ignored_folder = previous.ignored_folder or begun.ignored_folder
+            self._begun = [*self._begun[-_MOST_BEGUN:], begun]
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
         seconds = min(prompt_seconds(self._client.home), _PREFETCH_SECONDS)
-        block, notice = self._named(session_id).context(earlier_text(query), seconds)
+        block, notice = self._named(session_id).context(query_of(prompted(query)), seconds)
         if notice and self._warn:
             self._warn(notice)
         return block
 
-    def sync_turn(self, user_content: str, assistant_content: str, *, session_id: str = "", **_about: Any) -> None:
+    def sync_turn(
+        self, user_content: str, assistant_content: str, *, session_id: str = "", messages: Any = None, **_about: Any
+    ) -> None:
+        """Hermes hands over no turn that lacks an answer or is a bare skill, so those before this one go with it."""
         if not self._has_person:
             return
-        typed = earlier_text(user_content)
-        prompt = {"role": "user", "text": typed, "synthetic": not typed, "name": self._speaker}
-        events: list[dict[str, Any]] = [
-            {"type": "turn/start", "id": "start"},
-            {"type": "message", "id": "user"} | prompt,
-            {"type": "message", "id": "assistant", "role": "assistant", "text": assistant_content},
-            {"type": "turn/end", "id": "completed"},
-        ]
-        self._has_turns = True
-        session = self._named(session_id)
-        session.ignored_folder = self._ignored_in_turn(user_content) or self._ignored_folder()
-        session.publish(events, turn=uuid.uuid4().hex)
+        turns = _turns_of(messages)
+        *passed_over, begun = self._begun_up_to(user_content, assistant_content)
+        for earlier in passed_over:
+            self._publish_stored(earlier, turns[:-1])
+        stored = self._stored(begun)
+        key = str(stored.prompt.number) if stored else uuid.uuid4().hex
+        begun.session = session_id or self._session
+        prompts = [*(turn.prompt.text for turn in turns), user_content]
+        if turns and prompts == self._last_answered[0]:  # Only /retry puts a turn in the place of the last one.
+            self._named(begun.session).publish([events.undone(self._last_answered[1])])
+        self._last_answered = prompts, key
+        later = _beside_results(turns[-1] if turns else stored, stored)
+        later.append((Said("assistant", assistant_content), time.time()))
+        self._publish(begun, key, prompted(begun.prompt or user_content), later, "completed")
+        self._withdraw_undone()  # A gateway's /undo tells no provider.
 
     def on_session_switch(self, new_session_id: str, **why: Any) -> None:
         if new_session_id != self._session:
-            self.shutdown()
-            self._session = new_session_id
+            self._end_session()
+            self._session, self._last_answered = new_session_id, ([], "")
+        if why.get("rewound"):
+            self._last_answered = [], ""
+            self._withdraw_undone()
         if why.get("reason") == "compression" or why.get("rewound") or why.get("reset"):
             self._named().compacted()
 
+    def on_session_end(self, messages: list[dict[str, Any]]) -> None:
+        """The last call that Hermes's TUI makes. Compaction makes it too, in mid-turn, so the turns stay begun."""
+        self._last_turns = _turns_of(messages)
+        for begun in self._begun if self._has_person else ():
+            stored = self._stored(begun)
+            if stored and stored.is_closed and (not stored.answer() or begun.prompt.startswith(SKILL)):
+                begun.ignored_folder = begun.ignored_folder or self._ignored_folder()
+                self._publish_stored(begun, self._last_turns)
+
     def shutdown(self) -> None:
         """Unlike `on_session_end`, this comes after the last turn has been handed over."""
-        if self._has_turns:
-            self._has_turns = False
-            self._named().publish([{"type": "session/end"}])
+        with self._lock:
+            passed_over, self._begun = self._begun, []
+        for begun in passed_over if self._has_person else ():
+            begun.ignored_folder = begun.ignored_folder or self._ignored_folder()
+            self._publish_stored(begun, self._last_turns)
+        self._withdraw_undone()
+        self._end_session()
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
         return [
@@ -106,7 +158,7 @@ class Provider:
         ]
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **_about: Any) -> str:
-        turn = self._begun[-1] if self._begun else _Begun("", None)
+        turn = self._begun[-1] if self._begun else _Begun("", self._session, self._cwd, None)
         turn.ignored_folder = turn.ignored_folder or self._ignored_folder()
         cwd = turn.ignored_folder or self._cwd
         return json.dumps(tool_calls.call_tool(self._client, tool_name, args, cwd), ensure_ascii=False)
@@ -117,13 +169,64 @@ class Provider:
         reply = tool_calls.list_tools(self._client, _LISTING_SECONDS)
         return list(reply["tools"]) if reply["ok"] else [tool for tool in self._shipped["tools"] if tool["by_default"]]
 
-    def _ignored_in_turn(self, prompt: str) -> str | None:
-        """For a turn that is being handed over. If Hermes has reworded its prompt, it could be any."""
-        begun = self._begun
-        matching = [number for number, turn in enumerate(begun) if turn.prompt == prompt]
-        self._begun = begun[matching[0] + 1 :] if matching else []
-        folders = (turn.ignored_folder for turn in begun if turn.prompt == prompt or not matching)
-        return next(filter(None, folders), None)
+    def _begun_up_to(self, prompt: str, answer: str) -> list[_Begun]:
+        """Take off the turn that is being handed over, and those before it."""
+
+        def likeness(begun: _Begun) -> int:
+            stored = self._stored(begun)
+            return 1 if not stored else 2 if stored.last_text == answer.strip() else 0
+
+        waiting = self._begun
+        matching = [one for one in waiting if one.may_be(prompt)] or [one for one in waiting if not one.prompt]
+        # If Hermes has reworded the prompt, the turn could be any.
+        folder = next((one.ignored_folder for one in matching or waiting if one.ignored_folder), None)
+        found = max(matching, key=likeness, default=None)
+        with self._lock:
+            count = self._begun.index(found) + 1 if found in self._begun else len(waiting)
+            taken, self._begun = self._begun[:count], self._begun[count:]
+        begun = found or _Begun(prompt, self._session, self._cwd, None)
+        begun.ignored_folder = folder or self._ignored_folder()
+        return [*(taken[:-1] if found else []), begun]
+
+    def _stored(self, begun: _Begun) -> HermesTurn | None:
+        turn = self._state.first_turn(begun.session, begun.after, begun.until)
+        return turn if turn and begun.prompt.strip() in ("", turn.prompt.text.strip()) else None
+
+    def _publish_stored(self, begun: _Begun, turns: Sequence[HermesTurn]) -> None:
+        """Hermes stores a tool's result before it adds what was sent with /steer, so `turns` may have more."""
+        if (stored := self._stored(begun)) and not stored.prompt.undone:
+            twins = (turn for turn in turns if turn.prompt.text == stored.prompt.text and turn.calls == stored.calls)
+            later = _beside_results(next(twins, stored), stored)
+            if answer := stored.answer():
+                later.append((Said("assistant", answer.text), answer.time or begun.time))
+            self._publish(begun, str(stored.prompt.number), prompted(stored.prompt.text), later, stored.outcome())
+
+    def _publish(
+        self, begun: _Begun, key: str, prompt: Sequence[Said], later: Sequence[tuple[Said, float]], outcome: str
+    ) -> None:
+        timed = [(event, begun.time) for event in events.prompted(prompt)]
+        timed += [(events.message(said), when) for said, when in later]
+        occurrences: Counter[str] = Counter()  # One turn can hold the same answer twice.
+        for event, when in timed:
+            occurrences[name := event["id"]] += 1
+            event["id"] = f"{name}.{occurrences[name]}"
+            event["time"] = datetime.fromtimestamp(when).astimezone().isoformat()
+            if event.get("role") == "user":
+                event["name"] = self._speaker
+        self._has_turns = True
+        session = Session(self._client, "hermes", begun.session, begun.cwd)
+        session.ignored_folder = begun.ignored_folder
+        session.publish([*(event for event, _ in timed), events.end(outcome)], turn=key)
+
+    def _withdraw_undone(self) -> None:
+        if self._has_person and (undone := self._state.undone_prompts(self._session) - self._withdrawn):
+            self._withdrawn |= undone
+            self._named().publish([events.undone(str(number)) for number in sorted(undone)])
+
+    def _end_session(self) -> None:
+        if self._has_turns:
+            self._has_turns = False
+            self._named().publish([{"type": "session/end"}])
 
     def _ignored_folder(self) -> str | None:
         """The working folder, if it is on the ignore list."""
@@ -134,3 +237,20 @@ class Provider:
 
     def _named(self, session: str = "") -> Session:
         return Session(self._client, "hermes", session or self._session, self._cwd)
+
+
+def _turns_of(messages: Any) -> list[HermesTurn]:
+    rows = []
+    for message in list(messages or ()):
+        with contextlib.suppress(ValueError, AttributeError, RecursionError):  # An odd message must not cost the turn.
+            rows.append(row_of(message))
+    return turns_in(rows)
+
+
+def _beside_results(turn: HermesTurn | None, stored: HermesTurn | None) -> list[tuple[Said, float]]:
+    """Each with the time at which its result was stored. Compaction can have taken results out of `turn`."""
+    results = {row.call: row for row in stored.rows if row.call} if stored else {}
+    times = {call: row.time for call, row in results.items()}
+    calls = set(turn.calls if turn else ())
+    rows = [*(row for call, row in results.items() if call not in calls), *(turn.rows if turn else ())]
+    return [(said, times.get(row.call or "") or time.time()) for row in rows for said in beside_result(row)]

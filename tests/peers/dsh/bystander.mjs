@@ -3,7 +3,7 @@
 export const name = "bystander";
 export const inject = ["tools"];
 
-export function apply(ctx, { cancel, compact, claim }) {
+export function apply(ctx, { cancel, compact, claim, answers, steer, commands = [] }) {
   if (claim) {
     const output = { schema: { type: "string" }, render: (_args, text) => [{ type: "text", text }] };
     ctx.tools.register({
@@ -14,9 +14,20 @@ export function apply(ctx, { cancel, compact, claim }) {
       execute: async () => "",
     });
   }
-  ctx.on("agent/pre-step", async ({ agent, step, signal }, next) => {
-    if (cancel && step === 2) agent.cancel({ kind: "user" });
+  ctx.on("user-questions/request", async () => ({ answers: answers.shift() }));
+  ctx.on("agent/pre-step", async ({ agent, turn, step, signal }, next) => {
+    if (cancel === "at once") ctx.on("session/event", (_session, { type }) => type === "user/message" && stop(agent));
+    if (cancel === "at work" && step === 2) agent.cancel({ kind: "user" });
+    for (const line of commands.splice(0)) await ctx.get("commands").execute(agent, line, [], signal);
+    if (steer && step === 2) {
+      agent.steer({ id: "steer", role: "user", content: [{ type: "text", text: steer }], source: { kind: "user" } });
+    }
     if (compact && step === 2) await ctx.get("compaction").compactIfNeeded(agent, "context-overflow", signal);
     return next();
   });
+}
+
+/** An agent cannot be cancelled from within one of its events. */
+function stop(agent) {
+  queueMicrotask(() => agent.cancel({ kind: "user" }));
 }

@@ -50,9 +50,8 @@ def test_a_fact_reaches_a_new_session_while_the_first_is_still_open(dsh, model):
     assert FACT in model.injected()[0]
 
 
-def test_an_aborted_turn_is_not_retained(dsh, daemon, model):
-    dsh.add_bystander(cancel=True)
-    model.script = [("memory_status", {})]
+def test_an_aborted_turn_is_not_retained(dsh, daemon):
+    dsh.add_bystander(cancel="at once")
     dsh.ask(FACT, status=1)
     daemon.flush()
     assert daemon.stored() == 0

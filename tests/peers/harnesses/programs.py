@@ -132,3 +132,25 @@ class Hermes(Program):
 
     def command(self, prompt, *options):
         return [PEERS / "hermes/bin/hermes", *options, "--oneshot", prompt]
+
+    @contextmanager
+    def tui(self):
+        """What Hermes's TUI talks to, in one session. Gives a function that makes a request, and may await an event."""
+        numbers, session = itertools.count(), {}
+        with self.running([PEERS / "hermes/bin/python", "-m", "tui_gateway.entry"]) as process:
+
+            def request(method, until=None, **parameters):
+                number, replied, awaited = next(numbers), None, None
+                line = {"jsonrpc": "2.0", "id": number, "method": method, "params": session | parameters}
+                print(json.dumps(line), file=process.stdin, flush=True)
+                for message in map(json.loads, process.stdout):
+                    if message.get("id") == number:
+                        replied = message
+                    elif until and message.get("params", {}).get("type") == until:
+                        awaited = message["params"].get("payload", {})
+                    if replied and (awaited is not None or not until or "error" in replied):
+                        return replied.get("result") if awaited is None else awaited
+                raise AssertionError(f"Hermes left during {method}")
+
+            session["session_id"] = request("session.create", cwd=str(self.folder("shop")))["session_id"]
+            yield request

@@ -2,9 +2,10 @@
 
 import { randomUUID } from "node:crypto";
 
-import { isPrompt, isSubagent, origin, textOf } from "./events.mjs";
+import { isPrompt, isSubagent, origin } from "./events.mjs";
 import { shorten } from "./text.mjs";
 import { warn } from "./warn.mjs";
+import { textOf } from "./words.mjs";
 
 const SOURCE = "recalld";
 const COMPACTED = "compaction/summary";

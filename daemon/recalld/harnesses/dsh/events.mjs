@@ -1,23 +1,26 @@
-// Turn dsh's session events into recalld's. The reader of stored dsh history must keep to the same rules.
+// Turn dsh's session events into recalld's.
 
-// Beside a tool call, a short text is narration ("Let me read the config."), and a long one is a finding.
-const NARRATION_BYTES = 300;
+import { Reader } from "./words.mjs";
 
 export class Translator {
   #sessions = new Map();
+  #readers = new Map();
 
-  /** The events to publish for one of dsh's: one or none. */
+  /** The events to publish for one of dsh's. */
   translate(header, event) {
-    const fields = fieldsOf(header, event);
-    if (!fields) return [];
+    if (!this.#readers.has(header.id)) this.#readers.set(header.id, new Reader(isSubagent(header)));
+    const found = fieldsOf(this.#readers.get(header.id), event);
+    if (!found.length) return [];
     const turn = event.data.turn ?? this.#sessions.get(header.id)?.turn; // A user's message has no number.
     this.#sessions.set(header.id, { header, turn, seq: event.seq });
-    return [{ ...fields, ...origin(header), harness: "dsh", id: String(event.seq), turn, time: localTime(event.time) }];
+    const common = { ...origin(header), harness: "dsh", turn, time: localTime(event.time) };
+    return found.map((fields, at) => ({ ...common, id: at ? `${event.seq}+${at}` : String(event.seq), ...fields }));
   }
 
   /** A session's end has its last turns retained at once. It may be resumed, and end again under another id. */
   end(id) {
     const last = this.#sessions.get(id);
+    this.#readers.delete(id);
     if (!this.#sessions.delete(id)) return [];
     const time = localTime(Date.now());
     return [{ type: "session/end", ...origin(last.header), harness: "dsh", id: `end-${last.seq}`, time }];
@@ -42,36 +45,14 @@ export function isPrompt(message) {
   return message.source?.kind === "user";
 }
 
-export function textOf(content) {
-  const texts = content.filter((block) => block.type === "text").map((block) => block.text);
-  return texts.join("\n\n").trim();
-}
-
-function fieldsOf(header, { type, data, surfaceOp = "append" }) {
-  if (surfaceOp !== "append") return null; // Compaction is rewriting what was published before.
-  switch (type) {
-    case "turn/start":
-      return { type };
-    case "turn/end":
-      return { type, reason: data.reason?.kind };
-    case "user/message":
-      // A subagent's task looks like a prompt, but the parent model wrote it.
-      return isPrompt(data) && !isSubagent(header) ? message("user", textOf(data.content)) : null;
-    case "assistant/message":
-      return data.interrupted ? null : message("assistant", answerIn(data.message.content));
-    default:
-      return null;
-  }
-}
-
-function message(role, text) {
-  return text ? { type: "message", role, text } : null;
-}
-
-function answerIn(content) {
-  const text = textOf(content);
-  const callsTool = content.some((block) => block.type === "tool-call");
-  return callsTool && Buffer.byteLength(text) < NARRATION_BYTES ? "" : text;
+function fieldsOf(reader, { type, seq, data, surfaceOp = "append" }) {
+  if (surfaceOp !== "append") return []; // Compaction is rewriting what was published before.
+  const messages = reader.said(type, data).map((said) => ({ type: "message", ...said }));
+  if (type === "turn/start") return [{ type }];
+  if (type === "turn/end") return [{ type, reason: reader.outcome(data.reason) }];
+  if (type !== "command/run" || !messages.length) return messages;
+  // A command runs beside dsh's turns, so it is a turn of its own.
+  return [...messages, { type: "turn/end", reason: "completed" }].map((one) => ({ ...one, turn: `command-${seq}` }));
 }
 
 /** RFC 3339 with the local offset, so that an evening is remembered as one. */

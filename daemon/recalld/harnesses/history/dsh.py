@@ -1,4 +1,4 @@
-"""DeepSeek Harness: one log of events for each session. The rules are those of the plugin."""
+"""DeepSeek Harness: one log of events for each session."""
 
 import re
 from collections.abc import Iterator
@@ -8,13 +8,35 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime, text_of
+from recalld.capture.turns import COMPLETED
+from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
 from recalld.harnesses.history.lines import files_under, records
-from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
+from recalld.harnesses.history.records import Damage, SessionFile, Turn, UnreadableHistory
+from recalld.harnesses.words.dsh import DshReader, text_of
 
 _LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(?:\.zstd)?")
-_EVENTS = ("turn/start", "user/message", "assistant/message", "turn/end", "session/end-seed")
-_NARRATION_BYTES = 300
+_EVENTS = """
+    turn/start turn/end user/message assistant/message tool/call tool/result tool/ptc-dispatch command/run
+    session/end-seed
+""".split()
+_WORDLESS = """
+    agent-preset/selected agent/inbox/spliced approval/asked approval/decided approval/policy assistant/attempt
+    command/done compaction/end compaction/prune compaction/start compaction/summary deliverables/presented
+    developer/message feedback/message-delete feedback/message-put feedback/record goal/change hook/invoked hook/result
+    image/offload job/registered job/settled llm/retry llm/retry-started model/selection permission/preset plan/mode
+    request/context request/header sandbox/mode schedule/change session-log-deepseek/delivery-accepted session/title
+    session/title-llm-request step/end step/start subagent/catalog subagent/descriptor subagent/model-selection-policy
+    system/message team/member team/message/delivered team/message/queued team/task todo/write tool-workflow/agent-end
+    tool-workflow/agent-start tool-workflow/run-end tool-workflow/run-start tool/ptc-dispatch-start
+    web/deepseek-search-llm-request working-directory/change workspace/changes
+""".split()
+_SOURCES = """
+    user user-question-reply recalld agent-instructions agent-message compact-basic compact-checkpoint coordinator
+    cordis-host-runner goal hooks-claude-code hooks-codex model-selection plan-mode plugin ptc-mode repeat-tool-reminder
+    runtime-context schedule session-reference skill-catalog skill-invocation subagent-report subagent-settled
+    team-message time-context tmux-context tool-cordis tool-goal tool-jobs tool-registry user-approval webhook
+    working-directory
+""".split()
 
 
 class _Header(BaseModel):
@@ -39,7 +61,6 @@ class _Data(_Body):
     turn: int | None = None
     message: _Body = _Body()
     reason: _Kind | None = None
-    interrupted: Any = None
     inherited: Any = None
 
 
@@ -49,6 +70,8 @@ class _Event(BaseModel):
     time: HistoryTime
     data: _Data = _Data()
     surfaceOp: Any = "append"
+    raw: dict[str, Any]
+    """`data` as it was written."""
 
 
 def sources(home: Path, damage: Damage) -> list[SessionFile]:
@@ -62,14 +85,21 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
     return [SessionFile(file, _turns(file, damage)) for file in newest.values()]
 
 
-def _parse(line: dict[str, Any]) -> _Header | _Event | None:
+def _parse(damage: Damage, line: dict[str, Any]) -> _Header | _Event | None:
     if line.get("type") in _EVENTS:
-        return _Event.model_validate(line)
-    return _Header.model_validate(line) if "seq" not in line and "id" in line else None
+        event = _Event.model_validate(line | {"raw": line.get("data", {})})
+        if event.type == "user/message" and event.data.source and event.data.source.kind not in _SOURCES:
+            damage.unknown[f"dsh: user/message from {event.data.source.kind:.80}"] += 1
+        return event
+    if "seq" not in line and "id" in line:
+        return _Header.model_validate(line)
+    if line.get("type") not in _WORDLESS:
+        damage.unknown[f"dsh: {line.get('type')!s:.80}"] += 1
+    return None
 
 
 def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
-    lines = records(file, damage, _parse)
+    lines = records(file, damage, partial(_parse, damage))
     if (header := next(lines, None)) is None:
         return
     if not isinstance(header, _Header):
@@ -77,41 +107,39 @@ def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
     inherited = _last_inherited(file, header) if header.isSeeded else -1
     subagent = header.origin == "subagent"
     fresh = partial(Turn, header.id, header.cwd, header.parentSession if subagent else None)
-    turn, number = fresh(), None
+    turn, reader = fresh(), DshReader(subagent)
     for event in lines:
-        if isinstance(event, _Header) or event.seq <= inherited:
+        if isinstance(event, _Header) or event.seq <= inherited or event.surfaceOp != "append":
             continue
         if event.data.turn is not None:  # The number tells turns apart even where a start or an end is lost.
-            if number not in (None, event.data.turn):
+            if turn.id not in (None, str(event.data.turn)):
                 yield turn
                 turn = fresh()
-            number = event.data.turn
-        turn.add(_message(event, subagent))
+            turn.id = str(event.data.turn)
+        said = reader.said(event.type, event.raw)
+        if event.type == "command/run":  # It runs beside dsh's turns, so it is a turn of its own.
+            command = fresh(outcome=COMPLETED, id=f"command-{event.seq}")
+            command.hear(str(event.seq), said, event.time)
+            yield command
+        else:
+            turn.hear(str(event.seq), said, event.time, [] if subagent else _earlier(event))
         if event.type == "turn/end":
-            turn.outcome = event.data.reason.kind if event.data.reason else "completed"
+            turn.outcome = reader.outcome(event.raw.get("reason"))
             yield turn
-            turn, number = fresh(), None
+            turn = fresh()
     yield turn
 
 
 def _last_inherited(file: Path, header: _Header) -> int:
     """A fork's log opens with a copy of its parent's."""
     last = -1
-    for event in records(file, Damage(), _parse):
+    for event in records(file, Damage(), partial(_parse, Damage())):
         if isinstance(event, _Event) and (event.data.inherited or (header.createdAt and event.time < header.createdAt)):
             last = event.seq
     return last
 
 
-def _message(event: _Event, subagent: bool) -> HistoryMessage | None:
-    data = event.data
-    if event.surfaceOp != "append":
-        return None
-    if event.type == "user/message" and data.source and data.source.kind == "user" and not subagent:
-        return HistoryMessage(str(event.seq), "user", text_of(data.content), event.time)
-    if event.type == "assistant/message" and not data.interrupted:
-        text = text_of(data.message.content)
-        calls_tool = any(block.type == "tool-call" for block in data.message.content)
-        if not calls_tool or len(text.encode(errors="replace")) >= _NARRATION_BYTES:
-            return HistoryMessage(str(event.seq), "assistant", text, event.time)
-    return None
+def _earlier(event: _Event) -> list[str]:
+    """What 0.1.0 took for the person's words."""
+    prompt = event.type == "user/message" and event.data.source and event.data.source.kind == "user"
+    return [text_of(event.raw.get("content"))] if prompt else []

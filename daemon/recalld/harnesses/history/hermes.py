@@ -1,32 +1,29 @@
-"""Hermes Agent: one SQLite database, which is opened read-only and may be in use."""
+"""Hermes Agent: one SQLite database, in which compaction and branching write earlier turns again."""
 
-import json
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing
-from datetime import UTC, datetime
-from functools import partial
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
-from recalld.harnesses.history.earlier_reading import earlier_text
-from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
-from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn, UnreadableHistory
+from recalld.capture.backfill import RUNNING
+from recalld.capture.turns import ABORTED, INTERRUPTED, UNDONE, UNENDED_AFTER_SECONDS
+from recalld.harnesses import hermes_state
+from recalld.harnesses.history.earlier_hermes import EarlierMessage, earlier_messages, wording_of
+from recalld.harnesses.history.fields import HistoryId, HistoryTime
+from recalld.harnesses.history.records import Damage, SessionFile, Turn, UnreadableHistory
+from recalld.harnesses.words.hermes import HermesRow, HermesTurn, beside_result, prompted, row_of, turns_in
+from recalld.harnesses.words.said import Said
 
-_STRUCTURED = "\0json:"
 _UNATTENDED = ("cron", "subagent")
-_SUMMARIES = ("[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", "[PRIOR CONTEXT")
-_NUDGES = ("[System:", "[Your active task list")
-_INTERRUPTION = "Operation interrupted"
-_SKILL = "[IMPORTANT: The user has invoked the "
-# What precedes and what follows the person's own words, in the expansion of a skill and of a bundle of them.
-_SKILL_WORDS = (
-    ("alongside the skill invocation: ", "\n\n[Runtime note:"),
-    ("\nUser instruction: ", "\n\n[Loaded as part of the "),
-)
-_BLOCKS = TypeAdapter[Blocks](Blocks)
+_SPEAKERS = ("user", "assistant", "tool")
+_WORDLESS = ("system", "session_meta")
+_TIME = TypeAdapter[HistoryTime](HistoryTime)
 
 
 class _Session(BaseModel):
@@ -36,29 +33,12 @@ class _Session(BaseModel):
     git_repo_root: str | None = None
     parent_session_id: str | None = None
     options: str | None = Field(None, alias="model_config")
-
-
-def _flattened(content: Any) -> Any:
-    """A message with pictures, spelled as Hermes gives it to a memory provider."""
-    if not (isinstance(content, str) and content.startswith(_STRUCTURED)):
-        return content or ""
-    blocks = _BLOCKS.validate_python(json.loads(content.removeprefix(_STRUCTURED)))
-    images = sum(block.type in ("image_url", "input_image") for block in blocks)
-    note = f"[{images} image{'s' if images > 1 else ''}] " if images else ""
-    return note + "\n".join(block.text for block in blocks if block.text)
-
-
-class _Row(BaseModel):
-    role: str
-    content: Annotated[str, BeforeValidator(_flattened)]
-    timestamp: HistoryTime
-    tool_calls: str | None = None
-    active: bool | None = None
-    compacted: bool | None = None
+    ended_at: Any = None
+    end_reason: Any = None
 
 
 def sources(home: Path, damage: Damage) -> list[SessionFile]:
-    file = home / "state.db"
+    file = home / hermes_state.FILE
     if not file.exists():
         return []
     sessions = {}
@@ -68,75 +48,124 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
         except ValueError:
             damage.lines[file] += 1
     return [
-        SessionFile(file, _own_turns(file, session, sessions, damage))
+        SessionFile(file, _turns(file, session, sessions.get(session.parent_session_id or ""), damage))
         for session in sessions.values()
         if session.source not in _UNATTENDED and '"_delegate_from"' not in (session.options or "")
     ]
 
 
 def _select(file: Path, query: str, *parameters: str) -> list[dict[str, Any]]:
-    """A connection for each query, so that no lock is held while the daemon is waited for."""
     try:
-        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)) as db:
-            db.row_factory = sqlite3.Row
-            db.text_factory = partial(bytes.decode, errors="replace")
-            return [dict(row) for row in db.execute(query, parameters)]
+        return hermes_state.select(file, query, *parameters)
     except sqlite3.Error as error:
         raise UnreadableHistory(str(error)) from None
 
 
-def _own_turns(file: Path, session: _Session, sessions: dict[str, _Session], damage: Damage) -> Iterator[Turn]:
-    """Compaction and branching write earlier turns again, under new ids and times. The copies are left out."""
-    parent = sessions.get(session.parent_session_id or "")
-    earlier = {_wording(turn) for turn, _ in _turns(file, parent, Damage())} if parent else set()
-    for turn, compacted in _turns(file, session, damage):
-        if (wording := _wording(turn)) not in earlier:
-            turn.cwd = turn.cwd or (parent.cwd if parent else None)
-            yield turn
-        if compacted:
-            earlier.add(wording)
+def _rows(file: Path, session: str, damage: Damage) -> Iterator[HermesRow]:
+    for values in _select(file, "SELECT * FROM messages WHERE session_id = ? ORDER BY rowid", session):
+        if (role := values["role"]) in _SPEAKERS:
+            try:
+                yield row_of(values | {"timestamp": _TIME.validate_python(values["timestamp"]).timestamp()})
+            except (ValueError, RecursionError):
+                damage.lines[file] += 1
+                yield HermesRow(role, number=values.get("id", 0))  # Blank, it still parts its turn from the one before.
+        elif role not in _WORDLESS:
+            damage.unknown[f"hermes: {role!s:.80}"] += 1
 
 
-def _wording(turn: Turn) -> tuple[str, ...]:
-    return tuple(message.text for message in turn.messages)
+def _turns(file: Path, session: _Session, parent: _Session | None, damage: Damage) -> Iterator[Turn]:
+    rows = list(_rows(file, session.id, damage))
+    inherited = [row for row in _rows(file, parent.id, Damage()) if not row.undone] if parent else []
+    own = _without_copies(rows, inherited)
+    marked = any(row.finished for row in rows)
+    outcomes = _outcomes(session, own, marked)
+    earlier = _earlier(rows, inherited, own)
+    repeated = {turn.prompt.text: turn for turn in own if not turn.prompt.undone}
+    copied = {
+        prompt: {one.text for _, said in _said(turn, marked) for one in said} for prompt, turn in repeated.items()
+    }
+    cwd = session.cwd or session.git_repo_root or (parent.cwd if parent else None)
+    occurrences: Counter[str] = Counter()
+    for stored, outcome in zip(own, outcomes, strict=True):
+        turn = Turn(session.id, cwd, outcome=outcome, id=str(stored.prompt.number))
+        # A compaction in mid-turn leaves the turn's beginning behind, and the turn goes on in a copy.
+        goes_on = outcome == INTERRUPTED and stored.prompt.compacted and repeated[stored.prompt.text] is not stored
+        for row, said in _said(stored, marked):
+            if goes_on and all(one.text in copied[stored.prompt.text] for one in said):
+                said = []
+            if old := earlier.get(row.number):
+                misread = [old.text] if row.role == "user" else []
+                turn.hear(old.id, said, _time_of(row), misread)
+            elif said:  # Wording and occurrence last when Hermes rewrites its rows.
+                occurrences[wording := wording_of(row.role, "\n".join(one.text for one in said))] += 1
+                turn.hear(f"{wording}-{occurrences[wording]}", said, _time_of(row))
+        yield turn
 
 
-def _turns(file: Path, session: _Session, damage: Damage) -> Iterator[tuple[Turn, bool]]:
-    """Each turn, and whether it has been compacted away. Hermes hands a provider no turn that lacks an answer."""
-    turn, compacted = None, False
-    for row in _rows(file, session.id, damage):
-        if row.content.startswith(_SUMMARIES) or row.role == "user":
-            if turn:
-                yield turn, compacted
-            turn = Turn(session.id, session.cwd or session.git_repo_root, outcome="aborted")
-            compacted = bool(row.compacted)
-            if not row.content.startswith(_SUMMARIES):
-                turn.add(HistoryMessage(None, "user", _typed(row.content), row.timestamp))
-        elif turn and turn.messages:
-            del turn.messages[1:]
-            if row.tool_calls in (None, "", "[]") and not row.content.startswith(_INTERRUPTION):
-                turn.add(HistoryMessage(None, "assistant", row.content, row.timestamp))
-            turn.outcome = "completed" if turn.messages[1:] else "aborted"
-    if turn:
-        yield turn, compacted
+def _time_of(row: HermesRow) -> datetime:
+    return datetime.fromtimestamp(row.time or 0).astimezone()
 
 
-def _rows(file: Path, session: str, damage: Damage) -> Iterator[_Row]:
-    query = "SELECT * FROM messages WHERE session_id = ? AND role IN ('user', 'assistant') ORDER BY rowid"
-    for values in _select(file, query, session):
-        try:
-            row = _Row.model_validate(values)
-        except (ValueError, RecursionError):
-            damage.lines[file] += 1
-            # Blank, it still parts its turn from the one before.
-            row = _Row(role=values["role"], content="", timestamp=datetime.now(UTC))
-        undone = row.active is False and not row.compacted
-        if not undone and not row.content.startswith(_NUDGES):
-            yield row
+def _said(turn: HermesTurn, marked: bool) -> Iterator[tuple[HermesRow, list[Said]]]:
+    yield turn.prompt, prompted(turn.prompt.text)
+    # Compaction can keep the answer of a turn whose prompt it summarised.
+    answer = None if turn.prompt.is_summary or not turn.prompt.text else turn.answer(marked)
+    for row in turn.rows:
+        yield row, [Said("assistant", row.text)] if row is answer else beside_result(row)
 
 
-def _typed(text: str) -> str:
-    if text.startswith(_SKILL):
-        words = (text.rpartition(before)[2].partition(after)[0] for before, after in _SKILL_WORDS if before in text)
-        text = next(words, "")
-    return earlier_text(text)
+def _without_copies(rows: Sequence[HermesRow], inherited: Sequence[HermesRow]) -> list[HermesTurn]:
+    answers: defaultdict[str, set[str]] = defaultdict(set)
+    results: set[tuple[str | None, str]] = set()
+
+    def note(turn: HermesTurn) -> None:
+        answers[turn.prompt.text].add(turn.last_text)
+        results.update((row.call, row.text) for row in turn.rows if row.role == "tool")
+
+    for turn in turns_in(inherited):
+        note(turn)
+    own = []
+    turns = sorted(_kept_and_undone(rows), key=lambda turn: turn.prompt.number)
+    for turn, following in zip_longest(turns, turns[1:]):
+        seen = answers.get(turn.prompt.text, ())
+        cut_by_summary = following and following.prompt.is_summary and not turn.last_text
+        if turn.prompt.is_summary:  # It can be followed by the end of a turn.
+            turn.rows = [row for row in turn.rows if (row.call, row.text) not in results]
+        if turn.last_text not in seen and not (seen and cut_by_summary):
+            own.append(turn)
+        if turn.prompt.compacted:
+            note(turn)
+    return own
+
+
+def _kept_and_undone(rows: Sequence[HermesRow]) -> list[HermesTurn]:
+    """/undo can begin at a nudge, which leaves the turn's prompt standing."""
+    return turns_in(row for row in rows if not row.undone) + turns_in(row for row in rows if row.undone)
+
+
+def _outcomes(session: _Session, turns: Sequence[HermesTurn], marked: bool) -> list[str]:
+    outcomes = [UNDONE if turn.prompt.undone else turn.outcome(marked) for turn in turns]
+    if session.end_reason == "compression" and outcomes[-1:] == [INTERRUPTED]:
+        outcomes[-1] = ABORTED  # It goes on in the next session, which has a copy.
+    # The provider publishes an unanswered turn with the next answer, or when the session ends.
+    for at in reversed(range(len(turns))):
+        recent = abs(time.time() - (turns[at].prompt.time or 0)) < UNENDED_AFTER_SECONDS
+        if session.ended_at or not recent or turns[at].answer(marked):
+            break
+        if outcomes[at] == INTERRUPTED:
+            outcomes[at] = RUNNING
+    return outcomes
+
+
+def _earlier(
+    rows: Sequence[HermesRow], inherited: Sequence[HermesRow], turns: Sequence[HermesTurn]
+) -> dict[int, EarlierMessage]:
+    """An undone turn has the ids under which it was stored before the undo, unless a standing turn has one of them."""
+    earlier = earlier_messages((row for row in rows if not row.undone), inherited)
+    if undone := [turn for turn in turns if turn.prompt.undone]:
+        taken, before = {message.id for message in earlier.values()}, earlier_messages(rows, inherited)
+        for turn in undone:
+            had = {row.number: before[row.number] for row in (turn.prompt, *turn.rows) if row.number in before}
+            if taken.isdisjoint(message.id for message in had.values()):
+                earlier |= had
+    return earlier

@@ -29,6 +29,7 @@ from recalld.memory.fields import OptionalName, Time, now
 from recalld.memory.transcript import TranscriptPart
 from recalld.memory.types import Project
 from recalld.serve.omp.banks import Bank
+from recalld.serve.omp.prompts import typed_and_pasted
 from recalld.store import counters, tombstones
 from recalld.store.database import Connection
 
@@ -174,8 +175,12 @@ def _events(
             yield Event(type="turn/end", id=f"{turn}-end", turn=turn, **common)
         turn = turn if turn and said.role != "user" else event
         if not (said.time and exclusions.paused_at(said.time.timestamp())):
-            fields = {"role": said.role or "user", "text": _fitted(said.text), "time": _local(said, item.timestamp)}
-            yield Event(type="message", id=event, turn=turn, **common, **fields)
+            typed, pastes = typed_and_pasted(said.text) if said.role == "user" else (said.text, [])
+            for number, text in enumerate([typed, *pastes]):
+                part = {"id": f"{event}+{number}", "pasted": True} if number else {"id": event}
+                fields = {"role": said.role or "user", "text": _fitted(text), "time": _local(said, item.timestamp)}
+                if text:
+                    yield Event(type="message", turn=turn, **common, **part, **fields)
     if turn:
         yield Event(type="turn/end", id=f"{turn}-end", turn=turn, **common)
         yield Event(type="session/end", **common)  # The client has done the batching already.
