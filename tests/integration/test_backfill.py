@@ -61,13 +61,13 @@ def test_the_history_of_every_harness_is_recalled_in_its_project_and_stored_once
     for harness in HOMES:
         person.had([(f"the {harness} server is atlas", "Noted."), ("an essay on atlas", ABORTED)], harness)
     before, last_events = person.daemon.stored(), person.daemon.sql("SELECT * FROM harnesses")
-    assert person.backfill() == {"new": 8, "aborted": 5}
+    assert person.backfill() == {"new": 8, "aborted": 4}
     assert person.report["projects"] == {person.label: 8}
     found = person.daemon.recall("atlas", cwd=str(person.folder), types=["world"])
     assert {memory["text"] for memory in found} == {f"the {harness} server is atlas" for harness in HOMES}
     assert {datetime.fromisoformat(memory["time"]) for memory in found} == {history.LONG_AGO}
     assert not person.daemon.recall("atlas", project="elsewhere")
-    assert person.backfill() == {"known": 8, "aborted": 5}
+    assert person.backfill() == {"known": 8, "aborted": 4}
     assert person.daemon.stored() == before + 8
     assert person.daemon.sql("SELECT * FROM harnesses") == last_events
 

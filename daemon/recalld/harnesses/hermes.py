@@ -195,7 +195,7 @@ class Provider:
     def _publish_stored(self, begun: _Begun, turns: Sequence[HermesTurn]) -> None:
         """Hermes stores a tool's result before it adds what was sent with /steer, so `turns` may have more."""
         if (stored := self._stored(begun)) and not stored.prompt.undone:
-            twins = (turn for turn in turns if turn.prompt.text == stored.prompt.text and turn.calls == stored.calls)
+            twins = (one for one in turns if one.calls == stored.calls and stored.prompt.text in one.prompt.text)
             later = _beside_results(next(twins, stored), stored)
             if answer := stored.answer():
                 later.append((Said("assistant", answer.text), answer.time or begun.time))

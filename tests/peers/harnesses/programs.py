@@ -127,7 +127,8 @@ class Hermes(Program):
         self.write(
             ".hermes/config.yaml",
             f"model:\n  provider: custom\n  default: mock\n  base_url: {self.model.url}/v1\n  api_key: mock\n"
-            "  context_length: 200000\n",
+            "  context_length: 200000\n"
+            "display:\n  busy_input_mode: queue\n",  # Else a prompt that closely follows an answer interrupts.
         )
 
     def command(self, prompt, *options):

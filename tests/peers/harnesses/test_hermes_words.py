@@ -19,7 +19,7 @@ def hermes(daemon, model):
 
 def said(daemon):
     daemon.flush()
-    return daemon.sql("SELECT role, text FROM memories ORDER BY id")
+    return daemon.sql("SELECT role, text FROM memories WHERE state = 'active' ORDER BY id")
 
 
 def when_idle(tui, command):
@@ -27,7 +27,7 @@ def when_idle(tui, command):
     return eventually(lambda: tui("command.dispatch", name=command), 60)
 
 
-def test_an_answer_an_interruption_a_cancel_and_an_undo(hermes, daemon, model, make_daemon):
+def test_an_answer_a_cancel_and_an_interruption(hermes, daemon, model, make_daemon):
     def stop():
         eventually(lambda: not model.script, 60)
         tui("session.interrupt", DONE)
@@ -37,9 +37,6 @@ def test_an_answer_an_interruption_a_cancel_and_an_undo(hermes, daemon, model, m
         model.script = [ASK]
         question = tui("prompt.submit", "clarify.request", text="Set up the service.")
         tui("clarify.respond", DONE, request_id=question["request_id"], answer="Postgres")
-        tui("prompt.submit", DONE, text="Delete the backups.")
-        eventually(lambda: ("user", "Delete the backups.") in said(daemon))
-        when_idle(tui, "undo")
         model.script = [STALL]
         tui("prompt.submit", text="Write an essay.")
         stop()
@@ -51,7 +48,7 @@ def test_an_answer_an_interruption_a_cancel_and_an_undo(hermes, daemon, model, m
     assert_backfill_matches_live(daemon, make_daemon().start())
 
 
-def test_a_steer_is_kept_and_a_retried_answer_is_withdrawn(hermes, daemon, model):
+def test_a_steer_is_kept_and_what_was_retried_or_undone_is_withdrawn(hermes, daemon, model):
     with hermes.tui() as tui:
         model.script = [ASK, "It is set up."]
         question = tui("prompt.submit", "clarify.request", text="Set up the service.")
@@ -60,7 +57,9 @@ def test_a_steer_is_kept_and_a_retried_answer_is_withdrawn(hermes, daemon, model
         model.script = ["Port 80.", "Port 8443."]
         tui("prompt.submit", DONE, text="Which port?")
         tui("prompt.submit", DONE, text=when_idle(tui, "retry")["message"])
-        eventually(lambda: ("assistant", "Port 8443.") in said(daemon))
+        tui("prompt.submit", DONE, text="Delete the backups.")
+        eventually(lambda: ("user", "Delete the backups.") in said(daemon))
+        when_idle(tui, "undo")
     assert said(daemon) == [
         ("user", "Set up the service."),
         *DIALOGUE,
