@@ -100,6 +100,17 @@ def test_a_misread_prompt_gives_way_to_its_right_reading_once(session, store):
     assert not session.found("open tabs")
 
 
+def test_one_answer_to_different_prompts_is_no_repeat_once_their_common_wrapping_is_gone(session):
+    prompts, turns = ["Rename the cart.", "Drop the index."], []
+    for second, prompt in zip((10, 20), prompts, strict=True):
+        session.live(str(second), user(second, "A template."), agent(second + 1, "It is 4 files."))
+        said = user(second, prompt), agent(second + 1, "It is 4 files.")
+        turns.append(session.past(str(second), *said, misread=[user(second, "A template.")]))
+    session.backfill(*turns)
+    assert session.conversation() == [prompts[0], "It is 4 files.", prompts[1], "It is 4 files."]
+    assert len(session.daemon.sql("SELECT DISTINCT fingerprint FROM memories WHERE text = 'It is 4 files.'")) == 2
+
+
 def test_a_misread_prompt_that_still_waits_for_its_batch_is_never_retained(session):
     session.daemon.call("events", turn(session.name, "t1", "Wake up.", "Nothing new.", cwd=session.where["cwd"]))
     past = session.past("t1", agent(2, "Nothing new."), misread=[user(1, "Wake up.")])

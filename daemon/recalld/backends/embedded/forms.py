@@ -92,12 +92,6 @@ def decide_again(db: Connection, passage: PreparedPassage, row: Row, *, correcte
     return decide(db, passage, last if passed_over else previous)
 
 
-def link(db: Connection, row: Row, previous: Row | None) -> None:
-    """Give a stored passage another predecessor."""
-    form, before, _question = decide(db, PreparedPassage.of_row(row, row["text"]), previous)
-    db.execute("UPDATE memories SET form = ?, previous = ? WHERE id = ?", (form, before, row["id"]))
-
-
 def last_said(db: Connection, before: Moment) -> Row | None:
     """What was last said before that moment: in its turn if part of that is here already, else in its session."""
     latest = f"{_IN_SESSION} AND (epoch, id) < (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 20"

@@ -54,6 +54,16 @@ def rewrite(db: Connection, row: Row, text: str) -> None:
     )
 
 
+def link(db: Connection, row: Row, previous: Row | None) -> None:
+    """Give a stored passage another predecessor, which can change what it is a repeat of."""
+    passage = PreparedPassage.of_row(row, row["text"])
+    decided = forms.decide(db, passage, previous)
+    change = "UPDATE memories SET form = ?, previous = ?, fingerprint = ? WHERE id = ? RETURNING project, fingerprint"
+    (changed,) = execute(db, change, decided.form, decided.previous, _fingerprint(passage, decided), row["id"])
+    if changed["fingerprint"] != row["fingerprint"]:
+        repeats.regroup(db, [row, changed])
+
+
 def put_observation(db: Connection, tier: Project, text: str, facts: Sequence[int]) -> int:
     """Gives the id of its row, which is dated by its newest fact. It belongs to no conversation."""
     fingerprint = digest(["observation", tier.id, text.split()])
@@ -140,12 +150,12 @@ def _insert_document(db: Connection, document: Document, prepared: Sequence[Prep
         epoch = passage.message.time.timestamp()
         if not rows or (following and epoch >= following["epoch"]):
             if following:
-                forms.link(db, following, previous)
+                link(db, following, previous)
             moment = forms.Moment(document.project.id, document.harness, document.session, document.turn, epoch)
             previous, following = forms.last_said(db, moment), forms.said_after(db, moment)
         rows.append(previous := _insert_passage(db, document, passage, forms.decide(db, passage, previous)))
     if following:
-        forms.link(db, following, previous)
+        link(db, following, previous)
     return rows
 
 

@@ -6,7 +6,7 @@ from sqlite3 import Row
 
 from more_itertools import split_before
 
-from recalld.backends.embedded import forms, repeats
+from recalld.backends.embedded import forms, repeats, table
 from recalld.memory.types import Project, wording_digest
 from recalld.store.database import AMONG, Connection, execute
 
@@ -28,7 +28,7 @@ def withdraw(db: Connection, project: Project, document: str, wordings: Collecti
     )
     for row in rows:
         if (following := forms.said_after(db, forms.Moment.of(row))) and following["previous"] in ids:
-            forms.link(db, following, forms.last_said(db, forms.Moment.of(following)))
+            table.link(db, following, forms.last_said(db, forms.Moment.of(following)))
     repeats.regroup(db, rows)
     return [row["uid"] for row in rows]
 

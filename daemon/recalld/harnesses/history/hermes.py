@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from recalld.capture.backfill import RUNNING
+from recalld.capture.past_turns import RUNNING
 from recalld.capture.turns import ABORTED, INTERRUPTED, UNDONE, UNENDED_AFTER_SECONDS
 from recalld.harnesses import hermes_state
 from recalld.harnesses.history.earlier_hermes import EarlierMessage, earlier_messages, wording_of
