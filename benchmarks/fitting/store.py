@@ -48,5 +48,6 @@ def _documents(haystack, project):
 
 
 def _message(event):
-    kind, time = "world" if event["role"] == "user" else "experience", datetime.fromisoformat(event["time"])
-    return Message(event["text"], kind, time, event["role"], event.get("name"), event["id"])
+    kind, author = ("world", "person") if event["role"] == "user" else ("experience", "agent")
+    time = datetime.fromisoformat(event["time"])
+    return Message(event["text"], kind, time, event["role"], event.get("name"), event["id"], author)

@@ -65,7 +65,8 @@ def scatter(daemon):
     daemon.call("retain", content=f"I prefer {SECRET} everywhere.", project="p", tier="global")
     fact = retained(daemon, f"The old key is {SECRET}.", "p")
     daemon.sql("UPDATE memories SET text = 'The key was changed.' WHERE uid = ?", fact)
-    daemon.sql("INSERT INTO history VALUES (NULL, 1, ?1, 'correct', ?2, 0, ?2, NULL, NULL)", fact, SECRET)
+    columns = "project, memory, action, reason, time, old_text"
+    daemon.sql(f"INSERT INTO history ({columns}) VALUES (1, ?1, 'correct', ?2, 0, ?2)", fact, SECRET)
     daemon.sql("UPDATE operations SET error = ?", f"the server refused {SECRET}")
     daemon.call("events", turn("open", 1, f"Still typing about {SECRET}", project="p")[:2])
     write_notes(daemon, "p", f"About {SECRET}.\n\n- `key` It is {SECRET}.\n- `port` It is 5433.\n")

@@ -116,7 +116,14 @@ def test_code_is_given_as_it_was_written(code):
 
 def match(text, **fields):
     memory = Memory(
-        id="m", text=text, type="world", tier="project", time=datetime(2026, 1, 2), score=1, source=Source()
+        id="m",
+        text=text,
+        type="world",
+        tier="project",
+        time=datetime(2026, 1, 2),
+        score=1,
+        source=Source(),
+        author="person",
     )
     return Match(memory, 1, **fields)
 

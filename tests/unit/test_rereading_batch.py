@@ -5,6 +5,7 @@ import asyncio
 from recalld.backends.embedded import table
 from recalld.backends.embedded.local_store import LocalStore
 from recalld.backends.embedded.rereading import Rereader
+from recalld.memory.facts import NewText
 from recalld.memory.fields import now
 from recalld.memory.types import GLOBAL, Document, Message
 
@@ -23,7 +24,7 @@ class Meddler:
 
     @staticmethod
     def change(db):
-        table.rewrite(db, table.by_ids(db, [1])[1], "Which versions are pinned?")
+        table.rewrite(db, table.by_ids(db, [1])[1], NewText("Which versions are pinned?", "person"))
         LocalStore(db).erase_memories([2])
 
 

@@ -11,12 +11,20 @@ from pydantic import BaseModel, ConfigDict
 
 from recalld import actions
 from recalld.actions.services import Services
+from recalld.memory.types import Author
 
 
 class Request(BaseModel):
     """The body of a call to an action."""
 
     model_config = ConfigDict(use_attribute_docstrings=True, frozen=True)
+
+
+class Authored(Request):
+    """A request that may bring text to keep."""
+
+    author: Author = "unknown"
+    """Who wrote the text. In a call of a tool it is always `agent`."""
 
 
 class Reply(BaseModel):

@@ -15,7 +15,7 @@ from recalld.context import injections
 from recalld.errors import StorageError, TryLater
 from recalld.memory.facts import MemoryState, Selection, StoredMemory
 from recalld.memory.fields import Time
-from recalld.memory.types import GLOBAL, MemoryType, Project, Role, Source, TierName
+from recalld.memory.types import GLOBAL, Author, MemoryType, Project, Role, Source, TierName
 from recalld.store.database import Connection
 from recalld.upkeep import history
 
@@ -39,6 +39,8 @@ class ShownMemory(BaseModel):
     state: MemoryState
     time: datetime
     source: Source
+    author: Author
+    pasted: bool
     role: Role | None
     speaker: str | None
     harness: str | None

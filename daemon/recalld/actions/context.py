@@ -15,7 +15,7 @@ from recalld.context.builder import Prompt
 from recalld.context.injections import LoggedPrompt
 from recalld.memory import projects
 from recalld.memory.fields import OptionalFolder, OptionalName, Time, now
-from recalld.memory.types import GLOBAL, Memory, Project, Source
+from recalld.memory.types import GLOBAL, Author, Memory, Project, Source
 
 
 class ContextRequest(Where):
@@ -42,6 +42,8 @@ class StandingItem(BaseModel):
     source: Source | None = Field(default=None, exclude_if=lambda source: source is None)
     under: str | None = Field(default=None, exclude_if=lambda under: under is None)
     """The headings and lead-in that the text has to be read with."""
+    author: Author | None = Field(default=None, exclude_if=lambda author: author is None)
+    """For a line of a mental model."""
 
 
 class ContextReply(Reply):
@@ -81,7 +83,8 @@ async def context(services: Services, request: ContextRequest) -> ContextReply:
         text=block.text,
         memories=[match.memory for match in block.matches],
         standing=[
-            StandingItem(text=line.text, source=line.source, under=line.under or None) for line in block.standing
+            StandingItem(text=line.text, source=line.source, under=line.under or None, author=line.author)
+            for line in block.standing
         ],
     )
     if request.session:

@@ -1,12 +1,13 @@
 """Put right one fact: retract, restore, correct, supersede or move it."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from recalld.actions.base import Reply, action
+from recalld.actions.base import Authored, Reply, action
 from recalld.actions.guards import (
     PATIENCE_SECONDS,
     Maintenance,
@@ -25,9 +26,9 @@ from recalld.client.limits import shorten
 from recalld.errors import Forbidden, Invalid, RecalldError, TryLater
 from recalld.language.restatement import Outdated, RestatementVerdict, Text, needs_its_question
 from recalld.memory.block import QUESTION_CHARS
-from recalld.memory.facts import MemoryState, StoredMemory
+from recalld.memory.facts import MemoryState, NewText, StoredMemory
 from recalld.memory.fields import now
-from recalld.memory.types import GLOBAL, Memory, MemoryType, Project, TierName
+from recalld.memory.types import GLOBAL, Author, Memory, MemoryType, Project, TierName
 from recalld.upkeep import history
 from recalld.upkeep.audit import AuditItem, item_of
 from recalld.upkeep.history import FactChange
@@ -39,7 +40,7 @@ _HANDLING: dict[RestatementVerdict, Handling] = {"only": "withheld", "partly": "
 _MOST_NAMED = 100
 
 
-class CurationRequest(Maintenance):
+class CurationRequest(Maintenance, Authored):
     """A request to put right one fact."""
 
     content: Prose | None = None
@@ -71,6 +72,8 @@ class Curated(Reply):
     id: str
     text: str
     type: MemoryType
+    author: Author
+    pasted: bool
     state: MemoryState
     history: list[history.HistoryEntry]
     replaced_by: str | None = None
@@ -96,7 +99,7 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
     async with undisturbed(services, tier) as tier:
         fact = await services.upkeep.curator.fact(tier, given(request.id, "id", deed))
         _check(fact, deed, content)
-        new = await _carry_out(services, fact, deed, content, reason)
+        new = await _carry_out(services, fact, deed, NewText(content, request.author), reason)
         reply = await _described(services, tier, fact.id, new.id if new else None)
         tiers = [tier, GLOBAL] if deed == "move" else [tier]
         if deed in ("retract", "correct", "supersede"):
@@ -110,7 +113,7 @@ async def curate(services: Services, request: CurationRequest, deed: history.Dee
 
 
 async def _carry_out(
-    services: Services, fact: StoredMemory, deed: history.Deed, content: str, reason: str
+    services: Services, fact: StoredMemory, deed: history.Deed, content: NewText, reason: str
 ) -> Memory | None:
     """Gives the fact that replaces it, if there is one."""
     curator, tier, new = services.upkeep.curator, fact.project, None
@@ -121,11 +124,16 @@ async def _carry_out(
     elif deed == "retract":
         if fact.state != "retracted":
             await curator.retire(fact, "retracted", FactChange(fact.id, deed, reason))
-    else:
-        if fact.question and needs_its_question(content, fact.question):
-            content = f'(In reply to: "{shorten(fact.question, QUESTION_CHARS)}") {content}'
-        new = await (keep(services, GLOBAL, fact.text, fact.time) if deed == "move" else keep(services, tier, content))
+    elif deed == "move":
+        new = await keep(services, GLOBAL, NewText(fact.text, fact.author, fact.pasted), fact.time)
         await curator.retire(fact, "superseded", FactChange(fact.id, deed, reason, replaced_by=new.id))
+    else:
+        if fact.question and needs_its_question(content.text, fact.question):
+            asked = shorten(fact.question, QUESTION_CHARS)
+            content = replace(content, text=f'(In reply to: "{asked}") {content.text}')
+        new = await keep(services, tier, content)
+        change = FactChange(fact.id, deed, reason, replaced_by=new.id, author=content.author)
+        await curator.retire(fact, "superseded", change)
     return new
 
 
@@ -154,9 +162,9 @@ async def _outdated_notes(
     return await asyncio.to_thread(outdated)
 
 
-async def keep(services: Services, tier: Project, text: str, time: datetime | None = None) -> Memory:
+async def keep(services: Services, tier: Project, new: NewText, time: datetime | None = None) -> Memory:
     """Retain a fact and wait until the back end has it."""
-    operation, document = await services.db.write(outbox.queue_fact, tier, text, time or now())
+    operation, document = await services.db.write(outbox.queue_fact, tier, new, time or now())
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
             await services.outbox.wait_for(operation, operation)
@@ -195,6 +203,5 @@ def _check(fact: StoredMemory, deed: history.Deed, content: str) -> None:
 async def _described(services: Services, tier: Project, memory: str, replaced_by: str | None) -> Curated:
     record = await services.upkeep.curator.memory(tier, memory)
     entries = await services.db.read(history.of, tier, memory)
-    return Curated(
-        id=record.id, text=record.text, type=record.type, state=record.state, history=entries, replaced_by=replaced_by
-    )
+    own = {name: getattr(record, name) for name in ("id", "text", "type", "author", "pasted", "state")}
+    return Curated(**own, history=entries, replaced_by=replaced_by)

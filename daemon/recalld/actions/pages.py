@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from recalld.actions.base import Reply, Tool, action
+from recalld.actions.base import Authored, Reply, Tool, action
 from recalld.actions.curation import keep
 from recalld.actions.guards import Limit, Prose, Where, confirmed, given, may_keep_text, tier_to_read, tier_to_write
 from recalld.actions.recipes import DEFAULT_TOKENS, Described, RecipeRequest, Title, described, existing, refresh
@@ -14,9 +14,9 @@ from recalld.actions.services import Services
 from recalld.client.limits import shorten
 from recalld.client.redaction import search_text
 from recalld.errors import Forbidden, Invalid
-from recalld.memory.facts import Selection, StoredMemory
+from recalld.memory.facts import NewText, Selection, StoredMemory
 from recalld.memory.summaries import INITIATIVES_FOLDER, Recipe, Summary
-from recalld.memory.types import FACT_TYPES, Project, TierName
+from recalld.memory.types import FACT_TYPES, Author, Project, TierName
 from recalld.upkeep.audit import EXCERPT_CHARS
 from recalld.upkeep.history import FactChange
 
@@ -69,7 +69,7 @@ class PageContent(Page, Reply):
     """One page in full."""
 
 
-class InitiativeRequest(Where):
+class InitiativeRequest(Where, Authored):
     """A request to capture or list initiatives."""
 
     action: Literal["capture", "list"]
@@ -144,20 +144,20 @@ async def initiative(services: Services, request: InitiativeRequest) -> PageCont
     store = services.backend.pages
     page = next((page.id for page in known if page.recipe.name.casefold() == name.casefold()), None)
     page = page or await store.create(tier, Recipe(name, about, DEFAULT_TOKENS), INITIATIVES_FOLDER)
-    await _mark(services, tier, await existing(store, tier, page, "capture"), about)
+    await _mark(services, tier, await existing(store, tier, page, "capture"), about, request.author)
     await refresh(services, tier, "page", page)
     return await _read(services, tier, page)
 
 
-async def _mark(services: Services, tier: Project, page: Summary, about: str) -> None:
+async def _mark(services: Services, tier: Project, page: Summary, about: str, author: Author) -> None:
     """Give an initiative its marker, in place of one that described it otherwise."""
     marker = f"Initiative [[page:{page.id}]] {about}"
     if await services.upkeep.distiller.count(Selection(tier, FACT_TYPES, containing=marker[:EXCERPT_CHARS])):
         return
     outdated = await _markers(services, tier, page)
-    new = await keep(services, tier, marker)
+    new = await keep(services, tier, NewText(marker, author))
     for old in outdated:
-        change = FactChange(old.id, "supersede", "its initiative was captured again", replaced_by=new.id)
+        change = FactChange(old.id, "supersede", "its initiative was captured again", replaced_by=new.id, author=author)
         await services.upkeep.curator.retire(old, "superseded", change)
     if outdated:
         await services.backend.pages.revise(tier, page.id, replace(page.recipe, source_query=about))

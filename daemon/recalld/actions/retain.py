@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from recalld.actions.base import Reply, Tool, action
+from recalld.actions.base import Authored, Reply, Tool, action
 from recalld.actions.guards import Where, may_keep_text, tier_to_write
 from recalld.actions.services import Services
 from recalld.capture.facts import queue_unless_forgotten
@@ -16,7 +16,7 @@ from recalld.memory.types import Memory, TierName
 _PATIENCE_SECONDS = 1.5
 
 
-class RetainRequest(Where):
+class RetainRequest(Where, Authored):
     """A request to keep a fact."""
 
     content: str
@@ -51,7 +51,9 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
     await may_keep_text(services, request)
     if services.db.tombstones.all:
         await asyncio.to_thread(lambda: masked.forms)  # Cached now, so that the writer need not make them.
-    queued = await services.db.write(queue_unless_forgotten, services.db.tombstones, project, masked, request.time)
+    queued = await services.db.write(
+        queue_unless_forgotten, services.db.tombstones, project, masked, request.time, request.author
+    )
     if not queued:
         raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
     operation, document = queued

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from recalld.actions.base import TOOLS, Action, Reply, Request, Tool, action, all_actions
+from recalld.actions.base import TOOLS, Action, Authored, Reply, Request, Tool, action, all_actions
 from recalld.actions.services import Services
 from recalld.capture.payload import validated
 from recalld.client.limits import shorten
@@ -109,4 +109,5 @@ async def call_tool(services: Services, call: ToolCall) -> Reply:
         takes = ", ".join(tool.arguments) or "no arguments"
         message = f"{tool.name} does not take {shorten(unknown, _QUOTED_CHARS)}. It takes {takes}."
         raise Invalid(message, code="unknown_argument")
-    return await declared.run(services, validated(declared.request, given | {"cwd": call.cwd}, "The call"))
+    supplied = {"cwd": call.cwd} | ({"author": "agent"} if issubclass(declared.request, Authored) else {})
+    return await declared.run(services, validated(declared.request, given | supplied, "The call"))

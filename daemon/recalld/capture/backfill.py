@@ -18,7 +18,7 @@ from recalld.capture.gate import Gate
 from recalld.capture.turns import ABORTED, COMPLETED, Assembler, MaskedText, PreparedEvent, Tally, message_digest
 from recalld.config.settings import Settings
 from recalld.memory import projects
-from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
+from recalld.memory.fields import Folder, LenientFlag, Name, OptionalFolder, OptionalName, Time
 from recalld.memory.types import Project, Role
 from recalld.store.database import Connection
 from recalld.store.tombstones import IncomingText
@@ -39,6 +39,7 @@ class PastMessage(BaseModel):
     role: Role
     text: str
     time: Time
+    pasted: LenientFlag = False
     published_earlier: str | None = None
     """What 0.1.0 would have sent as `text`, if that differs. It is hashed, and never stored."""
 

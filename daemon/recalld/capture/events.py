@@ -10,8 +10,8 @@ from recalld.capture.payload import parsed_in_thread, read_json, validated
 from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import RecalldError, TooLarge
-from recalld.memory.fields import Name, OptionalFolder, OptionalLabel, OptionalName, Time
-from recalld.memory.types import Role
+from recalld.memory.fields import LenientFlag, Name, OptionalFolder, OptionalLabel, OptionalName, Time
+from recalld.memory.types import Author, Role
 
 TOPIC_ROOT = "recalld/events"
 _QUICK_BYTES = 128 * 1024
@@ -35,6 +35,7 @@ class Event(BaseModel):
     role: Role | None = None
     text: str | None = None
     synthetic: bool | None = None
+    pasted: LenientFlag = False
     name: OptionalName = None
     reason: OptionalName = None
 
@@ -43,6 +44,20 @@ class Event(BaseModel):
         if self.type == "message" and (self.role is None or self.text is None):
             raise ValueError("a message needs `role` and `text`")
         return self
+
+    @property
+    def author(self) -> Author:
+        return "agent" if self.role == "assistant" else "unknown" if self.pasted else "person"
+
+
+class AttributedEvent(Event):
+    """A message whose author the daemon knows better than its role tells. No publisher can send one."""
+
+    known_author: Author
+
+    @property
+    def author(self) -> Author:
+        return self.known_author
 
 
 def events_of(body: Any, size: int) -> list[Event]:

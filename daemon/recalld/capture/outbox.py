@@ -12,6 +12,7 @@ from sqlite3 import Row
 from recalld.config.settings import LiveSettings
 from recalld.memory import projects
 from recalld.memory.backend import Backend
+from recalld.memory.facts import NewText
 from recalld.memory.types import Document, Message, Project
 from recalld.store import counters, operations
 from recalld.store.database import Connection, Database
@@ -62,13 +63,13 @@ def queue_turns(db: Connection, turns: Iterable[Row]) -> None:
         )
 
 
-def queue_fact(db: Connection, project: Project, text: str, time: datetime) -> tuple[int, str]:
+def queue_fact(db: Connection, project: Project, new: NewText, time: datetime) -> tuple[int, str]:
     """Queue redacted text that someone asked to keep. Gives the operation's id and the document's."""
     project = projects.current(db, project)
     operation, document = operations.add(db, RETAIN, project.id), f"fact-{uuid.uuid4().hex}"
     db.execute(
-        "INSERT INTO journal (project, text, time, operation, document) VALUES (?, ?, ?, ?, ?)",
-        (project.id, text, time.isoformat(), operation, document),
+        "INSERT INTO journal (project, text, time, operation, document, author, pasted) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (project.id, new.text, time.isoformat(), operation, document, new.author, new.pasted),
     )
     return operation, document
 
@@ -99,8 +100,10 @@ def _documents(db: Connection, batch: Sequence[Operation]) -> list[Document]:
 def _message(row: Row) -> Message:
     # A subagent's task was written by the parent agent, not by a person.
     by_agent = row["role"] == "assistant" or row["parent"]
-    time = datetime.fromisoformat(row["time"])
-    return Message(row["text"], "experience" if by_agent else "world", time, row["role"], row["speaker"], row["event"])
+    said = datetime.fromisoformat(row["time"]), row["role"], row["speaker"], row["event"]
+    if by_agent:
+        return Message(row["text"], "experience", *said, "agent")
+    return Message(row["text"], "world", *said, row["author"], bool(row["pasted"]))
 
 
 def _trim_journal(db: Connection, batch: Sequence[Operation]) -> None:

@@ -213,10 +213,11 @@ class Assembler:
         if event.role == "user" and not turn["prompted"]:
             self._db.execute("UPDATE turns SET prompted = 1 WHERE id = ?", (turn["id"],))
         speaker, said = event.name and redact(event.name), event.time or now()
+        whose = event.author, event.pasted
         self._db.execute(
-            "INSERT INTO journal (turn, project, event, role, speaker, text, time, leads) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (turn["id"], session["project"], event.id, event.role, speaker, text, said.isoformat(), leads),
+            "INSERT INTO journal (turn, project, event, role, speaker, text, time, leads, author, pasted) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (turn["id"], session["project"], event.id, event.role, speaker, text, said.isoformat(), leads, *whose),
         )
         tally.said.append((event.session, text))
         if turn["state"] == "closed":

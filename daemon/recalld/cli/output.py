@@ -3,8 +3,9 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import typer
 from rich.console import Console
@@ -14,6 +15,7 @@ from rich.text import Text
 
 from recalld.client import ClientError, Refused
 from recalld.errors import RecalldError
+from recalld.memory.authors import label_of
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -35,6 +37,10 @@ def lines(texts: Iterable[object], style: str = "") -> None:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def author_of(memory: Mapping[str, Any]) -> str:
+    return label_of(memory["author"], memory["pasted"])
 
 
 def as_json(data: object) -> None:

@@ -73,7 +73,7 @@ def _judge(
     known = {text for _part, text in already.given}
     room = budgets.max_match_chars - len(block.render([BlockEntry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
     count = 0
-    for match in found:
+    for match in _originals_first(found):
         text = _identity(match)
         size = len(block.entry_of(match).written()) + len("\n")
         if match.relevance < WORTH_INJECTING:
@@ -89,6 +89,18 @@ def _judge(
             room -= size
             count += 1
             yield match, "injected"
+
+
+def _originals_first(found: Sequence[Match]) -> list[Match]:
+    """A text is given once. If the person said it, their record takes the rank of the best copy."""
+    ordered = list(found)
+    identities = [_identity(match) for match in found]
+    for at, match in enumerate(found):
+        best = identities.index(identities[at])
+        if match.memory.author == "person" != ordered[best].memory.author:
+            copy = ordered[best]
+            ordered[best], ordered[at] = replace(match, relevance=max(match.relevance, copy.relevance)), copy
+    return ordered
 
 
 def _identity(match: Match) -> bytes:

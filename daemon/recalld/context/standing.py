@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from recalld.memory.block import BlockEntry, indented
-from recalld.memory.types import Project, Source
+from recalld.memory.types import Author, Project, Source
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class StandingLine:
     """Set where the text is quoted from a message."""
     under: str = ""
     """The headings and lead-in that it has to be read with: "force-push" needs its "Never"."""
+    author: Author | None = None
+    """Set for a line of a mental model."""
 
     @property
     def entry(self) -> BlockEntry:

@@ -46,5 +46,4 @@ def _interleaved(models: Sequence[Summary]) -> Iterator[StandingLine]:
     for _order, name, line in sorted(ordered, key=lambda entry: entry[0]):
         if (line.under, line.text) not in seen:
             seen.add((line.under, line.text))
-            day = line.time.date().isoformat() if line.time else ""
-            yield StandingLine(name, line.text, day, line.source, line.under)
+            yield StandingLine(name, line.text, line.label, line.source, line.under, line.author)

@@ -182,7 +182,8 @@ class Importer:
         for line in lines:
             tier = await self._tier(line.project)
             if text := await asyncio.to_thread(self._cleaner.text, IncomingText(line.text, line.time), tier):
-                observations.append(Observation(tier, text, line.time, line.sources, line.topic))
+                author = line.author or "unknown"
+                observations.append(Observation(tier, text, line.time, line.sources, line.topic, author))
         taken = await self._backend.archive.add_observations(observations)
         self.counts["new"]["observations"] += taken
         self.counts["remade"]["observations"] += len(lines) - taken
@@ -197,8 +198,10 @@ def _add_history(
 ) -> None:
     for change in changes:
         replacement = ids.get(change.replaced_by or "", change.replaced_by)
+        here = {"project": tier.id, "memory": memory, "time": change.time.timestamp(), "replaced_by": replacement}
         db.execute(
-            "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (tier.id, memory, change.action, change.reason, change.time.timestamp(), change.old_text, replacement),
+            "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, "
+            "author, old_author, old_pasted) VALUES (:project, :memory, :action, :reason, :time, :old_text, "
+            ":replaced_by, :author, :old_author, :old_pasted)",
+            dict(change) | here,
         )

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
 from recalld.capture.payload import validated
 from recalld.config.section import Label
 from recalld.errors import Invalid
+from recalld.memory.authors import unrecorded_author
 from recalld.memory.facts import MemoryState
-from recalld.memory.fields import Folder, Name, OptionalLabel, Time
-from recalld.memory.types import Role
+from recalld.memory.fields import Folder, LenientFlag, Name, OptionalLabel, Time
+from recalld.memory.types import Author, Role
 from recalld.notes.transfer import SavedNotes
 from recalld.upkeep.history import Deed
 
@@ -23,6 +24,8 @@ def _sixteen_bytes(digest: str) -> str:
 
 
 Digest = Annotated[str, AfterValidator(_sixteen_bytes)]
+# As with a flag, another value counts as absent.
+SavedAuthor = Annotated[Author | None, BeforeValidator(lambda value: value if value in get_args(Author) else None)]
 SavedId = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*[^\x00.][^\x00]*$")]
 
 
@@ -109,6 +112,13 @@ class WaitingMessage(BaseModel):
     role: Role
     speaker: Name | None = None
     event: Name | None = None
+    author: SavedAuthor = None
+    pasted: LenientFlag = False
+
+    @model_validator(mode="after")
+    def _has_an_author(self) -> Self:
+        self.author = "unknown" if self.pasted else self.author or ("person" if self.role == "user" else "agent")
+        return self
 
 
 class SavedTurn(BaseModel):
@@ -147,6 +157,9 @@ class SavedChange(BaseModel):
     time: Time
     old_text: str | None = None
     replaced_by: SavedId | None = None
+    author: SavedAuthor = None
+    old_author: SavedAuthor = None
+    old_pasted: LenientFlag = False
 
 
 class SavedMemory(BaseModel):
@@ -163,6 +176,16 @@ class SavedMemory(BaseModel):
     passage: Annotated[int, Field(ge=0, le=1_000_000)] = 0
     repeats: SavedId | None = None
     history: list[SavedChange] = []
+    author: SavedAuthor = None
+    pasted: LenientFlag = False
+
+    @model_validator(mode="after")
+    def _has_an_author(self) -> Self:
+        corrections = sum(change.action == "correct" for change in self.history)
+        undone = sum(change.action == "restore" and change.old_text is not None for change in self.history)
+        known = self.author or unrecorded_author(self.type, self.role, corrections > undone)
+        self.author = "unknown" if self.pasted else known
+        return self
 
 
 class SavedDocument(OfTier):
@@ -190,6 +213,7 @@ class SavedObservation(OfTier):
     time: Time
     sources: list[SavedId]
     topic: Name | None = None
+    author: SavedAuthor = None
 
 
 class SavedNotebook(SavedNotes, OfTier):

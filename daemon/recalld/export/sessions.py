@@ -65,7 +65,7 @@ class SessionReader:
     def _waiting(self, db: Connection, turn: Row) -> list[WaitingMessage]:
         rows = db.execute("SELECT * FROM journal WHERE turn = ? ORDER BY NOT leads, id", (turn["id"],)).fetchall()
         self.waiting_documents.update(f"{turn['uid']}-{row['id']}" for row in rows)
-        return [WaitingMessage(**row) for row in rows]
+        return [WaitingMessage(**dict(row, pasted=bool(row["pasted"]))) for row in rows]
 
 
 def restore(db: Connection, lines: Sequence[SavedSession], projects: Mapping[str, Project]) -> None:
@@ -111,6 +111,7 @@ def _add_turn(db: Connection, session: int, turn: SavedTurn, project: Project) -
             [(bytes.fromhex(fingerprint), added, bytes.fromhex(digest)) for fingerprint, digest in turn.backfilled],
         )
         db.executemany(
-            "INSERT INTO journal (turn, project, event, role, speaker, text, time) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            [(added, project.id, m.event, m.role, m.speaker, m.text, m.time.isoformat()) for m in turn.waiting],
+            "INSERT INTO journal (turn, project, event, role, speaker, text, time, author, pasted) "
+            "VALUES (:turn, :project, :event, :role, :speaker, :text, :time, :author, :pasted)",
+            [dict(m) | {"turn": added, "project": project.id, "time": m.time.isoformat()} for m in turn.waiting],
         )

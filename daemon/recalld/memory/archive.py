@@ -7,7 +7,7 @@ from typing import Protocol
 
 from recalld.memory.facts import MemoryState
 from recalld.memory.summaries import Recipe
-from recalld.memory.types import MemoryType, Project, Role
+from recalld.memory.types import Author, MemoryType, Project, Role
 from recalld.store.database import Connection
 
 
@@ -29,6 +29,8 @@ class Fact:
     """The fact that it says again, and with which it was retired."""
     has_history: bool = False
     """If its id changes, the new one is needed."""
+    author: Author = "unknown"
+    pasted: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Observation:
     sources: Sequence[str]
     topic: str | None = None
     """What the embedded store files it under."""
+    author: Author = "unknown"
 
 
 # Is given each bundle that was added, with the ids here of those of its facts whose ids have changed.

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import regex
 
 from recalld.language.passages import excerpt
+from recalld.memory.authors import label_of
 from recalld.memory.inert import inert
 from recalld.memory.types import Match
 
@@ -29,7 +30,7 @@ _NAME_CHARS = 40
 _REPEATED_LEAD_IN_CHARS = 60
 
 _NOT_IN_A_NAME = regex.compile(r'["\[\]]')
-_LABEL = r'\[(?:\d{4}-\d\d-\d\d|user|agent|summary|repository|under)(?:[,\]]| ")'
+_LABEL = r'\[(?:\d{4}-\d\d-\d\d|user|agent|pasted|unknown author|summary|repository|under)(?:[,\]]| ")'
 _IMITATION = regex.compile(
     rf"^[^\S\n]*+(?:[-*+][^\S\n]*+\K(?={_LABEL})|#\K(?=#*+ *+(?:{'|'.join(map(regex.escape, HEADINGS.values()))})))",
     regex.MULTILINE | regex.IGNORECASE,
@@ -78,9 +79,11 @@ def indented(text: str) -> str:
 
 def entry_of(match: Match) -> BlockEntry:
     memory = match.memory
-    role = {"world": "user", "experience": "agent"}.get(memory.type, "summary")
-    name = f' "{_NOT_IN_A_NAME.sub("", _one_line(match.speaker))[:_NAME_CHARS]}"' if match.speaker else ""
-    label = [memory.time.date().isoformat(), role + name]
+    whose = "summary" if memory.type == "observation" else label_of(memory.author, memory.pasted)
+    rewritten = (memory.type, memory.author) in (("world", "agent"), ("experience", "person"))
+    if match.speaker and not rewritten:
+        whose += f' "{_NOT_IN_A_NAME.sub("", _one_line(match.speaker))[:_NAME_CHARS]}"'
+    label = [memory.time.date().isoformat(), whose]
     if match.earlier:
         label.append("earlier; partly retracted" if match.retracted else "earlier; see the newer record")
     if match.partial:

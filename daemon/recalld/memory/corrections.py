@@ -4,8 +4,9 @@ Those records are never changed. They are judged when they are read, by what the
 """
 
 import asyncio
+import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from sqlite3 import Row
@@ -16,13 +17,13 @@ from more_itertools import map_reduce
 from recalld.language.restatement import Outdated, RestatementVerdict, Text
 from recalld.memory.facts import Facts, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
-from recalld.memory.types import GLOBAL, Match, Memory, MemoryType, Project, Query, Source
-from recalld.store.database import Connection, Database
+from recalld.memory.types import GLOBAL, Author, Match, Memory, MemoryType, Project, Query, Source
+from recalld.store.database import AMONG, Connection, Database
 
 _SPARE_MATCHES = 10
 # A server may keep a whole turn as one record.
-_AGENTS_PART = re.compile(r"^assistant: .*?(?=^user: |\Z)", re.MULTILINE | re.DOTALL)
-_ROLE = re.compile(r"^(?:user|assistant): ", re.MULTILINE)
+_NOT_TYPED = re.compile(r"^(?:assistant|pasted): .*?(?=^user: |\Z)", re.MULTILINE | re.DOTALL)
+_ROLE = re.compile(r"^(?:user|assistant|pasted): ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,12 @@ class JudgedText:
     id: str = ""
     session: str | None = None
     question: str | None = None
+    author: Author = "unknown"
+    pasted: bool = False
+
+    @property
+    def by_agent(self) -> bool:
+        return self.author == "agent" or (self.author == "unknown" and self.type == "experience")
 
     @cached_property
     def words(self) -> Text:
@@ -43,18 +50,20 @@ class JudgedText:
 
     @cached_property
     def persons_words(self) -> Text:
-        own = _AGENTS_PART.sub("", self.text)
+        own = _NOT_TYPED.sub("", self.text)
         return self.words if own == self.text else Text(_ROLE.sub("", own), self.question)
 
     @classmethod
     def of(cls, one: StoredMemory) -> Self:
-        return cls(one.text, one.project.id, one.type, one.time.timestamp(), one.id, one.source.session, one.question)
+        origin = one.id, one.source.session, one.question, one.author, one.pasted
+        return cls(one.text, one.project.id, one.type, one.time.timestamp(), *origin)
 
     @classmethod
     def found(cls, one: Memory, project: Project, question: str | None = None) -> Self:
         """`project` is the one that was searched."""
         tier = project if one.tier == "project" else GLOBAL
-        return cls(one.text, tier.id, one.type, one.time.timestamp(), one.id, one.source.session, question)
+        origin = one.id, one.source.session, question, one.author, one.pasted
+        return cls(one.text, tier.id, one.type, one.time.timestamp(), *origin)
 
 
 @dataclass(frozen=True)
@@ -71,7 +80,7 @@ class Correction:
 
     def is_overruled_by(self, said: JudgedText) -> bool:
         """Whether the person says the old value again, afterwards."""
-        if said.type == "experience" or said.tier != self.tier.id or said.id == self.current:
+        if said.by_agent or said.pasted or said.tier != self.tier.id or said.id == self.current:
             return False
         return said.epoch > self.epoch and self.outdated.verdict(said.persons_words) in ("only", "partly")
 
@@ -85,6 +94,8 @@ class InForce:
     """By id, when a record was last restored or corrected. No earlier correction applies to it."""
     corrected: Mapping[str, float] = field(default_factory=dict)
     """By id, when a record was given its present text. It keeps its date, but is newer than what came before."""
+    rewrites: Set[str] = frozenset()
+    """The ids of the records in which the agent has replaced words that were not its own."""
 
     def __bool__(self) -> bool:
         return bool(self.corrections)
@@ -121,7 +132,7 @@ class InForce:
     def _applies(self, correction: Correction, said: JudgedText) -> bool:
         if said.id == correction.current or self.vouched.get(said.id, 0) >= correction.epoch:
             return False
-        if said.type == "experience":  # The agent repeats a global fact in whichever project it is.
+        if said.by_agent:  # The agent repeats a global fact in whichever project it is.
             return correction.tier.id in (said.tier, GLOBAL.id)
         return correction.tier.id == said.tier and not correction.is_overruled_by(said)
 
@@ -142,7 +153,8 @@ class Corrections:
         parts = [await self._of_tier(tier) for tier in dict.fromkeys(tiers)]
         vouched = {memory: epoch for part in parts for memory, epoch in part.vouched.items()}
         corrected = {memory: epoch for part in parts for memory, epoch in part.corrected.items()}
-        return InForce([one for part in parts for one in part.corrections], vouched, corrected)
+        rewrites = {memory for part in parts for memory in part.rewrites}
+        return InForce([one for part in parts for one in part.corrections], vouched, corrected, rewrites)
 
     async def for_query(self, query: Query) -> tuple[Query, InForce]:
         """The query asks for more if some of its matches may be withheld."""
@@ -183,7 +195,7 @@ class Corrections:
             return replace(match, memory=match.memory.model_copy(update=score))
         for record in await self._facts.get(correction.tier, [correction.current]):
             if record.state in ("active", "repeat") and record.type in query.types:
-                own = {name: getattr(record, name) for name in ("id", "text", "type", "time", "source")}
+                own = {name: getattr(record, name) for name in Memory.model_fields.keys() - {"score", "tier"}}
                 memory = Memory.model_validate(own | score | {"tier": correction.tier.tier_name})
                 return Match(memory, outdated.relevance, outdated.signals, False, record.question, record.speaker)
         return None
@@ -215,6 +227,16 @@ def standing_corrections(entries: Iterable[Row]) -> list[Row]:
         elif entry["action"] == "restore" and entry["old_text"] is not None:
             standing = standing[:-1]
     return standing
+
+
+def authors_of_corrected(db: Connection, ids: Sequence[str]) -> dict[str, Author]:
+    """For each of these facts whose text is a correction, who wrote that."""
+    entries = db.execute(
+        f"SELECT * FROM history WHERE project IN (SELECT id FROM projects) AND memory {AMONG} ORDER BY id",
+        (json.dumps(ids),),
+    )
+    standing = map_reduce(entries, lambda entry: entry["memory"], reducefunc=standing_corrections)
+    return {memory: own[-1]["author"] or "unknown" for memory, own in standing.items() if own}
 
 
 def _version(db: Connection, tier: Project) -> tuple[int, ...]:
@@ -250,7 +272,23 @@ def _in_force(entries: Sequence[Row], records: Mapping[str, StoredMemory]) -> In
             outdated = Outdated(_ROLE.sub("", text), new_text, fact.question)
             corrections.append(Correction(memory, fact.project, epoch, fact.source, outdated, new_id))
     vouched = {entry["memory"]: entry["time"] for entry in entries if entry["action"] in ("restore", "correct")}
-    return InForce(corrections, vouched, corrected)
+    return InForce(corrections, vouched, corrected, _rewrites(histories, records))
+
+
+def _rewrites(histories: Mapping[str, Sequence[Row]], records: Mapping[str, StoredMemory]) -> set[str]:
+    """Followed through each later `supersede`, so that rewriting twice does not make the words the agent's own."""
+    waiting = [
+        memory
+        for memory, history in histories.items()
+        if (memory in records and records[memory].author != "agent")
+        or any(entry["author"] == "agent" != entry["old_author"] for entry in standing_corrections(history))
+    ]
+    reached = set()
+    while waiting:
+        if (memory := waiting.pop()) not in reached:
+            reached.add(memory)
+            waiting += (entry["replaced_by"] for entry in histories.get(memory, ()) if entry["action"] == "supersede")
+    return {memory for memory in reached if memory in records and records[memory].author == "agent"}
 
 
 def _successor(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
-from recalld.memory.types import MemoryType, Project, Role, Source
+from recalld.memory.types import Author, MemoryType, Project, Role, Source
 
 Retirement = Literal["retracted", "superseded", "pruned"]
 MemoryState = Literal["active", "repeat", "aborted", Retirement]
@@ -32,6 +32,17 @@ class StoredMemory:
     """It is a short reply such as "yes, the second one", or the question without which that means little."""
     question: str | None = None
     """What it answers, if it is such a reply or a short remark of the agent's."""
+    author: Author = "unknown"
+    pasted: bool = False
+
+
+@dataclass(frozen=True)
+class NewText:
+    """A text that a fact is to have, and whose words it is."""
+
+    text: str
+    author: Author
+    pasted: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,7 +98,7 @@ class Facts(Protocol):
     async def restore(self, tier: Project, ids: Sequence[str]) -> None:
         """Recall retired facts again, under the same ids."""
 
-    async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
+    async def correct(self, tier: Project, fact: str, new: NewText, *, with_repeats: bool = True) -> None:
         """Replace an active fact's text. On return no observation, model or page repeats the old one."""
 
     async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:

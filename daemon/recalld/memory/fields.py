@@ -42,6 +42,8 @@ OptionalName = Annotated[Name | None, BeforeValidator(_blank_as_absent)]
 OptionalLabel = Annotated[Label | None, BeforeValidator(_blank_as_absent)]
 Folder = Annotated[str, StringConstraints(max_length=4096), AfterValidator(_absolute)]
 OptionalFolder = Annotated[Folder | None, BeforeValidator(_blank_as_absent)]
+# Unknown fields are ignored, so a later one that comes in another shape must be too.
+LenientFlag = Annotated[bool, BeforeValidator(lambda value: value is True)]
 Time = Annotated[AwareDatetime, BeforeValidator(_written_out), AfterValidator(_plausible)]
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from recalld.memory.types import Memory, Project, Source
+from recalld.memory.authors import caveat_of
+from recalld.memory.types import Author, Memory, Project, Source
 
 INITIATIVES_FOLDER = "Initiatives"
 PAGE_LINK = re.compile(r"\[\[page:[^\]]+\]\]")
@@ -40,6 +41,13 @@ class SummaryLine:
     """Set where the text is quoted from a message."""
     under: str = ""
     """The headings and lead-in that it has to be read with."""
+    author: Author = "unknown"
+    pasted: bool = False
+
+    @property
+    def label(self) -> str:
+        day = self.time.date().isoformat() if self.time else ""
+        return ", ".join(filter(None, (day, caveat_of(self.author, self.pasted))))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 MemoryType = Literal["world", "experience", "observation"]
 Role = Literal["user", "assistant"]
+Author = Literal["person", "agent", "unknown"]
 TierName = Literal["project", "global"]
 Scope = Literal["project", "project_only", "global"]
 Budget = Literal["low", "mid", "high"]
@@ -41,6 +42,8 @@ class Message:
     role: Role | None = None
     speaker: str | None = None
     event: str | None = None
+    author: Author = "unknown"
+    pasted: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,9 @@ class Memory(BaseModel):
     time: datetime
     score: float
     source: Source
+    author: Author = "unknown"
+    pasted: bool = False
+    """The person pasted it, so its author is unknown."""
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ COLUMNS = np.dtype(
         ("bytes", np.int32),
         ("asks", np.bool_),  # It holds a question somewhere.
         ("is_cjk", np.bool_),
+        ("by_agent", np.bool_),
+        ("pasted", np.bool_),
         ("type", np.int8),
         ("form", np.int8),
         ("session", np.int64),  # This and the next two are codes of names.

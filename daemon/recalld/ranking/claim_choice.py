@@ -12,6 +12,7 @@ from recalld.language.rule_markers import RuleKind
 from recalld.language.statements import statements
 from recalld.language.terms import names
 from recalld.language.wording import figures, negations
+from recalld.memory.types import Author
 from recalld.ranking.replacement import shared_terms, wording_features
 from recalld.ranking.scorer import SCORER, Features, Head
 
@@ -35,6 +36,7 @@ class StoredClaim:
     change: int
     quote: str
     terms: frozenset[str]
+    author: Author = "unknown"
     echoes: list["StoredClaim"] = field(default_factory=list)
     """Others that say the same."""
 
@@ -53,6 +55,11 @@ class StoredClaim:
     def mentions(self) -> set[tuple[str, bool]]:
         """Each of its words, with whether it is denied or left behind, as jest is in "from jest to vitest"."""
         return {mention for statement in statements(self.quote) for mention in statement.stances}
+
+    @property
+    def is_saved_by_agent(self) -> bool:
+        """It was kept on request, and so weighs more than the person's own words."""
+        return self.author == "agent" and self.message[1] is None
 
     @property
     def is_indisputable(self) -> bool:
@@ -74,7 +81,10 @@ def choose(claims: Sequence[StoredClaim], cap: int, between: Callable[[], None])
         between()
         current = index.current(claim, SCORER["replaces"])
         if twin := next((c for c in chosen if c is current or c.message == current.message or _same(c, current)), None):
-            if twin.message != current.message and current not in twin.echoes:
+            if twin.is_saved_by_agent and current.author == "person":
+                current.weight, current.echoes = max(current.weight, twin.weight), [twin, *twin.echoes]
+                chosen[chosen.index(twin)] = current
+            elif twin.message != current.message and current not in twin.echoes:
                 twin.echoes.append(current)
         elif current.weight >= _BARS["lasting_as_an_heir"]:
             chosen.append(current)
@@ -135,6 +145,8 @@ class ClaimIndex:
 def _may_replace(new: StoredClaim, old: StoredClaim) -> bool:
     """False where both are kept whatever the head would say, since dropping a rule that holds costs the most."""
     if new.message[0] == old.message[0] or _same(old, new):
+        return False
+    if new.is_saved_by_agent and old.author != "agent":
         return False
     if not new.change:  # "Staging is on 6432" and "production is on 6433" both hold.
         return not _words(new.terms - old.terms) and new.stance != old.stance

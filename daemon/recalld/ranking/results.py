@@ -75,6 +75,7 @@ def _current_first(scored: Scored, odds: Scores, links: list[Replacement]) -> tu
         if not older.any():  # What it corrects is not among the results.
             continue
         newer &= ~found.is_form("filler") & ~found.is_form("bulk") & (speakers == speakers[link.newer])
+        newer &= ~found.rows["pasted"]
         just_ahead = scores[older].max() + _A_STEP + (scores[newer] - scores[link.newer]) * _KEEPING_THEIR_ORDER
         scores[newer] = np.maximum(scores[newer], just_ahead)
         heirs = newer & (np.isfinite(odds) | link.stated)

@@ -12,7 +12,7 @@ import numpy as np
 
 from recalld.language.change import Wording
 from recalld.language.message_kinds import corrects
-from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores
+from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores, beside
 from recalld.ranking.replacement import is_parallel, shared_terms, wording_features
 from recalld.ranking.scorer import Head
 from recalld.ranking.scoring import USUAL_BYTES, Scored, best_first
@@ -53,7 +53,9 @@ class Threads:
         self._rows, self._has_vector = found.rows.take(at), found.has_vector[at]
         self._scores = (scored.scores - scored.parts.get("reranker.odds", 0))[at]  # The reranker favours old values.
         self._turns: list[int] = self._rows["turn"].tolist()
-        self._partners = partners = found.partner[at]
+        partners = found.partner[at]
+        self._partners = np.where(beside(found.rows["pasted"], partners), NOWHERE, partners)
+        """Those whose wording is read with the turn's own. What was pasted announces no change."""
         vectors, epochs = unit(close.vectors[at] + close.vectors[partners]), self._rows["epoch"]
         self._likeness = vectors @ vectors.T
         self._closest_earlier = (self._likeness * (epochs < epochs[:, None])).max(axis=1, initial=0)
@@ -93,7 +95,8 @@ class Threads:
         """For each turn paired with the anchor, the features that need no text, and whether it is a possible pair."""
         rows, later = self._rows, self.later_than(anchor)
         likeness, rivals = self._likeness[anchor], self._closest_earlier
-        has_vectors, by_user = self._has_vector & self._has_vector[anchor], rows["type"] == TYPES["world"]
+        has_vectors = self._has_vector & self._has_vector[anchor]
+        by_user = (rows["type"] == TYPES["world"]) & ~rows["by_agent"] & ~rows["pasted"]
         subject = np.where(later, self._covered[anchor], self._covered)
         keeps = self._found.parsed.covered_by(self._held & self._held[anchor]) / np.maximum(subject, 0.05)
         # "Staging moved to 6543" changes what was said of staging, however like production's port it sounds.
@@ -101,6 +104,7 @@ class Threads:
         possible = ~(later & (keeps < self._bars["whole_subject"]) & has_a_rival)
         possible &= (rows["speaker"] == rows["speaker"][anchor]) & ~(self._bare_answer & self._bare_answer[anchor])
         possible &= np.where(later, rows["form"], rows["form"][anchor]) != FORMS["bulk"]
+        possible &= ~np.where(later, rows["pasted"], rows["pasted"][anchor])  # A paste may be of any age.
         possible[anchor] = False
         return {
             "resemblance": has_vectors * self._above_the_crowd(likeness),

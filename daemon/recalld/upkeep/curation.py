@@ -10,7 +10,7 @@ from more_itertools import chunked
 from recalld.errors import NotFound, RecalldError, TryLater
 from recalld.language.restatement import RestatementVerdict
 from recalld.memory.corrections import Corrections, InForce, JudgedText
-from recalld.memory.facts import Facts, Retirement, Selection, StoredMemory
+from recalld.memory.facts import Facts, NewText, Retirement, Selection, StoredMemory
 from recalld.memory.types import FACT_TYPES, GLOBAL, Project
 from recalld.search.priority import Priority
 from recalld.store.database import Database
@@ -46,13 +46,14 @@ class Curator:
         async with self.recorded(fact.project, [change, *repeats]):
             await self._facts.retire(fact.project, [fact.id], state, change.reason)
 
-    async def correct(self, fact: StoredMemory, text: str, reason: str) -> None:
+    async def correct(self, fact: StoredMemory, new: NewText, reason: str) -> None:
         repeats = [FactChange(one, "supersede", reason, replaced_by=fact.id) for one in await self._facts.repeats(fact)]
-        async with self.recorded(fact.project, [FactChange(fact.id, "correct", reason, old_text=fact.text), *repeats]):
-            await self._facts.correct(fact.project, fact.id, text)
+        change = replace(_rewriting(fact, "correct", reason), author=new.author)
+        async with self.recorded(fact.project, [change, *repeats]):
+            await self._facts.correct(fact.project, fact.id, new)
 
     async def is_restorable(self, fact: StoredMemory) -> bool:
-        corrected = await self._db.read(history.text_before_correction, fact.project, fact.id)
+        corrected = await self._db.read(history.text_before_correction, fact)
         return fact.state in RETIRED or bool(corrected) or await self._is_outdated(fact)
 
     async def undo(self, fact: StoredMemory, reason: str) -> None:
@@ -63,8 +64,8 @@ class Curator:
         elif await self._is_outdated(fact):
             async with self.recorded(tier, [FactChange(fact.id, "restore", reason)]):
                 await self._facts.derive_again(tier, [fact.id])
-        elif text := await self._db.read(history.text_before_correction, tier, fact.id):
-            async with self.recorded(tier, [FactChange(fact.id, "restore", reason, old_text=fact.text)]):
+        elif text := await self._db.read(history.text_before_correction, fact):
+            async with self.recorded(tier, [_rewriting(fact, "restore", reason)]):
                 await self._facts.correct(tier, fact.id, text, with_repeats=False)
             await self.restore(tier, await self._facts.retired_with(fact), reason)
 
@@ -121,3 +122,7 @@ class Curator:
             if judged := in_force.judge(JudgedText.of(record)):
                 found.append((record, judged[0]))
         return found
+
+
+def _rewriting(fact: StoredMemory, action: history.Deed, reason: str) -> FactChange:
+    return FactChange(fact.id, action, reason, old_text=fact.text, old_author=fact.author, old_pasted=fact.pasted)

@@ -33,7 +33,7 @@ BandKeys = NDArray[np.uint64]
 RowFlags = NDArray[np.bool_]
 
 # Raise this when keys or the rules of comparison change.
-_VERSION = f"3.{TERMS_VERSION}.{word_lists.VERSION}"
+_VERSION = f"4.{TERMS_VERSION}.{word_lists.VERSION}"
 _WORTH_SAVING = 500
 _KEYS = 18
 _COLUMNS = _KEYS + 2
@@ -105,7 +105,7 @@ def _sketches(
 ) -> tuple[BandKeys, RowFlags]:
     """A row for each record, and which of them are new."""
     rows = np.zeros((len(records), _COLUMNS), np.uint64)
-    rows[:, 0] = [_hash(f"{_VERSION} {threshold} {record.id} {record.text}") for record in records]
+    rows[:, 0] = [_hash(f"{_VERSION} {threshold} {record.id} {_origin(record)} {record.text}") for record in records]
     new = np.ones(len(records), np.bool_)
     if len(known):
         nearest = known[np.searchsorted(known[:-1, 0], rows[:, 0])]
@@ -131,7 +131,12 @@ def sameness(record: StoredMemory) -> object:
     """Equal for records with the same text. An acknowledgement means what it answers, so is the same as no other."""
     if is_acknowledgement(record.text):
         return record.id
-    return record.type, record.speaker, plain_form(record.text), plain_form(record.question or "")
+    return _origin(record), plain_form(record.text), plain_form(record.question or "")
+
+
+def _origin(record: StoredMemory) -> object:
+    """One author's fact never gives way to another's. Observations are compared only for the audit."""
+    return record.type if record.type == "observation" else (record.type, record.speaker, record.author, record.pasted)
 
 
 def _terms(record: StoredMemory) -> frozenset[str]:
@@ -158,7 +163,7 @@ def _keys(records: Sequence[StoredMemory], threshold: float, between: Callable[[
 
 def _must_match(record: StoredMemory) -> object:
     asks = record.text.rstrip().endswith(("?", "？"))
-    return record.type, record.speaker, asks, figures(record.text), negations(record.text)
+    return _origin(record), asks, figures(record.text), negations(record.text)
 
 
 def _shared_keys(ids: Sequence[str], keys: BandKeys, new: RowFlags) -> dict[str, BandKeys]:

@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from sqlite3 import Row
 from typing import Literal
 
 from pydantic import BaseModel
 
+from recalld.memory.authors import unrecorded_author
 from recalld.memory.corrections import standing_corrections
-from recalld.memory.types import Project
+from recalld.memory.facts import NewText, StoredMemory
+from recalld.memory.types import Author, Project
 from recalld.store.database import Connection, execute, grouped
 
 Deed = Literal["retract", "restore", "correct", "supersede", "prune", "move"]
@@ -32,6 +34,9 @@ class FactChange:
     old_text: str | None = None
     replaced_by: str | None = None
     run: int | None = None
+    author: Author | None = None
+    old_author: Author | None = None
+    old_pasted: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,14 +64,20 @@ class HistoryEntry(BaseModel):
     replaced_by: str | None
     run: int | None
     """The nightly run that did it."""
+    author: Author | None
+    """Who wrote the new text of a `correct` or a `supersede`, if that was recorded."""
+    old_author: Author | None
+    """This and `old_pasted` are of `old_text`."""
+    old_pasted: bool
 
 
 def add(db: Connection, tier: Project, changes: Sequence[FactChange]) -> list[int]:
     insert = (
-        "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+        "INSERT INTO history (project, memory, action, reason, time, old_text, replaced_by, run, "
+        "author, old_author, old_pasted) VALUES (:project, :memory, :action, :reason, :time, :old_text, :replaced_by, "
+        ":run, :author, :old_author, :old_pasted) RETURNING id"
     )
-    rows = [(tier.id, c.memory, c.action, c.reason, time.time(), c.old_text, c.replaced_by, c.run) for c in changes]
+    rows = [asdict(change) | {"project": tier.id, "time": time.time()} for change in changes]
     entries = [db.execute(insert, row).fetchall()[0]["id"] for row in rows]
     mark_reviewed(db, [entry for entry, change in zip(entries, changes, strict=True) if change.action == "prune"])
     return entries
@@ -80,9 +91,12 @@ def of(db: Connection, tier: Project, memory: str) -> list[HistoryEntry]:
     return [HistoryEntry.model_validate(dict(row)) for row in _rows(db, tier, memory)]
 
 
-def text_before_correction(db: Connection, tier: Project, memory: str) -> str | None:
-    standing = standing_corrections(_rows(db, tier, memory))
-    return standing[-1]["old_text"] if standing else None
+def text_before_correction(db: Connection, fact: StoredMemory) -> NewText | None:
+    standing = standing_corrections(_rows(db, fact.project, fact.id))
+    if not (standing and (last := standing[-1])["old_text"]):
+        return None
+    author = last["old_author"] or unrecorded_author(fact.type, fact.role, corrected=len(standing) > 1)
+    return NewText(last["old_text"], author, bool(last["old_pasted"]))
 
 
 def restored(db: Connection, tier: Project) -> set[str]:

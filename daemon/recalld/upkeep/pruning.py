@@ -115,6 +115,9 @@ def _wrong(prunes: Sequence[Prune], records: dict[str, StoredMemory]) -> list[Pr
     def differs(prune: Prune) -> bool:
         if not (keeper := records.get(prune.keeper or "")):
             return True
-        return sameness(replace(keeper, text=prune.keepers_text or keeper.text)) != sameness(records[prune.memory])
+        pruned = records[prune.memory]
+        if prune.keepers_text:  # Its present author wrote the correction.
+            keeper = replace(keeper, text=prune.keepers_text, author=pruned.author, pasted=pruned.pasted)
+        return sameness(keeper) != sameness(pruned)
 
     return [prune for prune in prunes if prune.stands and records[prune.memory].state == "pruned" and differs(prune)]

@@ -72,9 +72,14 @@ def _whole_documents(db: Connection, after: int) -> list[Row]:
 
 
 def _bundle(rows: Sequence[Row]) -> Bundle:
-    same = ("text", "type", "state", "role", "speaker", "event", "passage", "repeats")
+    same = ("text", "type", "state", "role", "speaker", "event", "passage", "repeats", "author")
     facts = [
-        Fact(id=row["uid"], time=datetime.fromisoformat(row["time"]), **{name: row[name] for name in same})
+        Fact(
+            id=row["uid"],
+            time=datetime.fromisoformat(row["time"]),
+            pasted=bool(row["pasted"]),
+            **{name: row[name] for name in same},
+        )
         for row in rows
     ]
     first = rows[0]
@@ -84,13 +89,13 @@ def _bundle(rows: Sequence[Row]) -> Bundle:
 
 def _observations(db: Connection) -> list[Observation]:
     rows = db.execute(
-        f"SELECT project, {table.LABEL}, text, time, kind, {table.CITED} FROM memories "
+        f"SELECT project, {table.LABEL}, text, time, kind, author, {table.CITED} FROM memories "
         "LEFT JOIN observations ON memory = id WHERE project IN (SELECT id FROM projects) AND state = 'active' "
         "AND type = 'observation' ORDER BY project, rank, id"
     )
     return [
-        Observation(Project(project, label), text, datetime.fromisoformat(time), json.loads(sources), kind)
-        for project, label, text, time, kind, sources in rows
+        Observation(Project(project, label), text, datetime.fromisoformat(time), json.loads(sources), kind, author)
+        for project, label, text, time, kind, author, sources in rows
     ]
 
 
@@ -118,7 +123,9 @@ def _insert(db: Connection, bundle: Bundle) -> list[Row]:
     """A fact that is too long for one row becomes `id`, `id+1` and so on."""
     facts, prepared, ids = [], [], {fact.id for fact in bundle.facts}
     for fact in bundle.facts:
-        message = Message(fact.text, fact.type, fact.time, fact.role, fact.speaker, fact.event)
+        message = Message(
+            fact.text, fact.type, fact.time, fact.role, fact.speaker, fact.event, fact.author, fact.pasted
+        )
         for piece, text in enumerate(passages(fact.text)):
             uid = f"{fact.id}+{piece}" if piece else fact.id
             if piece and (uid in ids or _has_any(db, [uid])):
@@ -156,7 +163,7 @@ def _add_observation(db: Connection, observation: Observation) -> bool:
         return False
     facts = [fact for rows in cited for fact in rows]
     (newest,) = db.execute("SELECT max(id) FROM memories").fetchone()
-    if (memory := table.put_observation(db, tier, observation.text, facts)) <= newest:
+    if (memory := table.put_observation(db, tier, observation.text, observation.author, facts)) <= newest:
         return False
     db.executemany("INSERT OR IGNORE INTO evidence VALUES (?, ?)", [(memory, fact) for fact in facts])
     if observation.topic:

@@ -12,7 +12,7 @@ from more_itertools import chunked
 from recalld.backends.embedded import repeats, table
 from recalld.language.message_kinds import REPLY_BYTES
 from recalld.language.wording import plain_form
-from recalld.memory.facts import MemoryPage, Retirement, Selection, StoredMemory
+from recalld.memory.facts import MemoryPage, NewText, Retirement, Selection, StoredMemory
 from recalld.memory.types import Project, Source
 from recalld.store.database import AMONG, Connection, Database, first_column
 
@@ -63,8 +63,8 @@ class EmbeddedFacts:
         await self._db.write(_restore, tier, ids)
         self._changed()
 
-    async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
-        await self._db.write(_correct, tier, fact, text, with_repeats)
+    async def correct(self, tier: Project, fact: str, new: NewText, *, with_repeats: bool = True) -> None:
+        await self._db.write(_correct, tier, fact, new, with_repeats)
         self._changed()
 
     async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:
@@ -92,6 +92,8 @@ def _stored(row: Row) -> StoredMemory:
         sources=tuple(json.loads(row["sources"])) if row["sources"] else (),
         half_of_exchange=bool(row["half_of_exchange"]),
         question=row["question"],
+        author=row["author"],
+        pasted=bool(row["pasted"]),
     )
 
 
@@ -182,11 +184,11 @@ def _restore(db: Connection, tier: Project, uids: Sequence[str]) -> None:
     repeats.regroup(db, restored)
 
 
-def _correct(db: Connection, tier: Project, uid: str, text: str, with_repeats: bool) -> None:
+def _correct(db: Connection, tier: Project, uid: str, new: NewText, with_repeats: bool) -> None:
     if fact := db.execute(_FACT, (uid, tier.id)).fetchone():
         if with_repeats:
             _retire_repeats(db, fact, "superseded")
-        table.rewrite(db, fact, text)
+        table.rewrite(db, fact, new)
         repeats.regroup(db, [fact])
 
 

@@ -32,7 +32,8 @@ class PreparedPassage:
 
     @classmethod
     def of_row(cls, row: Row, text: str) -> Self:
-        message = Message(text, row["type"], datetime.fromisoformat(row["time"]), row["role"], row["speaker"])
+        said = datetime.fromisoformat(row["time"]), row["role"], row["speaker"]
+        message = Message(text, row["type"], *said, pasted=bool(row["pasted"]))
         return cls.of(row["uid"], message, row["passage"], text)
 
 
@@ -48,7 +49,7 @@ def decide(db: Connection, passage: PreparedPassage, previous: Row | None) -> Fo
     if previous is None:
         return FormInContext(passage.alone, None)
     message = passage.message
-    if not passage.number and message.role == "user" and corrects(passage.text):
+    if not passage.number and message.role == "user" and not message.pasted and corrects(passage.text):
         if previous["form"] == "filler":  # It puts right what was acknowledged.
             previous = _before(db, previous) or previous
         return FormInContext("reply", previous["id"], previous["text"])

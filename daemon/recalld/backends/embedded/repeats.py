@@ -1,4 +1,4 @@
-"""Exact repeats within one project's tier show as the newest. The others stay, in the state `repeat`."""
+"""One author's exact repeats within a tier show as the newest. The others stay, in the state `repeat`."""
 
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -38,13 +38,14 @@ def regroup(db: Connection, members: Iterable[Row]) -> None:
     plain = cache(plain_form)
     for group in {(row["project"], row["fingerprint"]) for row in members}:
         rows = db.execute(
-            f"SELECT id, state, replaced_by, {COMPARED} FROM memories WHERE project = ? AND fingerprint = ? "
-            "AND state IN ('active', 'repeat') ORDER BY epoch DESC, id DESC",
+            f"SELECT id, state, replaced_by, author, pasted, {COMPARED} FROM memories "
+            "WHERE project = ? AND fingerprint = ? AND state IN ('active', 'repeat') ORDER BY epoch DESC, id DESC",
             group,
         ).fetchall()
-        by_text: dict[tuple[str, ...], dict[bytes | None, int]] = {}
+        by_text: dict[object, dict[bytes | None, int]] = {}
         for row in rows:
-            newest_by_reply = by_text.setdefault(wording(row, plain) if len(rows) > 1 else (), {})
+            said = (row["author"], row["pasted"], wording(row, plain)) if len(rows) > 1 else ()
+            newest_by_reply = by_text.setdefault(said, {})
             # A short reply is found through its question, which therefore stays unless it got that reply again.
             newest_by_reply.setdefault(None, row["id"])
             newest = newest_by_reply.setdefault(_reply_to(db, row) if len(rows) > 1 else None, row["id"])

@@ -105,11 +105,12 @@ def _load(db: Connection, tier: Project, kind: str, uid: str | None) -> list[Sum
 
 
 def _lines(db: Connection, summary: int) -> list[SummaryLine]:
-    rows = db.execute("SELECT text, time, source FROM summary_lines WHERE summary = ? ORDER BY id", (summary,))
-    return [
-        SummaryLine(text, datetime.fromisoformat(said), Source.model_validate_json(source) if source else None)
-        for text, said, source in rows
-    ]
+    return [_line(row) for row in db.execute("SELECT * FROM summary_lines WHERE summary = ? ORDER BY id", (summary,))]
+
+
+def _line(row: Row) -> SummaryLine:
+    said, source = datetime.fromisoformat(row["time"]), row["source"] and Source.model_validate_json(row["source"])
+    return SummaryLine(row["text"], said, source, author=row["author"], pasted=bool(row["pasted"]))
 
 
 def _insert(db: Connection, key: SummaryKey, recipe: Recipe, folder: str) -> bool:
@@ -154,9 +155,11 @@ def _add_line(db: Connection, project: int, summary: int, cited: CitedLine) -> b
     facts = [db.execute(unchanged, (fact.id, project, fact.text)).fetchone() for fact in cited.facts]
     if not all(facts):
         return False
-    said = (cited.line.time or cited.facts[0].time).isoformat()
-    row = (summary, cited.line.text, said, cited.line.source and cited.line.source.model_dump_json())
-    added = db.execute("INSERT INTO summary_lines (summary, text, time, source) VALUES (?, ?, ?, ?)", row)
+    line, said = cited.line, (cited.line.time or cited.facts[0].time).isoformat()
+    added = db.execute(
+        "INSERT INTO summary_lines (summary, text, time, source, author, pasted) VALUES (?, ?, ?, ?, ?, ?)",
+        (summary, line.text, said, line.source and line.source.model_dump_json(), line.author, line.pasted),
+    )
     db.executemany("INSERT OR IGNORE INTO line_evidence VALUES (?, ?)", [(added.lastrowid, fact[0]) for fact in facts])
     return True
 

@@ -9,6 +9,7 @@ from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.language.message_kinds import asks
 from recalld.language.passages import excerpt, sentences
 from recalld.language.terms import index_terms
+from recalld.memory.authors import author_of_rewording, caveat_of
 from recalld.memory.block import BlockEntry, indented
 from recalld.memory.fields import now
 from recalld.memory.llm import BYTES_PER_TOKEN, Llm, LlmStatement
@@ -75,10 +76,7 @@ class SummaryWriter:
         if not records:
             return Reflection("", [], generated=False)
         outdated = {match.memory.id for match in matches if match.earlier}
-        marked = [
-            replace(c, line=replace(c.line, text=f"(since replaced) {c.line.text}")) if c.facts[0].id in outdated else c
-            for c in records
-        ]
+        marked = [_marked(cited, cited.facts[0].id in outdated) for cited in records]
         if statements := await self._reword(f"Answer this question: {query.text}", marked, _REFLECTION_TOKENS):
             cited = sorted({at for statement in statements for at in statement.cites})
             answer = "\n".join(statement.text for statement in statements)
@@ -98,7 +96,7 @@ class SummaryWriter:
 
 
 def content_of(lines: Sequence[SummaryLine]) -> SummaryContent:
-    entries = (BlockEntry("", indented(line.text), str(line.time.date()) if line.time else "") for line in lines)
+    entries = (BlockEntry("", indented(line.text), line.label) for line in lines)
     return SummaryContent("\n".join(entry.written() for entry in entries), lines)
 
 
@@ -106,8 +104,10 @@ def _observed(db: Connection, tier: Project, kinds: Sequence[str]) -> list[Cited
     lines = []
     for observation, rows in observations.ranked(db, tier, kinds):
         facts = tuple(map(table.memory_of, rows))
-        quoted = next((fact.source for fact in facts if observation["text"] in fact.text), None)
-        lines.append(CitedLine(SummaryLine(observation["text"], facts[0].time, quoted), facts))
+        text, author = observation["text"], observation["author"]
+        holding = sorted((fact for fact in facts if text in fact.text), key=lambda fact: fact.author != author)
+        quoted = holding[0].source if holding else None
+        lines.append(CitedLine(SummaryLine(text, facts[0].time, quoted, author=author), facts))
     return lines
 
 
@@ -115,7 +115,14 @@ def _quoted(match: Match, question: str) -> CitedLine:
     """Of a long memory, the sentences that have most in common with the question."""
     wanted = set(index_terms(question))
     text = excerpt(match.memory.text, _QUOTE_CHARS, lambda piece: len(wanted.intersection(index_terms(piece))))
-    return CitedLine(SummaryLine(text, match.memory.time, match.memory.source), (match.memory,))
+    fact = match.memory
+    return CitedLine(SummaryLine(text, fact.time, fact.source, author=fact.author, pasted=fact.pasted), (fact,))
+
+
+def _marked(cited: CitedLine, outdated: bool) -> CitedLine:
+    """For an LLM, which is given the text alone."""
+    marks = filter(None, ("since replaced" if outdated else "", caveat_of(cited.line.author, cited.line.pasted)))
+    return replace(cited, line=replace(cited.line, text="".join(f"({mark}) " for mark in marks) + cited.line.text))
 
 
 def _in_a_digest(text: str, outdated: bool) -> str:
@@ -127,7 +134,10 @@ def _in_a_digest(text: str, outdated: bool) -> str:
 
 def _stated(statement: LlmStatement, records: Sequence[CitedLine]) -> CitedLine:
     facts = tuple(fact for at in statement.cites for fact in records[at].facts)
-    return CitedLine(SummaryLine(statement.text, max(fact.time for fact in facts)), facts)
+    author = author_of_rewording(fact.author for fact in facts)
+    pasted = author != "agent" and any(fact.pasted for fact in facts)
+    line = SummaryLine(statement.text, max(fact.time for fact in facts), author=author, pasted=pasted)
+    return CitedLine(line, facts)
 
 
 def _within(lines: Sequence[CitedLine], max_tokens: int) -> list[CitedLine]:
@@ -137,4 +147,6 @@ def _within(lines: Sequence[CitedLine], max_tokens: int) -> list[CitedLine]:
         if (size := len(indented(cited.line.text).encode())) <= room and cited.line.text not in kept:
             kept[cited.line.text] = cited
             room -= size
+        elif cited.line.text in kept and cited.line.author == "person" != kept[cited.line.text].line.author:
+            kept[cited.line.text] = cited
     return list(kept.values())

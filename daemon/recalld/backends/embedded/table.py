@@ -10,7 +10,8 @@ from recalld.backends.embedded import forms, repeats
 from recalld.backends.embedded.forms import FormInContext, PreparedPassage
 from recalld.language.message_kinds import is_short
 from recalld.language.passages import passages
-from recalld.memory.types import Document, Memory, Project, Source
+from recalld.memory.facts import NewText
+from recalld.memory.types import Author, Document, Memory, Project, Source
 from recalld.store.database import AMONG, Connection, execute
 
 # Columns for a query on `memories`: the project's label, and as JSON the uids of the facts that an observation cites.
@@ -55,26 +56,26 @@ def withdraw(db: Connection, project: Project, document: str) -> None:
     repeats.regroup(db, rows.fetchall())
 
 
-def rewrite(db: Connection, row: Row, text: str) -> None:
-    passage = PreparedPassage.of_row(row, text)
+def rewrite(db: Connection, row: Row, new: NewText) -> None:
+    passage = PreparedPassage.of_row(row, new.text)
     decided = forms.decide_again(db, passage, row, corrected=True)
     db.execute(
-        "UPDATE memories SET text = ?, form = ?, previous = ?, fingerprint = ?, state = 'active', replaced_by = NULL "
-        "WHERE id = ?",
-        (text, decided.form, decided.previous, _fingerprint(passage, decided), row["id"]),
+        "UPDATE memories SET text = ?, author = ?, pasted = ?, form = ?, previous = ?, fingerprint = ?, "
+        "state = 'active', replaced_by = NULL WHERE id = ?",
+        (new.text, new.author, new.pasted, decided.form, decided.previous, _fingerprint(passage, decided), row["id"]),
     )
 
 
-def put_observation(db: Connection, tier: Project, text: str, facts: Sequence[int]) -> int:
+def put_observation(db: Connection, tier: Project, text: str, author: Author, facts: Sequence[int]) -> int:
     """Gives the id of its row, which is dated by its newest fact. It belongs to no conversation."""
     fingerprint = digest(["observation", tier.id, text.split()])
     uid = fingerprint.hex()[:20]
     db.execute(
-        "INSERT INTO memories (uid, project, type, time, epoch, document, passage, form, fingerprint, text) "
-        f"SELECT ?, project, 'observation', time, epoch, ?, 0, 'statement', ?, ? FROM memories WHERE id {AMONG} "
-        "ORDER BY epoch DESC LIMIT 1 ON CONFLICT DO UPDATE SET time = excluded.time, epoch = excluded.epoch "
-        "WHERE epoch != excluded.epoch",
-        (uid, f"observation-{uid}", fingerprint, text, json.dumps(list(facts))),
+        "INSERT INTO memories (uid, project, type, time, epoch, document, passage, form, fingerprint, text, author) "
+        f"SELECT ?, project, 'observation', time, epoch, ?, 0, 'statement', ?, ?, ? FROM memories WHERE id {AMONG} "
+        "ORDER BY epoch DESC LIMIT 1 ON CONFLICT DO UPDATE SET time = excluded.time, epoch = excluded.epoch, "
+        "author = excluded.author WHERE epoch != excluded.epoch OR author != excluded.author",
+        (uid, f"observation-{uid}", fingerprint, text, author, json.dumps(list(facts))),
     )
     return int(db.execute("SELECT id FROM memories WHERE uid = ?", (uid,)).fetchone()[0])
 
@@ -140,6 +141,8 @@ def memory_of(row: Row, score: float = 0) -> Memory:
         time=datetime.fromisoformat(row["time"]),
         score=score,
         source=Source(session=row["session"], event=row["event"]),
+        author=row["author"],
+        pasted=row["pasted"],
     )
 
 
@@ -148,12 +151,12 @@ def _insert_passage(db: Connection, document: Document, passage: PreparedPassage
     return execute(
         db,
         "INSERT INTO memories (uid, passage, text, form, previous, fingerprint, "
-        "type, time, epoch, role, speaker, event, document, project, harness, session, turn) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
+        "type, time, epoch, role, speaker, event, author, pasted, document, project, harness, session, turn) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
         *(passage.uid, passage.number, passage.text),
         *(decided.form, decided.previous, _fingerprint(passage, decided)),
         *(message.type, message.time.isoformat(), message.time.timestamp()),
-        *(message.role, message.speaker, message.event),
+        *(message.role, message.speaker, message.event, message.author, message.pasted),
         *(document.id, document.project.id, document.harness, document.session, document.turn),
     )[0]
 

@@ -6,10 +6,12 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice
+from operator import attrgetter
 
 from more_itertools import map_reduce, unique_everseen
 
 from recalld.backends.hindsight import ledger
+from recalld.backends.hindsight.authors import attribution
 from recalld.backends.hindsight.banks import PAGE, SERVER_STATES, BankLocation
 from recalld.backends.hindsight.client import Json
 from recalld.backends.hindsight.documents import RETIRED, chunk_order, memory_of, state_of
@@ -27,6 +29,7 @@ from recalld.store.database import Connection, first_column
 # The server can retire only what it has made of a whole text, so a retired fact is a document of its own.
 _APART = "~retired-"
 _BEGUN = "SELECT document FROM hindsight_imports WHERE bank = ?"
+_ORIGIN = attrgetter("role", "speaker", "event", "author", "pasted")
 _TYPES: dict[Role, MemoryType] = {"user": "world", "assistant": "experience"}
 
 
@@ -75,15 +78,20 @@ class ServerArchive(ServerPart):
         return await self._backend.pages.create(tier, recipe, folder)
 
     async def _gather(self, location: BankLocation, spill: DocumentSpill) -> None:
-        page: list[tuple[str, Json]] = []
+        page: list[Json] = []
         for state in SERVER_STATES:
             async for row in self._banks.memories(location, state=state):
                 if row["fact_type"] in FACT_TYPES:
-                    page.append(((row.get("document_id") or row["id"]).partition(_APART)[0], row))
+                    page.append(row)
                 if len(page) == PAGE:
-                    await asyncio.to_thread(spill.add, page)
+                    await self._spill(page, spill)
                     page = []
-        await asyncio.to_thread(spill.add, page)
+        await self._spill(page, spill)
+
+    async def _spill(self, rows: list[Json], spill: DocumentSpill) -> None:
+        rows = await self._facts.attributed(rows)
+        filed = [((row.get("document_id") or row["id"]).partition(_APART)[0], row) for row in rows]
+        await asyncio.to_thread(spill.add, filed)
 
     async def _missing(self, location: BankLocation, bundles: Sequence[Bundle]) -> list[Bundle]:
         begun = set(await self._db.read(first_column, _BEGUN, location.bank))
@@ -125,10 +133,10 @@ def _documents(bundle: Bundle) -> list[Document]:
     parts: dict[str, list[Message]] = defaultdict(list)
     for fact in bundle.facts:
         messages = parts[_apart(bundle, fact) if fact.state in RETIRED else bundle.document]
-        if fact.passage and messages and (messages[-1].role, messages[-1].event) == (fact.role, fact.event):
+        if fact.passage and messages and _ORIGIN(messages[-1]) == _ORIGIN(fact):
             messages[-1] = replace(messages[-1], text=f"{messages[-1].text}\n{fact.text}")
         else:
-            messages.append(Message(fact.text, fact.type, fact.time, fact.role, fact.speaker, fact.event))
+            messages.append(Message(fact.text, fact.type, fact.time, *_ORIGIN(fact)))
     origin = (bundle.harness, bundle.session, bundle.turn)
     return [Document(name, bundle.project, tuple(messages), *origin) for name, messages in parts.items()]
 
@@ -158,6 +166,7 @@ def _bundles(documents: Iterable[tuple[str, list[Json]]], location: BankLocation
 def _facts_of(rows: Sequence[Json], location: BankLocation) -> Iterator[Fact]:
     """A chunk of a transcript is taken apart into its messages, of which the first may have begun in the last chunk."""
     last: Fact | None = None
+    frame: str | None = None
     for row in rows:
         memory, state = memory_of(row, location), state_of(row)
         for number, said in enumerate(transcript.split(row["text"])):
@@ -172,7 +181,9 @@ def _facts_of(rows: Sequence[Json], location: BankLocation) -> Iterator[Fact]:
             )
             if last and last.role and not said.role:
                 fact = replace(last, id=fact.id, text=fact.text, state=state, passage=last.passage + 1)
-            yield (last := fact)
+            frame = said.frame or frame
+            author, pasted = attribution(row, [frame])
+            yield (last := replace(fact, author=author, pasted=pasted))
 
 
 def _ids_of_pieces(rows: Sequence[Json], location: BankLocation) -> dict[str, list[str]]:

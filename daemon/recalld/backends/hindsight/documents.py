@@ -4,16 +4,18 @@ import re
 from datetime import UTC, datetime, timedelta, timezone
 from typing import get_args
 
+from recalld.backends.hindsight.authors import AUTHORS, attribution, authors_of, frame_of
 from recalld.backends.hindsight.banks import OWN_TAGS, BankLocation
 from recalld.backends.hindsight.client import Json
 from recalld.config.hindsight import HindsightSettings
+from recalld.memory import transcript
 from recalld.memory.facts import MemoryState
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Document, Memory, Message, Source
 
 RETIRED: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state not in ("active", "repeat")}
 _ROLE = re.compile(r"^\[role: (\w+)\]$\n?", re.MULTILINE)
-_FRAMING = re.compile(r"^\[(?:timestamp: [^\]\n]*|user:end|assistant:end)\]$\n*", re.MULTILINE)
+_FRAMING = re.compile(r"^\[(?:timestamp: [^\]\n]*|(?:user|assistant|pasted):end)\]$\n*", re.MULTILINE)
 _OFFSET = re.compile(r"-?\d{1,5}")
 # omp names a document after its session, with the time in milliseconds after it in `last-turn` mode.
 _EPOCH_SUFFIX = re.compile(r"-\d{13}$")
@@ -25,6 +27,7 @@ def item_of(document: Document, location: BankLocation, settings: HindsightSetti
     metadata = {
         "session_id": document.session,
         "event": first.event if len(document.messages) == 1 else None,
+        AUTHORS: authors_of(document),
         # The server keeps the time in UTC alone.
         "utc_offset": str(int((first.time.utcoffset() or timedelta()).total_seconds())),
     }
@@ -46,6 +49,7 @@ def marker_context(text: str) -> str | None:
 
 def memory_of(row: Json, location: BankLocation) -> Memory:
     metadata = row.get("metadata") or {}
+    author, pasted = attribution(row, [part.frame for part in transcript.split(row["text"])])
     return Memory(
         id=row["id"],
         text=readable(row["text"]),
@@ -54,6 +58,8 @@ def memory_of(row: Json, location: BankLocation) -> Memory:
         time=_said_at(row, metadata.get("utc_offset", "")),
         score=0,
         source=Source(session=metadata.get("session_id"), event=metadata.get("event")),
+        author=author,
+        pasted=pasted,
     )
 
 
@@ -75,7 +81,7 @@ def readable(text: str) -> str:
     """A server may store transcripts verbatim, cut into chunks. Some of those hold nothing but framing."""
     before, *pieces = _ROLE.split(_FRAMING.sub("", text))
     said = [(role, words.strip()) for role, words in zip(pieces[::2], pieces[1::2], strict=True) if words.strip()]
-    if not before.strip() and [role for role, _words in said] == ["user"]:
+    if not before.strip() and [role for role, _words in said] in (["user"], ["pasted"]):
         return said[0][1]
     return "\n".join([before.strip(), *(f"{role}: {words}" for role, words in said)]).strip()
 
@@ -89,7 +95,7 @@ def _written(message: Message) -> str:
     if message.role is None:
         return message.text
     text = f"{message.speaker}: {message.text}" if message.speaker else message.text
-    role = "user" if message.type == "world" else "assistant"
+    role = frame_of(message)
     return f"[role: {role}]\n[timestamp: {message.time.isoformat()}]\n{text}\n[{role}:end]"
 
 

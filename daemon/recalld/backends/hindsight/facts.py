@@ -4,15 +4,17 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 
 from recalld.backends.hindsight import ledger
+from recalld.backends.hindsight.authors import note_corrections
 from recalld.backends.hindsight.banks import PAGE, SERVER_STATES, BankLocation
 from recalld.backends.hindsight.client import Json
 from recalld.backends.hindsight.documents import chunk_order, marker_context, memory_of, readable, state_of
 from recalld.backends.hindsight.mirror import Mirror
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.errors import Invalid, NotFound
-from recalld.memory.facts import MemoryPage, MemoryState, Retirement, Selection, StoredMemory
+from recalld.memory.facts import MemoryPage, MemoryState, NewText, Retirement, Selection, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Project
+from recalld.store.database import Connection
 
 _MOST_FETCHED_SINGLY = 200
 
@@ -35,18 +37,24 @@ class ServerFacts(ServerPart):
     async def rows(self, location: BankLocation, ids: Sequence[str]) -> list[Json]:
         if len(wanted := set(ids)) > _MOST_FETCHED_SINGLY:
             lists = (self._banks.memories(location, state=state) for state in SERVER_STATES)
-            return [row for listed in lists async for row in listed if row["id"] in wanted]
+            return await self.attributed([row for listed in lists async for row in listed if row["id"] in wanted])
         rows = []
         for memory in dict.fromkeys(ids):
             try:
                 rows.append(await self._client.get(location.route("memories", memory)))
             except (NotFound, Invalid):  # An id that is no UUID is refused.
                 continue
-        return [row for row in rows if location.holds(row)]
+        return await self.attributed([row for row in rows if location.holds(row)])
+
+    async def attributed(self, rows: list[Json]) -> list[Json]:
+        """The same rows, with what only this home knows of their authors in their metadata."""
+        if rows:
+            await self._db.read(_complete_metadata, rows)
+        return rows
 
     async def of_document(self, location: BankLocation, document: str, state: str = "valid") -> list[Json]:
         rows = [row async for row in self._banks.memories(location, document_id=document, state=state)]
-        return sorted(rows, key=lambda row: (chunk_order(row), row.get("mentioned_at") or ""))
+        return sorted(await self.attributed(rows), key=lambda row: (chunk_order(row), row.get("mentioned_at") or ""))
 
     async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
         records: list[StoredMemory] = []
@@ -59,7 +67,8 @@ class ServerFacts(ServerPart):
                 for query in _queries(selection, location):
                     page = await self._client.find(location.route("memories", "list"), limit=offset + limit, **query)
                     total += page.get("total", 0)
-                    records += [_record(row, location, tier) for row in page.get("items", []) if location.holds(row)]
+                    rows = await self.attributed([row for row in page.get("items", []) if location.holds(row)])
+                    records += [_record(row, location, tier) for row in rows]
         records.sort(key=lambda record: record.time, reverse=True)
         return MemoryPage(total, records[offset : offset + limit])
 
@@ -69,7 +78,7 @@ class ServerFacts(ServerPart):
                 # All are read first, since a caller that retires some would shift the pages.
                 rows = self._banks.memories(location, **query)
                 found = {row["id"]: row async for row in rows if _has(row, selection.containing)}
-                records = [_record(row, location, tier) for row in found.values()]
+                records = [_record(row, location, tier) for row in await self.attributed(list(found.values()))]
                 if records := [record for record in records if record.state in selection.states]:
                     yield records
 
@@ -108,11 +117,11 @@ class ServerFacts(ServerPart):
                 if location.tags and row.get("document_id"):  # It comes back with the scope that it was retired with.
                     await self._banks.rescope(location, row["document_id"])
 
-    async def correct(self, tier: Project, fact: str, text: str, *, with_repeats: bool = True) -> None:
+    async def correct(self, tier: Project, fact: str, new: NewText, *, with_repeats: bool = True) -> None:
         location = await self._banks.to_read(tier)
         for row in await self.rows(location, [fact]):
             async with self.changing(location, [fact]):
-                await self._patch(location, row, {"text": text})
+                await self._patch(location, row, {"text": new.text})
 
     async def derive_again(self, tier: Project, ids: Sequence[str]) -> None:
         """The server would derive the same from them again, so its lines are judged as they are read."""
@@ -143,6 +152,14 @@ class ServerFacts(ServerPart):
         return {await self._banks.to_read(selection.tier): selection.tier}
 
 
+def _complete_metadata(db: Connection, rows: Sequence[Json]) -> None:
+    bare = [row for row in rows if not row.get("metadata") and row.get("document_id")]  # Now and then one comes so.
+    sent = ledger.metadata(db, [row["document_id"] for row in bare])
+    for row in bare:
+        row["metadata"] = sent.get(row["document_id"])
+    note_corrections(db, rows)
+
+
 def _queries(selection: Selection, location: BankLocation) -> Iterator[Json]:
     query = dict(location.filter)
     if (text := selection.containing) and "\\" not in text:  # The server takes it as an SQL pattern.
@@ -171,6 +188,8 @@ def _record(row: Json, location: BankLocation, tier: Project) -> StoredMemory:
         source=memory.source,
         document=row.get("document_id"),
         sources=tuple(row.get("source_memory_ids") or ()),
+        author=memory.author,
+        pasted=memory.pasted,
     )
 
 

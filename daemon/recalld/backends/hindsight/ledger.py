@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from recalld.backends.hindsight.authors import AUTHORS, authors_of
 from recalld.memory.types import Document
 from recalld.store.database import AMONG, Connection, first_column
 
@@ -17,9 +18,9 @@ def carriers(db: Connection, bank: str, documents: Sequence[str]) -> dict[str, s
 
 def assign(db: Connection, bank: str, documents: Sequence[Document], operation: str) -> None:
     db.executemany(
-        "INSERT INTO hindsight_documents (bank, document, project, session, operation, scoped) "
-        "VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET operation = excluded.operation",
-        [(bank, document.id, document.project.id, document.session, operation) for document in documents],
+        "INSERT INTO hindsight_documents (bank, document, project, session, operation, authors, scoped) "
+        "VALUES (?, ?, ?, ?, ?, ?, 1) ON CONFLICT DO UPDATE SET operation = excluded.operation",
+        [(bank, one.id, one.project.id, one.session, operation, authors_of(one)) for one in documents],
     )
 
 
@@ -50,9 +51,10 @@ def of_session(db: Connection, bank: str, session: str) -> list[str]:
     return first_column(db, select, bank, session)
 
 
-def sessions(db: Connection, documents: Sequence[str]) -> dict[str, str | None]:
-    select = f"SELECT document, session FROM hindsight_documents WHERE {_LISTED}"
-    return dict(db.execute(select, (json.dumps(documents),)))
+def metadata(db: Connection, documents: Sequence[str]) -> dict[str, dict[str, str | None]]:
+    select = f"SELECT document, session, authors FROM hindsight_documents WHERE {_LISTED}"
+    rows = db.execute(select, (json.dumps(documents),))
+    return {document: {"session_id": session, AUTHORS: authors} for document, session, authors in rows}
 
 
 def drop(db: Connection, bank: str, documents: Sequence[str]) -> None:

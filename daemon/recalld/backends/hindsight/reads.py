@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 
-from recalld.backends.hindsight import ledger
 from recalld.backends.hindsight.banks import BankScope, filter_of
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
@@ -17,7 +16,7 @@ from recalld.client import redact
 from recalld.errors import NotFound
 from recalld.language.terms import query_terms
 from recalld.memory.corrections import Corrections, JudgedText
-from recalld.memory.summaries import Reflection
+from recalld.memory.summaries import Reflection, SummaryLine
 from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
 from recalld.ranking.hindsight import HEAD, MOST_ENCODED, best_passage, features, keyword_features
 from recalld.ranking.scorer import WORTH_INJECTING, Features
@@ -78,8 +77,7 @@ class ServerReader(ServerPart):
 
     async def _quote(self, query: Query) -> Reflection:
         quoted = [match for match in await self.recall(query) if match.relevance >= WORTH_INJECTING]
-        lines = (f"- [{one.memory.time.date()}] {'(since replaced) ' * one.earlier}{one.memory.text}" for one in quoted)
-        return Reflection("\n".join(lines), [match.memory for match in quoted], False)
+        return Reflection("\n".join(map(_quotation, quoted)), [match.memory for match in quoted], False)
 
     async def _rankings(self, query: Query) -> list[list[Memory]]:
         scopes = await self._banks.scopes(query.project, query.scope)
@@ -99,11 +97,7 @@ class ServerReader(ServerPart):
             rows = (await self._client.call("POST", scope[0].route("memories", "recall"), body))["results"]
         except NotFound:  # Nothing has been written to the bank.
             return []
-        # Now and then a result comes without its metadata.
-        bare = [row for row in rows if not row.get("metadata") and row.get("document_id")]
-        sessions = await self._db.read(ledger.sessions, [row["document_id"] for row in bare]) if bare else {}
-        for row in bare:
-            row["metadata"] = {"session_id": sessions.get(row["document_id"])}
+        rows = await self._facts.attributed(rows)
         located = ((row, next((one for one in scope if one.holds(row)), None)) for row in rows)
         return [memory for row, location in located if location and (memory := _masked(memory_of(row, location))).text]
 
@@ -119,6 +113,12 @@ class ServerReader(ServerPart):
         cited = [row["id"] for row in grounds if row.get("id")][:_MOST_SOURCES]
         sources = [memory_of(row, one) for one in scope for row in await self._facts.rows(one, cited)]
         return Reflection(redact(reply["text"]), [*map(_masked, sources)], True)
+
+
+def _quotation(match: Match) -> str:
+    memory = match.memory
+    line = SummaryLine(memory.text, memory.time, author=memory.author, pasted=memory.pasted)
+    return f"- [{line.label}] {'(since replaced) ' * match.earlier}{line.text}"
 
 
 def _masked(memory: Memory) -> Memory:

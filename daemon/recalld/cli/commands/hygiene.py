@@ -75,7 +75,7 @@ def rewrite(
     reason: ReasonOption = None,
     confirm: Confirm = False,
 ) -> None:
-    _fact(options.perform(id=memory, content=" ".join(content), reason=reason, confirm=confirm))
+    _fact(options.perform(id=memory, content=" ".join(content), author="person", reason=reason, confirm=confirm))
 
 
 @hygiene.command()
@@ -137,7 +137,7 @@ def _audit(reply: JsonReply) -> None:
 
 
 def _fact(reply: JsonReply) -> None:
-    output.say(f"{reply['id']} is {reply['state']}: {reply['text']}")
+    output.say(f"{reply['id']} ({output.author_of(reply)}) is {reply['state']}: {reply['text']}")
     for entry in reply["history"]:
         was = f" (it said: {entry['old_text']})" if entry["old_text"] else ""
         successor = f" (now {entry['replaced_by']})" if entry["replaced_by"] else ""

@@ -50,7 +50,8 @@ def recall(
 
 def _show(memory: JsonReply) -> None:
     earlier = "  earlier" if memory.get("earlier") else ""
-    output.say(f"{memory['time'][:10]}  {memory['type']}  {memory['tier']}  {memory['id']}{earlier}", "dim")
+    whose = output.author_of(memory)
+    output.say(f"{memory['time'][:10]}  {memory['type']}  {whose}  {memory['tier']}  {memory['id']}{earlier}", "dim")
     output.say(memory["text"])
 
 
@@ -76,5 +77,5 @@ def retain(
 ) -> None:
     """Keep a fact."""
     text = standard_input() if content == ["-"] else " ".join(content)
-    reply = options.ask("retain", content=text)
+    reply = options.ask("retain", content=text, author="person")
     output.say(" ".join(["Kept.", *(memory["id"] for memory in reply["memories"])]))

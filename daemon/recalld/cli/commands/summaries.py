@@ -80,7 +80,7 @@ def capture(
     options: InTier, name: str, content: Annotated[str | None, typer.Argument(help="What the work is for.")] = None
 ) -> None:
     """Make a page for a piece of work, and a fact that links to it."""
-    _show(options.perform(name=name, content=content))
+    _show(options.perform(name=name, content=content, author="person"))
 
 
 def _show(reply: JsonReply) -> None:

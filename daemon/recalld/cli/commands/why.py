@@ -56,4 +56,6 @@ def _show_candidate(candidate: JsonReply) -> None:
     verdict = "given" if given else f"held back, {candidate['verdict'].replace('_', ' ')}"
     output.say(f"  {verdict}: {output.one_line(memory['text'])}", "green" if given else "")
     scores = f"relevance {candidate['relevance']:.2f}, score {memory['score']:.2f}"
-    output.say(f"    {scores}, {memory['time'][:10]}, {memory['tier']}, {memory['id']}", "dim")
+    output.say(
+        f"    {scores}, {memory['time'][:10]}, {output.author_of(memory)}, {memory['tier']}, {memory['id']}", "dim"
+    )

@@ -59,7 +59,7 @@ async def recall(bank: Bank, body: RecallBody) -> dict[str, Any]:
     request = recalling.RecallRequest(**asked, limit=_MOST_RESULTS, max_tokens=body.max_tokens or _USUAL_TOKENS)
     found = await recalling.recall(bank.services, request)
     # omp shows the text alone.
-    shown = [one.model_copy(update={"text": f"(earlier) {one.text}"}) if one.earlier else one for one in found.memories]
+    shown = [one.model_copy(update={"text": _marks(one) + one.text}) for one in found.memories]
     return {"results": [_result(one, request.project) | {"scores": {"final": one.score}} for one in shown]}
 
 
@@ -70,6 +70,10 @@ async def reflect(bank: Bank, body: QueryBody) -> dict[str, Any]:
     return {"text": inert(found.answer), "based_on": {"memories": sources}}
 
 
+def _marks(found: recalling.FoundMemory) -> str:
+    return "(earlier) " * found.earlier + "(pasted) " * found.pasted
+
+
 def _result(memory: Memory, label: str | None) -> dict[str, Any]:
     session = memory.source.session
     return {
@@ -78,6 +82,6 @@ def _result(memory: Memory, label: str | None) -> dict[str, Any]:
         "type": memory.type,
         "mentioned_at": memory.time.isoformat(),
         "document_id": session,
-        "metadata": {"session_id": session} if session else {},
+        "metadata": {"author": memory.author} | ({"session_id": session} if session else {}),
         "tags": [f"{PROJECT_TAG}{label}"] if memory.tier == "project" else [],
     }

@@ -16,7 +16,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringCo
 
 from recalld.actions.guards import tier_to_write
 from recalld.actions.services import Services
-from recalld.capture.events import Event
+from recalld.capture.events import AttributedEvent, Event
 from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.gate import Gate
 from recalld.capture.journal import GROUP_EVENTS
@@ -27,7 +27,7 @@ from recalld.errors import TooLarge, TryLater
 from recalld.memory import transcript
 from recalld.memory.fields import OptionalName, Time, now
 from recalld.memory.transcript import TranscriptPart
-from recalld.memory.types import Project
+from recalld.memory.types import Author, Project
 from recalld.serve.omp.banks import Bank
 from recalld.store import counters, tombstones
 from recalld.store.database import Connection
@@ -75,6 +75,11 @@ class RetainItem(BaseModel):
     metadata: Metadata | None = None
     tags: list[str] | None = None
 
+    @property
+    def author(self) -> Author:
+        """Of an item that is no transcript. omp's `retain` and `learn` tools name their session, and no document."""
+        return "agent" if self.metadata and self.metadata.session_id and not self.document_id else "unknown"
+
 
 class RetainBody(BaseModel):
     """A request to retain items."""
@@ -97,7 +102,7 @@ class _ProjectItem:
 class _Intake:
     events: list[Event] = field(default_factory=list)
     timed_transcripts: list[list[Event]] = field(default_factory=list)
-    facts: list[tuple[Project, MaskedText, datetime]] = field(default_factory=list)
+    facts: list[tuple[Project, MaskedText, datetime, Author]] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
 
 
@@ -144,7 +149,7 @@ def _sort_out(gate: Gate, items: Sequence[_ProjectItem], operation: str | None) 
         elif is_transcript or item.document_id or operation:
             intake.events += _events(entry, messages, operation, gate.exclusions)
         elif (masked := MaskedText(item.content)).kept:
-            intake.facts.append((entry.project, masked, item.timestamp or now()))
+            intake.facts.append((entry.project, masked, item.timestamp or now(), item.author))
         else:
             intake.skipped["empty"] += 1
     return intake
@@ -175,7 +180,10 @@ def _events(
         turn = turn if turn and said.role != "user" else event
         if not (said.time and exclusions.paused_at(said.time.timestamp())):
             fields = {"role": said.role or "user", "text": _fitted(said.text), "time": _local(said, item.timestamp)}
-            yield Event(type="message", id=event, turn=turn, **common, **fields)
+            if said.role and item.author != "agent":
+                yield Event(type="message", id=event, turn=turn, pasted=said.pasted, **common, **fields)
+            else:  # Nobody is known to have typed it, and a model can write a transcript's marks itself.
+                yield AttributedEvent(type="message", id=event, turn=turn, known_author=item.author, **common, **fields)
     if turn:
         yield Event(type="turn/end", id=f"{turn}-end", turn=turn, **common)
         yield Event(type="session/end", **common)  # The client has done the batching already.
@@ -204,8 +212,8 @@ def _digest(*parts: object) -> str:
 
 
 def _queue(db: Connection, intake: _Intake, forgotten: tombstones.Tombstones) -> None:
-    for project, masked, time in intake.facts:
-        if not queue_unless_forgotten(db, forgotten, project, masked, time):
+    for project, masked, time, author in intake.facts:
+        if not queue_unless_forgotten(db, forgotten, project, masked, time, author):
             counters.add(db, "skipped.forgotten")
     for reason, count in intake.skipped.items():
         counters.add(db, f"skipped.{reason}", count)

@@ -9,6 +9,7 @@ from recalld.backends.embedded import repeats, table
 from recalld.backends.embedded.distil import observations
 from recalld.backends.embedded.distil.observations import Draft
 from recalld.config.settings import LiveSettings
+from recalld.memory.authors import author_of_rewording
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm, LlmStatement
 from recalld.memory.summaries import PAGE_LINK
@@ -18,11 +19,6 @@ from recalld.ranking.lasting import Claim, ClaimAuthor, claim_of, subject_of
 from recalld.search.priority import Priority
 from recalld.store.database import Database
 
-_AUTHORS: dict[tuple[str, str | None], ClaimAuthor] = {
-    ("world", None): "request",
-    ("world", "user"): "user",
-    ("experience", "assistant"): "assistant",
-}
 _TOKENS_PER_STATEMENT = 50
 
 
@@ -81,13 +77,24 @@ class Consolidator:
     def _claims(self, rows: Sequence[Row]) -> list[tuple[int, Claim, frozenset[str]]]:
         found = []
         for row in rows:
-            author = _AUTHORS.get((row["type"], row["role"]))
+            author = _claim_author(row)
             if not author or row["state"] != "active" or row["form"] == "filler" or PAGE_LINK.search(row["text"]):
                 continue
             self._priority.give_way()
             if claim := claim_of(row["text"], author):
                 found.append((row["number"], claim, subject_of(claim.quote if author == "assistant" else row["text"])))
         return found
+
+
+def _claim_author(row: Row) -> ClaimAuthor | None:
+    """How a memory's claim is weighed. None if it cannot stand: a paste, or the agent's words in the user's role."""
+    if row["pasted"]:
+        return None
+    if row["role"] is None:
+        return "request" if row["type"] == "world" else None
+    if row["author"] == "person" or (row["author"], row["type"]) == ("unknown", "world"):
+        return "user"
+    return "assistant" if row["role"] == "assistant" else None
 
 
 def _facts(candidates: Sequence[StoredClaim]) -> tuple[int, ...]:
@@ -99,11 +106,10 @@ def _drafts(chosen: Sequence[StoredClaim], statements: Sequence[LlmStatement]) -
     cited = {position for statement in statements for position in statement.cites}
     drafts = []
     for position, candidate in enumerate(chosen):
-        drafts += [
-            Draft(statement.text, candidate.kind, _facts([chosen[at] for at in statement.cites]))
-            for statement in statements
-            if statement.cites[0] == position
-        ]
+        for statement in (statement for statement in statements if statement.cites[0] == position):
+            grounds = [chosen[at] for at in statement.cites]
+            author = author_of_rewording(claim.author for claim in grounds)
+            drafts.append(Draft(statement.text, candidate.kind, author, _facts(grounds)))
         if position not in cited and (not statements or candidate.is_indisputable):
-            drafts.append(Draft(candidate.quote, candidate.kind, _facts([candidate])))
+            drafts.append(Draft(candidate.quote, candidate.kind, candidate.author, _facts([candidate])))
     return drafts

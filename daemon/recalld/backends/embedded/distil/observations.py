@@ -8,7 +8,7 @@ from sqlite3 import Row
 from recalld.backends.embedded import table
 from recalld.language import rule_markers
 from recalld.memory.corrections import InForce, JudgedText
-from recalld.memory.types import Project
+from recalld.memory.types import Author, Project
 from recalld.ranking.claim_choice import StoredClaim
 from recalld.ranking.lasting import READING_VERSION, Claim
 from recalld.store.database import AMONG, Connection
@@ -22,6 +22,7 @@ class Draft:
 
     text: str
     kind: rule_markers.RuleKind
+    author: Author
     facts: tuple[int, ...]
     """The first is the one that it quotes, if it is a quotation."""
 
@@ -40,7 +41,7 @@ def begin(db: Connection, tier: Project) -> None:
 def unread(db: Connection, tier: Project) -> list[Row]:
     """The next memories that changed since the last search for claims. A deleted one has NULL columns."""
     return db.execute(
-        "SELECT number, memory, state, type, role, form, text FROM revisions "
+        "SELECT number, memory, state, type, role, author, pasted, form, text FROM revisions "
         "LEFT JOIN memories ON id = memory AND memories.project = revisions.project "
         "WHERE revisions.project = ?1 AND number > (SELECT scanned FROM consolidations WHERE project = ?1) "
         "ORDER BY number LIMIT ?2",
@@ -60,17 +61,21 @@ def save_claims(
 
 
 def candidates(db: Connection, tier: Project, in_force: InForce) -> list[StoredClaim]:
-    """Without those that give a corrected value. A corrected fact counts from the time of its correction."""
+    """Without those that give a corrected value, and without the agent's rewrites of words that were not its own.
+
+    A corrected fact counts from the time of its correction.
+    """
     rows = db.execute(
-        "SELECT fact, document, role, epoch, uid, type, session, terms, kind, weight, change, quote FROM claims "
-        "JOIN memories ON id = fact WHERE claims.project = ?",
+        "SELECT fact, document, role, epoch, uid, type, session, author, terms, kind, weight, change, quote "
+        "FROM claims JOIN memories ON id = fact WHERE claims.project = ?",
         (tier.id,),
     )
     found = []
-    for fact, document, role, epoch, uid, type_, session, terms, kind, weight, change, quote in rows:
-        if not (in_force and in_force.outdates(JudgedText(quote, tier.id, type_, epoch, uid, session))):
+    for fact, document, role, epoch, uid, type_, session, author, terms, kind, weight, change, quote in rows:
+        said = JudgedText(quote, tier.id, type_, epoch, uid, session, author=author)
+        if uid not in in_force.rewrites and not in_force.outdates(said):
             since, subject = in_force.corrected.get(uid, epoch), frozenset(terms.split())
-            found.append(StoredClaim(fact, (document, role), since, kind, weight, change, quote, subject))
+            found.append(StoredClaim(fact, (document, role), since, kind, weight, change, quote, subject, author))
     return sorted(found, key=lambda candidate: (candidate.epoch, candidate.fact))
 
 
@@ -94,7 +99,7 @@ def _replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str 
         if claimed < len(draft.facts):  # One of its facts was retired or corrected meanwhile.
             basis = None
             continue
-        kept.append(memory := table.put_observation(db, tier, draft.text, draft.facts))
+        kept.append(memory := table.put_observation(db, tier, draft.text, draft.author, draft.facts))
         db.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?)", (memory, draft.kind, len(kept)))
         db.execute("DELETE FROM evidence WHERE observation = ?", (memory,))
         db.execute("INSERT INTO evidence SELECT DISTINCT ?, value FROM json_each(?)", (memory, cited))
@@ -108,8 +113,8 @@ def _replace(db: Connection, tier: Project, drafts: Sequence[Draft], basis: str 
 def ranked(db: Connection, tier: Project, kinds: Sequence[str]) -> list[tuple[Row, list[Row]]]:
     """Observations of these kinds, the most important first, each with its facts, the newest first."""
     rows = db.execute(
-        "SELECT id, text, time FROM memories JOIN observations ON memory = id WHERE project = ? AND state = 'active' "
-        f"AND type = 'observation' AND kind {AMONG} ORDER BY rank",
+        "SELECT id, text, time, author FROM memories JOIN observations ON memory = id WHERE project = ? "
+        f"AND state = 'active' AND type = 'observation' AND kind {AMONG} ORDER BY rank",
         (tier.id, json.dumps(list(kinds))),
     ).fetchall()
     facts = "SELECT memories.* FROM evidence JOIN memories ON id = fact WHERE observation = ? ORDER BY epoch DESC"

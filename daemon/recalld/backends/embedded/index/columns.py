@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 5000
 _ROWS_IN_MEMORY = 250_000
 _CHANGED = """
     SELECT number, memory, state = 'active', epoch, julianday(substr(time, 1, 10)) - 1721424.5, coalesce(previous, 0),
-        text, type, form, session, speaker, coalesce(turn, document)
+        text, type, form, session, speaker, coalesce(turn, document), author = 'agent', pasted
     FROM revisions LEFT JOIN memories ON id = memory AND memories.project = revisions.project
     WHERE revisions.project = ? AND number > ? ORDER BY number
 """
@@ -153,10 +153,10 @@ class _GrowingColumns:
 
 
 def _columns(memory: int, *values: Any) -> tuple[Any, ...]:
-    *plain, text, kind, form, session, speaker, turn = values
+    *plain, text, kind, form, session, speaker, turn, by_agent, pasted = values
     if kind is None:  # Deleted, or moved to another project.
         return (memory, *_NOTHING[1:])
-    traits = len(text.encode()), awaits_answer(text), is_cjk(text), TYPES[kind], FORMS[form]
+    traits = len(text.encode()), awaits_answer(text), is_cjk(text), by_agent, pasted, TYPES[kind], FORMS[form]
     return memory, *plain, *traits, code_of(session), code_of(speaker), code_of(turn), 0, False
 
 

@@ -3,7 +3,7 @@
 import { isChinese, t } from "./i18n.js";
 import chinese from "./zh-codes.js";
 
-export const TYPES = { world: t("User"), experience: t("Agent"), observation: t("Observation") };
+export const TYPES = { world: t("Prompts and facts"), experience: t("Agent's work"), observation: t("Observations") };
 export const STATES = {
   active: t("Active"),
   retracted: t("Retracted"),
@@ -16,6 +16,10 @@ export const STATES = {
 const WORDS = {
   ...TYPES,
   ...STATES,
+  person: t("User"),
+  agent: t("Agent"),
+  unknown: t("Unknown author"),
+  pasted: t("Pasted"),
   project: t("This project"),
   others: t("Other projects"),
   injected: t("Given"),

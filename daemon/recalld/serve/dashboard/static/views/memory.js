@@ -14,6 +14,7 @@ const DEEDS = {
   move: t("Every project will be able to recall it."),
   restore: t("It will be recalled again, or its last correction will be undone."),
 };
+const AUTHOR_TONES = { person: "world", agent: "experience", unknown: "plain" };
 const HANDLING = { withheld: t("Withheld"), marked: t("Marked as earlier"), unchanged: t("Recalled as before") };
 
 /** `memory` needs an id, a text, a tier and the label of a project. */
@@ -25,15 +26,20 @@ function row(text, below, attributes) {
   return h("button.memory", { type: "button", ...attributes }, h("span.text", text), below);
 }
 
-function about({ type, tier, project, state, time, harness, speaker }) {
+function about({ type, author, pasted, tier, project, state, time, harness, speaker }) {
   return meta(
-    type && badge(word(type), type),
+    type === "observation" && badge(t("Observation"), type),
+    author && authorBadge(author, pasted),
     state && state !== "active" && badge(word(state), "warn"),
     tier === "global" ? word(tier) : project,
     speaker,
     harness,
     time && when(time),
   );
+}
+
+function authorBadge(author, pasted) {
+  return badge(word(pasted ? "pasted" : author), AUTHOR_TONES[author]);
 }
 
 function highlighted(text, marked) {
@@ -95,10 +101,10 @@ function restatements({ still_said, perhaps_said, still_noted }, memory, go) {
   ];
 }
 
-function change({ action, reason, time, old_text, replaced_by }, memory, go) {
+function change({ action, reason, time, old_text, replaced_by, author }, memory, go) {
   const successor = { ...memory, id: replaced_by, tier: action === "move" ? "global" : memory.tier };
   return [
-    meta(badge(word(action)), when(time)),
+    meta(badge(word(action)), author && authorBadge(author), when(time)),
     reason && h("p.text", reason),
     old_text && h("del.text", old_text),
     replaced_by && button(t("Show what replaced it"), () => go(successor), "quiet"),
@@ -125,7 +131,7 @@ function possibleDeeds({ state, tier }, restorable) {
 
 function deedForm(deed, memory, go, cancel) {
   const submit = async (values) => {
-    const request = { ...address(memory), ...values, action: deed, confirm: true };
+    const request = { ...address(memory), ...values, action: deed, author: "person", confirm: true };
     await go(memory, await call(deed === "move" ? "memories/move" : "hygiene", request));
   };
   const needsReason = deed !== "move" && deed !== "restore";

@@ -26,7 +26,7 @@ export async function notes(where, refresh) {
   const row = (note) => [
     h(
       "div.card-head",
-      meta(h("code", note.key), note.author === "model" ? word("experience") : word("world"), note.date),
+      meta(h("code", note.key), note.author === "model" ? word("agent") : word("person"), note.date),
       h("div.tools", button(t("Edit"), () => edit(note), "quiet"), button(t("Forget"), () => forget(note), "quiet")),
     ),
     h("p.text", note.text),
