@@ -38,6 +38,8 @@ def _lasting(reply):
 def _live_in(daemon):
     curated = fill(daemon)
     daemon.call("events", KEPT_TURN)
+    daemon.tell("The vendor ships on Fridays.", pasted=True)
+    daemon.call("retain", project="p", content="The ferry leaves at six.", author="agent")
     daemon.tell(FORGOTTEN, time=SAID_ON)
     daemon.cli("forget", "--containing", "zebra-crossing", "--yes", check=True)
     daemon.cli("ignore", "add", "/nowhere/private", check=True)

@@ -42,7 +42,7 @@ def test_its_tools_retain_recall_and_reflect(daemon, model, omp):
     with omp.session("tools") as say:
         model.call = ("retain", {"items": [{"content": "The ferry leaves at six."}]})
         say("Keep the timetable.")
-        eventually(lambda: daemon.texts("ferry", project="tools"))
+        assert eventually(lambda: daemon.recall("ferry", project="tools"))[0]["author"] == "agent"
         for tool in ("recall", "reflect"):
             model.call = (tool, {"query": "When does the ferry leave?"})
             say("Look it up.")
