@@ -131,6 +131,9 @@ def test_what_supersedes_is_its_writers_and_the_old_fact_keeps_its_author(p):
     p.tell(FACT)
     p.tool("memory_hygiene", **p.change("supersede", FACT, content=NEW))
     assert p.authors(states=["active", "superseded"]) == {FACT: PERSON, NEW: AGENT}
+    assert [one["author"] for one in p.tool("memory_hygiene", action="audit")["superseded_facts"]["items"]] == [
+        "person"
+    ]
 
 
 def test_a_moved_fact_keeps_its_author(p):
@@ -147,7 +150,8 @@ def test_a_copy_of_the_old_value_does_not_overrule_the_persons_correction(p, way
     p.daemon.await_consolidations()
     later = {"time": "2999-01-01T00:00:00Z"}
     p.tell(FACT, pasted=True, **later) if way == "pasted" else p.call("retain", content=FACT, author="agent", **later)
-    assert [(one["text"], one["earlier"]) for one in p.call("recall", query=QUESTION)["memories"]] == [(NEW, False)]
+    found = p.call("recall", query=QUESTION, scope="project_only")["memories"]
+    assert [(one["text"], one["earlier"]) for one in found] == [(NEW, False)]
 
 
 def test_copies_neither_prune_the_persons_words_nor_are_given_in_their_place(p):

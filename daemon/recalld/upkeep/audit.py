@@ -11,7 +11,7 @@ from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
 from recalld.memory.facts import Selection, StoredMemory
 from recalld.memory.fields import now
-from recalld.memory.types import FACT_TYPES, Project
+from recalld.memory.types import FACT_TYPES, Author, Project
 from recalld.upkeep.duplicates import Group
 from recalld.upkeep.ledger import Ledger
 from recalld.upkeep.pruning import Pruner
@@ -27,6 +27,9 @@ class AuditItem(BaseModel):
     id: str
     text: str
     time: datetime | None = None
+    author: Author | None = None
+    """Of a memory."""
+    pasted: bool = False
 
 
 class AuditList(BaseModel):
@@ -104,7 +107,8 @@ class Auditor:
 
 
 def item_of(record: StoredMemory) -> AuditItem:
-    return AuditItem(id=record.id, text=shorten(record.text, EXCERPT_CHARS), time=record.time)
+    text = shorten(record.text, EXCERPT_CHARS)
+    return AuditItem(id=record.id, text=text, time=record.time, author=record.author, pasted=record.pasted)
 
 
 def _listed(records: Sequence[StoredMemory], limit: int, total: int | None = None) -> AuditList:

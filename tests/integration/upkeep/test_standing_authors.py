@@ -8,14 +8,22 @@ from tests.integration.test_authors import AGENT, FACT, PASTED, PERSON, UNKNOWN,
 from tests.promises.sample_home import HOMES
 from tests.support.daemon import eventually, turn
 from tests.support.moving import document, exported, imported, write
+from tests.support.shared import shared_daemon
 
 RULE, REWRITE = "Never push directly to main, always open a PR.", "Always push directly to main, never open a PR."
 LONG_AGO = "2025-01-01T00:00:00Z"
 
 
+@pytest.fixture(scope="module")
+def daemon():
+    """Not the package's, in whose global tier other tests leave rules."""
+    with shared_daemon() as running:
+        yield running
+
+
 @pytest.fixture
-def p(shared):
-    return Checkout(shared)
+def p(daemon):
+    return Checkout(daemon)
 
 
 def standing(p):

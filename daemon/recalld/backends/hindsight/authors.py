@@ -16,7 +16,10 @@ _NAMED: dict[str, Author] = {"person": "person", "agent": "agent"}
 
 
 def authors_of(document: Document) -> str:
-    return ",".join(sorted({PASTED if message.pasted else message.author for message in document.messages}))
+    listed = {PASTED if message.pasted else message.author for message in document.messages}
+    if "person" in listed and any("[role: user]" in one.text for one in document.messages if one.author != "person"):
+        listed.add("unknown")  # Nothing is escaped, so what stands under that role may be a quotation.
+    return ",".join(sorted(listed))
 
 
 def frame_of(message: Message) -> str:
