@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.harnesses.words.said import PASTE_MARK
+from recalld.client.limits import PASTE_MARK
 from recalld.serve.omp.prompts import typed_and_pasted
 
 REVIEW = "## Code Review Request\n\n"

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from recalld.capture.turns import COMPLETED, MaskedText, message_digest
-from recalld.memory.fields import Folder, Name, OptionalFolder, OptionalName, Time
+from recalld.memory.fields import Folder, LenientFlag, Name, OptionalFolder, OptionalName, Time
 from recalld.memory.types import Project, Role
 
 RUNNING = "running"
@@ -24,6 +24,7 @@ class PastMessage(BaseModel):
     role: Role
     text: str
     time: Time
+    pasted: LenientFlag = False
     published_earlier: str | None = None
     """What 0.1.0 would have sent as `text`, if that differs. It is hashed, and never stored."""
 

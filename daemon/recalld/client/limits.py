@@ -12,6 +12,8 @@ MESSAGE_CHARS = 300_000
 # Redaction sees this much more of a message, so that the cut cannot leave half of a secret behind.
 MARGIN_CHARS = 100_000
 CUT_MARK = "\n[… shortened by recalld …]\n"
+PASTE_MARK = "[pasted text]"
+"""Stands where a paste was, which is a message of its own."""
 
 
 def shorten(text: str, limit: int, mark: str = " … ") -> str:

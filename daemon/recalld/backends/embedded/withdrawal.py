@@ -23,7 +23,8 @@ def withdraw(db: Connection, project: Project, document: str, wordings: Collecti
     # A message that is withdrawn alone was not what its role says. A retraction goes on withholding its echoes.
     db.execute(
         "UPDATE memories SET state = iif(?1 AND state IN ('retracted', 'superseded'), state, 'aborted'), "
-        f"role = iif(?1, NULL, role), replaced_by = NULL, previous = NULL WHERE id {AMONG}",
+        "role = iif(?1, NULL, role), author = iif(?1, 'unknown', author), "
+        f"replaced_by = NULL, previous = NULL WHERE id {AMONG}",
         (wordings is not None, json.dumps(list(ids))),
     )
     for row in rows:

@@ -3,8 +3,9 @@
 from collections.abc import Collection
 
 from recalld.backends.hindsight import ledger
+from recalld.backends.hindsight.authors import attribution
 from recalld.backends.hindsight.banks import BankLocation
-from recalld.backends.hindsight.client import route
+from recalld.backends.hindsight.client import Json, route
 from recalld.backends.hindsight.documents import session_of
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
@@ -12,7 +13,7 @@ from recalld.backends.hindsight.retain import Retainer
 from recalld.memory import transcript
 from recalld.memory.fields import now
 from recalld.memory.transcript import TranscriptPart
-from recalld.memory.types import Document, Message, Project, wording_digest
+from recalld.memory.types import Document, MemoryType, Message, Project, wording_digest
 from recalld.store.database import first_column
 
 _REST = "~rest"
@@ -42,7 +43,7 @@ class Withdrawer(ServerPart):
         parts = transcript.split(stored.get("original_text") or "")
         rest = [part for part in parts if not _is_among(part, wordings)]
         if rest and rest != parts:
-            messages = tuple(map(_message, rest))
+            messages = tuple(_message(part, stored) for part in rest)
             await self._retainer.retain([Document(name + _REST, project, messages, session=session_of(stored))])
         return rest != parts
 
@@ -60,5 +61,7 @@ def _is_among(part: TranscriptPart, wordings: Collection[str]) -> bool:
     return any(wording_digest(role, text) in wordings for role in (part.role or "", "user") for text in texts)
 
 
-def _message(part: TranscriptPart) -> Message:
-    return Message(part.text, "experience" if part.role == "assistant" else "world", part.time or now(), part.role)
+def _message(part: TranscriptPart, stored: Json) -> Message:
+    kind: MemoryType = "experience" if part.role == "assistant" else "world"
+    author, pasted = attribution({"metadata": stored.get("document_metadata")}, [part.frame])
+    return Message(part.text, kind, part.time or now(), part.role, author=author, pasted=pasted)

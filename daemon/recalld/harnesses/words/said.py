@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+from recalld.client.limits import PASTE_MARK
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Literal
-
-PASTE_MARK = "[pasted text]"
-"""Stands where a paste was, which is a message of its own."""
 
 
 class Said:

@@ -2,13 +2,14 @@
 
 import re
 
+from recalld.client.limits import PASTE_MARK
+
 _REVIEW = re.compile(r"## Code Review Request\n\n(?:### Mode\n|Mode: (?:custom instructions|headless review request))")
 _REVIEW_WORDS = re.compile(r"\n(?:## Custom Instructions\n|### Additional Instructions\n|Focus: )")
 _GREEN = "<critical>\nMUST continue until current branch CI green"
 _INIT = "Use parallel `task` research agents: core src"
 _FILE = re.compile(r'<file name="/[^\n"]*">.*?</file>(?:\n+|\Z)', re.DOTALL)
 _PASTE_OPENING, _PASTE_CLOSING = "<attachment>\n", "\n</attachment>"
-_PASTE_MARK = "[pasted text]"
 
 
 def typed_and_pasted(text: str) -> tuple[str, list[str]]:
@@ -32,10 +33,10 @@ def _with_pastes_apart(text: str) -> tuple[str, list[str]]:
     for part in parts:
         paste, closed, after = part.partition(_PASTE_CLOSING)
         if closed and fences % 2 == 0:
-            pieces += [_PASTE_MARK, after]
+            pieces += [PASTE_MARK, after]
             pastes.append(paste)
         else:
             pieces += [_PASTE_OPENING, part]
         fences += pieces[-1].count("```")
     typed = "".join(pieces)
-    return typed if typed.replace(_PASTE_MARK, "").strip() else "", pastes
+    return typed if typed.replace(PASTE_MARK, "").strip() else "", pastes
