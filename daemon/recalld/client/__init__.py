@@ -99,13 +99,18 @@ def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     if event.get("id") is None:
         event["id"] = os.urandom(16).hex()
     if event.get("time") is None:
-        now = time.strftime("%Y-%m-%dT%H:%M:%S%z")
-        event["time"] = f"{now[:-2]}:{now[-2:]}"
+        event["time"] = local_time(time.time())
     if isinstance(text := event.get("text"), str):
         event["text"] = redact_and_shorten(text, limits.MESSAGE_CHARS, limits.MARGIN_CHARS, limits.CUT_MARK)
     elif text is not None:
         raise TypeError(f"an event's `text` must be a string, not {type(text).__name__}")
     return event
+
+
+def local_time(epoch: float) -> str:
+    """To the millisecond, as in a transcript, since a turn's messages are ordered by their times."""
+    clock = time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(epoch % 1 * 1000):03}%z", time.localtime(epoch))
+    return f"{clock[:-2]}:{clock[-2:]}"
 
 
 def _withheld(home: str, events: list[dict[str, Any]]) -> list[dict[str, Any]]:

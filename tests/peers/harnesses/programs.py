@@ -68,6 +68,25 @@ class ClaudeCode(Program):
         self.model.heard()
         self.ask(prompt, "shop", "--continue")
 
+    @contextmanager
+    def conversation(self, *options):
+        """One process, driven as an editor drives it. Gives functions that send a message, and await one of a type."""
+        command = self.command("--input-format=stream-json", "--permission-prompt-tool", "stdio", *options)
+        with self.running(command) as process:
+
+            def send(kind, **fields):
+                print(json.dumps({"type": kind} | fields), file=process.stdin, flush=True)
+
+            def until(kind):
+                for message in map(json.loads, process.stdout):
+                    if message["type"] == kind:
+                        return message
+                    assert message["type"] != "result", message
+                raise AssertionError(f"Claude Code left before a {kind}")
+
+            yield send, until
+            process.communicate(timeout=120)
+
 
 class Codex(Program):
     name = "codex"

@@ -4,26 +4,27 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from recalld.capture.turns import ABORTED, COMPLETED, INTERRUPTED, UNDONE
+from recalld.harnesses.history.claude_code_kinds import unknown_kind
 from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime, text_of
 from recalld.harnesses.history.lines import files_under, records
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
+from recalld.harnesses.words.claude_code import is_command
+from recalld.harnesses.words.claude_code_lines import ClaudeEntry, ClaudeLines
 
-_INTERRUPTION = "[Request interrupted by user"
 # The names of Claude Code's own background agents, such as the one that suggests prompts, hold a word.
 _SUBAGENT = re.compile(r"agent-([0-9a-f]+)")
-_MACHINE_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
+_KIND_CHARS = 80
 
 
 class _Body(BaseModel):
     id: str | None = None
-    model: str | None = None
     content: Blocks = []
     stop_reason: str | None = None
 
@@ -33,25 +34,23 @@ class _Origin(BaseModel):
 
 
 class _Line(BaseModel):
-    type: str
     timestamp: HistoryTime
-    message: _Body
+    message: _Body = _Body()
     uuid: HistoryId | None = None
+    parentUuid: str | None = None
+    promptId: HistoryId | None = None
     sessionId: HistoryId | None = None
     forkedFrom: _Origin | None = None
     cwd: str | None = None
-    promptSource: str | None = None
-    isMeta: bool | None = None
-
-    def has(self, block_type: str) -> bool:
-        return any(block.type == block_type for block in self.message.content)
+    entrypoint: str | None = None
 
 
 def sources(home: Path, damage: Damage) -> list[SessionFile]:
     """Oldest first, so that what a fork has copied is credited to the session that it came from."""
     files = files_under(home / "projects", 3, "*.jsonl", damage)
     sessions = sorted((file for file in files if file.parents[1] == home / "projects"), key=_began)
-    return [SessionFile(file, _turns(file, damage)) for file in sessions] + [
+    first_read_in: dict[str, Path] = {}
+    return [SessionFile(file, _ClaudeFile(file, damage, first_read_in).turns()) for file in sessions] + [
         SessionFile(file, _subagent_turns(file, name[1], damage))
         for file in files
         if file.parent.name == "subagents" and (name := _SUBAGENT.fullmatch(file.stem))
@@ -64,87 +63,146 @@ def _began(file: Path) -> tuple[str, float]:
     return "", 0  # Reading it will report the cause.
 
 
-def _parse(line: dict[str, Any], subagent: bool) -> _Line | None:
-    if (line.get("isSidechain") and not subagent) or line.get("isCompactSummary") or line.get("isApiErrorMessage"):
-        return None
-    match line:
-        case {"type": "user" | "assistant"}:
-            return _Line.model_validate(line)
-        case {"attachment": {"type": "queued_command", "commandMode": "prompt", "prompt": prompt} as queued}:
-            typed = not queued.get("isMeta")  # While the agent was at work.
-            return _Line.model_validate(line | {"type": "queued", "message": {"content": prompt}}) if typed else None
-    return None
-
-
 def _subagent_turns(file: Path, agent: str, damage: Damage) -> Iterator[Turn]:
-    for turn in _turns(file, damage, subagent=True):
-        yield replace(turn.answers_only(), session=agent, parent=turn.session)
+    for turn in _ClaudeFile(file, damage, {}, subagent=True).turns():
+        yield replace(turn.answers_only(), session=agent, parent=turn.session, misread=[])
 
 
-def _turns(file: Path, damage: Damage, subagent: bool = False) -> Iterator[Turn]:
-    exchange, launched_in, first_folder = None, None, None
-    for line in records(file, damage, partial(_parse, subagent=subagent)):
-        if not (launched_in and Path(line.cwd or launched_in).is_relative_to(launched_in)):
-            launched_in = line.cwd  # As in the hook, the agent's `cd` into a subfolder changes nothing.
-        text = text_of(line.message.content)
-        prompts = line.type == "user" and not (line.isMeta or line.has("tool_result") or text.startswith(_INTERRUPTION))
-        if exchange is None or prompts:
-            if exchange:
-                yield exchange.finished()
-            session = line.forkedFrom.sessionId if line.forkedFrom else line.sessionId or file.stem
-            exchange = _Exchange(Turn(session, launched_in))
-        first_folder = first_folder or line.cwd
-        exchange.turn.visited |= {first_folder, line.cwd}
-        if line.type == "assistant":
-            exchange.hear_agent(line, text)
-        else:
-            exchange.hear_user(line, text)
-    if exchange:
-        yield exchange.finished()
+class _ClaudeFile:
+    """A transcript being read. Its turns are given at its end, as any later line can undo one."""
+
+    def __init__(self, file: Path, damage: Damage, first_read_in: dict[str, Path], subagent: bool = False) -> None:
+        """`first_read_in` has the file of each prompt that has been read, by the id of its line."""
+        self._file = file
+        self._damage = damage
+        self._first_read_in = first_read_in
+        self._subagent = subagent
+        self._exchanges: list[_Exchange] = []
+        self._holders: dict[str | None, _Exchange | None] = {}
+        """By the id of each line, the turn that it is in."""
+        self._launched_in: str | None = None
+        self._first_folder: str | None = None
+
+    def turns(self) -> Iterator[Turn]:
+        for entry in ClaudeLines().entries(records(self._file, self._damage, self._parse)):
+            if entry.kind == "unknown":
+                self._count_unknown(entry.text)
+            elif entry.kind == "undone":
+                self._undo(entry.text)
+            else:
+                self._hear(entry, _Line.model_validate(entry.line))
+        # A fork writes the turns that it copies under the id of its own first prompt, which follows them.
+        owners = {exchange.start.promptId: exchange for exchange in self._exchanges}
+        for prompt_id, exchange in owners.items():
+            exchange.turn.id = prompt_id
+        for exchange in self._exchanges:
+            yield exchange.finished()
+
+    def _parse(self, line: dict[str, Any]) -> dict[str, Any] | None:
+        if line.get("isSidechain") and not self._subagent:
+            return None
+        if kind := unknown_kind(line):
+            self._count_unknown(kind)
+        match line:
+            case {"type": "user" | "assistant"} if "message" not in line:
+                raise ValueError("no message")
+            case {"type": "user" | "assistant" | "queue-operation"} | {"attachment": {"type": "queued_command"}}:
+                _Line.model_validate(line)
+        if isinstance(uuid := line.get("uuid"), str):
+            if uuid in self._holders:  # Resuming a session can write its lines again.
+                return None
+            self._holders[uuid] = self._exchanges[-1] if self._exchanges else None
+        return line
+
+    def _count_unknown(self, kind: str) -> None:
+        self._damage.unknown[f"claude-code: {kind[:_KIND_CHARS]}"] += 1
+
+    def _hear(self, entry: ClaudeEntry, line: _Line) -> None:
+        if not (self._launched_in and Path(line.cwd or self._launched_in).is_relative_to(self._launched_in)):
+            self._launched_in = line.cwd  # As in the hook, the agent's `cd` into a subfolder changes nothing.
+        # A branch that goes on was not abandoned: the session was open in two terminals.
+        if entry.kind in ("prompt", "work") and (follows := self._holders.get(line.parentUuid)) and follows.undone_by:
+            follows.undone_by.is_rewind = False
+        if entry.kind == "prompt" or not self._exchanges:
+            self._start_turn(line)
+        self._first_folder = self._first_folder or line.cwd
+        self._exchanges[-1].turn.visited |= {self._first_folder, line.cwd}
+        self._exchanges[-1].hear(entry, line)
+
+    def _start_turn(self, line: _Line) -> None:
+        session = line.forkedFrom.sessionId if line.forkedFrom else line.sessionId or self._file.stem
+        self._exchanges.append(_Exchange(Turn(session, self._launched_in), line))
+        if line.uuid:
+            self._holders[line.uuid] = self._exchanges[-1]
+            self._first_read_in.setdefault(line.uuid, self._file)
+
+    def _undo(self, prompt: str) -> None:
+        """A turn that a fork has copied still stands in the session that it came from."""
+        undone = self._holders.get(prompt)
+        if undone and not undone.start.forkedFrom and self._first_read_in.get(prompt) == self._file:
+            undone.undone_by = self._exchanges[-1]
 
 
 class _Exchange:
     """A turn being read. Only an answer with which the agent stopped is kept, as the Stop hook sees no other."""
 
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: Turn, start: _Line) -> None:
         self.turn = turn
+        self.start = start
+        self.undone_by: _Exchange | None = None
+        """The latest turn at the time of the rewind."""
+        self.is_rewind = True
         self._answer: HistoryMessage | None = None
         self._last = _Body()
-        self._local_command = False
+        self._is_command = False
+        self._has_worked = False
 
-    def hear_user(self, line: _Line, text: str) -> None:
-        if text.startswith(_INTERRUPTION):
-            if self._last.stop_reason != "end_turn":
-                self._answer, self.turn.outcome = None, self.turn.outcome or "aborted"
-            return
-        self._keep_answer()
-        if not (line.isMeta or line.has("tool_result") or line.promptSource in _MACHINE_SOURCES):
-            self._local_command = text.startswith(("<command-name>", "<command-message>"))
-            self.turn.add(HistoryMessage(line.uuid, "user", earlier_text(text), line.timestamp))
-
-    def hear_agent(self, line: _Line, text: str) -> None:
-        if line.message.model == "<synthetic>":
-            return
-        if line.message.id is None or line.message.id != self._last.id:
-            if self._last.stop_reason == "end_turn":
-                self._keep_answer()
-            self._answer = self._answer if not text else None
-        if line.has("tool_use") or line.message.stop_reason == "tool_use":
+    def hear(self, entry: ClaudeEntry, line: _Line) -> None:
+        if entry.kind == "work":
+            self._hear_agent(line)
+        elif entry.kind != "stop":
+            self._hear_user(entry, line)
+        elif self._last.stop_reason != "end_turn":
             self._answer = None
-        elif text and self._answer:
-            self._answer = replace(self._answer, text=f"{self._answer.text}\n{text}")
-        elif text:
-            self._answer = HistoryMessage(line.uuid, "assistant", text, line.timestamp)
-        self._last, self._local_command = line.message, False
+            self.turn.outcome = self.turn.outcome or (INTERRUPTED if self._has_worked else ABORTED)
 
     def finished(self) -> Turn:
         self._keep_answer()
-        if self._local_command:  # Such as /model, which never reaches the agent or a hook.
+        if self._is_command and not self._has_worked:  # Such as /model, which never reaches the agent or a hook.
             self.turn.messages.clear()
+        self.turn.messages[1:] = sorted(self.turn.messages[1:], key=lambda message: message.time)
+        if self.undone_by and self.undone_by.is_rewind:
+            self.turn.outcome = UNDONE
         return self.turn
+
+    def _hear_user(self, entry: ClaudeEntry, line: _Line) -> None:
+        if "type" in entry.line:  # A prompt that only the queue shows comes at the turn's end, out of its place.
+            self._keep_answer()
+        self._is_command |= entry.kind == "prompt" and is_command(entry.text)
+        # 0.1.0 stored at most one message for a line, under the line's id. Any other message needs another id.
+        earlier = "" if entry.kind == "aside" and entry.line.get("isMeta") else earlier_text(entry.text)
+        if [(one.role, one.text.split()) for one in entry.said] == [("user", earlier.split())]:
+            self.turn.hear(line.uuid, entry.said, line.timestamp)
+        else:
+            self.turn.hear(line.uuid and f"{line.uuid}+said", entry.said, line.timestamp)
+            self.turn.hear(line.uuid, [], line.timestamp, [earlier] if "type" in entry.line else [])
+
+    def _hear_agent(self, line: _Line) -> None:
+        body, text = line.message, text_of(line.message.content)
+        if body.id is None or body.id != self._last.id:
+            if self._last.stop_reason == "end_turn":
+                self._keep_answer()
+            self._answer = None
+        if body.stop_reason == "tool_use" or any(block.type == "tool_use" for block in body.content):
+            self._answer = None
+        elif self._answer:
+            self._answer = replace(self._answer, text=f"{self._answer.text}\n{text}")
+        else:
+            self._answer = HistoryMessage(line.uuid, "assistant", text, line.timestamp)
+        self._last, self._has_worked = body, True
 
     def _keep_answer(self) -> None:
         if self._answer:
             self.turn.add(self._answer)
-            self.turn.outcome = self.turn.outcome or "completed"
+            self.turn.outcome = self.turn.outcome or COMPLETED
         self._answer = None

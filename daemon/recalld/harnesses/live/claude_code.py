@@ -1,10 +1,12 @@
-"""What a hook call amounts to."""
+"""What a hook call of Claude Code amounts to."""
 
 from __future__ import annotations
 
-from recalld.harnesses.history.earlier_reading import earlier_text
-from recalld.harnesses.live.events import Heard, completed, end, prompted
-from recalld.harnesses.words.said import query_of, typed
+from recalld.harnesses.live.claude_code_follower import ClaudeFollower
+from recalld.harnesses.live.events import Heard, completed, end, prompted, undone
+from recalld.harnesses.words.claude_code import prompt_words
+from recalld.harnesses.words.claude_code_lines import PERSON_SOURCES
+from recalld.harnesses.words.said import query_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,23 +14,38 @@ if TYPE_CHECKING:
 
     from recalld.harnesses.live.transcript import Transcript
 
-_HUMAN_SOURCES = (None, "user", "sdk")
-
 
 def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
+    if call.get("agent_id"):
+        return Heard(_of_subagent(call))
+    follower = ClaudeFollower(transcript, call)
+    events, query = [], ""
     match call["hook_event_name"]:
         case "UserPromptSubmit":
-            said = typed(earlier_text(call.get("prompt") or "")) if call.get("source") in _HUMAN_SOURCES else []
-            return Heard(prompted(said), query_of(said))
+            text = call.get("prompt") or ""
+            is_typed = call.get("source") in PERSON_SOURCES and not follower.is_wakeup(text)
+            said = prompt_words(text) if is_typed else []
+            query = query_of(said)
+            # A prompt typed in mid-turn can still be taken back, or become a turn of its own. The transcript will tell.
+            if not follower.is_mid_turn():
+                events = prompted(said)
+                follower.note_published(said)
         case "Stop":
-            return Heard(completed(call.get("last_assistant_message")))
-        # Claude Code's own background agents, such as the one that suggests prompts, have no type.
-        case "SubagentStop" if call.get("agent_id") and call.get("agent_type"):
-            return Heard([*completed(call.get("last_assistant_message")), {"type": "session/end"}])
+            events = follower.in_turn(completed(call.get("last_assistant_message")))
         case "StopFailure":
-            return Heard([end("error")])
+            events = follower.in_turn([end("error")])
+        case "Interrupt" if call.get("reason") == "rewind":
+            events = [undone(turn) if (turn := follower.turn()) else end("aborted")]
         case "Interrupt":
-            return Heard([end("aborted")])
+            has_begun = call.get("reason") == "permission_denied" or follower.has_worked()
+            events = follower.in_turn([end("interrupted" if has_begun else "aborted")])
         case "SessionEnd":
-            return Heard([{"type": "session/end"}])
-    return Heard([])
+            events = [{"type": "session/end"}]
+    return Heard(follower.finished() + events, query)
+
+
+def _of_subagent(call: dict[str, Any]) -> list[dict[str, Any]]:
+    """Its task is an agent's. Background agents, such as the one that suggests prompts, have no type."""
+    if call["hook_event_name"] == "SubagentStop" and call.get("agent_type"):
+        return [*completed(call.get("last_assistant_message")), {"type": "session/end"}]
+    return []

@@ -20,7 +20,7 @@ class Transcript:
     """How far a session's transcript has been read. Between calls that is a small file in the home."""
 
     def __init__(self, home: str, harness: str, session: str) -> None:
-        self._home = home
+        self.home = home
         self._file = layout.mark(home, harness, session) + _SUFFIX
         self._saved = ""
         self.path: str | None = None
@@ -52,7 +52,7 @@ class Transcript:
         """Call once what was read has been published."""
         if not self.path or (state := json.dumps([self.path, self.read_to, self.notes])) == self._saved:
             return
-        layout.make_home(self._home)
+        layout.make_home(self.home)
         os.makedirs(os.path.dirname(self._file), mode=0o700, exist_ok=True)
         draft = f"{self._file}.{os.getpid()}"
         with open(draft, "w", encoding="ascii") as stream:
