@@ -139,11 +139,13 @@ def test_a_scheduled_prompt_is_not_kept_or_searched_for_but_the_same_words_typed
 
 
 def test_a_plan_in_a_new_context_is_the_agents_and_its_feedback_the_persons(terminal):
-    """No hook is called for such a prompt, so the transcript is first heard of at the turn's end."""
+    """No hook is called for such a prompt, so the transcript is first heard of in mid-turn."""
     text = "Implement the following plan:\n\nSplit it.\n\nUser feedback on this plan: Keep the tests."
     terminal.writes(user(text, planContent="Split it.", origin={"kind": "auto-continuation"}, turnPosition={}))
+    terminal.queues("Start with the ledger.")
+    terminal.writes(attached("Start with the ledger."))
     terminal.ends("It is split.")
-    assert terminal.kept() == ["Split it.", "Keep the tests.", "It is split."]
+    assert terminal.kept() == ["Split it.", "Keep the tests.", "Start with the ledger.", "It is split."]
 
 
 def test_what_was_written_before_the_first_prompt_is_left_to_a_backfill(terminal):

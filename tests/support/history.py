@@ -59,7 +59,7 @@ def claude_lines(session, cwd, turns):
             ("user", {"content": [{"type": "tool_result", "content": "file contents"}]}),
         ]
         if answer is ABORTED:
-            steps.append(("user", {"content": blocks("[Request interrupted by user]")}))
+            steps[1:] = [("user", {"content": blocks("[Request interrupted by user]")})]
         elif answer:
             steps.append(("assistant", {"id": f"b{len(lines)}", "content": blocks(answer), "stop_reason": "end_turn"}))
         for kind, message in steps:

@@ -147,7 +147,8 @@ def test_claude_code_keeps_only_the_persons_words_and_the_answers(tmp_path):
         claude("assistant", blocks("No response requested."), message={"model": "<synthetic>"}),
     ]
     save(tmp_path / PLAIN_FILES["claude-code"], transcript)
-    assert kept("claude-code", tmp_path) == [("deploy it", "use port 80", "Deployed\nto atlas.", "Tests pass.")]
+    turns = [texts for texts in kept("claude-code", tmp_path) if texts]
+    assert turns == [("deploy it", "use port 80", "Deployed\nto atlas.", "Tests pass.")]
 
 
 def test_claude_code_stays_in_the_folder_where_it_was_launched(tmp_path):

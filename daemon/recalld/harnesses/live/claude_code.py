@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
     if call.get("agent_id"):
-        return Heard(_of_subagent(call))
+        return _of_subagent(call)
     follower = ClaudeFollower(transcript, call)
     events, query = [], ""
     match call["hook_event_name"]:
@@ -44,8 +44,11 @@ def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
     return Heard(follower.finished() + events, query)
 
 
-def _of_subagent(call: dict[str, Any]) -> list[dict[str, Any]]:
-    """Its task is an agent's. Background agents, such as the one that suggests prompts, have no type."""
-    if call["hook_event_name"] == "SubagentStop" and call.get("agent_type"):
-        return [*completed(call.get("last_assistant_message")), {"type": "session/end"}]
-    return []
+def _of_subagent(call: dict[str, Any]) -> Heard:
+    match call["hook_event_name"]:
+        case "UserPromptSubmit":  # Its task, which an agent wrote.
+            return Heard(prompted([]), query_of(prompt_words(call.get("prompt") or "")))
+        # Claude Code's own background agents, such as the one that suggests prompts, have no type.
+        case "SubagentStop" if call.get("agent_type"):
+            return Heard([*completed(call.get("last_assistant_message")), {"type": "session/end"}])
+    return Heard([])

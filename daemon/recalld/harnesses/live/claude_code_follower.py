@@ -61,8 +61,9 @@ class ClaudeFollower:
 
     def is_mid_turn(self) -> bool:
         """Whether this call's turn has begun already, and the transcript is seen to keep up with it."""
-        turn = self._call.get("prompt_id")
-        return bool(turn) and turn in self._begun and turn == self._lines.prompt_id
+        if turn := self._call.get("prompt_id"):
+            return turn in self._begun and turn == self._lines.prompt_id
+        return self._is_renamed and self._lines.rewinds.needs_mark  # Such a version names every turn but a plan's.
 
     def note_published(self, said: Sequence[Said]) -> None:
         turn = self._call.get("prompt_id")

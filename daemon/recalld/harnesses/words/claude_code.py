@@ -46,7 +46,7 @@ _ABOUT_A_MESSAGE = (
     r"Full transcript available at|Read the output file|This (?:came|is) from another|This is how Claude Code"
     r"|After completing your current task|[^\n]{0,200}\b(?:not|NOT) (?:from |typed by )?(?:your|the) user\b"
 )
-_AGENTS_CHANNEL = r"(?i)<channel\s[^<>]{0,2000}?(?<![a-z])(?:agent|bot|peer|teammate|webhook)s?(?![a-z])"
+_AGENTS_CHANNEL = r"(?i)<channel\s[^<>]{0,2000}?(?<![a-z])(?:agent|peer|teammate|webhook|bot=.true)s?(?![a-z])"
 _PASTE_TAG = r'<(/?)pasted_content( id="[\w-]{1,64}")?>'
 
 
