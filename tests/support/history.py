@@ -11,6 +11,10 @@ import zstandard
 ABORTED = object()
 LONG_AGO = datetime(2025, 3, 1, 12, tzinfo=UTC)
 HOMES = {"dsh": ".dsh", "claude-code": ".claude", "codex": ".codex", "hermes": ".hermes"}
+_RECALLED = (
+    "SELECT label, harness, session, role, author, pasted, text FROM memories JOIN projects ON projects.id = project "
+    "WHERE state IN ('active', 'repeat') AND type != 'observation'"
+)
 
 
 def encoded(line):
@@ -147,18 +151,17 @@ def assert_backfill_matches_live(live, empty, **variables):
 
     def backfill(daemon):
         report = daemon.cli_json("backfill", env=daemon.env | {"HOME": live.env["HOME"]} | variables)
-        assert report["ok"] and not report["damaged_lines"], report
+        assert report["ok"] and not report["damaged_lines"] and not report["unknown_lines"], report
         return report
 
     def memories(daemon):
         daemon.flush()
-        query = "SELECT label, harness, session, role, text FROM memories JOIN projects ON projects.id = project"
-        query += " WHERE state = 'active'"
-        return sorted(daemon.sql(query))
+        return sorted(daemon.sql(_RECALLED))
 
     captured = memories(live)
     assert captured
     report = backfill(empty)
     assert memories(empty) == captured, f"{memories(empty)} != {captured}"
-    assert backfill(live)["messages"]["new"] == 0
+    again = backfill(live)["messages"]
+    assert (again["new"], again["withdrawn"]) == (0, 0)
     return report
