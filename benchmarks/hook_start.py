@@ -9,33 +9,61 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
 
+from tests.support import claude_lines as claude
+from tests.support import history, rollout
 from tests.support.daemon import PROGRAMS, Daemon
 
-HOOK = [str(PROGRAMS / "recalld-hook"), "claude-code"]
 EMPTY = [sys.executable, "-c", "pass"]
+PROMPT, ANSWER = "Which port does the staging server listen on?", "It listens on 8443."
+TOOL_CALLS = 20
+OUTPUT = "a line of a tool's output\n" * 200
 
 
-def milliseconds(command: list[str], daemon: Daemon, event: str = "UserPromptSubmit") -> float:
-    call = {
-        "hook_event_name": event,
-        "session_id": uuid.uuid4().hex,
-        "prompt_id": "1",
-        "cwd": str(daemon.root),
-        "prompt": "Which port does the staging server listen on?",
-        "last_assistant_message": "It listens on 8443.",
-    }
+def milliseconds(command: list[str], daemon: Daemon, call: dict[str, str]) -> float:
     started = time.perf_counter()
     done = subprocess.run(command, input=json.dumps(call).encode(), env=daemon.env, capture_output=True, check=True)
     assert not done.stderr, done.stderr
     return (time.perf_counter() - started) * 1000
 
 
-def compare(case: str, daemon: Daemon, event: str, runs: int) -> None:
+def write_turn(harness: str, file: Path, turn: str) -> None:
+    if harness == "codex":
+        output = ("response_item", {"type": "function_call_output", "output": OUTPUT})
+        rollout.append(file, [rollout.start(turn), *rollout.turn(PROMPT, *[rollout.CALL, output] * TOOL_CALLS)[1:]])
+        return
+    work = [line for _ in range(TOOL_CALLS) for line in (claude.tool(), claude.result(OUTPUT))]
+    lines = [claude.user(PROMPT, promptId=history.stable_uuid(turn)), *work, claude.agent(ANSWER)]
+    with file.open("ab") as stream:
+        stream.writelines(history.encoded(line | {"uuid": uuid.uuid4().hex}) for line in lines)
+
+
+def calls(harness: str, daemon: Daemon, turns: int) -> Iterator[tuple[str, dict[str, str]]]:
+    """One session's, by case. Its transcript grows as they are asked for."""
+    session = uuid.uuid4().hex
+    file = daemon.root / f"{session}.jsonl"
+    for number in range(turns):
+        turn = f"{session}.{number}"
+        call = {"session_id": session, "cwd": str(daemon.root), "transcript_path": str(file)}
+        call["turn_id" if harness == "codex" else "prompt_id"] = history.stable_uuid(turn)
+        yield "start alone", call | {"hook_event_name": "Notification"}
+        yield "prompt, keyword search", call | {"hook_event_name": "UserPromptSubmit", "prompt": PROMPT}
+        write_turn(harness, file, turn)
+        yield f"answer, {TOOL_CALLS} tool calls", call | {"hook_event_name": "Stop", "last_assistant_message": ANSWER}
+
+
+def compare(harness: str, daemon: Daemon, sessions: int, turns: int) -> None:
     """The two alternate, so that both meet the same load."""
-    pairs = [(milliseconds(EMPTY, daemon), milliseconds(HOOK, daemon, event)) for _ in range(runs)]
-    empty, hook = map(statistics.median, zip(*pairs, strict=True))
-    print(f"{case:28} {hook:7.1f} ms   empty Python {empty:5.1f} ms   ratio {hook / empty:.1f}")
+    hook, pairs = [str(PROGRAMS / "recalld-hook"), harness], defaultdict(list)
+    for _ in range(sessions):
+        for case, call in calls(harness, daemon, turns):
+            pairs[case].append((milliseconds(EMPTY, daemon, {}), milliseconds(hook, daemon, call)))
+    for case, times in pairs.items():
+        empty, own = map(statistics.median, zip(*times, strict=True))
+        print(f"  {harness:12} {case:24} {own:6.1f} ms   empty Python {empty:5.1f} ms   ratio {own / empty:.1f}")
 
 
 def main() -> None:
@@ -46,14 +74,17 @@ def main() -> None:
         daemon = Daemon(folder)
         try:
             daemon.start().tell("The staging server listens on port 8443.", cwd=folder)
-            compare("start alone (ignored event)", daemon, "Notification", runs)
-            compare("prompt, keyword search", daemon, "UserPromptSubmit", runs)
-            compare("answer", daemon, "Stop", runs)
+            for title, sessions, turns in (("A session's first turn", runs, 1), ("One long session", 1, runs)):
+                print(title)
+                for harness in ("claude-code", "codex"):
+                    compare(harness, daemon, sessions, turns)
             daemon.process.send_signal(signal.SIGSTOP)
-            print(f"{'prompt, daemon frozen':28} {milliseconds(HOOK, daemon):7.1f} ms")
+            _start, (_case, prompt), _answer = calls("codex", daemon, 1)
+            print(f"Daemon frozen: {milliseconds([str(PROGRAMS / 'recalld-hook'), 'codex'], daemon, prompt):.0f} ms")
         finally:
             daemon.kill()
-        compare("prompt, daemon down", daemon, "UserPromptSubmit", runs)
+        print("Daemon down")
+        compare("claude-code", daemon, runs, 1)
 
 
 if __name__ == "__main__":

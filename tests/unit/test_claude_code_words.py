@@ -334,3 +334,9 @@ def test_no_value_in_any_field_stops_the_reading(data):
         holder[key] = data.draw(JSON)
     for entry in ClaudeLines().entries(line for line in lines if isinstance(line, dict)):
         assert all(one.text.strip() for one in entry.said)
+
+
+@pytest.mark.parametrize("closing", ["</private>", ""])
+def test_a_paste_between_private_marks_stays_private(closing):
+    text = f'My rate: <private>\n<pasted_content id="1">\n900 a day\n</pasted_content id="1">\n{closing}'
+    assert [one.text for one in prompt_words(text)] == ["My rate: [redacted]"]

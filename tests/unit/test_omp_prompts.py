@@ -17,6 +17,7 @@ PASTE = "<attachment>\nlog\n</attachment>"
         ('<file name="/a">\nport = 80\n</file>\n<file name="/b"></file>\nExplain.', "Explain.", []),
         (f"Why {PASTE}?", f"Why {PASTE_MARK}?", ["log"]),
         (PASTE, "", ["log"]),
+        (f"See <private>{PASTE}</private>", "See [redacted]", []),
     ],
 )
 def test_omps_own_text_is_taken_off(text, typed, pasted):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 
+from recalld.client.limits import PASTE_MARK
+from recalld.client.redaction import without_private
 from recalld.harnesses.words.envelopes import opened, without_appended
-from recalld.harnesses.words.said import PASTE_MARK, Said, typed
+from recalld.harnesses.words.said import Said, typed
 
 PLAN_FEEDBACK = "User feedback on this plan:"
 _PLAN = "Implement the following plan:"
@@ -85,6 +87,7 @@ def with_pastes(text: str) -> list[Said]:
     """What was typed, and then each paste."""
     if "<pasted_content" not in text:
         return typed(text)
+    text = without_private(text)  # Apart, a paste would lose the marks around it.
     around, pastes, position, opening = [], [], 0, None
     for tag in re.finditer(_PASTE_TAG, text):
         # Claude Code starts a line with the tag, and ends it there. Within a sentence it is being talked about.

@@ -3,6 +3,7 @@
 import re
 
 from recalld.client.limits import PASTE_MARK
+from recalld.client.redaction import without_private
 
 _REVIEW = re.compile(r"## Code Review Request\n\n(?:### Mode\n|Mode: (?:custom instructions|headless review request))")
 _REVIEW_WORDS = re.compile(r"\n(?:## Custom Instructions\n|### Additional Instructions\n|Focus: )")
@@ -28,7 +29,8 @@ def typed_and_pasted(text: str) -> tuple[str, list[str]]:
 
 
 def _with_pastes_apart(text: str) -> tuple[str, list[str]]:
-    first, *parts = text.split(_PASTE_OPENING)
+    # Apart, a paste would lose the private marks around it.
+    first, *parts = without_private(text).split(_PASTE_OPENING)
     pieces, pastes, fences = [first], [], first.count("```")
     for part in parts:
         paste, closed, after = part.partition(_PASTE_CLOSING)
