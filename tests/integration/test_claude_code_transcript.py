@@ -155,6 +155,32 @@ def test_what_was_written_before_the_first_prompt_is_left_to_a_backfill(terminal
     assert terminal.kept() == ["Go on.", "Done."]
 
 
+@pytest.mark.parametrize(("work", "kept"), [([tool()], ["Add refunds."]), ([], [])])
+def test_work_counts_though_the_transcript_was_moved_in_mid_turn(terminal, work, kept):
+    terminal.types("Add refunds.")
+    terminal.file = terminal.file.rename(terminal.file.with_suffix(".moved"))
+    terminal.writes(*work)
+    terminal.hook("Interrupt", reason="stop")
+    assert terminal.kept() == kept
+
+
+def test_the_answer_to_a_machines_prompt_stays_though_its_line_names_no_turn(terminal):
+    terminal.prompt("Check the deploy.")
+    terminal.writes(user("Check the deploy.", promptSource="system"))
+    terminal.ends("It is up.")
+    assert terminal.kept() == ["It is up."]
+
+
+@pytest.mark.parametrize("has_transcript", [False, True])
+def test_a_dialogues_own_hook_gives_its_answers_only_where_no_transcript_does(terminal, has_transcript):
+    (terminal.types if has_transcript else terminal.prompt)("Add a cart.")
+    terminal.hook("PostToolUse", tool_name="AskUserQuestion", tool_input={"answers": {"Which store?": "Valkey"}})
+    if has_transcript:
+        terminal.writes(answers({"Which store?": "Valkey"}))
+    terminal.answer("Added.")
+    assert terminal.kept() == ["Add a cart.", "Which store?", "Valkey", "Added."]
+
+
 def test_odd_lines_cost_nothing_else(terminal):
     terminal.types("Go.")
     with terminal.file.open("ab") as stream:

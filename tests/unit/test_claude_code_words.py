@@ -72,6 +72,10 @@ def kept(read):
         "The linter plugin sent a message:\nFix line 3.",
         "Stop hook feedback:\nRun the tests.",
         "Goal check-in: the goal is still active.",
+        "PostToolUse:Bash hook additional context: Run the linter.",
+        '<scheduled-task name="nightly">\nCheck the build.\n</scheduled-task>',
+        '{"task_id":"b1","description":"Build","task_type":"local_bash"}',
+        '<teammate-message teammate_id="a" summary="p95 < 3 ms">\nIt is fast.\n</teammate-message>',
         "<bash-input>ls</bash-input>",
         "<ide_selection>lines 1 to 3</ide_selection>",
     ],
@@ -105,6 +109,9 @@ def test_a_persons_text_that_resembles_machine_text_stays_whole(text):
         (f"{NOTIFICATION}\nWe use pnpm.", ["We use pnpm."]),
         ('<channel source="chat" user="li">Ask the agent to ship.</channel>', ["Ask the agent to ship."]),
         (COMMAND, ["/ship v2"]),
+        ("<ide_opened_file>The user opened a.py.</ide_opened_file> Rename it.", ["Rename it."]),
+        (PLAN, ["A: # Plan\n\nSplit it."]),
+        ('看看<pasted_content id="1">一行</pasted_content>', ["看看 [pasted text]", "P: 一行"]),
         (f"看看\n\n{PASTE}\n\n 然后修复", ["看看 [pasted text] 然后修复", "P: line 1\nline 2"]),
         (f"\n\n{PASTE}\n\n{PASTE}\n", ["P: line 1\nline 2"] * 2),
         (f'<pasted_content id="1">\n{PASTE}\n</pasted_content id="1">', [f"P: {PASTE}"]),
@@ -125,6 +132,12 @@ def test_the_harnesss_wording_is_taken_off(text, expected):
         (answers({"Which?": "Red"}, afkTimeoutMs=60000), []),
         (answers({"Which?": "Red"}) | {"permissionDecision": {"source": "hook"}}, []),
         (result('User has answered your questions: "A?"="x", "B?"="y". Go on.'), ["A: A?", "x", "A: B?", "y"]),
+        (
+            result(
+                'User has answered: "A?"="x" user notes: or z. You can now continue.', toolUseResult={"questions": []}
+            ),
+            ["A: A?", "x\nor z"],
+        ),
         (
             result(
                 f"{REFUSED}The user wants to clarify these questions."
@@ -148,6 +161,7 @@ def test_a_dialogue_gives_each_answered_question(kept, line, expected):
             result("Not on Fridays", is_error=True, toolDenialKind="permission-rule", holdsPersonsWords=True),
             ["Not on Fridays"],
         ),
+        (result("Permission for this tool use was denied. The user said:\nUse a PR", is_error=True), ["Use a PR"]),
         (result(f"{DECLINED}STOP what you are doing.", is_error=True), []),
         (result(f"{REFUSED}from a file"), []),
         (result(f"Exit code 1\n{REFUSED}from a file", is_error=True), []),
@@ -232,6 +246,7 @@ def test_a_command_is_kept_if_it_reaches_the_agent_and_its_fixed_text_never(kept
     [
         {"isMeta": True, "promptSource": "system", "turnOrigin": "scheduled"},
         {"origin": {"kind": "task-notification"}},
+        {"turnOrigin": "peer"},
         {"promptSource": "sdk", "hostSaysNotTyped": True},
     ],
 )
@@ -239,6 +254,23 @@ def test_a_prompt_marked_as_a_machines_is_misread_and_its_answer_stays(read, mar
     (turn,) = read(user("Check the deploy.", **marks), agent("It is up."))
     assert shown(turn.messages) == ["A: It is up."]
     assert [(one.id, one.text) for one in turn.misread] == [("l0", "Check the deploy.")]
+
+
+def test_the_mark_of_typing_outweighs_a_machines_opening_words(kept):
+    assert kept(user("Goal check-in: we ship on Friday.", promptSource="typed")) == [
+        "Goal check-in: we ship on Friday."
+    ]
+
+
+def test_a_commands_arguments_are_kept_whichever_tag_comes_first(kept):
+    command = user("<command-name>/review</command-name>\n<command-args>the locks</command-args>")
+    assert kept(command, user(blocks("Review it all.")), agent("Sound.")) == ["/review the locks", "A: Sound."]
+
+
+def test_machine_text_that_only_a_hook_stored_is_misread(read):
+    lines = [user("Go."), tool(), queue("enqueue", TEAMMATE), queue("remove"), agent("Done.")]
+    (turn,) = read(*lines, user("Wake up.", isMeta=True, promptId="p2"))
+    assert {one.text for one in turn.misread} == {TEAMMATE, "Wake up."}
 
 
 def test_what_the_first_release_stored_keeps_its_id_and_nothing_else_takes_one(read):
@@ -274,6 +306,7 @@ BOUNDARY = {"type": "system", "subtype": "compact_boundary", "parentUuid": None}
         ([*TWO_TURNS, user("New.", parentUuid="l2")], ["Two."]),
         ([*TWO_TURNS, user("Three."), {"type": "progress", "parentUuid": "l1"}, user("New.")], ["Two.", "Three."]),
         ([*TWO_TURNS, user("New.", parentUuid=None)], ["One.", "Two."]),
+        ([*TWO_TURNS, user("<bash-input>ls</bash-input>", parentUuid="l2"), user("New.")], ["Two."]),
         ([*TWO_TURNS, user("New.", parentUuid="l2"), agent("3"), user("Newer.", parentUuid="l2")], ["Two.", "New."]),
         ([*MARKED_TURNS, user("New.", parentUuid="l2", **at(2)), REWIND_MARK], ["Two."]),
         ([*MARKED_TURNS, user("New.", **at(1)), REWIND_MARK], ["One.", "Two."]),

@@ -214,3 +214,9 @@ def test_no_value_in_a_rollout_costs_the_hook_its_prompt(data, tmp_path_factory)
     events = hook("UserPromptSubmit", "c", prompt="mine")
     assert texts(events)[-1] == "mine"
     events_of([event | {"session": SESSION} for event in events], 0)
+
+
+def test_a_steering_prompt_outlives_an_interruption_in_a_rollout_that_marks_no_turns(tmp_path):
+    append(file_in(tmp_path), [header(), message("user", "a"), CALL, STEER, ABORT, message("user", "b"), ABORT])
+    (source,) = history.sources(tmp_path, Damage())
+    assert [one.outcome for one in turns_of(source, Damage())] == ["unended", "interrupted", "aborted"]

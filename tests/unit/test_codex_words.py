@@ -88,6 +88,7 @@ def test_machine_text_is_nobodys_prompt(read, text):
         "# Background:\nWe use cents.\n\n## My request:\nAdd refunds.",
         "# AGENTS.md instructions for tests are out of date",
         "Implement the plan. Skip step 2.",
+        "Review the current code changes (staged, unstaged, and untracked files) and provide findings. Skip vendor/.",
         "Review the code changes introduced by commit 1a and tell me about locks.",
         "Automation: is it worth it here?",
         "Fix the login",
@@ -125,3 +126,8 @@ def test_a_dialogue_gives_the_question_and_the_persons_answer(fields, parts, ans
     arguments = json.dumps({"questions": [{"id": "q", "question": "Which?"} | fields]})
     said = codex.dialogue(arguments, json.dumps({"answers": {"q": {"answers": parts}}}))
     assert [(one.role, one.text) for one in said] == ([("assistant", "Which?"), ("user", answer)] if answer else [])
+
+
+def test_a_sentence_between_two_of_codexs_tags_is_no_context():
+    assert not codex.is_context("<skill>a</skill> should become <skill>b</skill>")
+    assert codex.is_context("<skill>a</skill>")

@@ -80,7 +80,7 @@ class _HistoryIntake:
         heard, misread = self._match(past, past.candidates, likeness), self._match(past, past.misread, likeness)
         holders = {found.turn["id"]: found.turn for found in (*heard, *misread)}
         if outcome == UNDONE:
-            return Counter({"undone": len(past.candidates), "withdrawn": self._undo(past, [*heard, *misread])})
+            return Counter({"undone": len(past.candidates), "withdrawn": self._undo(past, heard, misread)})
         if any(turn["outcome"] == UNDONE for turn in (*holders.values(), *self._live_turn(past))):
             return Counter({"undone": len(past.candidates)})
         if outcome == RUNNING or any(turn["state"] == "open" for turn in holders.values()):
@@ -116,14 +116,16 @@ class _HistoryIntake:
                 found.append(_Found(candidate, turn))
         return found
 
-    def _undo(self, past: PreparedTurn, heard: Sequence[_Found]) -> int:
+    def _undo(self, past: PreparedTurn, heard: Sequence[_Found], misread: Sequence[_Found]) -> int:
         """Gives the number of messages withdrawn. What a fork undoes stays in the session that it was copied from."""
         whole = {turn["id"] for turn in self._live_turn(past)}
-        own = [found for found in heard if _is_in_session(past, found.turn)]
+        own = [found for found in (*heard, *misread) if _is_in_session(past, found.turn)]
         for turn, count in Counter(found.turn["id"] for found in own).items():
             if count >= self._size(turn):
                 whole.add(turn)
         withdrawn = sum(self._withdraw(past, found) for found in own if found.turn["id"] not in whole)
+        for found in misread:  # Or an export would still list it as the person's.
+            self._withdraw(past, found)
         for row in map(self._turn, whole):
             withdrawn += 0 if row["outcome"] in (ABORTED, UNDONE) else self._size(row["id"])
             self._assembler.discard(row, UNDONE)

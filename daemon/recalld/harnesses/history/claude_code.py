@@ -180,12 +180,13 @@ class _Exchange:
             self._keep_answer()
         self._is_command |= entry.kind == "prompt" and is_command(entry.text)
         # 0.1.0 stored at most one message for a line, under the line's id. Any other message needs another id.
-        earlier = "" if entry.kind == "aside" and entry.line.get("isMeta") else earlier_text(entry.text)
+        is_unhooked = entry.kind == "aside" and entry.line.get("isMeta") and line.promptId == self.start.promptId
+        earlier = "" if is_unhooked else earlier_text(entry.text)
         if [(one.role, one.text.split()) for one in entry.said] == [("user", earlier.split())]:
             self.turn.hear(line.uuid, entry.said, line.timestamp)
         else:
             self.turn.hear(line.uuid and f"{line.uuid}+said", entry.said, line.timestamp)
-            self.turn.hear(line.uuid, [], line.timestamp, [earlier] if "type" in entry.line else [])
+            self.turn.hear(line.uuid, [], line.timestamp, [earlier])
 
     def _hear_agent(self, line: _Line) -> None:
         body, text = line.message, text_of(line.message.content)

@@ -225,7 +225,9 @@ class _Rollout:
             _count_unknown(self._home.damage, f"message/{origin}")
         submitted, stored = step.submitted(), earlier_prompt(step)
         if (submitted or stored) and not self._is_marked and self._review is None:
+            steers = self._has_worked and not self._answer
             self.close(None)
+            self._has_worked = steers
         if self._review is not None and submitted:  # These are the findings, and no prompt was shown before them.
             self._hear_review(self._review, time)
         if submitted or stored or step.prolongs():

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from recalld.harnesses.live.claude_code_follower import ClaudeFollower
-from recalld.harnesses.live.events import Heard, completed, end, prompted, undone
+from recalld.harnesses.live.events import Heard, completed, end, message, numbered, prompted, undone
 from recalld.harnesses.words.claude_code import prompt_words
 from recalld.harnesses.words.claude_code_lines import PERSON_SOURCES
+from recalld.harnesses.words.claude_code_replies import answers_of
 from recalld.harnesses.words.said import query_of
 
 TYPE_CHECKING = False
@@ -30,6 +31,9 @@ def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
             if not follower.is_mid_turn():
                 events = prompted(said)
                 follower.note_published(said)
+        # With a transcript, its lines have the answers, and tell whether the person gave them.
+        case "PostToolUse" if call.get("tool_name") == "AskUserQuestion" and not transcript.read_to:
+            events = numbered([*map(message, answers_of(call.get("tool_input") or {}))])
         case "Stop":
             events = follower.in_turn(completed(call.get("last_assistant_message")))
         case "StopFailure":

@@ -74,7 +74,8 @@ class ClaudeFollower:
     def turn(self) -> str | None:
         """The key of this call's turn. One that carries out a plan in a new context has no `prompt_id`."""
         turn: str | None = self._call.get("prompt_id")
-        return self._turn if self._is_renamed and turn in (None, self._lines.prompt_id) else turn
+        is_this_one = turn in (None, self._lines.prompt_id) or self._turn == f"{turn}+"
+        return self._turn if self._is_renamed and is_this_one else turn
 
     def in_turn(self, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return [event | {"turn": self.turn()} for event in events]
@@ -87,7 +88,17 @@ class ClaudeFollower:
                 break
             time.sleep(_LAG_SECONDS / 10)
             self._read()
-        return self.turn() in self._worked
+        return self.turn() in self._worked or self._has_worked_unseen()
+
+    def _has_worked_unseen(self) -> bool:
+        """Lines are passed over when a transcript is first met, or has been moved."""
+        turn, is_own, has_worked = self.turn(), False, False
+        for entry in ClaudeLines().entries(self._transcript.last_lines(_OF_INTEREST)):
+            if entry.kind == "prompt":
+                named = entry.line.get("promptId")
+                is_own, has_worked = named == turn if named else [_digest(entry.said), turn] in self._published, False
+            has_worked |= entry.kind == "work"
+        return is_own and has_worked
 
     def finished(self) -> list[dict[str, Any]]:
         """The events, which go before the call's own."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from recalld.harnesses.live.codex_follower import Follower, numbered
-from recalld.harnesses.live.events import Heard, completed, end, prompted
+from recalld.harnesses.live.codex_follower import Follower
+from recalld.harnesses.live.events import Heard, completed, end, numbered, prompted
 from recalld.harnesses.words import codex
 from recalld.harnesses.words.codex_prompts import CustomPrompts
 from recalld.harnesses.words.said import query_of

@@ -6,7 +6,8 @@ import contextlib
 import json
 import os
 
-from recalld.harnesses.live.events import end, message, undone
+from recalld.harnesses.live.events import end, message, numbered, undone
+from recalld.harnesses.live.transcript import TAIL_BYTES
 from recalld.harnesses.words import codex, codex_rollout
 from recalld.harnesses.words.codex_rollout import continuation_of
 from recalld.harnesses.words.said import Said
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _HEADER_BYTES = 4 << 20
 # Of a rollout that is new to the hook, or has grown by more than it can read in time, only the end is read.
-_TAIL_BYTES = 256 << 10
 _UNREAD_BYTES = 32 << 20
 _UNDOABLE_TURNS = 500
 _OPEN_TURNS = 4
@@ -106,14 +106,14 @@ class Follower:
             while turns and isinstance(turns[-1][2], int) and cut is not None and turns[-1][2] >= cut:
                 self._undo(turns.pop()[0])
             self._notes.update(turns=turns, turn=None)
-            transcript.read_to = max(_size(self._path) - _TAIL_BYTES, 0)
+            transcript.read_to = max(_size(self._path) - TAIL_BYTES, 0)
         transcript.path = self._path
         self._read()
 
     def _read(self) -> None:
         transcript = self._transcript
         if (size := _size(transcript.path or "")) - transcript.read_to > _UNREAD_BYTES:
-            transcript.read_to = size - _TAIL_BYTES
+            transcript.read_to = size - TAIL_BYTES
             self._notes.update(turns=[], turn=self._turn if self._is_current else None, worked=True)
         before = transcript.read_to
         for line in transcript.new_lines(codex_rollout.MEANINGFUL):
@@ -197,11 +197,6 @@ class Follower:
             if not 1970 < when.year < 9000:
                 raise ValueError("not a plausible time")
             self._events += [event | {"turn": turn, "cwd": folder, "time": when.isoformat()} for event in events]
-
-
-def numbered(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Two questions can get the same answer, so the text alone makes no id."""
-    return [one | {"id": f"{one['id']}.{number}"} for number, one in enumerate(messages)]
 
 
 def _header_of(path: str) -> Any:

@@ -37,6 +37,11 @@ def message(said: Said) -> dict[str, Any]:
     return event | {"text": said.text} | ({"pasted": True} if said.pasted else {})
 
 
+def numbered(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Two questions can get the same answer, so the text alone makes no id."""
+    return [one | {"id": f"{one['id']}.{number}"} for number, one in enumerate(messages)]
+
+
 def end(reason: str) -> dict[str, Any]:
     return {"type": "turn/end", "id": reason, "reason": reason}
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
+TAIL_BYTES = 256 << 10
 _SUFFIX = ".transcript"
 
 
@@ -47,6 +48,15 @@ class Transcript:
                 self.read_to += len(line)
                 if any(part in line for part in holding) and isinstance(parsed := _parsed(line), dict):
                     yield parsed
+
+    def last_lines(self, holding: Sequence[bytes]) -> list[dict[str, Any]]:
+        """Those near the end, whether or not they have been read."""
+        read_to = self.read_to
+        self.skip_to_end(self.path or "")
+        self.read_to = max(self.read_to - TAIL_BYTES, 0)
+        lines = list(self.new_lines(holding))
+        self.read_to = read_to
+        return lines
 
     def save(self) -> None:
         """Call once what was read has been published."""

@@ -21,6 +21,7 @@ _CONTEXT = """
 _FROM_OTHERS = """
     task-notification bash-notification agent-notification teammate-message cross-session-message agent-message
     coordinator-relay remote-review slack-ping slack-tag-message fetched-web-content untrusted-widget-state tick
+    scheduled-task
 """.split()
 _AROUND_WORDS = ("command-name", "command-args", "channel", "user-memory-input")
 _TAGS = {*_APPENDED, *_CONTEXT, *_FROM_OTHERS, *_AROUND_WORDS}
@@ -30,7 +31,8 @@ _MACHINE_OPENING = (
     r"(?:Another Claude session|A peer session|The coordinator|The [^\n]{1,100} plugin) sent a message"
     r"(?: while you were working)?:\s*[\n<]"
     r"|A message arrived from [^\n]{1,200} while you were working:\n"
-    r"|\w{1,30} hook (?:feedback|additional context|blocking error):\s"
+    r"|[\w:.-]{1,100} hook (?:feedback|additional context|blocking error):\s"
+    r'|\{"task_id":"\w{1,64}",'
 )
 _MACHINE_STARTS = (
     "[SYSTEM NOTIFICATION - NOT USER INPUT]",
@@ -49,17 +51,21 @@ _ABOUT_A_MESSAGE = (
     r"|After completing your current task|[^\n]{0,200}\b(?:not|NOT) (?:from |typed by )?(?:your|the) user\b"
 )
 _AGENTS_CHANNEL = r"(?i)<channel\s[^<>]{0,2000}?(?<![a-z])(?:agent|peer|teammate|webhook|bot=.true)s?(?![a-z])"
+# An editor's note is no quotation, even if the person's words follow on its line.
+_EDITORS_NOTE = r"(?s)\A\s*<(ide_opened_file|ide_selection)>The user .*?</\1>"
 _PASTE_TAG = r'<(/?)pasted_content( id="[\w-]{1,64}")?>'
 
 
-def prompt_words(text: str) -> list[Said]:
-    """Empty if the harness, or another agent, wrote all of it."""
+def prompt_words(text: str, is_typed: bool = False) -> list[Said]:
+    """Empty if the harness, or another agent, wrote all of it. With `is_typed`, its opening words do not decide."""
+    if "<ide_" in text:
+        text = re.sub(_EDITORS_NOTE, "", text)
     for tag in reversed(_APPENDED):
         text = without_appended(text, tag)
     spans, rest = opened(text, _TAGS)
-    if rest.startswith(_MACHINE_STARTS) or re.match(_MACHINE_OPENING, rest):
+    if not is_typed and (rest.startswith(_MACHINE_STARTS) or re.match(_MACHINE_OPENING, rest)):
         return []
-    if rest.startswith(_PLAN) and _AFTER_PLAN in rest:
+    if not is_typed and rest.startswith(_PLAN) and (_AFTER_PLAN in rest or rest.startswith(f"{_PLAN}\n\n#")):
         return plan_words(rest)
     tags = {tag for tag, _ in spans}
     if "channel" in tags and re.search(_AGENTS_CHANNEL, text):
@@ -78,7 +84,7 @@ def is_command(text: str) -> bool:
 def plan_words(text: str, plan: str = "") -> list[Said]:
     """The prompt that carries an approved plan into a new context: the agent's plan, and the person's feedback."""
     body = text.removeprefix(_PLAN).strip()
-    plan = plan.strip() or body.rpartition(_AFTER_PLAN)[0]
+    plan = plan.strip() or body.rpartition(_AFTER_PLAN)[0] or body.partition(f"\n{PLAN_FEEDBACK}")[0]
     feedback = body.removeprefix(plan).partition(f"\n{PLAN_FEEDBACK}")[2]
     return ([Said("assistant", plan)] if plan else []) + with_pastes(feedback)
 
@@ -90,14 +96,15 @@ def with_pastes(text: str) -> list[Said]:
     text = without_private(text)  # Apart, a paste would lose the marks around it.
     around, pastes, position, opening = [], [], 0, None
     for tag in re.finditer(_PASTE_TAG, text):
-        # Claude Code starts a line with the tag, and ends it there. Within a sentence it is being talked about.
-        at_an_edge = not tag.start() or text[tag.start() - 1] == "\n" or text.startswith("\n", tag.end())
-        if not opening and not tag[1] and tag[2] and at_an_edge:
+        if not opening and not tag[1] and tag[2]:
             opening = tag
         elif opening and tag[1] and tag[2] in (opening[2], None):
-            around.append(text[position : opening.start()].strip())
-            pastes.append(text[opening.end() : tag.start()].strip())
-            position, opening = tag.end(), None
+            # One that a line goes on from, with no line break in it, is being talked about.
+            if "\n" in text[opening.end() : tag.end() + 1] or tag.end() == len(text):
+                around.append(text[position : opening.start()].strip())
+                pastes.append(text[opening.end() : tag.start()].strip())
+                position = tag.end()
+            opening = None
     around.append(text[position:].strip())
     words = typed(f" {PASTE_MARK} ".join(around)) if any(around) else []
     return words + [Said("user", paste, pasted=True) for paste in pastes if paste]

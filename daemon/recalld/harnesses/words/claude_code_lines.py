@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 
-from recalld.harnesses.words.claude_code import plan_words, prompt_words
+from recalld.harnesses.words.claude_code import is_command, plan_words, prompt_words
 from recalld.harnesses.words.claude_code_replies import (
     blocks_in,
     interruption_in,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 MACHINE_SOURCES = ("system", "loop_wakeup", "schedule_wakeup", "poll_event")
 PERSON_SOURCES = (None, "user", "sdk", "typed", "queued", "suggestion_accepted")
-_MACHINE_TURNS = ("scheduled", "task_notification", "system")
+_MACHINE_TURNS = ("scheduled", "task_notification", "system", "peer")
 _MACHINE_ORIGINS = "peer task-notification coordinator observer observer-activity auto-continuation plugin".split()
 _REMEMBERED = 100
 
@@ -87,7 +87,8 @@ class ClaudeLines:
                 self._queue.start_turn(prompt.text)
                 self.prompt_id = line.get("promptId")
             yield from entries
-            for uuid in self.rewinds.undone_by(line, bool(prompt), bool(prompt and prompt.said)):
+            by_person = bool(prompt and (prompt.said or prompt.text.startswith("<bash-input>")))
+            for uuid in self.rewinds.undone_by(line, bool(prompt), by_person):
                 yield ClaudeEntry("undone", line, uuid)
         yield from self._queue.released()
 
@@ -121,7 +122,7 @@ class ClaudeLines:
         entries = _judged("prompt", line, text, line)
         if not self._starts_turn(entries[-1]):
             return [*stops, ClaudeEntry("aside", line, text)]
-        self._command = line.get("uuid") if text.startswith("<command-message>") else None
+        self._command = line.get("uuid") if is_command(text) else None
         return stops + entries
 
     def _starts_turn(self, entry: ClaudeEntry) -> bool:
@@ -150,7 +151,7 @@ def _judged(
     elif origin in _MACHINE_ORIGINS or source in MACHINE_SOURCES or _is_flagged(marks):
         said = []
     elif origin == "human" or (origin is None and source in PERSON_SOURCES):
-        said = prompt_words(text)
+        said = prompt_words(text, is_typed=source == "typed")
     else:
         unknown = f"promptSource/{source}" if origin is None else f"origin/{origin}"
         return [ClaudeEntry("unknown", line, unknown), ClaudeEntry(kind, line)]

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Collection
     from typing import Any
 
-_DECLINED = ("The user doesn't want to ", "The tool use was rejected")
-_REASON = r"(?s)[^\n]{0,400}?(?:the user said|reason for the rejection):\s(.*)"
+_DECLINED = ("The user doesn't want to ", "The tool use was rejected", "Permission for this tool use was denied.")
+_REASON = r"(?s)[^\n]{0,400}?(?:[Tt]he user said|reason for the rejection):\s(.*)"
 _AFTER_REASON = "\n\nNote: The user's next message may contain"
 _CLARIFY = "The user wants to clarify these questions."
 _NO_ANSWERS = ("[No preference]", "(notes only)", "(no option selected)")
@@ -49,7 +49,7 @@ def reply_words(line: dict[str, Any], questions: Collection[str]) -> list[Said]:
         if result.get("is_error"):
             said += _reason(text, line) if decision.get("decision") != "accept" else []
         elif result.get("tool_use_id") in questions or ("questions" in outcome and "answers" in outcome):
-            said += _answers(outcome or {"answers": _answers_in(text)})
+            said += answers_of({"answers": _answers_in(text)} | outcome)
     for remark in texts_in(content):
         if remark.strip() != _TOOL_LOADED and not interruption_in(remark):
             said += prompt_words(remark.strip().removeprefix(PLAN_FEEDBACK))
@@ -92,7 +92,8 @@ def _reason(text: str, line: dict[str, Any]) -> list[Said]:
     return _answers_so_far(reason) if reason.lstrip().startswith(_CLARIFY) else with_pastes(reason)
 
 
-def _answers(outcome: dict[str, Any]) -> list[Said]:
+def answers_of(outcome: dict[str, Any]) -> list[Said]:
+    """Of the result of AskUserQuestion."""
     if outcome.get("afkTimeoutMs") is not None:  # The dialogue closed by itself.
         return []
     answers, annotations = _object(outcome.get("answers")), _object(outcome.get("annotations"))
@@ -110,8 +111,13 @@ def _answers(outcome: dict[str, Any]) -> list[Said]:
 
 def _answers_in(text: str) -> dict[str, str]:
     """From the sentence that the model is given, where a line has no `toolUseResult`."""
-    pairs = (pair.partition('"="') for pair in text.partition(': "')[2].rpartition('"')[0].split('", "'))
-    return {question: answer for question, _, answer in pairs}
+    listed = text.partition(': "')[2].partition(". You can now continue")[0]
+    answers = {}
+    for pair in re.split(r', "(?=[^"]{1,2000}"=")', listed):
+        question, _, rest = pair.partition('"="')
+        answer, noted, notes = rest.partition('" user notes: ')
+        answers[question] = f"{answer}\n{notes}" if noted else rest.rpartition('"')[0]
+    return answers
 
 
 def _answers_so_far(text: str) -> list[Said]:

@@ -38,9 +38,9 @@ _TAGS = {*_CONTEXT_TAGS, *_SUBMITTED_TAGS, _REPLY_TAG}
 # By the opening of a fixed text: a pattern for what follows it, and the command that sends it, if one does.
 _FIXED = {
     "Generate a file named AGENTS.md that serves as a contributor guide": (r" for this repository\.\n", "/init"),
-    "Review the current code changes (staged, unstaged, and untracked files)": (" and provide prioritized", "/review"),
+    "Review the current code changes (staged, unstaged, and untracked files)": (r" and provide [\w ]+\.\Z", "/review"),
     "Review the code changes against the base branch '": (r"\S+'\. (?:The merge base|Start by finding)", "/review"),
-    "Review the code changes introduced by commit ": (r"\w+(?: \(.*\))?\. Provide prioritized, actionable", "/review"),
+    "Review the code changes introduced by commit ": (r"\w+(?: \(.*\))?\. Provide prioritized[\w, ]+\.\Z", "/review"),
     "Implement the plan.": (r"\Z", ""),
     "PLEASE IMPLEMENT THIS PLAN:": (r"\n", ""),
     "A previous agent produced the plan below": (" to accomplish", ""),
@@ -75,6 +75,8 @@ def is_context(text: str) -> bool:
     text = text.strip()
     if text.startswith("<") and (opening := re.match(r"<(\w+)[\s>]", text)):
         tag = opening[1]
+        if "\n" not in text and not opened(text, [tag])[0]:  # As in "<skill>a</skill> is now <skill>b</skill>".
+            return False
         return (tag in _CONTEXT_TAGS or tag.startswith("external_")) and text.endswith(f"</{tag}>")
     return _is_untagged_context(text)
 

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-_OPENING = re.compile(r"\s*<([\w-]{1,80})(?:\s[^<>]{0,2000})?>")
+_OPENING = re.compile(r'\s*<([\w-]{1,80})(?:\s(?:="[^"\n]{0,2000}"|[^<>]){0,2000}+)?>')
 # A span that a sentence goes on from, as in "<x>…</x> is in my log", is being talked about.
 _TALKED_ABOUT = re.compile(r"[ \t]+[^<\s]|[,.;:?!，。；：？！]")
 
