@@ -164,8 +164,12 @@ def test_work_counts_though_the_transcript_was_moved_in_mid_turn(terminal, work,
     assert terminal.kept() == kept
 
 
-def test_the_answer_to_a_machines_prompt_stays_though_its_line_names_no_turn(terminal):
+@pytest.mark.parametrize("is_late", [False, True])
+def test_a_prompt_that_its_line_shows_to_be_a_machines_is_withdrawn_and_the_answer_stays(terminal, is_late):
     terminal.prompt("Check the deploy.")
+    if is_late:
+        terminal.answer("It is up.")
+        assert terminal.kept() == ["Check the deploy.", "It is up."]
     terminal.writes(user("Check the deploy.", promptSource="system"))
     terminal.ends("It is up.")
     assert terminal.kept() == ["It is up."]

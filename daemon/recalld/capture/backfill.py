@@ -20,11 +20,10 @@ from recalld.capture.turns import (
     Assembler,
     PreparedEvent,
     Tally,
-    message_digest,
 )
 from recalld.config.settings import Settings
 from recalld.memory import projects
-from recalld.memory.types import Project, wording_digest
+from recalld.memory.types import Project
 from recalld.store.database import Connection, execute
 from recalld.store.tombstones import IncomingText
 
@@ -142,11 +141,7 @@ class _HistoryIntake:
         if not self._db.execute("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", (turn["session"], mark)).rowcount:
             return False
         self._forget_id(session, candidate)
-        for row in execute(self._db, "SELECT id, role, text FROM journal WHERE turn = ?", turn["id"]):
-            if message_digest(row["role"], row["text"]) in candidate.fingerprints:
-                self._db.execute("DELETE FROM journal WHERE id = ?", (row["id"],))
-        wordings = [wording_digest(candidate.message.role, form) for form in candidate.masked.forms]
-        outbox.queue_withdrawal(self._db, turn, wordings)
+        self._assembler.withdraw(turn, candidate.message.role, candidate.masked)
         return True
 
     def _reopen(self, past: PreparedTurn, turn: int) -> None:

@@ -18,7 +18,7 @@ from recalld.config.settings import Settings, Switches
 from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
-from recalld.memory.types import Project
+from recalld.memory.types import Project, wording_digest
 from recalld.store import counters, lineage
 from recalld.store.database import Connection
 from recalld.store.tombstones import IncomingText, Tombstones
@@ -121,7 +121,9 @@ class Assembler:
         if not (skipped := self.excludes(event, session, prepared.spooled)):
             if event.id is not None:
                 self._db.execute("INSERT INTO seen_events VALUES (?, ?)", (session["id"], event.id))
-            if event.type == "message":
+            if event.type == "message" and event.undone:
+                self._take_back(prepared, session)
+            elif event.type == "message":
                 skipped = self._add_message(prepared, session, tally, into)
             else:
                 self._apply_boundary(event, session)
@@ -277,6 +279,22 @@ class Assembler:
             outbox.queue_withdrawal(self._db, turn)
         if turn["outcome"] != UNDONE:
             self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (outcome, turn["id"]))
+
+    def withdraw(self, turn: Row, role: str, masked: MaskedText) -> None:
+        """Take one message out of a turn, whether it is still waiting or has been retained."""
+        digests = {message_digest(role, form) for form in masked.forms}
+        for row in self._db.execute("SELECT id, role, text FROM journal WHERE turn = ?", (turn["id"],)).fetchall():
+            if message_digest(row["role"], row["text"]) in digests:
+                self._db.execute("DELETE FROM journal WHERE id = ?", (row["id"],))
+        outbox.queue_withdrawal(self._db, turn, [wording_digest(role, form) for form in masked.forms])
+
+    def _take_back(self, prepared: PreparedEvent, session: Row) -> None:
+        event = prepared.event
+        role, masked = event.role or "", prepared.masked or MaskedText(event.text or "")
+        if turn := self.find_turn(session, event.turn):
+            heard = session["id"], message_digest(role, masked.kept), turn["id"]
+            if self._db.execute("DELETE FROM heard WHERE session = ? AND digest = ? AND turn = ?", heard).rowcount:
+                self.withdraw(turn, role, masked)
 
     def _end_live(self, event: Event, session: Row, turn: Row | None) -> None:
         if event.reason == ABORTED:

@@ -180,7 +180,8 @@ class _Exchange:
             self._keep_answer()
         self._is_command |= entry.kind == "prompt" and is_command(entry.text)
         # 0.1.0 stored at most one message for a line, under the line's id. Any other message needs another id.
-        is_unhooked = entry.kind == "aside" and entry.line.get("isMeta") and line.promptId == self.start.promptId
+        is_within_turn = line is not self.start and line.promptId == self.start.promptId
+        is_unhooked = entry.kind == "aside" and entry.line.get("isMeta") and is_within_turn
         earlier = "" if is_unhooked else earlier_text(entry.text)
         if [(one.role, one.text.split()) for one in entry.said] == [("user", earlier.split())]:
             self.turn.hear(line.uuid, entry.said, line.timestamp)

@@ -6,7 +6,7 @@ import sys
 import time
 
 from recalld.client.exclusions import Exclusions
-from recalld.harnesses.live.events import message, prompted, undone
+from recalld.harnesses.live.events import message, prompted, undone, withdrawn
 from recalld.harnesses.words.claude_code import prompt_words
 from recalld.harnesses.words.claude_code_lines import ClaudeEntry, ClaudeLines, checksum
 from recalld.harnesses.words.claude_code_rewinds import REWIND_TURNS
@@ -74,8 +74,7 @@ class ClaudeFollower:
     def turn(self) -> str | None:
         """The key of this call's turn. One that carries out a plan in a new context has no `prompt_id`."""
         turn: str | None = self._call.get("prompt_id")
-        is_this_one = turn in (None, self._lines.prompt_id) or self._turn == f"{turn}+"
-        return self._turn if self._is_renamed and is_this_one else turn
+        return self._turn if self._is_renamed and turn in (None, self._lines.prompt_id) else turn
 
     def in_turn(self, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
         return [event | {"turn": self.turn()} for event in events]
@@ -179,10 +178,8 @@ class ClaudeFollower:
         hooked = self._claim(as_hooked, named)
         self._turn, self._is_renamed = hooked[1] if hooked else named, False
         if hooked and self._turn and hooked[0] == as_hooked != _digest(entry.said):
-            # Only the line's marks show that a machine wrote it. The answer is kept, in a turn of another name.
-            self._events.append(undone(self._turn))
-            self._turn, self._is_renamed = f"{self._turn}+", True
-            self._add(prompted(entry.said), entry)
+            # Only the line's marks show who wrote it.
+            self._add([*map(withdrawn, prompt_words(entry.text)), *map(message, entry.said)], entry)
         elif not hooked and entry.said and _reaches_the_agent(line):
             if not named and isinstance(line.get("uuid"), str):
                 self._turn, self._is_renamed = line["uuid"], True

@@ -37,6 +37,12 @@ def message(said: Said) -> dict[str, Any]:
     return event | {"text": said.text} | ({"pasted": True} if said.pasted else {})
 
 
+def withdrawn(said: Said) -> dict[str, Any]:
+    """Takes back a message of the turn."""
+    event = message(said)
+    return event | {"id": f"{event['id']}.undone", "undone": True}
+
+
 def numbered(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Two questions can get the same answer, so the text alone makes no id."""
     return [one | {"id": f"{one['id']}.{number}"} for number, one in enumerate(messages)]
