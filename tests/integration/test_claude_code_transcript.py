@@ -192,3 +192,14 @@ def test_odd_lines_cost_nothing_else(terminal):
     terminal.writes(attached("Use B.") | {"timestamp": "never", "cwd": 7, "parentUuid": {}})
     terminal.ends("Done.")
     assert sorted(terminal.kept()) == ["Done.", "Go.", "Use B."]
+
+
+def test_what_was_said_in_a_pause_stays_out_of_the_spool_when_it_is_read_later(make_daemon):
+    terminal = Terminal(daemon := make_daemon())
+    terminal.types("Go.")
+    daemon.cli("pause", check=True)
+    terminal.writes(answers({"Which merger?": "Globex"}))
+    daemon.cli("resume", check=True)
+    terminal.ends("Noted it.")
+    assert len(daemon.files_holding("Noted it.")) == 2
+    assert daemon.files_holding("Globex") == [terminal.file]

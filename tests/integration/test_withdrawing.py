@@ -122,7 +122,8 @@ def test_the_persons_own_copy_of_a_machine_text_stays(session):
     session.live("t1", user(1, "Check the deploy."), agent(2, "All is well."))
     woken = session.past("t2", agent(4, "Still well."), misread=[user(3, "Check the deploy.")])
     typed = session.past("t1", user(1, "Check the deploy."), agent(2, "All is well."))
-    assert session.backfill(woken, typed) == {"known": 2, "new": 1}
+    assert session.backfill(woken) == {"new": 1}
+    assert session.backfill(woken, typed) == {"known": 3}
     assert session.conversation() == ["Check the deploy.", "All is well.", "Still well."]
 
 
@@ -136,12 +137,14 @@ def test_forgotten_words_do_not_come_back_in_their_right_reading(session, store)
     assert not session.found("rename cart")
 
 
-def test_retracted_words_do_not_come_back_in_their_right_reading(session, store):
+@pytest.mark.parametrize("action", ["retract", "correct", "supersede"])
+def test_words_that_were_put_right_do_not_come_back_in_their_right_reading(session, store, action):
     words = "The staging database listens on port 5433."
     store("t1", user(1, f"Open tabs: db.py\n\n{words}"), agent(2, "Done."))
-    session.call("hygiene", action="retract", id=session.found("staging port")[0]["id"], reason="wrong")
+    change = {"id": session.found("staging port")[0]["id"], "reason": "wrong", "content": "Staging is on port 7000."}
+    session.call("hygiene", action=action, **change)
     past = session.past("t1", user(1, words), agent(2, "Done."), misread=[user(1, f"Open tabs: db.py\n\n{words}")])
-    assert session.backfill(past)["new"] == 1
+    assert session.backfill(past) == {"known": 1}
     assert "5433" not in str(session.found("staging port"))
 
 
@@ -152,6 +155,26 @@ def test_a_missed_answer_is_found_by_its_question_in_its_place(session, store):
     assert session.backfill(session.past("t1", *said, agent(4, "The cart is in place."))) == {"new": 2, "known": 2}
     assert session.conversation() == [*(one["text"] for one in said), "The cart is in place."]
     assert "Valkey" in [memory["text"] for memory in session.found("store for sessions")]
+
+
+@pytest.mark.parametrize("began_live", [False, True])
+def test_words_that_reach_a_hook_only_after_a_backfill_are_not_doubled(session, began_live):
+    said = user(1, "Add a cart."), agent(2, "Which store?"), user(3, "Valkey")
+    if began_live:
+        session.live("t1", said[0], reason="error")
+    session.backfill(session.past("t1", *said))
+    session.live("t1", *said[1:])
+    session.live("t2", user(4, "Valkey"))
+    assert session.conversation() == ["Add a cart.", "Which store?", "Valkey", "Valkey"]
+
+
+def test_two_readings_that_differ_only_in_private_text_are_stored_once(session, store):
+    store("t1", user(1, "My rate: <private>in a paste</private>"))
+    right = user(1, "My rate: [redacted]") | {"id": "line1+said"}
+    past = session.past("t1", right, misread=[user(1, "My rate: <private>in a paste</private>")])
+    for _ in range(2):
+        session.backfill(past)
+        assert session.conversation() == ["My rate: [redacted]"]
 
 
 def test_a_turn_that_was_discarded_although_work_had_begun_comes_back_in_its_place(session):
@@ -177,6 +200,9 @@ def test_an_undone_turn_is_withdrawn_once_and_its_retry_stays(session, store):
 def test_an_undone_turn_that_was_never_heard_does_not_take_its_retry(session):
     session.live("t2", user(3, "Use SOAP."), agent(4, "Switched."))
     assert session.backfill(session.past("t1", user(1, "Use SOAP."), outcome=UNDONE)) == {"undone": 1}
+    undone = session.past("t1", user(1, "Use SOAP."), agent(2, "Switched."), outcome=UNDONE)
+    retry = session.past("unknown", user(3, "Use SOAP."), agent(4, "Switched."))
+    assert session.backfill(undone, retry) == {"undone": 2, "known": 2}
     assert session.conversation() == ["Use SOAP.", "Switched."]
 
 

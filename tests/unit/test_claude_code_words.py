@@ -110,6 +110,7 @@ def test_a_persons_text_that_resembles_machine_text_stays_whole(text):
         ('<channel source="chat" user="li">Ask the agent to ship.</channel>', ["Ask the agent to ship."]),
         (COMMAND, ["/ship v2"]),
         ("<ide_opened_file>The user opened a.py.</ide_opened_file> Rename it.", ["Rename it."]),
+        ('<pasted_content id="1">\na</pasted_content>\nb\n</pasted_content id="1">', ["P: a</pasted_content>\nb"]),
         (PLAN, ["A: # Plan\n\nSplit it."]),
         ('看看<pasted_content id="1">一行</pasted_content>', ["看看 [pasted text]", "P: 一行"]),
         (f"看看\n\n{PASTE}\n\n 然后修复", ["看看 [pasted text] 然后修复", "P: line 1\nline 2"]),

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from recalld.client import redact
 from recalld.harnesses.words import codex
 from recalld.harnesses.words.codex_prompts import CustomPrompts
 
@@ -131,3 +132,8 @@ def test_a_dialogue_gives_the_question_and_the_persons_answer(fields, parts, ans
 def test_a_sentence_between_two_of_codexs_tags_is_no_context():
     assert not codex.is_context("<skill>a</skill> should become <skill>b</skill>")
     assert codex.is_context("<skill>a</skill>")
+
+
+def test_a_request_between_private_marks_keeps_them(read):
+    text = f"# Context from my IDE setup:\n<private>{REQUEST}900 a day</private>"
+    assert [redact(one) for one in read(text)] == ["# Context from my IDE setup:\n[redacted]"]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Annotated
 
+from more_itertools import map_reduce
 from pydantic import Field
 
 from recalld.actions.base import Reply, Request, action
@@ -109,9 +110,17 @@ async def _wanted(services: Services, request: BackfillRequest, fates: Counter[F
         if wanted(project):
             found[cwd] = project
     fates["other_projects"] += sum(len(turn.messages) for turn in request.turns if turn.cwd not in found)
+    turns = [turn for turn in request.turns if turn.cwd in found]
+    corrected = await _corrected_texts(services, {found[turn.cwd] for turn in turns if turn.misread})
     return await asyncio.to_thread(
-        lambda: [past_turns.prepared(turn, found[turn.cwd]) for turn in request.turns if turn.cwd in found]
+        lambda: [past_turns.prepared(turn, found[turn.cwd], corrected.get(turn.session, ())) for turn in turns]
     )
+
+
+async def _corrected_texts(services: Services, tiers: set[Project | None]) -> dict[str | None, list[str]]:
+    """By session."""
+    in_force = await services.backend.corrections.in_force(*filter(None, tiers))
+    return map_reduce(in_force.corrections, lambda one: one.source.session, lambda one: one.text)
 
 
 @lru_cache(maxsize=1)

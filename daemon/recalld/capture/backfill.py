@@ -6,6 +6,8 @@ from functools import cache, partial
 from sqlite3 import Row
 from typing import Literal, NamedTuple
 
+from more_itertools import map_reduce
+
 from recalld.capture import outbox, turns
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
@@ -13,8 +15,8 @@ from recalld.capture.pairing import Unpaired
 from recalld.capture.past_turns import RUNNING, PreparedMessage, PreparedTurn
 from recalld.capture.turns import (
     ABORTED,
+    BACKFILLED_PREFIX,
     COMPLETED,
-    HISTORY_PREFIX,
     INTERRUPTED,
     UNDONE,
     Assembler,
@@ -84,7 +86,7 @@ class _HistoryIntake:
             return Counter({"undone": len(past.candidates)})
         if outcome == RUNNING or any(turn["state"] == "open" for turn in holders.values()):
             return Counter({"known": len(heard), "running": len(past.candidates) - len(heard)})
-        fates: Counter[Fate] = Counter({"withdrawn": sum(self._withdraw(past, found) for found in misread)})
+        fates: Counter[Fate] = Counter({"withdrawn": self._withdraw(past, misread)})
         cancelled = [turn["id"] for turn in holders.values() if turn["outcome"] == ABORTED]
         if outcome == ABORTED or (cancelled and outcome != INTERRUPTED):
             fates["aborted"] = len(past.candidates)
@@ -122,16 +124,22 @@ class _HistoryIntake:
         for turn, count in Counter(found.turn["id"] for found in own).items():
             if count >= self._size(turn):
                 whole.add(turn)
-        withdrawn = sum(self._withdraw(past, found) for found in own if found.turn["id"] not in whole)
-        for found in misread:  # Or an export would still list it as the person's.
-            self._withdraw(past, found)
+        withdrawn = self._withdraw(past, [found for found in own if found.turn["id"] not in whole])
+        self._withdraw(past, misread)  # Or an export would still list them as the person's.
         for row in map(self._turn, whole):
             withdrawn += 0 if row["outcome"] in (ABORTED, UNDONE) else self._size(row["id"])
             self._assembler.discard(row, UNDONE)
         return withdrawn
 
-    def _withdraw(self, past: PreparedTurn, found: _Found) -> bool:
-        """Take one message out of its turn, once. It stays where its right reading could not be stored."""
+    def _withdraw(self, past: PreparedTurn, heard: Sequence[_Found]) -> int:
+        """Take messages out of their turns. Gives their number."""
+        due = [found for found in heard if self._claim_withdrawal(past, found)]
+        for turn, own in map_reduce(due, lambda found: found.turn["id"], lambda found: found.candidate).items():
+            self._assembler.withdraw(self._turn(turn), [(one.message.role, one.masked) for one in own])
+        return len(due)
+
+    def _claim_withdrawal(self, past: PreparedTurn, found: _Found) -> bool:
+        """True once for each message. It stays where its right reading could not be stored."""
         candidate, turn = found.candidate, self._turn(found.turn["id"])
         event = self._event(past, candidate)
         session = self._session(event, projects.by_id(self._db, turn["project"]))
@@ -141,7 +149,6 @@ class _HistoryIntake:
         if not self._db.execute("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", (turn["session"], mark)).rowcount:
             return False
         self._forget_id(session, candidate)
-        self._assembler.withdraw(turn, candidate.message.role, candidate.masked)
         return True
 
     def _reopen(self, past: PreparedTurn, turn: int) -> None:
@@ -226,7 +233,7 @@ class _HistoryIntake:
 
     def _event(self, past: PreparedTurn, candidate: PreparedMessage) -> Event:
         where = past.turn.model_dump(include={"harness", "session", "parent", "cwd"})
-        return Event(type="message", turn=HISTORY_PREFIX + past.turn.key, **where, **dict(candidate.message))
+        return Event(type="message", turn=BACKFILLED_PREFIX + past.turn.key, **where, **dict(candidate.message))
 
     def _session(self, event: Event, named: Project | None) -> Row:
         """With `named` as its project, since of two columns with one name a row gives the first."""

@@ -3,7 +3,9 @@
 import hashlib
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -11,6 +13,7 @@ from pydantic import BaseModel, Field
 from recalld.capture.turns import COMPLETED, MaskedText, message_digest
 from recalld.memory.fields import Folder, LenientFlag, Name, OptionalFolder, OptionalName, Time
 from recalld.memory.types import Project, Role
+from recalld.store.phrases import squeezed
 
 RUNNING = "running"
 
@@ -67,13 +70,26 @@ class PreparedTurn:
     misread: list[PreparedMessage]
 
 
-def prepared(turn: PastTurn, project: Project | None) -> PreparedTurn:
-    """Redacting and hashing are slow, so they are done here and not in the transaction."""
+def prepared(turn: PastTurn, project: Project | None, corrected: Sequence[str]) -> PreparedTurn:
+    """Redacting and hashing are slow, so they are done here and not in the transaction.
+
+    `corrected` are the texts of the turn's session that have been retracted or corrected.
+    """
     candidates = _prepared(turn, turn.messages)
-    # Two readings that differ only within a secret are one.
-    kept = {digest for candidate in candidates for digest in candidate.fingerprints}
-    misread = [one for one in _prepared(turn, turn.misread) if kept.isdisjoint(one.fingerprints)]
+    # Two readings of one line that differ only within a secret are one.
+    kept = {fingerprint for candidate in candidates for fingerprint in candidate.fingerprints.values()}
+    misread = [one for one in _prepared(turn, turn.misread) if kept.isdisjoint(one.fingerprints.values())]
+    # A right reading would bring back what the person has put right, so such a line stays as it is stored.
+    left = {one.message.time for one in misread if _overlaps(one, corrected)}
+    left &= {one.message.time for one in candidates}
+    candidates, misread = ([one for one in part if one.message.time not in left] for part in (candidates, misread))
     return PreparedTurn(turn, project, candidates, misread)
+
+
+def _overlaps(message: PreparedMessage, texts: Sequence[str]) -> bool:
+    """A memory is a passage of a message or, on a server, a whole turn."""
+    pairs = product(map(squeezed, message.masked.forms), map(squeezed, texts))
+    return any(text in form or form in text for form, text in pairs)
 
 
 def _prepared(turn: PastTurn, messages: list[PastMessage]) -> list[PreparedMessage]:

@@ -3,10 +3,11 @@
 import hashlib
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache, cached_property, partial
+from itertools import starmap
 from sqlite3 import Row
 from typing import NamedTuple
 
@@ -31,7 +32,9 @@ UNDONE = "aborted by undo"
 UNENDED = "unended"
 UNENDED_AFTER_SECONDS = 12 * 3600
 HISTORY_PREFIX = "history:"
-"""Of the key of a turn that a backfill stored."""
+"""Of the key of any turn that a backfill stored."""
+BACKFILLED_PREFIX = f"{HISTORY_PREFIX}turn:"
+"""Of one that goes on with its live key. In 0.1.0 it went on with a message's id, which can look the same."""
 
 
 @dataclass
@@ -106,7 +109,9 @@ class Assembler:
     def accept(self, prepared: PreparedEvent, tally: Tally) -> None:
         """Take a live event, which also sets its session's project, folder and clock."""
         event, named, spooled = prepared.event, prepared.project, prepared.spooled
-        if self.is_repeat(event):
+        if not (is_repeat := self.is_repeat(event)) and event.text and not (prepared.masked or event.synthetic):
+            prepared = prepared._replace(masked=MaskedText(event.text))
+        if is_repeat or self._was_backfilled(prepared):
             tally.duplicates += 1
             return
         if spooled and not event.time:
@@ -162,6 +167,18 @@ class Assembler:
     def is_repeat(self, event: Event) -> bool:
         seen = "SELECT 1 FROM sessions JOIN seen_events ON session = id WHERE name = ? AND harness = ? AND event = ?"
         return bool(self._db.execute(seen, (event.session, event.harness or "", event.id)).fetchone())
+
+    def _was_backfilled(self, prepared: PreparedEvent) -> bool:
+        """Whether a backfill has taken this message for its turn before the event came."""
+        event, masked = prepared.event, prepared.masked
+        if not (event.turn and masked) or event.undone:
+            return False
+        query = (
+            "SELECT 1 FROM sessions JOIN turns ON session = sessions.id JOIN backfilled ON turn = turns.id "
+            "WHERE name = ? AND harness = ? AND key IN (?, ?) AND state != 'open' AND digest = ?"
+        )
+        keys, digest = (event.turn, BACKFILLED_PREFIX + event.turn), message_digest(event.role or "", masked.kept)
+        return bool(self._db.execute(query, (event.session, event.harness or "", *keys, digest)).fetchone())
 
     def _touch_session(self, event: Event, named: Project | None) -> Row:
         key = (event.harness or "", event.session)
@@ -280,13 +297,14 @@ class Assembler:
         if turn["outcome"] != UNDONE:
             self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (outcome, turn["id"]))
 
-    def withdraw(self, turn: Row, role: str, masked: MaskedText) -> None:
-        """Take one message out of a turn, whether it is still waiting or has been retained."""
-        digests = {message_digest(role, form) for form in masked.forms}
+    def withdraw(self, turn: Row, messages: Sequence[tuple[str, MaskedText]]) -> None:
+        """Take messages with these roles and texts out of a turn, whether they are waiting or have been retained."""
+        forms = [(role, form) for role, masked in messages for form in masked.forms]
+        digests = set(starmap(message_digest, forms))
         for row in self._db.execute("SELECT id, role, text FROM journal WHERE turn = ?", (turn["id"],)).fetchall():
             if message_digest(row["role"], row["text"]) in digests:
                 self._db.execute("DELETE FROM journal WHERE id = ?", (row["id"],))
-        outbox.queue_withdrawal(self._db, turn, [wording_digest(role, form) for form in masked.forms])
+        outbox.queue_withdrawal(self._db, turn, list(starmap(wording_digest, forms)))
 
     def _take_back(self, prepared: PreparedEvent, session: Row) -> None:
         event = prepared.event
@@ -294,12 +312,12 @@ class Assembler:
         if turn := self.find_turn(session, event.turn):
             heard = session["id"], message_digest(role, masked.kept), turn["id"]
             if self._db.execute("DELETE FROM heard WHERE session = ? AND digest = ? AND turn = ?", heard).rowcount:
-                self.withdraw(turn, role, masked)
+                self.withdraw(turn, [(role, masked)])
 
     def _end_live(self, event: Event, session: Row, turn: Row | None) -> None:
         if event.reason == ABORTED:
             # A session that was backfilled can be resumed, and then rewound.
-            backfilled = event.undone and event.turn and self.find_turn(session, HISTORY_PREFIX + event.turn)
+            backfilled = event.undone and event.turn and self.find_turn(session, BACKFILLED_PREFIX + event.turn)
             for one in filter(None, (turn, backfilled or None)):
                 self.discard(one, UNDONE if event.undone else ABORTED)
         elif turn and turn["outcome"] not in (ABORTED, UNDONE):

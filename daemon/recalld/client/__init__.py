@@ -121,8 +121,18 @@ def _withheld(home: str, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for event in events:
         session = str(event.get("session"))
         folders[session] = str(event.get("cwd") or folders.get(session, ""))
-        kept.append(event | {"text": ""} if event.get("text") and excluded.reason(folders[session]) else event)
+        is_barred = event.get("text") and (excluded.reason(folders[session]) or excluded.paused_at(_epoch(event)))
+        kept.append(event | {"text": ""} if is_barred else event)
     return kept
+
+
+def _epoch(event: dict[str, Any]) -> float:
+    from datetime import datetime  # Only spooling needs it.
+
+    try:
+        return datetime.fromisoformat(str(event["time"])).timestamp()
+    except (ValueError, OverflowError, OSError):  # The daemon will refuse it.
+        return time.time()
 
 
 def _batches(events: Iterable[dict[str, Any]]) -> Iterator[list[dict[str, Any]]]:

@@ -74,6 +74,7 @@ class Correction:
     tier: Project
     epoch: float
     source: Source
+    text: str
     outdated: Outdated
     current: str | None
     """The id of the record that gives the new value."""
@@ -270,7 +271,7 @@ def _in_force(entries: Sequence[Row], records: Mapping[str, StoredMemory]) -> In
         new_id, new_text = (current.id, _ROLE.sub("", current.text)) if current else (None, None)
         for text, epoch in texts:
             outdated = Outdated(_ROLE.sub("", text), new_text, fact.question)
-            corrections.append(Correction(memory, fact.project, epoch, fact.source, outdated, new_id))
+            corrections.append(Correction(memory, fact.project, epoch, fact.source, text, outdated, new_id))
     vouched = {entry["memory"]: entry["time"] for entry in entries if entry["action"] in ("restore", "correct")}
     return InForce(corrections, vouched, corrected, _rewrites(histories, records))
 

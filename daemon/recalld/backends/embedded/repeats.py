@@ -54,6 +54,12 @@ def regroup(db: Connection, members: Iterable[Row]) -> None:
                 db.execute(SET_STATE, (*wanted, row["id"]))
 
 
+def release(db: Connection, members: Iterable[Row]) -> None:
+    """For rows that have left their groups. A group can be large, and changes only if one stood for others."""
+    stands_for = "SELECT 1 FROM memories WHERE replaced_by = ? AND +state = 'repeat'"
+    regroup(db, [row for row in members if db.execute(stands_for, (row["id"],)).fetchone()])
+
+
 def wording(row: Row, plain: Callable[[str], str]) -> tuple[str, ...]:
     """What exact repeats have in common, of a row with the columns COMPARED."""
     return plain(row["text"]), *(row["asked"] or "").split()

@@ -59,10 +59,13 @@ def link(db: Connection, row: Row, previous: Row | None) -> None:
     """Give a stored passage another predecessor, which can change what it is a repeat of."""
     passage = PreparedPassage.of_row(row, row["text"])
     decided = forms.decide(db, passage, previous)
-    change = "UPDATE memories SET form = ?, previous = ?, fingerprint = ? WHERE id = ? RETURNING project, fingerprint"
-    (changed,) = execute(db, change, decided.form, decided.previous, _fingerprint(passage, decided), row["id"])
-    if changed["fingerprint"] != row["fingerprint"]:
-        repeats.regroup(db, [row, changed])
+    fingerprint = _fingerprint(passage, decided)
+    change = "UPDATE memories SET form = ?, previous = ?, fingerprint = ? WHERE id = ?"
+    db.execute(change, (decided.form, decided.previous, fingerprint, row["id"]))
+    if fingerprint != row["fingerprint"]:
+        if row["state"] == "repeat":  # The next consolidation folds it again if it still is one.
+            db.execute(repeats.SET_STATE, ("active", None, row["id"]))
+        repeats.release(db, [row])
 
 
 def put_observation(db: Connection, tier: Project, text: str, author: Author, facts: Sequence[int]) -> int:

@@ -30,7 +30,7 @@ def withdraw(db: Connection, project: Project, document: str, wordings: Collecti
     for row in rows:
         if (following := forms.said_after(db, forms.Moment.of(row))) and following["previous"] in ids:
             table.link(db, following, forms.last_said(db, forms.Moment.of(following)))
-    repeats.regroup(db, rows)
+    repeats.release(db, rows)
     return [row["uid"] for row in rows]
 
 

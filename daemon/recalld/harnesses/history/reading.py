@@ -10,7 +10,7 @@ from typing import Any
 
 from recalld.capture import earlier_masks
 from recalld.capture.past_turns import RUNNING
-from recalld.capture.turns import UNENDED, UNENDED_AFTER_SECONDS
+from recalld.capture.turns import UNDONE, UNENDED, UNENDED_AFTER_SECONDS
 from recalld.client import prepared
 from recalld.harnesses.history import claude_code, codex, dsh, hermes
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
@@ -70,7 +70,7 @@ def batches(harness: str, turns: Iterable[Turn]) -> Iterator[list[dict[str, Any]
             batch[-1][part].append(sent := _sent(message))
             size = len(sent["text"]) + len(sent.get("published_earlier", ""))
             fullness += max(1 / BATCH_MESSAGES, size / BATCH_CHARS)
-        if fullness >= 1:
+        if fullness >= 1 and turn.outcome != UNDONE:  # Its retry must be there to claim what was heard live.
             yield batch
             batch, fullness = [], 0
     if batch:

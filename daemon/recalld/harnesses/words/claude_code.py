@@ -95,10 +95,12 @@ def with_pastes(text: str) -> list[Said]:
         return typed(text)
     text = without_private(text)  # Apart, a paste would lose the marks around it.
     around, pastes, position, opening = [], [], 0, None
-    for tag in re.finditer(_PASTE_TAG, text):
+    tags = list(re.finditer(_PASTE_TAG, text))
+    closed_by_id = {tag[2] for tag in tags if tag[1]}  # Then a bare closing tag is part of the paste.
+    for tag in tags:
         if not opening and not tag[1] and tag[2]:
             opening = tag
-        elif opening and tag[1] and tag[2] in (opening[2], None):
+        elif opening and tag[1] and tag[2] == (opening[2] if opening[2] in closed_by_id else None):
             # One that a line goes on from, with no line break in it, is being talked about.
             if "\n" in text[opening.end() : tag.end() + 1] or tag.end() == len(text):
                 around.append(text[position : opening.start()].strip())

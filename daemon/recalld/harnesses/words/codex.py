@@ -6,6 +6,7 @@ import contextlib
 import json
 import re
 
+from recalld.client.redaction import without_private
 from recalld.harnesses.words.envelopes import opened
 from recalld.harnesses.words.said import Said, answered, typed
 
@@ -121,15 +122,18 @@ def _command(text: str) -> str | None:
 
 def _without_editor_context(text: str, is_enveloped: bool) -> tuple[list[str], str]:
     """The comments that the person put on a diff or a page, and the request. Codex too goes by the last heading."""
-    if not (text.startswith("#") and "## My request" in text and (headings := list(re.finditer(_REQUEST, text)))):
+    if not (text.startswith("#") and "## My request" in text):
         return [], text
+    typed_text, text = text, without_private(text)  # Or the cut could take an opening mark away.
+    if not (headings := list(re.finditer(_REQUEST, text))):
+        return [], typed_text
     last = headings[-1]
     if last[0].endswith("Codex:"):
         is_editors = not last.start() or bool(re.match(_EDITOR_HEADING, text))
     else:
         is_editors = is_enveloped and not last.start()
     if not (is_editors or re.match(_EDITOR_OPENING, text)):
-        return [], text
+        return [], typed_text
     commented = re.split(_COMMENTS, text[: last.start()], maxsplit=1)[1:]
     entries = re.split(_COMMENT_HEADING, "".join(commented))[1:]
     comments = [re.split(_AFTER_COMMENT, entry.partition("\nComment:\n")[2])[0].strip() for entry in entries]
