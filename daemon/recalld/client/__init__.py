@@ -99,7 +99,7 @@ def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     if event.get("id") is None:
         event["id"] = os.urandom(16).hex()
     if event.get("time") is None:
-        event["time"] = local_time(time.time())
+        event["time"] = _local_time(time.time())
     if isinstance(text := event.get("text"), str):
         event["text"] = redact_and_shorten(text, limits.MESSAGE_CHARS, limits.MARGIN_CHARS, limits.CUT_MARK)
     elif text is not None:
@@ -107,7 +107,7 @@ def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     return event
 
 
-def local_time(epoch: float) -> str:
+def _local_time(epoch: float) -> str:
     """To the millisecond, as in a transcript, since a turn's messages are ordered by their times."""
     clock = time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(epoch % 1 * 1000):03}%z", time.localtime(epoch))
     return f"{clock[:-2]}:{clock[-2:]}"

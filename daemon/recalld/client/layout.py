@@ -29,6 +29,17 @@ def mark(home: str, harness: str, session: str) -> str:
     return os.path.join(home, MARKS, f"{harness}-{zlib.crc32(str(session).encode(errors='replace')):08x}")
 
 
+def write_mark(file: str, text: str) -> None:
+    """Whole, since another hook may be reading it."""
+    folder = os.path.dirname(file)
+    make_home(os.path.dirname(folder))
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    draft = f"{file}.{os.getpid()}"
+    with open(draft, "w", encoding="ascii") as stream:
+        stream.write(text)
+    os.rename(draft, file)
+
+
 def make_home(path: str) -> None:
     """Create the home if need be, and close it to other users."""
     os.makedirs(path, mode=0o700, exist_ok=True)

@@ -54,11 +54,8 @@ class Visits:
         return next(filter(exclusions.ignores, self.folders), None)
 
     def save(self) -> None:
-        os.makedirs(os.path.dirname(self._file), mode=0o700, exist_ok=True)
-        draft = f"{self._file}.{os.getpid()}"
-        with open(draft, "w", encoding="ascii") as stream:
-            json.dump({name: value for name, value in vars(self).items() if name != "_file"}, stream)
-        os.rename(draft, self._file)
+        state = {name: value for name, value in vars(self).items() if name != "_file"}
+        layout.write_mark(self._file, json.dumps(state))
 
     def is_under_way(self) -> bool:
         files = [file for file in (self._file, self.transcript) if file and os.path.exists(file)]

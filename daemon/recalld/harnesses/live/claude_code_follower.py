@@ -6,7 +6,7 @@ import sys
 import time
 
 from recalld.client.exclusions import Exclusions
-from recalld.harnesses.live.events import message, prompted, undone, withdrawn
+from recalld.harnesses.live.events import local_time_of, message, prompted, undone, withdrawn
 from recalld.harnesses.words.claude_code import prompt_words
 from recalld.harnesses.words.claude_code_lines import ClaudeEntry, ClaudeLines, checksum
 from recalld.harnesses.words.claude_code_rewinds import REWIND_TURNS
@@ -202,7 +202,9 @@ class ClaudeFollower:
 
     def _add(self, events: list[dict[str, Any]], entry: ClaudeEntry) -> None:
         if events:
-            self._events += [event | {"turn": self._turn, "time": _time_of(entry.line)} for event in events]
+            self._events += [
+                event | {"turn": self._turn, "time": local_time_of(entry.line.get("timestamp"))} for event in events
+            ]
 
     def _mark_ignored(self) -> None:
         """The hook judges its own turn by the ignore list. These words may be those of an earlier one."""
@@ -231,14 +233,3 @@ def _digest(said: Sequence[Said]) -> str:
 
 def _wakeup(prompt: str) -> str:
     return checksum(prompt[:_WAKEUP_CHARS])
-
-
-def _time_of(line: dict[str, Any]) -> str | None:
-    """In this machine's time zone."""
-    from datetime import datetime  # Few calls need it.
-
-    try:
-        written = datetime.fromisoformat(line["timestamp"]).astimezone()
-    except (KeyError, TypeError, ValueError, OverflowError, OSError):
-        return None
-    return written.isoformat() if 1970 <= written.year < 9000 else None

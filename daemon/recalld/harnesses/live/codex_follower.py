@@ -6,7 +6,7 @@ import contextlib
 import json
 import os
 
-from recalld.harnesses.live.events import end, message, numbered, undone
+from recalld.harnesses.live.events import end, local_time_of, message, numbered, undone
 from recalld.harnesses.live.transcript import TAIL_BYTES
 from recalld.harnesses.words import codex, codex_rollout
 from recalld.harnesses.words.codex_rollout import continuation_of
@@ -117,7 +117,7 @@ class Follower:
             self._notes.update(turns=[], turn=self._turn if self._is_current else None, worked=True)
         before = transcript.read_to
         for line in transcript.new_lines(codex_rollout.MEANINGFUL):
-            with contextlib.suppress(ValueError, OverflowError):  # A backfill reports a damaged line.
+            with contextlib.suppress(ValueError):  # A backfill reports a damaged line.
                 if step := codex_rollout.step_of(line):
                     self._take(step, line, before)
             before = transcript.read_to
@@ -190,13 +190,8 @@ class Follower:
     def _publish(self, events: list[dict[str, Any]], time: object) -> None:
         turn = self._notes.get("turn")
         folder = self._call.get("cwd") if self._is_current else self._notes["open"].get(turn, [None])[0]
-        if folder and events:
-            from datetime import datetime
-
-            when = datetime.fromisoformat(str(time)).astimezone()
-            if not 1970 < when.year < 9000:
-                raise ValueError("not a plausible time")
-            self._events += [event | {"turn": turn, "cwd": folder, "time": when.isoformat()} for event in events]
+        if folder and events and (when := local_time_of(time)):
+            self._events += [event | {"turn": turn, "cwd": folder, "time": when} for event in events]
 
 
 def _header_of(path: str) -> Any:

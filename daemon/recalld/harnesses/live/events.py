@@ -55,3 +55,14 @@ def end(reason: str) -> dict[str, Any]:
 def undone(turn: str) -> dict[str, Any]:
     """Withdraws an earlier turn of the session."""
     return end("aborted") | {"id": "undone", "turn": turn, "undone": True}
+
+
+def local_time_of(timestamp: object) -> str | None:
+    """A transcript's time in this machine's zone. None unless the daemon would take it."""
+    from datetime import datetime  # Few calls need it.
+
+    try:
+        written = datetime.fromisoformat(str(timestamp)).astimezone()
+    except (ValueError, OverflowError, OSError):
+        return None
+    return written.isoformat() if 1970 < written.year < 9000 else None

@@ -7,6 +7,7 @@ import json
 import os
 
 from recalld.client import layout
+from recalld.harnesses.words.json_values import parsed
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ class Transcript:
                 if not line.endswith(b"\n"):
                     return
                 self.read_to += len(line)
-                if any(part in line for part in holding) and isinstance(parsed := _parsed(line), dict):
-                    yield parsed
+                if any(part in line for part in holding) and isinstance(value := parsed(line), dict):
+                    yield value
 
     def last_lines(self, holding: Sequence[bytes]) -> list[dict[str, Any]]:
         """Those near the end, whether or not they have been read."""
@@ -60,18 +61,5 @@ class Transcript:
 
     def save(self) -> None:
         """Call once what was read has been published."""
-        if not self.path or (state := json.dumps([self.path, self.read_to, self.notes])) == self._saved:
-            return
-        layout.make_home(self.home)
-        os.makedirs(os.path.dirname(self._file), mode=0o700, exist_ok=True)
-        draft = f"{self._file}.{os.getpid()}"
-        with open(draft, "w", encoding="ascii") as stream:
-            stream.write(state)
-        os.rename(draft, self._file)
-
-
-def _parsed(line: bytes) -> object:
-    """A backfill reports a damaged line."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(line)
-    return None
+        if self.path and (state := json.dumps([self.path, self.read_to, self.notes])) != self._saved:
+            layout.write_mark(self._file, state)

@@ -6,7 +6,7 @@ import re
 
 from recalld.harnesses.words.claude_code import PLAN_FEEDBACK, prompt_words, with_pastes
 from recalld.harnesses.words.envelopes import without_appended
-from recalld.harnesses.words.said import Said
+from recalld.harnesses.words.said import Said, answered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,8 +130,7 @@ def _answers_so_far(text: str) -> list[Said]:
 
 
 def _answered(question: str, answer: str) -> list[Said]:
-    words = with_pastes(answer)
-    return [Said("assistant", question.strip()), *words] if words and question.strip() else words
+    return answered(question, answer, with_pastes)
 
 
 def _object(value: object) -> dict[str, Any]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 
 from recalld.client.redaction import without_private
 from recalld.harnesses.words.envelopes import opened
+from recalld.harnesses.words.json_values import parsed
 from recalld.harnesses.words.said import Said, answered, typed
 
 TYPE_CHECKING = False
@@ -143,7 +142,7 @@ def _without_editor_context(text: str, is_enveloped: bool) -> tuple[list[str], s
 
 def dialogue(arguments: str, output: str) -> list[Said]:
     """A call of `request_user_input` and its result. The answer to a secret question is left out."""
-    match _parsed(arguments), _parsed(output):
+    match parsed(arguments), parsed(output):
         case {"questions": list(questions)}, {"answers": dict(answers)}:
             return [said for question in questions for said in _question(question, answers)]
     return []
@@ -167,14 +166,8 @@ def _answer(part: str) -> str:
 def _replied(content: str) -> list[Said]:
     """Answers to questions that did not hold up the turn come as a prompt."""
     said: list[Said] = []
-    for reply in replies if isinstance(replies := _parsed(content), list) else [replies]:
+    for reply in replies if isinstance(replies := parsed(content), list) else [replies]:
         match reply:
             case {"question": str(question), "answer": str(answer)}:
                 said += answered(question, _answer(answer))
     return said
-
-
-def _parsed(text: str) -> object:
-    with contextlib.suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return None

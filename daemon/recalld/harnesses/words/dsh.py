@@ -1,9 +1,9 @@
 """Whose words a dsh session's events hold. dsh/words.mjs has the same rules, and a test compares the two."""
 
-import json
 import re
 from typing import Any
 
+from recalld.harnesses.words.json_values import parsed
 from recalld.harnesses.words.said import Said, answered, typed
 
 _NARRATION_BYTES = 300
@@ -35,7 +35,7 @@ class DshReader:
             case "tool/call", {"callId": str(call), "name": name}:
                 self._worked = True
                 if name in (_ASK, _PLAN):
-                    self._calls[call] = name, _parsed(data.get("arguments"))
+                    self._calls[call] = name, parsed(data.get("arguments"))
             case "tool/result", {"message": {"toolCallId": str(call), "content": content}} if call in self._calls:
                 return _dialogue(*self._calls[call], text_of(content))
             case "tool/ptc-dispatch", {"name": name, "content": content}:
@@ -55,7 +55,7 @@ class DshReader:
 
     def _prompt(self, source: dict[str, Any], text: str) -> list[Said]:
         if source.get("kind") == "user-question-reply":
-            reply = _parsed(text)
+            reply = parsed(text)
             return _answers(reply, reply)
         # A subagent's task looks like a prompt, but has no id of a request from the person's client.
         if source.get("kind") != "user" or (self._subagent and not source.get("rpcId")) or text == _GOAL_ATTACHMENTS:
@@ -78,7 +78,7 @@ def text_of(content: object) -> str:
 def _dialogue(tool: object, arguments: object, result: str) -> list[Said]:
     if tool == _PLAN and (feedback := _FEEDBACK.match(result)):
         return typed(feedback[1])
-    return _answers(arguments, _parsed(result)) if tool == _ASK else []
+    return _answers(arguments, parsed(result)) if tool == _ASK else []
 
 
 def _answers(request: object, reply: object) -> list[Said]:
@@ -93,10 +93,3 @@ def _answers(request: object, reply: object) -> list[Said]:
 
 def _items(value: object, kind: type) -> list[Any]:
     return [item for item in value if isinstance(item, kind)] if isinstance(value, list) else []
-
-
-def _parsed(text: Any) -> object:
-    try:
-        return json.loads(text)
-    except (TypeError, ValueError, RecursionError):
-        return None

@@ -6,7 +6,7 @@ from recalld.client.limits import PASTE_MARK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Callable, Iterable
     from typing import Literal
 
 
@@ -25,10 +25,10 @@ def typed(text: str) -> list[Said]:
     return [Said("user", text.strip())] if text.strip() else []
 
 
-def answered(question: str, answer: str) -> list[Said]:
+def answered(question: str, answer: str, read: Callable[[str], list[Said]] = typed) -> list[Said]:
     """The agent's question and the person's answer. A question that got none is not kept."""
     asked = [Said("assistant", question.strip())] if question.strip() else []
-    return asked + words if (words := typed(answer)) else []
+    return asked + words if (words := read(answer)) else []
 
 
 def query_of(said: Iterable[Said]) -> str:
