@@ -90,7 +90,7 @@ def fit_conversations(fit, sets, ranking_only, encoder):
     ranked = each(sets + ranking_only, case=lambda case, _scorer: recall.rank_examples(case))
     fit.head("rank", ranked, listwise, recall.RANK_SIGNS, penalty=0.3, among=5)
     fit.head("inject", each(with_silence, case=recall.inject_examples), logistic, recall.INJECT_SIGNS)
-    pairs = each(with_changes, case=replacement.turn_examples, haystack=replacement.claim_examples)
+    pairs = each(with_changes, case=replacement.turn_examples)
     fit.head("replaces", pairs, logistic, replacement.SIGNS, penalty=0.03)
     rules = each(sets, haystack=lasting.examples)
     fit.head("lasting", rules, logistic, lasting.SIGNS, penalty=1, prior=SCORER["lasting"].weights)

@@ -2,7 +2,7 @@ import pytest
 
 from recalld.language.change import HINTED, STATED, Wording, without_change_words
 from recalld.language.message_kinds import form_of
-from recalld.ranking.lasting import rules_among
+from recalld.ranking.rule_wording import rules_among
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ _RULES = ("for_the_future", "absolute", "obligation", "choice")
 
 
 def form_of(text: str, asked: bool, rules: Container[str]) -> Form:
-    """`asked` says that the other side has just put a question. `rules` comes from `ranking.lasting.rules_among`."""
+    """`asked` says that the other side has just put a question. `rules` comes from `rules_among`."""
     if is_acknowledgement(text):
         return "reply" if asked and not _ANSWERS_NOTHING.fullmatch(text[:REPLY_BYTES]) else "filler"
     if is_bulk(text):

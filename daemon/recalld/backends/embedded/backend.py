@@ -58,7 +58,7 @@ class EmbeddedBackend:
         self._llm = Llm(db, settings)
         self.facts = EmbeddedFacts(db, self._changed)
         self.corrections = Corrections(db, self.facts)
-        self._consolidator = Consolidator(db, settings, semantic.priority, self._llm, self.corrections)
+        self._consolidator = Consolidator(db, settings, semantic.priority)
         writer = SummaryWriter(db, self._recall_indexed, self._llm)
         self.reflect = writer.reflect
         self.models = EmbeddedModels(db, writer)

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from recalld.client.redaction import MASK
 from recalld.language.message_kinds import Form, awaits_answer, corrects, form_of, is_short
 from recalld.memory.types import Message
-from recalld.ranking.lasting import rules_among
+from recalld.ranking.rule_wording import rules_among
 from recalld.store.database import Connection
 
 _IN_SESSION = (

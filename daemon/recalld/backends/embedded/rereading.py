@@ -8,7 +8,7 @@ from recalld.backends.embedded import forms, repeats, table
 from recalld.backends.embedded.forms import PreparedPassage
 from recalld.backends.embedded.index.lanes import backlog_findings
 from recalld.health import Finding
-from recalld.ranking.lasting import READING_VERSION
+from recalld.ranking.rule_wording import READING_VERSION
 from recalld.search.priority import Priority
 from recalld.store import counters
 from recalld.store.database import Connection, Database, execute, persistently
