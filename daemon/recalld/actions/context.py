@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated
 
-from pydantic import BaseModel, Field, PrivateAttr
+from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr
 
 from recalld.actions.base import Reply, action
 from recalld.actions.guards import Where
 from recalld.actions.services import Services
+from recalld.capture.gate import Gate
 from recalld.context import sessions
 from recalld.context.builder import Prompt
 from recalld.context.injections import LoggedPrompt
@@ -33,17 +34,19 @@ class ContextRequest(Where):
     reset: bool = False
     """The session's history was compacted, so everything may be given again."""
     as_of: Time | None = None
+    tools: Annotated[bool, BeforeValidator(lambda value: value is not False)] = True
+    """False if the session's model cannot call `memory_retain`. It is then never asked to save a rule."""
 
 
 class StandingItem(BaseModel):
-    """A line of a note or a mental model that is in the block."""
+    """A rule, a note, or a line of a mental model that is in the block."""
 
     text: str
     source: Source | None = Field(default=None, exclude_if=lambda source: source is None)
     under: str | None = Field(default=None, exclude_if=lambda under: under is None)
     """The headings and lead-in that the text has to be read with."""
     author: Author | None = Field(default=None, exclude_if=lambda author: author is None)
-    """For a line of a mental model."""
+    """For a rule, and for a line of a mental model."""
 
 
 class ContextReply(Reply):
@@ -52,6 +55,8 @@ class ContextReply(Reply):
     text: str = ""
     memories: list[Memory] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)
+    rule_hint: bool = False
+    """The block asks the model to save a rule that the prompt may state."""
     notice: str | None = Field(default=None, exclude_if=lambda notice: notice is None)
     """A line for the person, not for the agent. It comes once a session, after an hour of ill health."""
     _on_delivery: list[Callable[[], None]] = PrivateAttr(default_factory=list)
@@ -76,11 +81,13 @@ async def context(services: Services, request: ContextRequest) -> ContextReply:
         return ContextReply()
     if project is None:
         return ContextReply()
-    prompt = Prompt(request.prompt, project, request.as_of or asked, request.session, request.max_bytes, request.cwd)
+    as_of, can_save = request.as_of or asked, partial(_can_save_a_rule, services, request, project)
+    prompt = Prompt(request.prompt, project, as_of, request.session, request.max_bytes, request.cwd, can_save)
     built = await services.context_builder.build(prompt, deadline)
     block = built.block
     reply = ContextReply(
         text=block.text,
+        rule_hint=block.rule_hint,
         memories=[match.memory for match in block.matches],
         standing=[
             StandingItem(text=line.text, source=line.source, under=line.under or None, author=line.author)
@@ -104,6 +111,15 @@ def _record(services: Services, logged: LoggedPrompt, generation: int) -> None:
     if generation == services.sessions.generation:
         services.context_builder.delivered(logged.session, logged.context.block)
         services.injections.add(logged)
+
+
+async def _can_save_a_rule(services: Services, request: ContextRequest, project: Project) -> bool:
+    """Only if the prompt is the person's and is captured, since what is saved must be found to quote it."""
+    switches = services.settings.now.switches(project.label)
+    if not (request.tools and switches.write_enabled and switches.auto_retain) or project == GLOBAL or request.parent:
+        return False
+    excluded = await asyncio.to_thread(lambda: Gate(services.db).exclusions.reason(request.said_in or request.cwd))
+    return not (excluded or await services.db.read(sessions.is_subagent, request.session))
 
 
 async def _project_of_prompt(services: Services, request: ContextRequest) -> Project | None:

@@ -47,6 +47,7 @@ async def flush(services: Services, request: FlushRequest) -> Reply:
             await asyncio.shield(_queue_ended_turns(services))  # Adapters wait a moment, and count on it going on.
             await services.eraser.await_erasures()
             await services.outbox.drain()
+            await services.rehearer.done.wait()
             await services.backend.await_indexes()
     except TimeoutError:
         parts = (services.eraser, services.outbox, services.semantic, services.backend)

@@ -16,7 +16,7 @@ from recalld.actions.services import Services
 from recalld.errors import NotFound, TryLater
 from recalld.export import exporter
 from recalld.export.importer import Carried, Importer
-from recalld.export.lines import ContentLine, ExportLine, Header, written
+from recalld.export.lines import FIRST_WITH_RULES, ContentLine, ExportLine, Header, written
 from recalld.memory import projects
 from recalld.memory.types import GLOBAL, Project
 from recalld.upkeep.jobs import REFRESH
@@ -100,8 +100,16 @@ async def import_lines(services: Services, request: ImportRequest) -> Imported:
         if request.last:
             await services.notebook.transfer.refile()
     if request.last:
+        if request.header.version < FIRST_WITH_RULES:
+            await _hear_again(services)
         await _finish(services, request.carried)
     return Imported(counts={outcome: +counts for outcome, counts in importer.counts.items()}, carried=request.carried)
+
+
+async def _hear_again(services: Services) -> None:
+    await services.rehearer.ask()
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(services.rehearer.done.wait(), PATIENCE_SECONDS)
 
 
 async def _finish(services: Services, carried: Carried) -> None:

@@ -3,8 +3,10 @@
 import asyncio
 import contextlib
 
+from pydantic import Field
+
 from recalld.actions.base import Authored, Reply, Tool, action
-from recalld.actions.guards import Where, may_keep_text, tier_to_write
+from recalld.actions.guards import Where, may_keep_text, project_to_read, tier_to_write
 from recalld.actions.services import Services
 from recalld.capture.facts import queue_unless_forgotten
 from recalld.capture.turns import MaskedText
@@ -12,8 +14,11 @@ from recalld.client import limits
 from recalld.errors import Forbidden, Invalid, TooLarge, TryLater
 from recalld.memory.fields import Time
 from recalld.memory.types import Memory, TierName
+from recalld.rules import quoted
+from recalld.rules import table as rules
 
 _PATIENCE_SECONDS = 1.5
+_SUGGESTED = "It can be recalled. It does not quote the user, so it is a standing rule only if they accept it."
 
 
 class RetainRequest(Where, Authored):
@@ -31,6 +36,8 @@ class Retained(Reply):
 
     memories: list[Memory]
     """Empty if the back end is still at work. The fact is safe either way."""
+    rule: str | None = Field(default=None, exclude_if=lambda rule: rule is None)
+    """For the agent: whether it now stands as the person's rule, or is only suggested to them."""
 
 
 @action("retain")
@@ -57,6 +64,7 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
     if not queued:
         raise Forbidden("That was forgotten after this `time`. Leave `time` out to say it anew.", code="forgotten")
     operation, document = queued
+    rule = await _let_stand_if_quoted(services, request, masked.kept, document) if request.author == "agent" else None
     memories: list[Memory] = []
     with contextlib.suppress(TimeoutError, TryLater):
         async with asyncio.timeout(_PATIENCE_SECONDS):
@@ -64,4 +72,17 @@ async def retain(services: Services, request: RetainRequest) -> Retained:
             memories = await services.backend.memories_of(project, document)
             await services.backend.await_indexes(fully=False)
             await services.backend.await_indexes()
-    return Retained(memories=memories)
+    return Retained(memories=memories, rule=rule)
+
+
+async def _let_stand_if_quoted(services: Services, where: Where, saved: str, document: str) -> str | None:
+    """Gives what to tell the agent. The person's words decide the tier, whichever the agent asked for."""
+    project, erasures = await project_to_read(services, where), len(services.db.tombstones.all)
+    if not (rule := await quoted.quoted_in(services.db, services.backend, project, saved)):
+        suggested = await services.db.read(rules.from_origins, [document])
+        return _SUGGESTED if any(one.state == "suggested" for one in suggested) else None
+    await services.db.write(lambda db: len(services.db.tombstones.all) == erasures and quoted.let_stand(db, rule, document))
+    standing = [entry for entry in await services.rule_list.of(project) if entry.state == "standing"]
+    if not (entry := next((one for one in standing if rule.id in one.ids), None)):
+        return "The user has already decided about this rule, or has changed it since."
+    return f"It stands in every later session of {'any' if entry.everywhere else 'this'} project: {entry.text}"

@@ -20,6 +20,8 @@ from recalld.notes.notebook import Notebook
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 from recalld.upkeep.jobs import Upkeep
+from recalld.notes.rule_list import RuleList
+from recalld.upkeep.rehearing import Rehearer
 from recalld.upkeep.watch import Watch
 
 
@@ -54,4 +56,6 @@ class Services:
     upkeep: Upkeep
     watch: Watch
     notebook: Notebook
+    rule_list: RuleList
+    rehearer: Rehearer
     workspaces: Workspaces

@@ -33,6 +33,14 @@ from recalld.serve.dashboard.listener import DashboardListener
 from recalld.serve.omp.listener import Listener
 from recalld.store import operations
 from recalld.store.database import DATABASE_FILE, Database
+from recalld.context.standing import StandingSource
+from recalld.memory.llm import Llm
+from recalld.notes.rule_list import RuleList
+from recalld.rules.rulebook import Rulebook
+from recalld.rules.standing import StandingRules
+from recalld.upkeep.distilling import Distiller
+from recalld.upkeep.judging import judge_suggestions
+from recalld.upkeep.rehearing import Rehearer
 from recalld.upkeep.jobs import Upkeep
 from recalld.upkeep.watch import Watch
 
@@ -51,22 +59,27 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         await db.open()
         await db.write(operations.requeue_claimed, 0, "The daemon stopped in the middle of it.")
         semantic = Semantic(settings.now.semantic)
-        backend = await open_backend(home, db, settings, semantic)
+        llm = Llm(db, settings)
+        backend = await open_backend(home, db, settings, semantic, llm)
         closing.push_async_callback(backend.close)
         projects, sessions = Projects(db, settings), Sessions(db)
-        notebook = Notebook(home, db, settings, semantic)
-        upkeep = Upkeep(db, settings, backend, semantic.priority, notebook.audit)
+        rulebook, rehearer = Rulebook(db, backend.corrections), Rehearer(db, backend.archive, semantic.priority)
+        notebook = Notebook(home, db, settings, semantic, rulebook)
+        rule_list = RuleList(db, settings, backend, rulebook, notebook)
+        judge = partial(judge_suggestions, db, settings, rulebook, llm)
+        distiller = Distiller(db, settings, backend, rule_list.standing_in, judge, rehearer.done.wait)
+        upkeep = Upkeep(db, settings, backend, semantic.priority, distiller, notebook.audit)
         outbox = Outbox(db, settings, backend, partial(restore_after_withdrawal, db, upkeep.curator))
         journal = Journal(db, settings, projects, sessions, outbox, semantic.priority)
         spool = Spool(home, journal)
         workspaces = Workspaces(home, settings, semantic)
         closing.push_async_callback(workspaces.close)
-        context_builder = ContextBuilder(
-            settings, backend, sessions, {"notes": notebook, "models": StandingModels(settings, backend.models)}
-        )
+        rules, models = StandingRules(settings, rulebook), StandingModels(settings, backend.models)
+        sources: dict[str, StandingSource] = {"rules": rules, "notes": notebook, "models": models}
+        context_builder = ContextBuilder(settings, backend, sessions, sources)
         injections = InjectionLog(home, db)
         writer_locks = [outbox.lock, backend.server.erasure.lock] if backend.server else [outbox.lock]
-        eraser = Eraser(home, db, backend, notebook.transfer, spool, sessions, injections, upkeep, writer_locks)
+        eraser = Eraser(home, db, backend, rulebook, notebook.transfer, spool, sessions, injections, upkeep, writer_locks)
         await eraser.catch_up()
         with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.
             await notebook.transfer.refile()
@@ -83,6 +96,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             upkeep,
             semantic,
             backend,
+            llm,
             projects,
             notebook,
             workspaces,
@@ -104,6 +118,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             "workspaces": workspaces.run,
             "erasure": eraser.run,
             "masking": remasker.run,
+            "rehearing": rehearer.run,
             "upkeep": upkeep.run,
             "remote-sweep": upkeep.sweep_remote,
             "reload": reloader.run,
@@ -134,6 +149,8 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             upkeep=upkeep,
             watch=watch,
             notebook=notebook,
+            rule_list=rule_list,
+            rehearer=rehearer,
             workspaces=workspaces,
         )
         tasks["compat"] = partial(listener.run, services)

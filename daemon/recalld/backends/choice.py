@@ -8,17 +8,18 @@ from recalld.backends.hindsight.backend import HindsightBackend
 from recalld.client import layout
 from recalld.config.settings import LiveSettings
 from recalld.memory.backend import Backend
+from recalld.memory.llm import Llm
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 
 
-async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> Backend:
+async def open_backend(home: Path, db: Database, settings: LiveSettings, semantic: Semantic, llm: Llm) -> Backend:
     marker = home / layout.REMOTE_MARKER
     if settings.now.uses_server:
         await asyncio.to_thread(marker.touch)
         return HindsightBackend(db, settings, semantic)
     await asyncio.to_thread(marker.unlink, missing_ok=True)
-    return await asyncio.to_thread(EmbeddedBackend, home, db, semantic, settings)
+    return await asyncio.to_thread(EmbeddedBackend, home, db, semantic, settings, llm)
 
 
 def is_another(name: str | None, backend: Backend) -> bool:

@@ -124,6 +124,7 @@ def _masked_ahead(item: PreparedEvent | Refusal, every_form: bool) -> PreparedEv
     elif item.event.text and not item.event.synthetic:
         masked = MaskedText(item.event.text)
         _forms = every_form and masked.forms
+        _heard = item.event.author == "person" and masked.heard
         return item._replace(masked=masked)
     return item
 

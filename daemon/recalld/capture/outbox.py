@@ -14,6 +14,8 @@ from recalld.memory import projects
 from recalld.memory.backend import Backend
 from recalld.memory.facts import NewText
 from recalld.memory.types import Document, Message, Project
+from recalld.rules import hearing
+from recalld.rules.hearing import Occasion
 from recalld.store import counters, operations
 from recalld.store.database import Connection, Database
 from recalld.store.operations import Operation
@@ -75,6 +77,8 @@ def queue_fact(db: Connection, project: Project, new: NewText, time: datetime) -
         "INSERT INTO journal (project, text, time, operation, document, author, pasted) VALUES (?, ?, ?, ?, ?, ?, ?)",
         (project.id, new.text, time.isoformat(), operation, document, new.author, new.pasted),
     )
+    if not new.pasted:
+        hearing.record(db, Occasion(project.id, new.author, time, document), hearing.in_kept_fact(new.text, new.author))
     return operation, document
 
 

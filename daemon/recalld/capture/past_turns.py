@@ -101,5 +101,6 @@ def _prepared(turn: PastTurn, messages: list[PastMessage]) -> list[PreparedMessa
             identity = json.dumps([turn.harness, scope, message.id]).encode()
             digests = (message_digest(message.role, form) for form in masked.forms)
             fingerprints = {digest: hashlib.blake2b(identity + digest, digest_size=16).digest() for digest in digests}
+            _heard = message.role == "user" and masked.heard  # Read here, so that the writer need not.
             found.append(PreparedMessage(message, masked, fingerprints))
     return found

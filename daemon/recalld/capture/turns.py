@@ -20,6 +20,8 @@ from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
 from recalld.memory.types import Project, wording_digest
+from recalld.rules import hearing
+from recalld.rules.hearing import HeardQuote, Occasion
 from recalld.store import counters, lineage
 from recalld.store.database import Connection
 from recalld.store.tombstones import IncomingText, Tombstones
@@ -67,6 +69,11 @@ class MaskedText:
         earlier = earlier_masks.redact(without_blocks(self._source)).strip()
         upgraded = earlier if earlier == self.kept else kept_text(earlier)
         return list(dict.fromkeys(filter(None, [self.kept, earlier, upgraded])))
+
+    @cached_property
+    def heard(self) -> list[HeardQuote]:
+        """The rules and changes in it, if the person typed it."""
+        return hearing.in_message(self.kept)
 
     def is_barred(self, tombstones: Tombstones, said: IncomingText) -> bool:
         """`said` tells where and when it was said."""
@@ -241,6 +248,9 @@ class Assembler:
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (turn["id"], session["project"], event.id, event.role, speaker, text, said.isoformat(), leads, *whose),
         )
+        if event.author == "person" and not session["parent"]:
+            occasion = Occasion(session["project"], "person", said, turn["uid"], event.session, event.id)
+            hearing.record(self._db, occasion, masked.heard)
         tally.said.append((event.session, text))
         if turn["state"] == "closed":
             outbox.queue_turns(self._db, [turn])
@@ -294,6 +304,7 @@ class Assembler:
             dropped = self._db.execute("DELETE FROM journal WHERE turn = ?", (turn["id"],)).rowcount
             counters.add(self._db, f"skipped.{ABORTED}", dropped)
             outbox.queue_withdrawal(self._db, turn)
+            hearing.take_back(self._db, turn["uid"])
         if turn["outcome"] != UNDONE:
             self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (outcome, turn["id"]))
 
@@ -305,6 +316,7 @@ class Assembler:
             if message_digest(row["role"], row["text"]) in digests:
                 self._db.execute("DELETE FROM journal WHERE id = ?", (row["id"],))
         outbox.queue_withdrawal(self._db, turn, list(starmap(wording_digest, forms)))
+        hearing.take_back(self._db, turn["uid"], [form for role, form in forms if role == "user"])
 
     def _take_back(self, prepared: PreparedEvent, session: Row) -> None:
         event = prepared.event

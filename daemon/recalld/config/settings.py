@@ -87,7 +87,7 @@ class UpkeepSettings(Section):
 
 
 class ConsolidationSettings(Section):
-    """The settings of how observations are distilled."""
+    """The settings of observations."""
 
     project_cap: PositiveInt = 40
     """The most observations that a project keeps."""
@@ -96,18 +96,21 @@ class ConsolidationSettings(Section):
     project_mission: str = (
         "Keep this project's lasting decisions, conventions, constraints and pitfalls. Drop progress."
     )
-    """What an LLM is told to distil from a project."""
+    """What an LLM is told to look for in a project."""
     global_mission: str = "Keep the user's lasting preferences and habits. Drop whatever concerns a single project."
-    """What an LLM is told to distil from the global tier."""
+    """What an LLM is told to look for in the global tier."""
+
+    def mission_and_cap(self, tier: str) -> tuple[str, int]:
+        return (self.global_mission, self.global_cap) if tier == "global" else (self.project_mission, self.project_cap)
 
 
 class MentalModelSettings(Section):
     """The settings of mental models."""
 
     max_lines: PositiveInt = 25
-    """The most lines that all mental models together give a session."""
+    """The most rules that a session is given, and the most lines of your own mental models."""
     max_chars: PositiveInt = 2500
-    """The most characters that those lines take."""
+    """The most characters that each of the two takes."""
 
 
 class LlmSettings(Section):

@@ -2,23 +2,24 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 import structlog
 
-from recalld.client.redaction import search_text
+from recalld.client.redaction import search_text, without_private
 from recalld.config.settings import LiveSettings
 from recalld.context.choice import Block, compose
 from recalld.context.explanation import PromptOutcome
 from recalld.context.sessions import AlreadyGiven, Sessions
-from recalld.context.standing import StandingSource
+from recalld.context.standing import Standing, StandingSource
 from recalld.language.acknowledgements import is_trivial
 from recalld.memory.backend import Backend
 from recalld.memory.block import without_blocks
 from recalld.memory.types import Match, Project, Query
+from recalld.ranking.lasting import probably_holds_a_rule
 
 log = structlog.get_logger()
 
@@ -34,6 +35,8 @@ class Prompt:
     """None tries the prompt out, as the first of a session that is not recorded."""
     max_bytes: int | None = None
     cwd: str | None = None
+    can_save_a_rule: Callable[[], Awaitable[bool]] | None = None
+    """Whether the session's model could, should the prompt state one."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Context:
 
 
 class ContextBuilder:
-    """The maker of each prompt's block, from matches, notes and mental models that it looks up at once."""
+    """The maker of each prompt's block, from matches, rules, notes and mental models that it looks up at once."""
 
     def __init__(
         self,
@@ -77,10 +80,13 @@ class ContextBuilder:
             for part, source in self._sources.items()
         }
         lookups["matches"] = asyncio.create_task(self._matches(prompt, text, already))
+        if prompt.can_save_a_rule and not is_trivial(text):
+            lookups["hint"] = asyncio.create_task(_deserves_a_hint(prompt.text, prompt.can_save_a_rule))
         ready = await self._ready(lookups, deadline)
         missing = [part for part in lookups if part not in ready]
         found = ready.pop("matches", [])
-        block = compose(text, found, ready, already, self._settings.now.context, prompt.max_bytes)
+        hint = ready.pop("hint", False) and not ready.get("rules", Standing()).in_prompt
+        block = compose(text, found, ready, already, self._settings.now.context, prompt.max_bytes, rule_hint=hint)
         return Context(block, _outcome(text, block), missing)
 
     def delivered(self, session: str, block: Block) -> None:
@@ -119,6 +125,12 @@ class ContextBuilder:
             else:
                 ready[part] = lookup.result()
         return ready
+
+
+async def _deserves_a_hint(prompt: str, can_save: Callable[[], Awaitable[bool]]) -> bool:
+    """What is private is not kept, so no model is asked to save it."""
+    holds = await asyncio.to_thread(lambda: probably_holds_a_rule(without_private(without_blocks(prompt)).strip()))
+    return holds and await can_save()
 
 
 def _outcome(prompt: str, block: Block) -> PromptOutcome:

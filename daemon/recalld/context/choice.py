@@ -15,6 +15,8 @@ from recalld.store.phrases import squeezed
 
 MatchVerdict = Literal["injected", "not_relevant", "already_given", "same_as_prompt", "over_budget"]
 
+_HINT = BlockEntry("", block.RULE_HINT)
+
 
 @dataclass(frozen=True)
 class _Item:
@@ -35,6 +37,7 @@ class Block:
     verdicts: list[tuple[Match, MatchVerdict]] = field(default_factory=list)
     given: dict[GivenKey, str | None] = field(default_factory=dict)
     withdrawn: list[GivenKey] = field(default_factory=list)
+    rule_hint: bool = False
 
 
 def compose(
@@ -44,18 +47,22 @@ def compose(
     already: AlreadyGiven,
     budgets: ContextSettings,
     max_bytes: int | None,
+    *,
+    rule_hint: bool = False,
 ) -> Block:
-    """`standing` holds the parts that answered in time, "notes" and "models"."""
+    """`standing` holds the parts that answered in time, of "rules", "notes" and "models"."""
     verdicts = list(_judge(prompt, found, already, budgets))
     matches = [
         _Item(("matches", _identity(match)), block.entry_of(match), match=match)
         for match, verdict in verdicts
         if verdict == "injected"
     ]
-    notes, models = (list(_changes(part, standing.get(part), already)) for part in ("notes", "models"))
-    changed = [standing[part] for part, items in (("notes", notes), ("models", models)) if items]
-    remarks = [part.remark for part in changed if part.lines]
-    kept, text = _fit([*notes, *matches, *models], list(filter(None, remarks)), max_bytes)
+    news = {part: list(_changes(part, standing.get(part), already)) for part in ("rules", "notes", "models")}
+    remarks = [standing[part].remark for part, items in news.items() if items and standing[part].lines]
+    hints = [_Item(("hint", digest(f"hint\n{prompt}")), _HINT)] if rule_hint else []
+    unhinted = [hint for hint in hints if hint.key not in already.given]
+    items = [*news["rules"], *news["notes"], *matches, *news["models"], *unhinted]
+    kept, text = _fit(items, list(filter(None, remarks)), max_bytes)
     shown = [item.match for item in kept if item.match]
     return Block(
         text=text,
@@ -64,6 +71,7 @@ def compose(
         verdicts=[(m, "over_budget" if v == "injected" and m not in shown else v) for m, v in verdicts],
         given={item.key: _withdrawal(item.entry) if item.line else None for item in kept if not item.withdraws},
         withdrawn=[item.key for item in kept if item.withdraws],
+        rule_hint=any(item.entry is _HINT for item in kept),
     )
 
 
@@ -149,7 +157,9 @@ def _fit(items: list[_Item], remarks: list[str], max_bytes: int | None) -> tuple
                 item.match and item.match.memory.text in quoted and not item.match.question and not item.match.earlier
             ):
                 once.setdefault(item.key[1], item.entry)
-        return block.render(once.values(), [f"{left_out} more left out for size"] if left_out else remarks)
+        entries = [entry for entry in once.values() if entry is not _HINT]
+        said = [f"{left_out} more left out for size"] if left_out else remarks
+        return block.render(entries, said, rule_hint=len(entries) < len(once))
 
     whole = render(items, 0)
     if max_bytes is None or len(whole.encode()) <= max_bytes:

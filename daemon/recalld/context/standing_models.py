@@ -1,14 +1,11 @@
-"""Put every mental model in scope into a session's standing block, under one budget."""
+"""Put the user's own mental models into a session's standing block, under one budget."""
 
 from collections.abc import Iterator, Sequence
 
 from recalld.config.settings import LiveSettings
-from recalld.context.standing import Standing, StandingLine
+from recalld.context.standing import Standing, StandingLine, within_budget
 from recalld.memory.summaries import Models, Summary
 from recalld.memory.types import GLOBAL, Project
-
-# A prompt tends to name the decision that it touches, so recall finds that. It seldom names a convention.
-_SHARES = {"project-decisions": 0.25}
 
 
 class StandingModels:
@@ -20,28 +17,15 @@ class StandingModels:
 
     async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
         models = [model for tier in dict.fromkeys((project, GLOBAL)) for model in await self._models.in_force(tier)]
-        budget = self._settings.now.mental_models
-        kept: list[StandingLine] = []
-        cut: list[StandingLine] = []
-        room = budget.max_chars
-        for line in _interleaved(models):
-            size = len(line.entry.written())
-            if len(kept) < budget.max_lines and size <= room:
-                kept.append(line)
-                room -= size
-            else:
-                cut.append(line)
-        remark = f"{len(cut)} more lines of the mental models were left out; memory_mental_models has them"
+        own = [model for model in models if not model.built_in]  # The rules are given as such.
+        kept, cut = within_budget(_interleaved(own), self._settings.now.mental_models)
+        remark = f"{len(cut)} more lines of the mental models were left out; `recalld mental-models` has them"
         return Standing(kept, cut, remark if cut else "")
 
 
 def _interleaved(models: Sequence[Summary]) -> Iterator[StandingLine]:
     """Each model's first line, then each one's second, so that a long model cannot crowd out a short one."""
-    ordered = [
-        (at / _SHARES.get(model.id, 1), model.recipe.name, line)
-        for model in models
-        for at, line in enumerate(model.content.lines)
-    ]
+    ordered = [(at, model.recipe.name, line) for model in models for at, line in enumerate(model.content.lines)]
     seen = set()
     for _order, name, line in sorted(ordered, key=lambda entry: entry[0]):
         if (line.under, line.text) not in seen:

@@ -83,7 +83,6 @@ def _has_rows(db: Connection, tombstone: Tombstone) -> bool:
     sweep, local = Sweep(db, tombstone), LocalStore(db)
     if any(sweep.stored()) or sweep.is_quoted():
         return True
-    local.reset_consolidation(sweep.taken)  # Even a project that has no text has one.
     changes = db.total_changes
     sweep.apply(searched_through=local.latest_id())
     return db.total_changes != changes

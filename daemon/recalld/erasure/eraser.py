@@ -21,8 +21,9 @@ from recalld.erasure.sweep import Sweep
 from recalld.errors import RecalldError, TryLater, cause_of
 from recalld.health import Finding
 from recalld.memory.backend import Backend
-from recalld.notes.files import file_of
+from recalld.notes.files import file_of, own_files
 from recalld.notes.transfer import FoundText, Transfer
+from recalld.rules.rulebook import Rulebook
 from recalld.store import counters
 from recalld.store.database import Connection, Database, DatabaseDamaged
 from recalld.store.tombstones import IncomingText, Tombstone
@@ -52,6 +53,7 @@ class Eraser:
     _home: Path
     _db: Database
     _backend: Backend
+    _rulebook: Rulebook
     _notes: Transfer
     _spool: Spool
     _sessions: Sessions
@@ -125,6 +127,7 @@ class Eraser:
     async def clear_indexes(self) -> None:
         """Leave nothing of deleted or changed text in them. Call it in a standstill."""
         await self._backend.scrub()
+        self._rulebook.clear_caches()
         if self._backend.server:  # The embedded back end may have been in use before.
             await asyncio.to_thread(leftovers.remove_memory_indexes, self._home)
         await asyncio.to_thread(leftovers.remove, self._home / SKETCH_FOLDER)
@@ -201,7 +204,10 @@ class Eraser:
     async def _erase_notes(self, tombstone: Tombstone, *, dry_run: bool) -> list[FoundText]:
         taken, searched = await self._db.read(leftovers.notes_reached, tombstone, self._home / layout.NOTES)
         found = await self._notes.erase_files(taken, dry_run=dry_run)
-        return found + await self._notes.erase(searched, tombstone.holds, dry_run=dry_run)
+        found += await self._notes.erase(searched, tombstone.takes_note, dry_run=dry_run)
+        files = await asyncio.to_thread(own_files, self._home / layout.NOTES) if tombstone.has_notes else []
+        others = [file for file in files if file not in (*taken, *searched)]
+        return found + await self._notes.erase(others, tombstone.marks_note, dry_run=dry_run)
 
     async def _scrub(self) -> None:
         await self._spool.drain()

@@ -18,6 +18,7 @@ from recalld.memory.backend import Backend, Sought
 from recalld.memory.facts import StoredMemory
 from recalld.memory.types import Project, Source
 from recalld.notes.transfer import FoundText
+from recalld.rules.rule import origin_of
 from recalld.store import lineage, phrases
 from recalld.store.database import AMONG, Connection, Database, first_column
 from recalld.store.phrases import Phrase
@@ -59,6 +60,8 @@ async def plan(db: Database, backend: Backend, target: ErasureTarget) -> Plan:
     sought = await _aim(db, backend, target, tombstone)
     documents = await backend.server.erasure.find(sought) if backend.server else []
     tombstone.documents = [(document.bank, document.id) for document in documents]
+    for document in documents:
+        tombstone.mark("origin", origin_of(document.id))
     planned.documents = sum(not document.summary for document in documents)
     if target.session and not documents and not await db.read(_is_known, target.session):
         raise NotFound(f"There is no session {target.session!r}. `recalld recall --json` shows each memory's.")
@@ -94,7 +97,8 @@ async def _with_sources(db: Database, backend: Backend, ids: Sequence[str]) -> l
         if not (left := [one for one in wanted if one not in found]):
             break
         records = await backend.facts.get(tier, left)
-        records += await backend.facts.get(tier, [source for record in records for source in record.sources])
+        wanted += (sources := [source for record in records for source in record.sources])  # In a later tier too.
+        records += await backend.facts.get(tier, sources)
         records += await _pruned_repeats(db, backend, tier, records)
         found |= {record.id: record for record in records}
     if unknown := [one for one in ids if one not in found]:
@@ -164,14 +168,19 @@ def _survey(db: Connection, planned: Plan) -> None:
     planned.searched_through = LocalStore(db).latest_id()
     planned.refusals = len(sweep.refused())
     planned.summaries = [row["name"] for row in sweep.summaries()]
-    planned.note_versions = [(Project(row["project"], row["label"]), row["text"]) for row in sweep.note_versions()]
-    planned.waiting = [_record(row, "") for row in sweep.journalled()]
-    for message in sweep.stored():
+    journalled, stored = sweep.journalled(), list(sweep.stored())
+    for rule in sweep.rules([row for message in stored for row in message], journalled):
+        tombstone.mark("rule", rule.id)
+        if rule.decided:
+            tombstone.mark_note(f"`{rule.note_key}` {rule.text}")
+    planned.waiting = [_record(row, "") for row in journalled]
+    for message in stored:
         records = [_record(row, row["uid"]) for row in message]
         planned.rows += [row["id"] for row in message]
         planned.memories += records
         if len(records) > 1:  # It comes again whole.
             _mark(tombstone, replace(records[0], text="".join(record.text for record in records)))
+    planned.note_versions = [(Project(row["project"], row["label"]), row["text"]) for row in sweep.note_versions()]
     for record in (*planned.memories, *planned.waiting):
         _mark(tombstone, record)
 

@@ -1,7 +1,7 @@
 """Carry a tombstone out on a database. It needs the hashes alone, so it can be done again after a restore."""
 
 import json
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache, partial
 from sqlite3 import Row
 
@@ -10,7 +10,9 @@ from more_itertools import chunked
 from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture import refusals
 from recalld.capture.turns import UNDONE
-from recalld.erasure import displaced
+from recalld.erasure import displaced, heard_rules
+from recalld.rules import table as rules
+from recalld.rules.rule import Rule
 from recalld.store import lineage
 from recalld.store.database import AMONG, Connection
 from recalld.store.tombstones import Tombstone
@@ -63,7 +65,8 @@ class Sweep:
     def journalled(self) -> list[Row]:
         """The messages that must go before they reach the back end."""
         rows = self._db.execute(
-            "SELECT journal.*, label, name AS session FROM journal JOIN projects ON projects.id = journal.project "
+            "SELECT journal.*, label, name AS session, uid AS turn_uid FROM journal "
+            "JOIN projects ON projects.id = journal.project "
             "LEFT JOIN turns ON turns.id = turn LEFT JOIN sessions ON sessions.id = turns.session"
         )
         return [
@@ -73,6 +76,19 @@ class Sweep:
             or self._holds(row["project"], row["text"], row["speaker"])
             or self._tombstone.has("event", row["session"], row["event"])
         ]
+
+    def rules(self, memories: Sequence[Row], journalled: Sequence[Row]) -> list[Rule]:
+        """The rules that must go, if these memories and messages do."""
+        named = [
+            rule
+            for rule in rules.everything(self._db)
+            if rule.project in self.taken
+            or self._has_session(rule.session)
+            or self._holds(rule.project, rule.quote, rule.edited)
+            or self._tombstone.has("rule", rule.id)
+            or self._tombstone.has("origin", rule.origin)
+        ]
+        return list(dict.fromkeys([*named, *heard_rules.heard_in(self._db, memories, journalled)]))
 
     def refused(self) -> list[int]:
         rows = self._db.execute("SELECT id, reason || ' ' || payload FROM refusals")
@@ -92,7 +108,9 @@ class Sweep:
         return [
             row
             for row in rows
-            if row["project"] in self.taken or self._holds(row["project"], f"`{row['key']}` {row['text']}")
+            if row["project"] in self.taken
+            or self._holds(row["project"], wording := f"`{row['key']}` {row['text']}")
+            or self._tombstone.marks_note(wording)
         ]
 
     def is_quoted(self) -> bool:
@@ -112,13 +130,13 @@ class Sweep:
     def apply(self, found: Collection[int] = (), searched_through: int = 0) -> None:
         """`found` are the memories that must go among those up to the id `searched_through`."""
         db = self._db
-        doomed = [*found, *(row["id"] for message in self.stored(searched_through) for row in message)]
-        uids = self._local.erase_memories(doomed)
+        later, journalled = [row for message in self.stored(searched_through) for row in message], self.journalled()
+        rules.delete(db, self.rules(later, journalled))  # Those of `found` are marked.
+        uids = self._local.erase_memories([*found, *(row["id"] for row in later)])
         displaced.drop_history(db, lambda uid: uid in uids or self._tombstone.has("memory", uid))
-        self._change("DELETE FROM journal", [row["id"] for row in self.journalled()])
+        self._change("DELETE FROM journal", [row["id"] for row in journalled])
         self._change("DELETE FROM refusals", self.refused())
         self._local.erase_summaries([row["id"] for row in self.summaries()], self._holds)
-        self._local.reset_consolidation(self.taken)
         self.drop_note_versions()
         for query, change in _FREE_TEXT.items() if self.searched else ():
             self._change(change, [row for row, project, text in db.execute(query) if self._holds(project, text)])

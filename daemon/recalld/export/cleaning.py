@@ -10,10 +10,11 @@ from more_itertools import split_before
 from recalld.capture.stored_masks import redact_passages
 from recalld.capture.turns import MaskedText
 from recalld.client import redact
-from recalld.export.lines import SavedDocument, SavedMemory, SavedSession
+from recalld.export.lines import SavedDocument, SavedMemory, SavedRule, SavedSession
 from recalld.memory.archive import Bundle, Fact
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Project
+from recalld.rules.rule import Rule
 from recalld.store import lineage
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, IncomingText
@@ -48,6 +49,15 @@ class Cleaner:
                 one.text = self.text(said, tiers[turn.project])
                 one.speaker = one.speaker and redact(one.speaker)
             turn.waiting = [message for message in turn.waiting if message.text]
+
+    def rule(self, line: SavedRule, tier: Project) -> Rule | None:
+        erasures = self._tombstones.all
+        if any(one.has("rule", line.id) or one.has("origin", line.origin) for one in erasures):
+            return None
+        said = IncomingText(line.quote, line.time, None, line.session, line.event)
+        quote, edited = self.text(said, tier), line.edited and self.text(replace(said, text=line.edited), tier)
+        fields = line.model_dump(exclude={"kind"}) | {"project": tier.id, "quote": quote, "edited": edited}
+        return Rule(**fields | {"everywhere": line.everywhere or not tier.id}) if quote and edited != "" else None
 
     def _facts(self, message: Sequence[SavedMemory], tier: Project, session: str | None) -> Iterator[Fact]:
         """The passages are masked together, and a tombstone may know one as it was before or as it is after."""

@@ -3,10 +3,12 @@
 from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from dataclasses import asdict
 
+from more_itertools import chunked
+
 from recalld import __version__
 from recalld.capture.outbox import Outbox
 from recalld.client import limits
-from recalld.export import identities, sessions
+from recalld.export import identities, rules, sessions
 from recalld.export.lines import (
     VERSION,
     End,
@@ -27,6 +29,7 @@ from recalld.store.database import Connection, Database
 from recalld.upkeep import history
 
 _CHARS_IN_A_LINE = limits.MIB
+_RULES_AT_ONCE = 1000
 
 
 async def lines(db: Database, backend: Backend, outbox: Outbox, notes: Transfer) -> AsyncIterator[Sequence[ExportLine]]:
@@ -45,6 +48,8 @@ async def lines(db: Database, backend: Backend, outbox: Outbox, notes: Transfer)
     await outbox.drain()  # Whatever those sessions count as heard is then in the back end, or in their own lines.
     async for bundles in backend.archive.bundles():
         yield await db.read(_documents, bundles, reader.waiting_documents)
+    for some in chunked(await db.read(rules.saved), _RULES_AT_ONCE):
+        yield some
     async for observations in backend.archive.observations():
         yield [SavedObservation(**vars(one) | {"project": one.project.label or None}) for one in observations]
     yield [End()]

@@ -13,9 +13,10 @@ from recalld.backends.choice import is_another
 from recalld.client import redact
 from recalld.config.settings import Settings
 from recalld.errors import TryLater
-from recalld.export import identities, sessions
+from recalld.export import identities, rules, sessions
 from recalld.export.cleaning import Cleaner
 from recalld.export.lines import (
+    FIRST_WITH_RULES,
     ContentLine,
     Header,
     SavedChange,
@@ -23,11 +24,12 @@ from recalld.export.lines import (
     SavedNotebook,
     SavedObservation,
     SavedProject,
+    SavedRule,
     SavedSession,
     SavedSummary,
 )
 from recalld.memory import checkout_records
-from recalld.memory.archive import Bundle, Fact, Observation
+from recalld.memory.archive import Bundle, Fact
 from recalld.memory.backend import Backend
 from recalld.memory.projects import Projects
 from recalld.memory.summaries import BUILT_IN_MODELS, Recipe
@@ -76,6 +78,7 @@ class Importer:
             SavedSummary: self._add_summaries,
             SavedSession: self._add_sessions,
             SavedDocument: self._add_documents,
+            SavedRule: self._add_rules,
             SavedObservation: self._add_observations,
         }
         for line_type, group in groupby(lines, type):
@@ -177,16 +180,19 @@ class Importer:
         self._count("memories", len(new), kept := sum(len(bundle.facts) for bundle in bundles))
         self.counts["left_out"]["memories"] += sum(len(line.memories) for line in lines) - kept
 
+    async def _add_rules(self, lines: Sequence[SavedRule]) -> None:
+        tiers = {label: await self._tier(label) for label in {line.project for line in lines}}
+        cleaned = await asyncio.to_thread(lambda: [self._cleaner.rule(line, tiers[line.project]) for line in lines])
+        await self._db.write(rules.restore, [*filter(None, cleaned)])
+
     async def _add_observations(self, lines: Sequence[SavedObservation]) -> None:
-        observations = []
-        for line in lines:
-            tier = await self._tier(line.project)
-            if text := await asyncio.to_thread(self._cleaner.text, IncomingText(line.text, line.time), tier):
-                author = line.author or "unknown"
-                observations.append(Observation(tier, text, line.time, line.sources, line.topic, author))
-        taken = await self._backend.archive.add_observations(observations)
-        self.counts["new"]["observations"] += taken
-        self.counts["remade"]["observations"] += len(lines) - taken
+        """They are made again from the rules. Those of an export without rules stood there, so they are suggested."""
+        self.counts["remade"]["observations"] += len(lines)
+        suggestions = []
+        for line in lines if self._header.version < FIRST_WITH_RULES else ():
+            facts = await self._backend.facts.get(await self._tier(line.project), line.sources)
+            suggestions += rules.suggested_from(line, facts)
+        await self._add_rules(suggestions)
 
 
 def _recipe(line: SavedSummary) -> Recipe:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, FiniteFloat, StringConstraints, model_validator
 
 from recalld.capture.payload import validated
 from recalld.config.section import Label
@@ -12,9 +12,11 @@ from recalld.memory.facts import MemoryState
 from recalld.memory.fields import Folder, LenientFlag, Name, OptionalLabel, Time
 from recalld.memory.types import Author, Role
 from recalld.notes.transfer import SavedNotes
+from recalld.rules.rule import StoredState
 from recalld.upkeep.history import Deed
 
-VERSION = 1
+VERSION = 2
+FIRST_WITH_RULES = 2
 
 
 def _sixteen_bytes(digest: str) -> str:
@@ -216,13 +218,32 @@ class SavedObservation(OfTier):
     author: SavedAuthor = None
 
 
+class SavedRule(OfTier):
+    """A rule, a suggestion or a change. `project` is where it was said."""
+
+    kind: Literal["rule"] = "rule"
+    id: SavedId
+    state: StoredState
+    quote: str
+    time: Time
+    everywhere: bool = False
+    author: Author = "person"
+    origin: Annotated[str, StringConstraints(max_length=4096)] = ""
+    session: Name | None = None
+    event: Name | None = None
+    score: FiniteFloat | None = None
+    decided: FiniteFloat | None = None
+    edited: str | None = None
+    verdict: bool | None = None
+
+
 class SavedNotebook(SavedNotes, OfTier):
     """The notes of one tier."""
 
     kind: Literal["notes"] = "notes"
 
 
-ContentLine = SavedProject | SavedSummary | SavedSession | SavedDocument | SavedObservation | SavedNotebook
+ContentLine = SavedProject | SavedSummary | SavedSession | SavedDocument | SavedObservation | SavedRule | SavedNotebook
 ExportLine = Header | ContentLine | End
 
 _TYPES: dict[str, type[ExportLine]] = {

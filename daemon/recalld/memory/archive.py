@@ -47,7 +47,7 @@ class Bundle:
 
 @dataclass(frozen=True)
 class Observation:
-    """An observation as it moves between stores."""
+    """An observation as an export gives it."""
 
     project: Project
     text: str
@@ -71,13 +71,13 @@ class Archive(Protocol):
     def bundles(self) -> AsyncIterator[list[Bundle]]:
         """Every tier's facts in every state, in the order in which they were said."""
 
+    def own_bundles(self) -> AsyncIterator[list[Bundle]]:
+        """The same, without those that other clients of a server have stored."""
+
     def observations(self) -> AsyncIterator[list[Observation]]: ...
 
     async def add(self, bundles: Sequence[Bundle], added: Added) -> None:
         """Store those whose document is not here. `added` runs in the transaction that completes one."""
-
-    async def add_observations(self, observations: Sequence[Observation]) -> int:
-        """Gives the number taken: none where the store has made, or will make, its own."""
 
     async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
         """Gives its id here."""

@@ -9,7 +9,7 @@ from recalld.health import Finding
 from recalld.memory.archive import Archive
 from recalld.memory.corrections import Corrections
 from recalld.memory.facts import Facts, StoredMemory
-from recalld.memory.summaries import Models, Pages, Reflection, Strategy
+from recalld.memory.summaries import Models, Pages, Reflection, StandingRule, Strategy
 from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.memory.work import RemoteWork
 
@@ -121,8 +121,8 @@ class Backend(Protocol):
     async def delete_project(self, project: Project) -> int:
         """Remove all of a project's memories for good. Gives the number removed."""
 
-    async def consolidate(self, tier: Project) -> None:
-        """Distil the tier's new facts into observations, and return when that is done. No fact is deleted."""
+    async def consolidate(self, tier: Project, rules: Sequence[StandingRule]) -> None:
+        """Make the tier's observations: of its rules or, on a server, of its new facts. No fact is deleted."""
 
     async def strategy(self, tier: Project) -> Strategy:
         """The mission and cap that apply to the tier."""

@@ -6,7 +6,7 @@ Those records are never changed. They are judged when they are read, by what the
 import asyncio
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from sqlite3 import Row
@@ -49,9 +49,13 @@ class JudgedText:
         return Text(_ROLE.sub("", self.text), self.question)
 
     @cached_property
+    def own_text(self) -> str:
+        """Of a whole turn, what the person typed."""
+        return _ROLE.sub("", _NOT_TYPED.sub("", self.text)).strip()
+
+    @cached_property
     def persons_words(self) -> Text:
-        own = _NOT_TYPED.sub("", self.text)
-        return self.words if own == self.text else Text(_ROLE.sub("", own), self.question)
+        return Text(self.own_text, self.question) if _NOT_TYPED.search(self.text) else self.words
 
     @classmethod
     def of(cls, one: StoredMemory) -> Self:
@@ -95,8 +99,8 @@ class InForce:
     """By id, when a record was last restored or corrected. No earlier correction applies to it."""
     corrected: Mapping[str, float] = field(default_factory=dict)
     """By id, when a record was given its present text. It keeps its date, but is newer than what came before."""
-    rewrites: Set[str] = frozenset()
-    """The ids of the records in which the agent has replaced words that were not its own."""
+    records: Sequence[StoredMemory] = ()
+    """Those that the history names, as they are now."""
 
     def __bool__(self) -> bool:
         return bool(self.corrections)
@@ -154,8 +158,8 @@ class Corrections:
         parts = [await self._of_tier(tier) for tier in dict.fromkeys(tiers)]
         vouched = {memory: epoch for part in parts for memory, epoch in part.vouched.items()}
         corrected = {memory: epoch for part in parts for memory, epoch in part.corrected.items()}
-        rewrites = {memory for part in parts for memory in part.rewrites}
-        return InForce([one for part in parts for one in part.corrections], vouched, corrected, rewrites)
+        records = [record for part in parts for record in part.records]
+        return InForce([one for part in parts for one in part.corrections], vouched, corrected, records)
 
     async def for_query(self, query: Query) -> tuple[Query, InForce]:
         """The query asks for more if some of its matches may be withheld."""
@@ -273,23 +277,7 @@ def _in_force(entries: Sequence[Row], records: Mapping[str, StoredMemory]) -> In
             outdated = Outdated(_ROLE.sub("", text), new_text, fact.question)
             corrections.append(Correction(memory, fact.project, epoch, fact.source, text, outdated, new_id))
     vouched = {entry["memory"]: entry["time"] for entry in entries if entry["action"] in ("restore", "correct")}
-    return InForce(corrections, vouched, corrected, _rewrites(histories, records))
-
-
-def _rewrites(histories: Mapping[str, Sequence[Row]], records: Mapping[str, StoredMemory]) -> set[str]:
-    """Followed through each later `supersede`, so that rewriting twice does not make the words the agent's own."""
-    waiting = [
-        memory
-        for memory, history in histories.items()
-        if (memory in records and records[memory].author != "agent")
-        or any(entry["author"] == "agent" != entry["old_author"] for entry in standing_corrections(history))
-    ]
-    reached = set()
-    while waiting:
-        if (memory := waiting.pop()) not in reached:
-            reached.add(memory)
-            waiting += (entry["replaced_by"] for entry in histories.get(memory, ()) if entry["action"] == "supersede")
-    return {memory for memory in reached if memory in records and records[memory].author == "agent"}
+    return InForce(corrections, vouched, corrected, list(records.values()))
 
 
 def _successor(

@@ -23,6 +23,17 @@ class Strategy:
 
 
 @dataclass(frozen=True)
+class StandingRule:
+    """A rule that stands, as a back end is told of it."""
+
+    text: str
+    author: Author
+    time: datetime
+    heard_in: Sequence[tuple[str, str]]
+    """For each time that it was said: the turn or the document, and the words."""
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The name, question and size from which a summary is made."""
 
@@ -72,6 +83,8 @@ class Summary:
     refresh_failed: datetime | None = None
     folder: str = ""
     """Where a page is filed, as `Guides/Deploys`."""
+    built_in: bool = False
+    """It is a model that lists a tier's rules, or what a server takes for them."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +148,7 @@ class Models(Summaries, Protocol):
     async def clear(self, tier: Project, model: str) -> None: ...
 
     async def in_force(self, tier: Project) -> list[Summary]:
-        """Those that may be injected. Called for every prompt, so it must be quick."""
+        """Those that may be shown to an agent unasked. Called for every prompt, so it must be quick."""
 
 
 class Pages(Summaries, Protocol):

@@ -8,6 +8,7 @@ from recalld.health import Finding
 from recalld.memory.fields import now
 from recalld.notes.files import LoadedNotes
 from recalld.notes.note import Note
+from recalld.rules.rule import Rule
 
 _MOST_LISTED = 50
 
@@ -35,6 +36,12 @@ def shared_keys(loaded: LoadedNotes) -> Iterator[Finding]:
 def repeated(path: Path, first: Note, second: Note) -> Finding:
     message = f"{path}: `{first.key}` and `{second.key}` seem to say the same."
     return Finding("notes_repeated", message, "If so, remove one with `recalld notes forget`.", problem=False)
+
+
+def withheld(path: Path, note: Note, later: Rule) -> Finding:
+    message = f'{path}: `{note.key}` is withheld, since you said on {later.time.date()}: "{later.text}"'
+    remedy = "Forget it or write it anew. If it still holds, `recalld rules accept` makes it your own."
+    return Finding("notes_withheld", message, remedy, problem=False)
 
 
 def old(path: Path, notes: Sequence[Note], days: int) -> Iterator[Finding]:

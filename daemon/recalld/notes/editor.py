@@ -114,7 +114,7 @@ class Editor:
         async with self.current(tier) as tier:
             written = await self.change(tier, plan)
             if note.author == "model" and not written.kept_as_a_persons:
-                await self._db.write(history.record_author, tier, note)
+                await self._db.write(history.record_writing, tier, note)
         return written
 
     async def forget(self, tier: Project, key: str, confirm: bool) -> list[Note]:

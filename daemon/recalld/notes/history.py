@@ -1,14 +1,16 @@
 """What the database knows about notes: their earlier text, and who really wrote them."""
 
 import hashlib
+import time
 from collections.abc import Iterable
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel
 
 from recalld.memory.fields import now
 from recalld.memory.types import Project
-from recalld.notes.note import Note, NoteAuthor, identity
+from recalld.notes.note import Note, NoteAuthor, identity, start_of
 from recalld.store.database import Connection
 
 NoteChange = Literal["replaced", "forgotten"]
@@ -28,8 +30,8 @@ class NoteVersion(BaseModel):
 
 def ended(note: Note, change: NoteChange) -> NoteVersion:
     note = note.masked
-    time = now().isoformat()
-    return NoteVersion(key=note.key, text=note.text, author=note.author, date=note.date, change=change, time=time)
+    at = now().isoformat()
+    return NoteVersion(key=note.key, text=note.text, author=note.author, date=note.date, change=change, time=at)
 
 
 def add(db: Connection, tier: Project, versions: Iterable[NoteVersion]) -> list[int]:
@@ -52,8 +54,25 @@ def versions(db: Connection, tier: Project, key: str | None = None) -> dict[int,
 
 
 def record_author(db: Connection, tier: Project, note: Note) -> None:
+    """It works on an older format too."""
     row = (tier.id, _digest(note.identity), _digest(note.text))
-    db.execute("INSERT OR REPLACE INTO model_notes VALUES (?, ?, ?)", row)
+    db.execute("INSERT OR REPLACE INTO model_notes (project, key_digest, text_digest) VALUES (?, ?, ?)", row)
+
+
+def record_writing(db: Connection, tier: Project, note: Note) -> None:
+    """A model has just written it."""
+    row = (tier.id, _digest(note.identity), _digest(note.text), time.time())
+    db.execute("INSERT OR REPLACE INTO model_notes VALUES (?, ?, ?, ?)", row)
+
+
+def written_by_a_model(db: Connection, tier: Project, note: Note) -> datetime | None:
+    """None if a person has corrected it. Where only the day is known, its start; where not even that, long ago."""
+    if is_a_persons(db, tier, note):
+        return None
+    select = "SELECT written FROM model_notes WHERE project = ? AND key_digest = ? AND written"
+    if row := db.execute(select, (tier.id, _digest(note.identity))).fetchone():
+        return datetime.fromtimestamp(row[0], UTC)
+    return start_of(note.date) or datetime.fromtimestamp(0, UTC)
 
 
 def is_a_persons(db: Connection, tier: Project, note: Note) -> bool:

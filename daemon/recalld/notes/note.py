@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
@@ -115,6 +116,13 @@ def identity(key: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def start_of(day: str | None) -> datetime | None:
+    try:
+        return datetime.fromisoformat(day or "").astimezone()
+    except (ValueError, OverflowError):
+        return None
 
 
 def stamp_of(body: str) -> str:

@@ -13,13 +13,15 @@ from recalld.context.standing import Standing
 from recalld.health import Finding
 from recalld.memory import projects
 from recalld.memory.types import GLOBAL, Project
-from recalld.notes import audit, files, selection
+from recalld.notes import audit, files, selection, withholding
 from recalld.notes.editor import Editor
 from recalld.notes.files import LoadedNotes
 from recalld.notes.note import Note
 from recalld.notes.relevance import Bearing, Relevance
 from recalld.notes.selection import NoteOrigin, ScopedNote
 from recalld.notes.transfer import Transfer
+from recalld.rules.rule import Rule
+from recalld.rules.rulebook import Rulebook
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import SYNONYMS_FILE, Synonyms
 from recalld.store.database import Database
@@ -41,10 +43,11 @@ class View:
 class Notebook:
     """The notes of every tier. `editor` changes single notes; `transfer` exports, restores, moves and erases them."""
 
-    def __init__(self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic) -> None:
+    def __init__(self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic, rulebook: Rulebook) -> None:
         self._folder = home / layout.NOTES
         self._db = db
         self._settings = settings
+        self._rulebook = rulebook
         self._reader = files.NotesReader()
         self._relevance = Relevance(semantic, Synonyms(home / SYNONYMS_FILE))
         self._last_cwd: LRUCache[int, str] = LRUCache(1024)
@@ -58,6 +61,10 @@ class Notebook:
             self._workspaces[cwd] = None
         return await asyncio.to_thread(self._view, tiers, cwd)
 
+    async def withheld(self, project: Project, notes: Sequence[ScopedNote]) -> dict[ScopedNote, Rule]:
+        """Those that the person has contradicted since, each with the words that did it."""
+        return await withholding.withheld(self._db, self._rulebook, project, notes)
+
     async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
         limits = self._settings.now.notes
         if not limits.enabled:
@@ -65,6 +72,8 @@ class Notebook:
         if cwd:  # A later prompt that leaves its folder out must not withdraw the repository's notes.
             self._last_cwd[project.id] = cwd
         view = await self.view([project, GLOBAL], self._last_cwd.get(project.id))
+        if withheld := await self.withheld(project, view.notes):
+            view.notes = [scoped for scoped in view.notes if scoped not in withheld]
         scores = [0.0] * len(view.notes)
         if not selection.all_fit(view.notes, limits):
             bearings = await self._relevance.bearings(prompt, [scoped.note for scoped in view.notes], patience=0)
@@ -83,7 +92,7 @@ class Notebook:
         return [others[other] for _, other in await self._relevance.pairs([note, *others], _PATIENCE_SECONDS, firsts=1)]
 
     async def audit(self, tier: Project) -> list[Finding]:
-        """Repeated and old entries in one tier's file. It changes nothing."""
+        """Withheld, repeated and old entries in one tier's file. It changes nothing."""
         if not self._settings.now.notes.enabled:
             return []
         view, path = await self.view([tier], None), self.editor.file_of(tier)
@@ -91,7 +100,9 @@ class Notebook:
         pairs = await self._relevance.pairs(notes, _AUDIT_PATIENCE_SECONDS, firsts=len(notes))
         old = audit.old(path, notes, self._settings.now.upkeep.stale_days)
         shared = audit.shared_keys(await asyncio.to_thread(self._reader.read, path))
-        return [*view.faults, *shared, *(audit.repeated(path, *pair) for pair in pairs), *old]
+        ended = (await self.withheld(tier, view.notes)).items()
+        withheld = [audit.withheld(path, scoped.note, later) for scoped, later in ended]
+        return [*view.faults, *withheld, *shared, *(audit.repeated(path, *pair) for pair in pairs), *old]
 
     async def findings(self) -> list[Finding]:
         if not self._settings.now.notes.enabled:

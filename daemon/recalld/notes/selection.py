@@ -37,7 +37,8 @@ class ScopedNote:
         author = "repository" if self.origin == "repository" else "user" if self.note.author == "human" else "agent"
         number = "" if self.note.number is None else f"{self.note.number}. "
         label = ", ".join(filter(None, (self.note.date, author)))
-        return StandingLine(HEADINGS[self.origin], number + self.note.wording, label, under=self.note.under)
+        text, binds = number + self.note.wording, author == "user"
+        return StandingLine(HEADINGS[self.origin], text, label, under=self.note.under, binds=binds)
 
 
 def all_fit(notes: Sequence[ScopedNote], limits: NotesSettings) -> bool:

@@ -18,7 +18,7 @@ from recalld.notes.editor import Editor, NotesEdit
 from recalld.notes.erasing import without_holding
 from recalld.notes.format import NotesFile, as_read, parse
 from recalld.notes.history import NoteVersion
-from recalld.notes.note import Note, identity, masked_text
+from recalld.notes.note import Note, identity, masked_text, start_of
 from recalld.store import lineage
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, IncomingText
@@ -159,7 +159,7 @@ class Transfer:
         project = self._db.read_here(lineage.of, tier.id)
 
         def allowed(text: str, day: str | None = None) -> bool:
-            said = IncomingText(text, _start_of(day), project, leeway=timedelta(days=1), carrier=carrier)
+            said = IncomingText(text, start_of(day), project, leeway=timedelta(days=1), carrier=carrier)
             return not self._db.tombstones.bars(said)
 
         return (
@@ -175,13 +175,6 @@ class Transfer:
 
 def _read(path: Path) -> NotesFile:
     return files.parse_file(path, files.read_text(path) or "")
-
-
-def _start_of(day: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(day or "").astimezone()
-    except (ValueError, OverflowError):
-        return None
 
 
 def _saved(document: NotesFile, past: list[NoteVersion]) -> SavedNotes:

@@ -9,8 +9,18 @@ from recalld.language.rule_markers import markers_in
 from recalld.ranking.scorer import SCORER
 
 _HEAD = SCORER["rule_wording"]
+_TELLING = [name for name in _HEAD.weights if name not in ("narrative", "pointing")]  # A plain fact has these two.
 READING_VERSION = word_lists.version_of(4, terms.VERSION, word_lists.VERSION, _HEAD)
 """Stored text is read again when this changes. Raise the number when code changes a text's form."""
+
+
+def is_passing(text: str) -> bool:
+    """Whether its markers of progress or of the moment outweigh those of a rule."""
+    return bool(_HEAD.score(dict.fromkeys(markers_in(text.lower(), _TELLING), 1)) < 0)
+
+
+def is_decision(text: str) -> bool:
+    return bool(markers_in(text.lower(), ["choice"]))
 
 
 def rules_among(texts: Iterable[str]) -> set[str]:

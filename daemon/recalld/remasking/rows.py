@@ -2,7 +2,7 @@
 
 import shutil
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,10 @@ from recalld.errors import StorageError
 from recalld.memory import projects
 from recalld.notes import files, history
 from recalld.notes.note import masked_text
+from recalld.rules import hearing
+from recalld.rules import table as rules
+from recalld.rules.rule import origin_of
+from recalld.store import counters
 from recalld.store.database import DATABASE_FILE, Connection, Connections, DatabaseDamaged, rewrite_column
 from recalld.upkeep import backups
 
@@ -38,9 +42,11 @@ def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> boo
     """True if a memory changed. `between` is called before each message."""
     local = LocalStore(db)
     changes: dict[int, str] = {}
+    changed = []
     for message in local.messages(across_gaps=True):
         between()
-        texts = redact_passages([row["text"] for row in message])
+        if (texts := redact_passages(before := [row["text"] for row in message])) != before:
+            changed.append((message[0]["document"], "".join(before), "".join(texts)))
         changes |= {row["id"]: text for row, text in zip(message, texts, strict=True) if text != row["text"]}
     local.mask(changes)
     if changes:  # An excerpt can hold a secret without the label or the tag that tells it for one.
@@ -49,10 +55,25 @@ def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> boo
     for table, columns in _COLUMNS.items():
         for column, mask in columns.items():
             rewrite_column(db, table, column, mask)
+    if db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'rules'").fetchone():  # An older backup has none.
+        _mask_rules(db, changed)
     versions = db.execute("SELECT id, key, text FROM note_history").fetchall()
     cleaned = [(clean, row) for row, key, text in versions if (clean := masked_text(key, text)) != text]
     db.executemany("UPDATE OR REPLACE note_history SET text = ? WHERE id = ?", cleaned)
     return bool(changes)
+
+
+def _mask_rules(db: Connection, changed: Sequence[tuple[str, str, str]]) -> None:
+    """Given the document, text and masked text of each message that changed.
+
+    A quotation can hold a secret without the label that tells it for one. It goes, and its message is heard again.
+    """
+    for document, before, after in changed:
+        quoted = (rule for rule in rules.from_origins(db, [origin_of(document)]) if rule.is_quoted_from(before))
+        rules.delete(db, [rule for rule in quoted if not replace(rule, quote=redact(rule.quote)).is_quoted_from(after)])
+        counters.put(db, hearing.MARK, 0)
+    for column in ("quote", "edited"):
+        rewrite_column(db, "rules", column, redact)
 
 
 def mask_notes(db: Connection, folder: Path) -> None:

@@ -27,7 +27,7 @@ _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 # Only tombstones of version 1 have marks of the kind `text`.
 TombstoneKind = Literal[
     "memory", "event", "message", "copy", "time", "minute", "text", "short text",
-    "session", "project", "uid", "other uid", "place",
+    "session", "project", "uid", "other uid", "place", "origin", "rule", "note",
 ]  # fmt: skip
 
 _NO_SESSION = "-"
@@ -90,6 +90,8 @@ class Tombstone(BaseModel):
     by_label: bool = False
     """It is of version 1, which cannot tell its project from a later one with that label."""
     has_places: bool = False
+    has_notes: bool = False
+    """Some notes are marked, so the notes files are searched whether or not there is a phrase."""
     pending: bool = True
     """The backups are still to be looked through."""
     documents: list[tuple[str, str]] = []
@@ -150,6 +152,17 @@ class Tombstone(BaseModel):
     def holds(self, text: str | None) -> bool:
         """Whether the text has an erased phrase in it."""
         return bool(text and self.touched([text]))
+
+    def takes_note(self, wording: str) -> bool:
+        return self.holds(wording) or self.marks_note(wording)
+
+    def mark_note(self, wording: str) -> None:
+        self.mark("note", phrases.squeezed(wording))
+        self.has_notes = True
+
+    def marks_note(self, wording: str) -> bool:
+        """Whether it is what an erased rule was accepted as."""
+        return self.has_notes and self.has("note", phrases.squeezed(wording))
 
     def holds_escaped(self, text: str) -> bool:
         """For JSON, whole or broken."""

@@ -102,7 +102,8 @@ class Auditor:
         async for batch in self._backend.facts.scan(Selection(tier, ("observation",))):
             cited = await self._backend.facts.get(tier, list({fact for record in batch for fact in record.sources}))
             active = {record.id for record in cited if record.state in ("active", "repeat")}
-            orphans += [record for record in batch if active.isdisjoint(record.sources)]
+            # The person's own rule may have been added, or said in another project.
+            orphans += [record for record in batch if record.author != "person" and active.isdisjoint(record.sources)]
         return orphans
 
 

@@ -1,23 +1,29 @@
-"""Keep each tier's observations, mental models and pages up with its facts."""
+"""Keep each tier's observations, mental models and pages up with its rules and facts."""
 
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import get_args
 
 from recalld.config.settings import LiveSettings
 from recalld.memory import projects
 from recalld.memory.backend import Backend
 from recalld.memory.facts import Selection
-from recalld.memory.summaries import BUILT_IN_MODELS, Summaries
+from recalld.memory.summaries import BUILT_IN_MODELS, StandingRule, Summaries
 from recalld.memory.types import MemoryType, Project
+from recalld.rules.selection import RuleEntry
 from recalld.store.database import Database, execute, first_column
 
 
+@dataclass
 class Distiller:
     """The keeper of each tier's observations and summaries."""
 
-    def __init__(self, db: Database, settings: LiveSettings, backend: Backend) -> None:
-        self._db = db
-        self._settings = settings
-        self._backend = backend
+    _db: Database
+    _settings: LiveSettings
+    _backend: Backend
+    _standing_in: Callable[[Project], Awaitable[Sequence[RuleEntry]]]
+    _judge_suggestions: Callable[[Project], Awaitable[None]]
+    _all_heard: Callable[[], Awaitable[object]]
 
     async def tiers(self) -> list[Project]:
         """The global tier, and every project whose memory is switched on."""
@@ -49,15 +55,26 @@ class Distiller:
             await self._db.write(execute, "INSERT OR IGNORE INTO declined_models VALUES (?, ?)", tier.id, model_id)
         await self._backend.models.delete(tier, model_id)
 
+    async def consolidate(self, tier: Project) -> None:
+        if not self._backend.server:  # A server's observations do not come from the rules.
+            await self._all_heard()
+        await self._backend.consolidate(tier, [_as_told(entry) for entry in await self._standing_in(tier)])
+
     async def distil(self, tier: Project) -> int:
         """Consolidate, then refresh what is stale. Gives the number refreshed."""
-        if await self.count(Selection(tier)):
-            await self._backend.consolidate(tier)
+        await self._judge_suggestions(tier)
+        if await self.count(Selection(tier)) or (not self._backend.server and await self._standing_in(tier)):
+            await self.consolidate(tier)
             await self.ensure_built_in(tier)
         refreshed = await _refresh_stale(self._backend.models, tier)
         if self._settings.now.upkeep.pages_enabled:
             refreshed += await _refresh_stale(self._backend.pages, tier)
         return refreshed
+
+
+def _as_told(entry: RuleEntry) -> StandingRule:
+    heard_in = [(rule.origin, rule.quote) for rule in (entry.rule, *entry.copies) if rule.origin]
+    return StandingRule(entry.rule.text, entry.rule.author, entry.rule.time, heard_in)
 
 
 async def _refresh_stale(summaries: Summaries, tier: Project) -> int:

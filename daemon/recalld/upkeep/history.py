@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from recalld.memory.authors import unrecorded_author
 from recalld.memory.corrections import standing_corrections
 from recalld.memory.facts import NewText, StoredMemory
-from recalld.memory.types import Author, Project
+from recalld.memory.types import Author, MemoryType, Project, Role
 from recalld.store.database import Connection, execute, grouped
 
 Deed = Literal["retract", "restore", "correct", "supersede", "prune", "move"]
@@ -77,8 +77,8 @@ def add(db: Connection, tier: Project, changes: Sequence[FactChange]) -> list[in
         "author, old_author, old_pasted) VALUES (:project, :memory, :action, :reason, :time, :old_text, :replaced_by, "
         ":run, :author, :old_author, :old_pasted) RETURNING id"
     )
-    rows = [asdict(change) | {"project": tier.id, "time": time.time()} for change in changes]
-    entries = [db.execute(insert, row).fetchall()[0]["id"] for row in rows]
+    values = [asdict(change) | {"project": tier.id, "time": time.time()} for change in changes]
+    entries = [db.execute(insert, row).fetchall()[0]["id"] for row in values]
     mark_reviewed(db, [entry for entry, change in zip(entries, changes, strict=True) if change.action == "prune"])
     return entries
 
@@ -88,15 +88,18 @@ def remove(db: Connection, entries: Sequence[int]) -> None:
 
 
 def of(db: Connection, tier: Project, memory: str) -> list[HistoryEntry]:
-    return [HistoryEntry.model_validate(dict(row)) for row in _rows(db, tier, memory)]
+    return [HistoryEntry.model_validate(dict(row)) for row in rows(db, tier, memory)]
 
 
 def text_before_correction(db: Connection, fact: StoredMemory) -> NewText | None:
-    standing = standing_corrections(_rows(db, fact.project, fact.id))
-    if not (standing and (last := standing[-1])["old_text"]):
-        return None
-    author = last["old_author"] or unrecorded_author(fact.type, fact.role, corrected=len(standing) > 1)
-    return NewText(last["old_text"], author, bool(last["old_pasted"]))
+    standing = standing_corrections(rows(db, fact.project, fact.id))
+    return text_before(standing[-1], fact.type, fact.role, corrected=len(standing) > 1) if standing else None
+
+
+def text_before(correction: Row, kind: MemoryType, role: Role | None, *, corrected: bool) -> NewText | None:
+    """None if it has been erased. `corrected` says that it was itself a correction."""
+    author = correction["old_author"] or unrecorded_author(kind, role, corrected)
+    return NewText(correction["old_text"], author, bool(correction["old_pasted"])) if correction["old_text"] else None
 
 
 def restored(db: Connection, tier: Project) -> set[str]:
@@ -111,7 +114,7 @@ def awaits_review(db: Connection) -> bool:
 
 def unreviewed(db: Connection, tier: Project) -> list[Prune]:
     later = "FROM history WHERE project = prune.project AND memory = prune.memory AND id > prune.id"
-    rows = db.execute(
+    found = db.execute(
         "SELECT id, memory, replaced_by, (SELECT old_text FROM history WHERE project = prune.project "
         "AND memory = prune.replaced_by AND action = 'correct' AND time > prune.time ORDER BY id LIMIT 1), "
         f"instr(reason, :chosen) != 1 AND NOT EXISTS (SELECT 1 {later} AND action = 'prune'), "
@@ -119,7 +122,7 @@ def unreviewed(db: Connection, tier: Project) -> list[Prune]:
         f"FROM history AS prune WHERE project = :tier AND {_UNREVIEWED} ORDER BY id",
         {"tier": tier.id, "chosen": CHOSEN, "wrong": WRONGLY_PRUNED},
     )
-    return [Prune(*row) for row in rows]
+    return [Prune(*row) for row in found]
 
 
 def mark_reviewed(db: Connection, entries: Sequence[int]) -> None:
@@ -133,5 +136,5 @@ def pruned_by(db: Connection, run: int) -> dict[int, list[str]]:
     return grouped(db, "SELECT DISTINCT project, memory FROM history WHERE run = ?", run)
 
 
-def _rows(db: Connection, tier: Project, memory: str) -> list[Row]:
+def rows(db: Connection, tier: Project, memory: str) -> list[Row]:
     return execute(db, "SELECT * FROM history WHERE project = ? AND memory = ? ORDER BY id", tier.id, memory)

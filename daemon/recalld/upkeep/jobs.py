@@ -50,6 +50,7 @@ class Upkeep(Worker):
         settings: LiveSettings,
         backend: Backend,
         priority: Priority,
+        distiller: Distiller,
         audit_notes: nightly.NotesAudit,
     ) -> None:
         work: dict[str, Callable[[Operation], Awaitable[None]]] = {
@@ -64,7 +65,7 @@ class Upkeep(Worker):
         self.ledger = ledger.Ledger(db, backend.server.work if backend.server else None)
         self.curator = Curator(db, backend.facts, backend.corrections, priority)
         self.pruner = Pruner(db, settings, backend.facts, self.curator, priority)
-        self.distiller = Distiller(db, settings, backend)
+        self.distiller = distiller
         self.auditor = Auditor(settings, backend, self.pruner, self.ledger)
         self.nightly = nightly.Nightly(
             db, backend.facts, self.curator, self.pruner, self.distiller, self.auditor, audit_notes
@@ -176,7 +177,7 @@ class Upkeep(Worker):
         summaries = self._backend.pages if kind == "page" else self._backend.models
         if await summaries.get(tier, summary):
             if kind == "model":  # The built-in ones list observations.
-                await self._backend.consolidate(tier)
+                await self.distiller.consolidate(tier)
             await summaries.refresh(tier, summary)
 
     async def _review_prunes(self, _operation: Operation) -> None:

@@ -15,7 +15,7 @@ from recalld.memory import projects
 from recalld.memory.archive import Added, Bundle, Fact, Observation
 from recalld.memory.summaries import Pages, Recipe
 from recalld.memory.types import Document, Message, Project
-from recalld.store.database import AMONG, Connection, Database, execute, first_column
+from recalld.store.database import AMONG, Connection, Database, execute
 
 _ROWS_AT_ONCE = 1000
 # In `replaced_by`, until the fact that the row repeats has arrived.
@@ -39,17 +39,14 @@ class EmbeddedArchive:
             after = rows[-1]["id"]
             yield [_bundle(list(group)) for _key, group in groupby(rows, itemgetter("project", "document"))]
 
+    own_bundles = bundles
+
     async def observations(self) -> AsyncIterator[list[Observation]]:
         yield await self._db.read(_observations)
 
     async def add(self, bundles: Sequence[Bundle], added: Added) -> None:
         await self._db.write(_add, bundles, added)
         self._changed()
-
-    async def add_observations(self, observations: Sequence[Observation]) -> int:
-        taken = await self._db.write(lambda db: sum(_add_observation(db, one) for one in observations))
-        self._changed()
-        return taken
 
     async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
         made = await self._pages.create(tier, recipe, folder)
@@ -152,20 +149,3 @@ def _link_repeats(db: Connection, row: Row, fact: Fact) -> None:
             "WHERE project = ? AND fingerprint = ? AND state = ? AND replaced_by = ?",
             (row["id"], row["project"], row["fingerprint"], fact.state, _AWAITED),
         )
-
-
-def _add_observation(db: Connection, observation: Observation) -> bool:
-    tier = observation.project
-    pieces = "SELECT id FROM memories WHERE (uid = ?1 OR uid > ?1 || '+' AND uid < ?1 || ',') AND +project = ?2 "
-    held = pieces + "AND +state IN ('active', 'repeat') AND +type != 'observation'"
-    cited = [first_column(db, held, source, tier.id) for source in observation.sources]
-    if not (cited and all(cited)) or execute(db, "SELECT 1 FROM consolidations WHERE project = ?", tier.id):
-        return False
-    facts = [fact for rows in cited for fact in rows]
-    (newest,) = db.execute("SELECT max(id) FROM memories").fetchone()
-    if (memory := table.put_observation(db, tier, observation.text, observation.author, facts)) <= newest:
-        return False
-    db.executemany("INSERT OR IGNORE INTO evidence VALUES (?, ?)", [(memory, fact) for fact in facts])
-    if observation.topic:
-        db.execute("INSERT INTO observations VALUES (?1, ?2, ?1)", (memory, observation.topic))
-    return True

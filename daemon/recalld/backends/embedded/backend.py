@@ -9,9 +9,8 @@ from pathlib import Path
 
 import structlog
 
-from recalld.backends.embedded import table, withdrawal
+from recalld.backends.embedded import observations, repeats, table, withdrawal
 from recalld.backends.embedded.archive import EmbeddedArchive
-from recalld.backends.embedded.distil.consolidation import Consolidator
 from recalld.backends.embedded.facts import EmbeddedFacts
 from recalld.backends.embedded.index.lanes import KeywordLane, VectorLane
 from recalld.backends.embedded.index.searcher import QUERIES_AT_ONCE, Searcher
@@ -25,7 +24,7 @@ from recalld.errors import RecalldError
 from recalld.health import Finding
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
-from recalld.memory.summaries import Strategy
+from recalld.memory.summaries import StandingRule, Strategy
 from recalld.memory.types import Document, Match, Memory, Project, Query
 from recalld.search.encoder import Reranker
 from recalld.search.keywords import IndexDamaged, KeywordIndex
@@ -44,10 +43,11 @@ class EmbeddedBackend:
     context_deadline_ms = 1500
     server = None
 
-    def __init__(self, home: Path, db: Database, semantic: Semantic, settings: LiveSettings) -> None:
+    def __init__(self, home: Path, db: Database, semantic: Semantic, settings: LiveSettings, llm: Llm) -> None:
         """Blocks while it opens the indexes."""
         self._db = db
         self._semantic = semantic
+        self._settings = settings
         folder, store = home / INDEX_FOLDER, db.identity
         keywords = KeywordIndex(folder / "keywords", store)
         vectors = VectorFile(folder / "vectors.db", f"{store}/{semantic.pretrained.identity}")
@@ -55,11 +55,9 @@ class EmbeddedBackend:
         self._vector_lane = VectorLane(db, semantic, vectors)
         self._query_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query")
         self.searcher = Searcher(db, keywords, vectors, semantic)
-        self._llm = Llm(db, settings)
         self.facts = EmbeddedFacts(db, self._changed)
         self.corrections = Corrections(db, self.facts)
-        self._consolidator = Consolidator(db, settings, semantic.priority)
-        writer = SummaryWriter(db, self._recall_indexed, self._llm)
+        writer = SummaryWriter(db, self._recall_indexed, llm)
         self.reflect = writer.reflect
         self.models = EmbeddedModels(db, writer)
         self.pages = EmbeddedPages(db, writer)
@@ -120,18 +118,20 @@ class EmbeddedBackend:
         self._changed()
         return removed
 
-    async def consolidate(self, tier: Project) -> None:
-        await self._consolidator.consolidate(tier)
+    async def consolidate(self, tier: Project, rules: Sequence[StandingRule]) -> None:
+        while await self._db.read(repeats.waiting) and await self._db.write(repeats.fold_some):
+            await asyncio.to_thread(self._semantic.priority.give_way)
+        await self._db.write(observations.replace, tier, rules[: (await self.strategy(tier)).cap])
         self._changed()
 
     async def strategy(self, tier: Project) -> Strategy:
-        return Strategy(*self._consolidator.strategy(tier))
+        return Strategy(*self._settings.now.consolidation.mission_and_cap(tier.tier_name))
 
     async def count(self) -> int:
         return await self._db.read(table.count)
 
     async def findings(self) -> list[Finding]:
-        parts = (self._keyword_lane, self._vector_lane, self._rereader, self._llm)
+        parts = (self._keyword_lane, self._vector_lane, self._rereader)
         return [found for part in parts for found in await part.findings()]
 
     async def close(self) -> None:

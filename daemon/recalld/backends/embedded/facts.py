@@ -195,4 +195,4 @@ def _correct(db: Connection, tier: Project, uid: str, new: NewText, with_repeats
 def _derive_again(db: Connection, tier: Project, uids: Sequence[str]) -> None:
     chosen, values = f"uid {AMONG} AND +project = ?", (json.dumps(list(uids)), tier.id)
     db.execute(f"INSERT INTO lapsed_facts SELECT id FROM memories WHERE {chosen}", values)
-    db.execute(f"UPDATE memories SET form = form WHERE {chosen}", values)  # A new revision, so that it is read again.
+    db.execute(f"UPDATE memories SET form = form WHERE {chosen}", values)  # A new revision makes summaries stale.

@@ -1,7 +1,7 @@
 """All that the rest of the daemon may do with the embedded tables. They stay in the home when a server takes over."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from sqlite3 import Row
 
 from more_itertools import split_when
@@ -18,7 +18,7 @@ INDEX_FOLDER = "index"
 class LocalStore:
     """The embedded tables of a home or a backup, within one transaction. Masking also works on an older format."""
 
-    TABLES_BY_PROJECT = frozenset({"memories", "revisions", "claims", "consolidations", "summaries"})
+    TABLES_BY_PROJECT = frozenset({"memories", "revisions", "summaries"})
 
     def __init__(self, db: Connection) -> None:
         self._db = db
@@ -32,7 +32,7 @@ class LocalStore:
             return not (following["passage"] and following["id"] == row["id"] + 1)
 
         rows = self._db.execute(
-            "SELECT memories.id, uid, project, label, session, event, time, speaker, document, passage, text "
+            "SELECT memories.id, uid, project, label, session, event, time, speaker, role, document, passage, text "
             "FROM memories JOIN projects ON projects.id = project WHERE memories.id > ? ORDER BY memories.id",
             (after,),
         )
@@ -46,6 +46,9 @@ class LocalStore:
 
     def has_session(self, session: str) -> bool:
         return bool(self._db.execute("SELECT 1 FROM memories WHERE session = ?", (session,)).fetchone())
+
+    def of_origin(self, origin: str) -> list[Row]:
+        return table.of_origin(self._db, origin)
 
     def exact_repeats(self, uids: Sequence[str]) -> list[str]:
         """One of them would come into view in an erased memory's stead."""
@@ -73,15 +76,11 @@ class LocalStore:
         doomed = [line for line, project, text in lines if holds(project, text)]
         self._db.execute(f"DELETE FROM summary_lines WHERE id {AMONG}", (json.dumps(doomed),))
 
-    def reset_consolidation(self, projects: Collection[int]) -> None:
-        self._db.execute(f"DELETE FROM consolidations WHERE project {AMONG}", (json.dumps(list(projects)),))
-
     def delete_project(self, project: Project) -> None:
-        self.reset_consolidation([project.id])
         table.delete_project(self._db, project)
 
     def mask(self, texts: Mapping[int, str]) -> None:
-        """Give these memories their masked texts, and mask all other text. A trigger removes their claims."""
+        """Give these memories their masked texts, and mask all other text."""
         update = "UPDATE memories SET text = ?1, form = iif(?1 = ?2, 'filler', form) WHERE id = ?3"
         self._db.executemany(update, [(text, MASK, memory) for memory, text in texts.items()])
         rewrite_column(self._db, "memories", "speaker", redact)
@@ -90,8 +89,7 @@ class LocalStore:
             rewrite_column(self._db, "summaries", column, redact)
 
     def merge(self, source: Project, target: Project) -> None:
-        """What was distilled is made again from the facts of both. Of two models with one id, the target's stays."""
-        self.reset_consolidation([source.id, target.id])
+        """Observations are made again from the rules of both. Of two models with one id, the target's stays."""
         for statement in (
             "DELETE FROM memories WHERE project = :source AND type = 'observation'",
             "UPDATE memories SET project = :target WHERE project = :source",

@@ -70,7 +70,6 @@ def _save(db: Connection, prepared: dict[int, PreparedPassage]) -> None:
         form, previous, _question = forms.decide_again(db, passage, row, corrected=corrected)
         if (form, previous) != (row["form"], row["previous"]):
             db.execute("UPDATE memories SET form = ?, previous = ? WHERE id = ?", (form, previous, memory))
-            db.execute("DELETE FROM claims WHERE fact = ? AND ? = 'filler'", (memory, form))
             touched += [memory, previous, row["previous"]]  # Whether a question is a repeat depends on its reply.
     repeats.regroup(db, table.by_ids(db, filter(None, touched)).values())
     counters.put(db, _NEXT, max(prepared, default=-1) + 1)

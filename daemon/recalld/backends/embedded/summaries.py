@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlite3 import Row
 
 from recalld.backends.embedded import table
-from recalld.backends.embedded.summary_text import CitedLine, SummaryText, SummaryWriter, content_of
+from recalld.backends.embedded.summary_text import KINDS_LISTED, CitedLine, SummaryText, SummaryWriter, content_of
 from recalld.errors import RecalldError
 from recalld.memory.summaries import Recipe, Summary, SummaryContent, SummaryLine
 from recalld.memory.types import Project, Source
@@ -99,6 +99,7 @@ def _load(db: Connection, tier: Project, kind: str, uid: str | None) -> list[Sum
             is_stale=row["revision"] != revision,
             refreshed=datetime.fromtimestamp(row["refreshed"]).astimezone() if row["refreshed"] else None,
             folder=row["folder"],
+            built_in=row["source_query"] in KINDS_LISTED,
         )
         for row in db.execute(query, (tier.id, kind, uid)).fetchall()
     ]
@@ -144,15 +145,15 @@ def _save(db: Connection, key: SummaryKey, recipe: Recipe, writing: SummaryText 
         return
     if writing is not None:
         _clear(db, key)
-        saved = [_add_line(db, key[0], row["id"], cited) for cited in writing.lines]
+        saved = [_add_line(db, row["id"], cited) for cited in writing.lines]
         db.execute("UPDATE summaries SET basis = ? WHERE id = ?", (writing.basis if all(saved) else None, row["id"]))
     db.execute("UPDATE summaries SET revision = ?, refreshed = ? WHERE id = ?", (revision, time.time(), row["id"]))
 
 
-def _add_line(db: Connection, project: int, summary: int, cited: CitedLine) -> bool:
-    """Not if one of its facts was retired or corrected while the line was being written."""
-    unchanged = "SELECT id FROM memories WHERE uid = ? AND +project = ? AND +state = 'active' AND text = ?"
-    facts = [db.execute(unchanged, (fact.id, project, fact.text)).fetchone() for fact in cited.facts]
+def _add_line(db: Connection, summary: int, cited: CitedLine) -> bool:
+    """Not if one of its facts was taken back or corrected while the line was being written."""
+    unchanged = "SELECT id FROM memories WHERE uid = ? AND +state IN ('active', 'repeat', 'pruned') AND text = ?"
+    facts = [db.execute(unchanged, (fact.id, fact.text)).fetchone() for fact in cited.facts]
     if not all(facts):
         return False
     line, said = cited.line, (cited.line.time or cited.facts[0].time).isoformat()

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 
-from recalld.backends.embedded import table
-from recalld.backends.embedded.distil import observations
+from recalld.backends.embedded import observations, table
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.language.message_kinds import asks
 from recalld.language.passages import excerpt, sentences
@@ -22,11 +22,10 @@ _MATCHES = 40
 _QUOTE_CHARS = 320
 _REFLECTION_TOKENS = 500
 _DIGEST_LABEL = "A digest of quoted evidence, newest first. No LLM wrote it."
-_RULES = ("convention", "pitfall", "preference")
 # While a built-in model keeps its question, it lists the tier's observations of these kinds.
-_KINDS = {
-    BUILT_IN_MODELS["global"]["user-preferences"].source_query: (*_RULES, "decision"),
-    BUILT_IN_MODELS["project"]["project-conventions"].source_query: _RULES,
+KINDS_LISTED = {
+    BUILT_IN_MODELS["global"]["user-preferences"].source_query: ("convention", "decision"),
+    BUILT_IN_MODELS["project"]["project-conventions"].source_query: ("convention",),
     BUILT_IN_MODELS["project"]["project-decisions"].source_query: ("decision",),
 }
 
@@ -58,7 +57,7 @@ class SummaryWriter:
 
     async def write(self, tier: Project, recipe: Recipe, unless_from: str | None = None) -> SummaryText | None:
         """From the tier's own memories alone. None if the LLM would be given what `unless_from` is the hash of."""
-        if kinds := _KINDS.get(recipe.source_query):
+        if kinds := KINDS_LISTED.get(recipe.source_query):
             return SummaryText(_within(await self._db.read(_observed, tier, kinds), recipe.max_tokens))
         query = Query(shorten(recipe.source_query, QUERY_CHARS), tier, now(), scope="project_only", limit=_MATCHES)
         quoted = [_quoted(match, query.text) for match in await self._matches(query) if not match.earlier]
@@ -107,7 +106,8 @@ def _observed(db: Connection, tier: Project, kinds: Sequence[str]) -> list[Cited
         text, author = observation["text"], observation["author"]
         holding = sorted((fact for fact in facts if text in fact.text), key=lambda fact: fact.author != author)
         quoted = holding[0].source if holding else None
-        lines.append(CitedLine(SummaryLine(text, facts[0].time, quoted, author=author), facts))
+        said = datetime.fromisoformat(observation["time"])
+        lines.append(CitedLine(SummaryLine(text, said, quoted, author=author), facts))
     return lines
 
 

@@ -11,7 +11,8 @@ from recalld.backends.embedded.forms import FormInContext, PreparedPassage
 from recalld.language.message_kinds import is_short
 from recalld.language.passages import passages
 from recalld.memory.facts import NewText
-from recalld.memory.types import Author, Document, Memory, Project, Source
+from recalld.memory.summaries import StandingRule
+from recalld.memory.types import Document, Memory, Project, Source
 from recalld.store.database import AMONG, Connection, execute
 
 # Columns for a query on `memories`: the project's label, and as JSON the uids of the facts that an observation cites.
@@ -68,18 +69,23 @@ def link(db: Connection, row: Row, previous: Row | None) -> None:
         repeats.release(db, [row])
 
 
-def put_observation(db: Connection, tier: Project, text: str, author: Author, facts: Sequence[int]) -> int:
-    """Gives the id of its row, which is dated by its newest fact. It belongs to no conversation."""
-    fingerprint = digest(["observation", tier.id, text.split()])
-    uid = fingerprint.hex()[:20]
+def put_observation(db: Connection, tier: Project, rule: StandingRule) -> int:
+    """Gives the id of its row. It belongs to no conversation."""
+    fingerprint = digest(["observation", tier.id, rule.text.split()])
+    uid, said = fingerprint.hex()[:20], (rule.time.isoformat(), rule.time.timestamp())
     db.execute(
         "INSERT INTO memories (uid, project, type, time, epoch, document, passage, form, fingerprint, text, author) "
-        f"SELECT ?, project, 'observation', time, epoch, ?, 0, 'statement', ?, ?, ? FROM memories WHERE id {AMONG} "
-        "ORDER BY epoch DESC LIMIT 1 ON CONFLICT DO UPDATE SET time = excluded.time, epoch = excluded.epoch, "
-        "author = excluded.author WHERE epoch != excluded.epoch OR author != excluded.author",
-        (uid, f"observation-{uid}", fingerprint, text, author, json.dumps(list(facts))),
+        "VALUES (?, ?, 'observation', ?, ?, ?, 0, 'statement', ?, ?, ?) ON CONFLICT DO UPDATE SET time = excluded.time, "
+        "epoch = excluded.epoch, author = excluded.author WHERE epoch != excluded.epoch OR author != excluded.author",
+        (uid, tier.id, *said, f"observation-{uid}", fingerprint, rule.text, rule.author),
     )
     return int(db.execute("SELECT id FROM memories WHERE uid = ?", (uid,)).fetchone()[0])
+
+
+def of_origin(db: Connection, origin: str) -> list[Row]:
+    """The facts of a turn, whose documents are named after it, or of one document."""
+    named = "document >= ?1 AND document < ?1 || '.' AND (document = ?1 OR length(?1) >= 32)"
+    return execute(db, f"SELECT * FROM memories INDEXED BY memories_by_document WHERE {named} ORDER BY id", origin)
 
 
 def delete(db: Connection, project: Project, uids: Sequence[str]) -> int:

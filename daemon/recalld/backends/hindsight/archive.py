@@ -52,6 +52,11 @@ class ServerArchive(ServerPart):
                 while some := await asyncio.to_thread(list, islice(bundles, PAGE)):
                     yield some
 
+    async def own_bundles(self) -> AsyncIterator[list[Bundle]]:
+        if sent := set(await self._db.read(first_column, "SELECT document FROM hindsight_documents")):
+            async for bundles in self.bundles():
+                yield [bundle for bundle in bundles if bundle.document in sent]
+
     async def observations(self) -> AsyncIterator[list[Observation]]:
         for location, tier in (await self._banks.every_tier()).items():
             async for records in self._facts.scan(Selection(tier, ("observation",))):
@@ -70,9 +75,6 @@ class ServerArchive(ServerPart):
                 await self._backend.retain([document for bundle in missing for document in _documents(bundle)])
                 ids = await self._retire(location, missing) | await self._find_again(location, missing)
                 await self._db.write(_complete, location.bank, missing, ids, added)
-
-    async def add_observations(self, observations: Sequence[Observation]) -> int:
-        return 0
 
     async def add_page(self, tier: Project, page: str, recipe: Recipe, folder: str) -> str:
         return await self._backend.pages.create(tier, recipe, folder)

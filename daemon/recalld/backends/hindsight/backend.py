@@ -26,7 +26,7 @@ from recalld.backends.hindsight.work import ServerWork
 from recalld.config.settings import LiveSettings
 from recalld.health import Finding
 from recalld.memory.corrections import Corrections
-from recalld.memory.summaries import Strategy
+from recalld.memory.summaries import StandingRule, Strategy
 from recalld.memory.types import Document, Memory, Project
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
@@ -97,7 +97,7 @@ class HindsightBackend(ServerPart):
         rows = await self.facts.of_document(location, document)
         return [memory for row in rows if (memory := memory_of(row, location)).text]
 
-    async def consolidate(self, tier: Project) -> None:
+    async def consolidate(self, tier: Project, rules: Sequence[StandingRule]) -> None:
         location = await self._banks.to_read(tier)
         if self._client.settings.apply_missions:
             await consolidation.apply_missions(self._client, location, self._settings.now.consolidation)

@@ -39,6 +39,7 @@ class ServerModels(ServerPart):
         rows = await self._generated.recently_of_bank(location.bank, self._breaker)
         leaking = _leaking(location, rows)
         own = [summary_of(row, id_) for id_, row in self._own(location, rows).items() if row not in leaking]
+        own = [replace(model, built_in=model.id in BUILT_IN_MODELS[tier.tier_name]) for model in own]
         if not (own and (corrections := await self._corrections.in_force(tier, GLOBAL))):
             return own
         return await asyncio.to_thread(lambda: [_corrected(model, tier, corrections) for model in own])

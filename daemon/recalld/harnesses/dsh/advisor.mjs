@@ -19,13 +19,15 @@ export class Advisor {
   #spool;
   #publisher;
   #executable;
+  #tools;
   #states = new WeakMap();
 
-  constructor(daemon, spool, publisher, executable) {
+  constructor(daemon, spool, publisher, { executable, tools }) {
     this.#daemon = daemon;
     this.#spool = spool;
     this.#publisher = publisher;
     this.#executable = executable;
+    this.#tools = tools;
   }
 
   observe(session, event) {
@@ -47,6 +49,7 @@ export class Advisor {
       ...origin(header),
       prompt: shorten(textOf(blocks)),
       reset: state.reset,
+      tools: this.#tools,
       deadline_ms: DAEMON_DEADLINE_MS,
     };
     const reply = await this.#daemon.call("context", body, { ...WAIT, signal });

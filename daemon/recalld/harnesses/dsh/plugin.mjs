@@ -19,7 +19,7 @@ export async function apply(ctx, config) {
   const spool = new Spool(options.home);
   const publisher = new Publisher(daemon, spool);
   capture(ctx, publisher);
-  advise(ctx, new Advisor(daemon, spool, publisher, options.executable));
+  advise(ctx, new Advisor(daemon, spool, publisher, options));
   if (options.tools) await offerTools(ctx, daemon, options);
 }
 

@@ -1,1 +1,0 @@
-"""Distil facts into observations."""
