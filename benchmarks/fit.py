@@ -51,6 +51,9 @@ class Fit:
         weights = {name: entry["weights"] for name, entry in self.entries.items()} | self._left_out[project]
         return {name: replace(head, weights=weights[name]) for name, head in SCORER.items()}
 
+    def write(self, file):
+        file.write_text(json.dumps(self.entries, indent=2) + "\n")
+
     def head(self, name, sources, solver, signs, **options):
         """`sources` gives each set's origin and its examples. It is read only if the head is wanted."""
         by_source = [(origin, list(some)) for origin, some in (sources if name in self._wanted else ())]
@@ -92,10 +95,14 @@ def fit_conversations(fit, sets, ranking_only, encoder):
     fit.head("inject", each(with_silence, case=recall.inject_examples), logistic, recall.INJECT_SIGNS)
     pairs = each(with_changes, case=replacement.turn_examples)
     fit.head("replaces", pairs, logistic, replacement.SIGNS, penalty=0.03)
-    rules = each(sets, haystack=lasting.examples)
-    fit.head("lasting", rules, logistic, lasting.SIGNS, penalty=1, prior=SCORER["lasting"].weights)
     found = each(with_silence, haystack=partial(hindsight.examples, encoder=encoder))
     fit.head("inject.hindsight", found, logistic, hindsight.SIGNS)
+
+
+def fit_rules(fit, files):
+    """Only wording is weighed, so this needs no store and no encoder."""
+    sources = ((_origin(file.name, file.read_bytes()), lasting.examples_in(file)) for file in files)
+    fit.head("lasting", sources, lasting.solve, lasting.SIGNS)
 
 
 def fit_workspaces(fit, passages, encoder):
@@ -138,14 +145,19 @@ async def main(options):
     groups = [
         sorted(files, key=lambda file: file.name) for files in (options.files, options.ranking_only, options.held_out)
     ]
+    fit = Fit(options.heads)
+    fit_rules(fit, [*groups[0], *groups[1], *options.rule_prompts])
+    if set(options.heads) == {"lasting"}:
+        fit.write(options.output)
+        return
     haystacks = {file: haystacks_in(file) for files in groups for file in files}
     async with store.holding([haystack for some in haystacks.values() for haystack in some]) as services:
         cases = {file: await recall.cases_in(some, services) for file, some in haystacks.items()}
         sets, ranking_only, held_out = ([LabelledSet(f, haystacks[f], cases[f]) for f in files] for files in groups)
-        fit, encoder = Fit(options.heads), services.semantic.encoder
+        encoder = services.semantic.encoder
         fit_conversations(fit, sets, ranking_only, encoder)
         fit_workspaces(fit, options.passages, encoder)
-        options.output.write_text(json.dumps(fit.entries, indent=2) + "\n")
+        fit.write(options.output)
         report("With each project left out of its own fit", sets + ranking_only + held_out, fit.scorer)
         if options.ablate:
             ablate(fit, sets + ranking_only + held_out)
@@ -155,7 +167,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     files = {"nargs": "+", "type": Path, "metavar": "FILE", "default": []}
     parser.add_argument("files", **files, help="sets to fit on")
-    parser.add_argument("--ranking-only", **files, help="sets to fit only the rank and replaces heads on")
+    parser.add_argument("--ranking-only", **files, help="sets to fit only the rank, replaces and lasting heads on")
+    parser.add_argument("--rule-prompts", **files, help="sets of labelled prompts to fit the lasting head on")
     parser.add_argument("--held-out", **files, help="sets to measure, and fit nothing on")
     parser.add_argument("--passages", type=Path, metavar="FILE", help="one more corpus for workspace search")
     parser.add_argument("--heads", nargs="+", default=HEADS, choices=HEADS)

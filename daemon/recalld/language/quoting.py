@@ -1,108 +1,112 @@
-"""Find the sentences of prose in a message, and the part of it to quote so that one of them can be understood."""
+"""Choose the part of a message to quote, so that a rule in it keeps its scope, its exceptions and its commands."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from recalld.language import word_lists
-from recalld.language.code import Code, fence_after
-from recalld.language.lists import BAN, BULLET, COLONS, is_label
-from recalld.language.message_kinds import asks
-from recalld.language.rule_markers import markers_in
+from recalld.language.code import Code
+from recalld.language.remarks import Remark
+from recalld.language.rule_subjects import subject_of
 
-LONGEST_QUOTE_BYTES = 330
-_QUOTE_BYTES = 200
-_BARE_BYTES = 36  # A shorter sentence says too little alone.
-# A mark in backticks, or after a space as in `find . -delete`, ends nothing.
-_SENTENCE = re.compile(
-    r"(?:`[^`\n]++`| [.!]++(?= [^A-Z])|[^.!?。！？\n]"
-    r"|[.!?](?=[^\s.!?])|(?<=e\.g)\.|(?<=i\.e)\.|\.(?=\.))++[.!?。！？]*+"
-)
-_ITEM_START = re.compile(r"\s*(?:(?:[-*•]|\d+[.)、])\s+)?")
-_NOT_PROSE = re.compile(
-    r"^(?:\s{4}|\t|\s*(?:[>|$]|#+ |//|--))|[{};(\[]\s*$| = |^\W*\d\d[-:/\d]{4}|(?:Error|Exception): "
-)
-_LITERAL = re.compile(r"`[^`]*`|\"[^\"]*\"|(?<=“)[^”]*")
-_LEANING = re.compile(word_lists.marker("leaning"))
+LONGEST_QUOTE_BYTES = 400
+_CODE_CHARS = 2000
+_LIMITS = frozenset({"sets_a_scope", "makes_an_exception"})
+_OWN_RULE = frozenset({"always_order", "from_now_on", "we_always", "must_always"})
 
 
 @dataclass(frozen=True)
-class Sentence:
-    """A sentence of prose, by its range in a text."""
+class Quote:
+    """A range of a message, and the remarks in it."""
 
     start: int
     stop: int
-    plain: str
-    """In lower case, and without what it only quotes."""
-    markers: tuple[str, ...]
+    remarks: range
+    is_complete: bool
+    """False if something that the rule needs is too far away, or is not in the message."""
 
 
-def prose_of(text: str) -> list[Sentence]:
-    """Its statements: no question, code, log or quoted mail."""
-    sentences = list(_sentences(text))
-    if sentences and sentences[-1].plain.endswith(COLONS) and text.rstrip().endswith(COLONS):
-        sentences.pop()  # What it announces is in the next passage.
-    return sentences
+def quote_around(
+    text: str, remarks: Sequence[Remark], first: int, last: int, limit: int = LONGEST_QUOTE_BYTES
+) -> Quote:
+    """These remarks with all that they need. If that is longer than `limit` bytes, they alone."""
+    opening, closing = _first_needed(remarks, first), _last_needed(remarks, first, last)
+    start, stop = _with_code(text, remarks[opening].sentence.start, remarks[closing].sentence.stop)
+    if (lead_in := remarks[first].lead_in) is not None and opening <= lead_in:
+        start = min(start, remarks[lead_in].sentence.line) if remarks[lead_in].sentence.is_heading else start
+    if stop - start > limit or len(text[start:stop].encode(errors="replace")) > limit:
+        return Quote(remarks[first].sentence.start, remarks[last].sentence.stop, range(first, last + 1), False)
+    dangles = remarks[closing].sentence.announces and stop == remarks[closing].sentence.stop
+    lacks_its_object = first == 0 and "leans_back" in remarks[0].cues and len(subject_of(text[start:stop])) < 3
+    return Quote(start, stop, range(opening, closing + 1), not (dangles or lacks_its_object))
 
 
-def with_neighbours(
-    text: str, sentences: Sequence[Sentence], best: int, wanted: Sequence[bool], *, all_if_short: bool
-) -> Sequence[Sentence]:
-    """The best sentence, with the neighbours that it needs and, as far as there is room, those that are wanted."""
-
-    def fits(first: int, last: int, limit: int = LONGEST_QUOTE_BYTES) -> bool:
-        if first < 0 or last >= len(sentences):
-            return False
-        span = text[sentences[first].start : sentences[last].stop]
-        return len(span.encode()) <= limit and "```" not in span
-
-    if all_if_short and fits(0, len(sentences) - 1):
-        return sentences
-    first = last = best
-    bare = len(sentences[best].plain.encode()) < _BARE_BYTES
-    if (bare or _LEANING.search(sentences[best].plain)) and fits(first - 1, last):
-        first -= 1
-    if sentences[last].plain.endswith(COLONS) and fits(first, last + 1):
-        last += 1
-    while fits(first, last + 1, _QUOTE_BYTES) and (wanted[last + 1] or (bare and last == best)):
-        last += 1
-    while fits(first - 1, last, _QUOTE_BYTES) and wanted[first - 1]:
-        first -= 1
-    return sentences[first : last + 1]
+def only_announces_rules(remark: Remark) -> bool:
+    """True of "A few rules for this repo:", without which each rule below it still says the same."""
+    return (
+        not subject_of(remark.sentence.plain)
+        and not remark.cues & {"ban", "stop_doing", "always", "always_order"}
+        and (
+            bool(
+                remark.cues & {"names_a_rule", "from_now_on", "everywhere", "remember", "in_this_project", "principle"}
+            )
+        )
+    )
 
 
-def quote_of(text: str, sentences: Sequence[Sentence]) -> str:
-    """The sentences with the rest of a command that they hold, the code that they announce, and their "Never:"."""
-    code, start, stop = Code(text), sentences[0].start, sentences[-1].stop
-    announces = text[start:stop].endswith(COLONS)
+def _first_needed(remarks: Sequence[Remark], at: int) -> int:
+    first = at
+    if at and remarks[at - 1].sentence.paragraph == remarks[at].sentence.paragraph and not _opens_an_item(remarks, at):
+        before = remarks[at - 1].cues
+        is_a_scope = "opens_with_a_scope" in before and not before & (_OWN_RULE | {"gives_an_order", "asks"})
+        if is_a_scope or "leans_back" in remarks[at].cues or not subject_of(remarks[at].sentence.plain):
+            first = at - 1
+    while (lead_in := remarks[first].lead_in) is not None and not only_announces_rules(remarks[lead_in]):
+        first = lead_in
+    return next((before for before in range(first) if _limits_others(remarks[before])), first)
+
+
+def _last_needed(remarks: Sequence[Remark], first: int, last: int) -> int:
+    lead_in = remarks[first].lead_in
+    lists = set(range(first, last + 1)) if remarks[last].sentence.announces else set()
+    if lead_in is not None and not only_announces_rules(remarks[lead_in]):
+        lists.add(lead_in)
+    for at in range(last + 1, len(remarks)):
+        remark = remarks[at]
+        goes_on = at == last + 1 and not _opens_an_item(remarks, at) and _goes_on(remarks[last], remark)
+        if goes_on or remark.lead_in in lists or _limits_others(remark):
+            last = at
+            lists.add(at if remark.sentence.announces else -1)
+    return last
+
+
+def _goes_on(rule: Remark, following: Remark) -> bool:
+    if following.sentence.paragraph != rule.sentence.paragraph or following.cues & (_OWN_RULE | {"asks"}):
+        return False
+    is_wrapped = following.sentence.line != rule.sentence.line and rule.sentence.plain[-1] not in ".!?。！？"
+    is_wrapped &= not following.sentence.is_item and not rule.sentence.is_item
+    return is_wrapped or bool(following.cues & {"qualifies", "opens_with_a_scope", "stop_doing"})
+
+
+def _limits_others(remark: Remark) -> bool:
+    """A scope or an exception that is no rule by itself."""
+    return bool(remark.cues & _LIMITS) and not remark.cues & _OWN_RULE and not remark.is_borrowed
+
+
+def _opens_an_item(remarks: Sequence[Remark], at: int) -> bool:
+    return remarks[at].sentence.is_item and remarks[at - 1].sentence.line != remarks[at].sentence.line
+
+
+def _with_code(text: str, start: int, stop: int) -> tuple[int, int]:
+    """Widened to the rest of a command that it holds, and to the code that it announces."""
+    if text.find("\n", max(start - _CODE_CHARS, 0), stop + _CODE_CHARS) < 0 or stop - start > _CODE_CHARS:
+        return start, stop
+    offset = max(start - _CODE_CHARS, 0)
+    near = text[offset : stop + _CODE_CHARS]
+    code, start, stop = Code(near), start - offset, stop - offset
     start, stop = (code.commands.around(start) or (start,))[0], (code.commands.around(stop) or (stop,))[-1]
-    if announces:
-        below = len(text) - len(text[stop:].lstrip())
-        if (block := code.blocks.around(below + 1)) and len(text[start : block[1]].encode()) <= LONGEST_QUOTE_BYTES:
-            stop = block[1]
-    *above, own = text[:start].split("\n")
-    if BULLET.match(own + "x"):
-        lead_in = next((line for line in reversed(above) if _leads_a_list(line)), "")
-        if BAN.search(lead_in) and (is_label(lead_in.strip()) or lead_in.startswith("#")):
-            start = text.rindex(lead_in + "\n", 0, start)
-    return text[start:stop]
-
-
-def _sentences(text: str) -> Iterator[Sentence]:
-    fence, offset = "", 0
-    for line in text.splitlines(keepends=True):
-        was_open, fence = fence, fence_after(line, fence)
-        if not (was_open or fence or _NOT_PROSE.search(line)):
-            item = _ITEM_START.match(line)
-            for found in _SENTENCE.finditer(line, item.end() if item else 0):
-                if (sentence := found[0].strip()) and not asks(sentence):
-                    start = offset + found.start() + found[0].index(sentence)
-                    plain = _LITERAL.sub("x", sentence).lower().replace("’", "'")
-                    yield Sentence(start, start + len(sentence), plain, markers_in(plain))
-        offset += len(line)
-
-
-def _leads_a_list(line: str) -> bool:
-    if BULLET.match(line):
-        return line.rstrip().endswith(COLONS)
-    return bool(line) and not line[0].isspace()
+    below = len(near) - len(near[stop:].lstrip())
+    if near[:stop].endswith((":", "：")) and below < len(near):
+        line_end = len(near) if (end := near.find("\n", below)) < 0 else end
+        stop = (code.blocks.around(below + 1) or (line_end,))[-1]
+    elif near.startswith(("```", "~~~"), below) and near[stop - 1] not in ".!?。！？":
+        stop = (code.blocks.around(below + 1) or (stop,))[-1]
+    return offset + start, offset + stop

@@ -1,0 +1,91 @@
+"""Tell whether the person plainly stated a sentence as a lasting rule. In doubt, they did not."""
+
+from collections.abc import Sequence
+
+from recalld.language.remarks import Remark
+
+_LONGEST_TYPED_CHARS = 1200
+_DIRECTS = frozenset(
+    """gives_an_order ban stop_doing obligation we_should must_always always_order our_practice preference
+    manner_of_talk contrast""".split()
+)
+_SAYS_IT_LASTS = frozenset({"from_now_on", "names_a_rule", "everywhere"})
+_ON_THE_WORK = frozenset({"way_of_working", "code_style", "manner_of_talk"})
+_UNSURE = frozenset({"asks", "opens_a_question", "hedges", "for_this_task"})
+_OF_THE_TASK = frozenset({"about_the_product", "asks_for_a_task"})
+
+
+def plainly_stated(remarks: Sequence[Remark]) -> list[bool]:
+    """For each remark of a message."""
+    if any("disowns" in remark.cues for remark in remarks):
+        return [False] * len(remarks)
+    pasted = reads_as_a_document(remarks)
+    return [
+        _is_plain(remarks, at) and not (pasted and not _is_around_the_paste(remarks, at)) for at in range(len(remarks))
+    ]
+
+
+def reads_as_a_document(remarks: Sequence[Remark]) -> bool:
+    """A plan, a template or an article, whose always and never are not the person's."""
+    sentences = [remark.sentence for remark in remarks]
+    return any(one.is_heading for one in sentences) or sum(len(one.plain) for one in sentences) > _LONGEST_TYPED_CHARS
+
+
+def _is_around_the_paste(remarks: Sequence[Remark], at: int) -> bool:
+    remark = remarks[at]
+    at_an_end = remark.sentence.paragraph in (0, remarks[-1].sentence.paragraph)
+    return at_an_end and remark.lead_in is None and bool(remark.cues & {"from_now_on", "told_before"})
+
+
+def _is_plain(remarks: Sequence[Remark], at: int) -> bool:
+    remark = remarks[at]
+    cues = remark.cues
+    above = frozenset() if remark.lead_in is None else remarks[remark.lead_in].cues
+    if remark.is_borrowed or not remark.sentence.is_whole or remark.sentence.is_heading or (cues | above) & _UNSURE:
+        return False
+    if above & _SAYS_IT_LASTS and "about_the_product" not in above:
+        return bool(cues & _DIRECTS or (remark.sentence.is_item and "tells_what_happened" not in cues))
+    if above & _OF_THE_TASK:
+        return "from_now_on" in cues and _says_it_lasts(cues)
+    return _says_it_lasts(cues) or (_is_absolute(cues) and not _follows_a_specification(remarks, at))
+
+
+def _says_it_lasts(cues: frozenset[str]) -> bool:
+    """In so many words, as "from now on" does."""
+    if "about_the_product" in cues and not cues & _ON_THE_WORK:
+        return False
+    if "names_a_rule" in cues:
+        return True
+    if "from_now_on" in cues:
+        return bool(cues & (_DIRECTS | _ON_THE_WORK))
+    return "everywhere" in cues and bool(cues & _DIRECTS) and "asks_for_a_task" not in cues
+
+
+def _is_absolute(cues: frozenset[str]) -> bool:
+    """It allows no occasion on which it would not hold. A specification is often worded so too."""
+    if "about_the_product" in cues and not ("always_order" in cues and cues & _ON_THE_WORK):
+        return False
+    if cues & {"always_order", "we_always"}:
+        return True
+    if "each_time" in cues:
+        return bool(cues & _DIRECTS) and "reports_a_fault" not in cues
+    if cues & {"asks_for_a_task", "tells_what_happened"}:
+        return False
+    if "told_before" in cues and cues & {"always", "ban", "stop_doing"}:
+        return "reports_a_fault" not in cues and bool(cues & (_ON_THE_WORK | {"always"}))
+    if "we_use" in cues:
+        return bool(cues & {"contrast", "ban", "in_this_project"})
+    if "points_at_something" in cues:
+        return False
+    if "in_this_project" in cues:
+        return bool(cues & {"ban", "our_practice", "must_always", "contrast", "obligation"})
+    if "remember" in cues and cues & {"our_practice", "must_always", "always", "preference", "on_occasion"}:
+        return True
+    return "must_always" in cues and bool(cues & _ON_THE_WORK)
+
+
+def _follows_a_specification(remarks: Sequence[Remark], at: int) -> bool:
+    """After "add an export button", an "always include the header" is about that button."""
+    if remarks[at].cues & (_ON_THE_WORK | {"told_before", "in_this_project", "we_use", "remember"}):
+        return False
+    return any(remark.cues & _OF_THE_TASK and "always_order" not in remark.cues for remark in remarks[:at])

@@ -1,0 +1,172 @@
+"""Judge which sentences of a person's message hold a lasting rule, with the `lasting` head."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from recalld.language import rule_subjects, terms, word_lists
+from recalld.language.plain_rules import plainly_stated, reads_as_a_document
+from recalld.language.quoting import LONGEST_QUOTE_BYTES, Quote, only_announces_rules, quote_around
+from recalld.language.remarks import Remark, remarks_in
+from recalld.language.rule_cues import AGAINST_A_RULE, BESIDE_A_RULE, OF_A_RULE
+from recalld.language.rule_subjects import says_the_same, subject_of
+from recalld.language.verbatim import quoted_range
+from recalld.ranking.scorer import SCORER, Features, Head
+
+__all__ = [
+    "HEAD",
+    "VERSION",
+    "RuleReading",
+    "clear_cache",
+    "features_of",
+    "probably_holds_a_rule",
+    "quoted_rule",
+    "rules_in",
+    "says_the_same",
+    "score_of",
+    "subject_of",
+    "with_repeats",
+]
+
+HEAD = SCORER["lasting"]
+VERSION = word_lists.version_of(1, terms.VERSION, word_lists.VERSION, HEAD)
+"""Stored messages are read again when this changes. Raise the number when code changes a reading."""
+
+_LONGEST_CACHED_CHARS = 20_000
+_WEIGHED_CUES = (*OF_A_RULE, *BESIDE_A_RULE, *AGAINST_A_RULE, "asks")
+_INSISTS = frozenset({"remember", "agent_memory", "told_before", "names_a_rule", "from_now_on", "principle"})
+
+
+@dataclass(frozen=True)
+class RuleReading:
+    """A part of a message that may be a lasting rule."""
+
+    quote: str
+    """Verbatim. If it stands, it has the rule's scope, lead-in and exceptions."""
+    score: float
+    """The log-odds that it is a lasting rule."""
+    stands: bool
+    """The person plainly stated it as lasting, in their own words."""
+    everywhere: bool
+    """They said that it holds in every project."""
+
+
+@dataclass(frozen=True)
+class _Message:
+    remarks: Sequence[Remark]
+    features: Sequence[Features]
+
+    def scores(self, head: Head) -> list[float]:
+        return [float(head.score(features)) for features in self.features]
+
+
+def rules_in(text: str, *, head: Head = HEAD) -> tuple[RuleReading, ...]:
+    """Every rule that stands, and the best other one that reaches the bar `for_a_repeat`. No two overlap."""
+    message = _read(text)
+    remarks, scores = message.remarks, message.scores(head)
+    plain = {at for at, features in enumerate(message.features) if features["plainly_stated"]}
+    readings: list[RuleReading] = []
+    taken: set[int] = set()
+    for at in sorted(range(len(remarks)), key=lambda at: (at not in plain, -scores[at])):
+        suggested = not all(reading.stands for reading in readings)
+        bar = head.bars["suggest" if readings else "for_a_repeat"]
+        if at in taken or not (at in plain or (scores[at] >= bar and not suggested and _may_suggest(remarks[at]))):
+            continue
+        quote = quote_around(text, remarks, at, at)
+        stands = at in plain and scores[at] >= head.bars["stands"] and _can_stand(remarks, quote)
+        if taken.intersection(quote.remarks):
+            sentence = remarks[at].sentence
+            quote, stands = Quote(sentence.start, sentence.stop, range(at, at + 1), False), False
+        taken.update(quote.remarks)
+        readings.append(RuleReading(text[quote.start : quote.stop], scores[at], stands, _everywhere(remarks, quote)))
+    return tuple(sorted(readings, key=lambda reading: (not reading.stands, -reading.score)))
+
+
+def probably_holds_a_rule(text: str, *, head: Head = HEAD) -> bool:
+    return any(reading.stands or reading.score >= head.bars["hint"] for reading in rules_in(text, head=head))
+
+
+def score_of(text: str) -> float:
+    """That of its best sentence. A text without prose has the bar `no_prose`."""
+    return max(_read(text).scores(HEAD), default=HEAD.bars["no_prose"])
+
+
+def quoted_rule(saved: str, typed: str) -> RuleReading | None:
+    """The person's own whole sentences with their scope, if what a model `saved` quotes the message that they `typed`."""
+    if (found := quoted_range(saved, typed)) is None:
+        return None
+    (start, stop), message = found, _read(typed)
+    remarks = message.remarks
+    touched = [at for at, one in enumerate(remarks) if one.sentence.start < stop and start < one.sentence.stop]
+    stated = [at for at in touched if "asks" not in remarks[at].cues and not remarks[at].is_borrowed]
+    if not stated or stated != touched or not all(remarks[at].sentence.is_whole for at in stated):
+        return None
+    quote = quote_around(typed, remarks, stated[0], stated[-1], 2 * LONGEST_QUOTE_BYTES)
+    own_words = subject_of(" ".join(remarks[at].sentence.plain for at in stated))
+    in_prose = any(remarks[at].sentence.has_own_words(start, stop) for at in stated)
+    if not (quote.is_complete and own_words and in_prose and quote.start <= start and stop <= quote.stop):
+        return None
+    scores = message.scores(HEAD)
+    score = max(scores[at] for at in stated)
+    return RuleReading(typed[quote.start : quote.stop], score, True, _everywhere(remarks, quote))
+
+
+def with_repeats(score: float, sessions: int) -> float:
+    """The score of what was said in so many sessions. The gain levels off, so that no count makes a rule of a chore."""
+    return score + HEAD.bars["most_from_repeats"] * (1 - 1 / max(sessions, 1))
+
+
+def features_of(text: str) -> Iterator[tuple[Remark, Features]]:
+    """What the head weighs, for each sentence."""
+    message = _read(text)
+    return zip(message.remarks, message.features, strict=True)
+
+
+def clear_cache() -> None:
+    """Drop the texts that were read lately."""
+    _cached_message.cache_clear()
+    rule_subjects.clear_cache()
+
+
+def _read(text: str) -> _Message:
+    return _cached_message(text) if len(text) <= _LONGEST_CACHED_CHARS else _message(text)
+
+
+def _message(text: str) -> _Message:
+    remarks = remarks_in(text)
+    insisting = sum(bool(remark.cues & _INSISTS) for remark in remarks)
+    of_the_message = {"prior": 1, "sentences": math.log(len(remarks) or 1), "document": reads_as_a_document(remarks)}
+    features = [
+        {cue: 1 for cue in _WEIGHED_CUES if cue in remark.cues}
+        | of_the_message
+        | {
+            "plainly_stated": is_plain,
+            "worded_as_a_rule": not remark.cues.isdisjoint(OF_A_RULE),
+            "borrowed": remark.is_borrowed,
+            "insists_elsewhere": insisting > bool(remark.cues & _INSISTS),
+            "few_words": len(remark.sentence.plain.encode(errors="replace")) < 20,
+        }
+        for remark, is_plain in zip(remarks, plainly_stated(remarks), strict=True)
+    ]
+    return _Message(remarks, features)
+
+
+_cached_message = lru_cache(maxsize=32)(_message)
+
+
+def _may_suggest(remark: Remark) -> bool:
+    is_worded_so = not remark.cues.isdisjoint((*OF_A_RULE, "code_style"))
+    return is_worded_so and not remark.is_borrowed and bool(subject_of(remark.sentence.plain))
+
+
+def _can_stand(remarks: Sequence[Remark], quote: Quote) -> bool:
+    quoted = [remarks[at] for at in quote.remarks]
+    limited = any(one.is_borrowed or "for_this_task" in one.cues for one in quoted)
+    return quote.is_complete and not limited and not all(map(only_announces_rules, quoted))
+
+
+def _everywhere(remarks: Sequence[Remark], quote: Quote) -> bool:
+    lead_in = remarks[quote.remarks[0]].lead_in
+    said = [remarks[at].cues for at in (*quote.remarks, *(() if lead_in is None else (lead_in,)))]
+    return any("everywhere" in cues for cues in said)
