@@ -11,7 +11,7 @@ from recalld.memory.backend import Backend
 from recalld.memory.fields import now
 from recalld.memory.types import GLOBAL, Author, Project
 from recalld.notes import withholding
-from recalld.notes.ids import note_id
+from recalld.notes.ids import NoteId
 from recalld.notes.notebook import Notebook
 from recalld.notes.selection import ScopedNote
 from recalld.rules import table
@@ -106,4 +106,4 @@ class RuleList:
 
 def _plain_note(scoped: ScopedNote, project: Project) -> Rule:
     where = project.id, scoped.origin == "global"
-    return Rule(note_id(scoped), *where, "standing", scoped.note.text, "unknown", now())
+    return Rule(str(NoteId(scoped.origin, scoped.note.key)), *where, "standing", scoped.note.text, "unknown", now())

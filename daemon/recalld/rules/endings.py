@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from cachetools import LRUCache
 
 from recalld.language import withdrawal
+from recalld.language.rule_reach import names_this_project
 from recalld.memory.types import Project
 from recalld.rules import table
 from recalld.rules.rule import Rule
@@ -67,11 +68,11 @@ def _counts(later: Rule, rule: Rule, project: Project) -> bool:
         return False
     if later.everywhere or later.project == project.id:
         return True
-    return rule.everywhere and later.project == rule.project and not withdrawal.names_one_project(later.text)
+    return rule.everywhere and later.project == rule.project and not names_this_project(later.text)
 
 
 def _ends(later: Rule, rule: Rule) -> bool:
     """What was not found by its wording may as well be a plain fact."""
-    if withdrawal.ends(rule.text, later.text):
+    if withdrawal.ends(rule.text, later.text, later_is_a_rule=later.state != "change"):
         return True
     return rule.score is None and withdrawal.contradicts(rule.text, later.text)

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from recalld.client.limits import PASTE_MARK
 from recalld.language import withdrawal, word_lists
+from recalld.language.rule_reach import names_every_project
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Author
 from recalld.ranking import lasting
@@ -58,7 +59,8 @@ def in_message(text: str, author: Author = "person") -> list[HeardQuote]:
         for one in lasting.rules_in(text)
         if PASTE_MARK not in one.quote  # "Always follow [pasted text]" means nothing without the paste.
     ]
-    return [*found, *(HeardQuote(change, "change") for change in (withdrawal.changes_in(text) if typed else ()))]
+    changes = withdrawal.changes_in(text) if typed else ()
+    return [*found, *(HeardQuote(change, "change", names_every_project(change)) for change in changes)]
 
 
 def in_kept_fact(text: str, author: Author) -> list[HeardQuote]:
