@@ -118,8 +118,9 @@ async def _can_save_a_rule(services: Services, request: ContextRequest, project:
     switches = services.settings.now.switches(project.label)
     if not (request.tools and switches.write_enabled and switches.auto_retain) or project == GLOBAL or request.parent:
         return False
-    excluded = await asyncio.to_thread(lambda: Gate(services.db).exclusions.reason(request.said_in or request.cwd))
-    return not (excluded or await services.db.read(sessions.is_subagent, request.session))
+    if await asyncio.to_thread(lambda: Gate(services.db).exclusions.reason(request.said_in or request.cwd)):
+        return False
+    return not await services.db.read(sessions.is_subagent, request.session)
 
 
 async def _project_of_prompt(services: Services, request: ContextRequest) -> Project | None:

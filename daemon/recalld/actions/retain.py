@@ -81,7 +81,7 @@ async def _let_stand_if_quoted(services: Services, where: Where, saved: str, doc
     if not (rule := await quoted.quoted_in(services.db, services.backend, project, saved)):
         suggested = await services.db.read(rules.from_origins, [document])
         return _SUGGESTED if any(one.state == "suggested" for one in suggested) else None
-    await services.db.write(lambda db: len(services.db.tombstones.all) == erasures and quoted.let_stand(db, rule, document))
+    await services.db.write(quoted.let_stand, rule, document, lambda: len(services.db.tombstones.all) > erasures)
     standing = [entry for entry in await services.rule_list.of(project) if entry.state == "standing"]
     if not (entry := next((one for one in standing if rule.id in one.ids), None)):
         return "The user has already decided about this rule, or has changed it since."

@@ -30,7 +30,7 @@ class RulesRequest(Where):
     text: str | None = None
     """For `add`, the rule. For `accept`, another wording to accept it with."""
     tier: TierName | None = None
-    """Where the rule is to hold. Unset: `add` takes the project, `accept` leaves it, and `move` takes the other tier."""
+    """Where it is to hold. Unset: `add` takes the project, `accept` leaves it, and `move` takes the other tier."""
 
 
 class EndingWords(BaseModel):
@@ -118,7 +118,11 @@ async def _carry_out(services: Services, request: RulesRequest, project: Project
     tier = await tier_to_write(services, request, "global" if everywhere else "project")
     if request.action == "move":
         await _move(services, project, entry, tier)
-    elif request.text is not None or (entry.state, entry.author, entry.everywhere) != ("standing", "person", everywhere):
+    elif request.text is not None or (entry.state, entry.author, entry.everywhere) != (
+        "standing",
+        "person",
+        everywhere,
+    ):
         text = entry.text if request.text is None else given(request.text.strip(), "text", "accept")
         await _accept(services, project, entry, tier, text)
     return entry.rule.id

@@ -17,10 +17,10 @@ from recalld.kb.workspaces import Workspaces
 from recalld.memory.backend import Backend
 from recalld.memory.projects import Projects
 from recalld.notes.notebook import Notebook
+from recalld.notes.rule_list import RuleList
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 from recalld.upkeep.jobs import Upkeep
-from recalld.notes.rule_list import RuleList
 from recalld.upkeep.rehearing import Rehearer
 from recalld.upkeep.watch import Watch
 

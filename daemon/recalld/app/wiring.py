@@ -19,29 +19,29 @@ from recalld.config.reloading import Reloader
 from recalld.context.builder import ContextBuilder
 from recalld.context.injections import InjectionLog
 from recalld.context.sessions import Sessions
+from recalld.context.standing import StandingSource
 from recalld.context.standing_models import StandingModels
 from recalld.erasure.displaced import restore_after_withdrawal
 from recalld.erasure.eraser import Eraser
 from recalld.errors import RecalldError
 from recalld.health import Reporter
 from recalld.kb.workspaces import Workspaces
+from recalld.memory.llm import Llm
 from recalld.memory.projects import Projects
 from recalld.notes.notebook import Notebook
+from recalld.notes.rule_list import RuleList
 from recalld.remasking.remasker import Remasker
+from recalld.rules.rulebook import Rulebook
+from recalld.rules.standing import StandingRules
 from recalld.search.semantic import Semantic
 from recalld.serve.dashboard.listener import DashboardListener
 from recalld.serve.omp.listener import Listener
 from recalld.store import operations
 from recalld.store.database import DATABASE_FILE, Database
-from recalld.context.standing import StandingSource
-from recalld.memory.llm import Llm
-from recalld.notes.rule_list import RuleList
-from recalld.rules.rulebook import Rulebook
-from recalld.rules.standing import StandingRules
 from recalld.upkeep.distilling import Distiller
+from recalld.upkeep.jobs import Upkeep
 from recalld.upkeep.judging import judge_suggestions
 from recalld.upkeep.rehearing import Rehearer
-from recalld.upkeep.jobs import Upkeep
 from recalld.upkeep.watch import Watch
 
 # By name, the work that goes on for as long as the daemon runs.
@@ -79,7 +79,9 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         context_builder = ContextBuilder(settings, backend, sessions, sources)
         injections = InjectionLog(home, db)
         writer_locks = [outbox.lock, backend.server.erasure.lock] if backend.server else [outbox.lock]
-        eraser = Eraser(home, db, backend, rulebook, notebook.transfer, spool, sessions, injections, upkeep, writer_locks)
+        eraser = Eraser(
+            home, db, backend, rulebook, notebook.transfer, spool, sessions, injections, upkeep, writer_locks
+        )
         await eraser.catch_up()
         with suppress(RecalldError, OSError):  # A full disk must not keep it from starting.
             await notebook.transfer.refile()

@@ -56,8 +56,9 @@ class Cleaner:
             return None
         said = IncomingText(line.quote, line.time, None, line.session, line.event)
         quote, edited = self.text(said, tier), line.edited and self.text(replace(said, text=line.edited), tier)
-        fields = line.model_dump(exclude={"kind"}) | {"project": tier.id, "quote": quote, "edited": edited}
-        return Rule(**fields | {"everywhere": line.everywhere or not tier.id}) if quote and edited != "" else None
+        rule = Rule(**line.model_dump(exclude={"kind", "project"}), project=tier.id)
+        cleaned = replace(rule, quote=quote, edited=edited, everywhere=line.everywhere or not tier.id)
+        return cleaned if quote and edited != "" else None
 
     def _facts(self, message: Sequence[SavedMemory], tier: Project, session: str | None) -> Iterator[Fact]:
         """The passages are masked together, and a tombstone may know one as it was before or as it is after."""

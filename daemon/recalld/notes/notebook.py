@@ -43,7 +43,9 @@ class View:
 class Notebook:
     """The notes of every tier. `editor` changes single notes; `transfer` exports, restores, moves and erases them."""
 
-    def __init__(self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic, rulebook: Rulebook) -> None:
+    def __init__(
+        self, home: Path, db: Database, settings: LiveSettings, semantic: Semantic, rulebook: Rulebook
+    ) -> None:
         self._folder = home / layout.NOTES
         self._db = db
         self._settings = settings

@@ -46,9 +46,8 @@ class Occasion:
 
     def rule(self, heard: HeardQuote) -> Rule:
         id_ = id_of(self.origin, "change" if heard.state == "change" else "rule", heard.quote)
-        where = self.project, heard.everywhere or not self.project
-        source = self.time, self.origin, self.session, self.event
-        return Rule(id_, *where, heard.state, heard.quote, self.author, *source, heard.score)
+        everywhere, said = heard.everywhere or not self.project, vars(self)
+        return Rule(id_, everywhere=everywhere, state=heard.state, quote=heard.quote, score=heard.score, **said)
 
 
 def in_message(text: str, author: Author = "person") -> list[HeardQuote]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
 
@@ -35,8 +35,10 @@ async def quoted_in(db: Database, backend: Backend, project: Project, saved: str
     return None
 
 
-def let_stand(db: Connection, rule: Rule, saved_as: str) -> None:
+def let_stand(db: Connection, rule: Rule, saved_as: str, may_be_erased: Callable[[], bool]) -> None:
     """Unless the person has decided about it. The model's own wording, in that document, is suggested no longer."""
+    if may_be_erased():
+        return
     table.delete(db, table.from_origins(db, [saved_as]))
     known = next(iter(table.by_ids(db, [rule.id])), None)
     if not known or known.state == "suggested":
@@ -58,7 +60,9 @@ def _local(db: Connection, project: Project) -> list[_Typed]:
         "AND parent IS NULL ORDER BY journal.id DESC LIMIT ?",
         (project.id, _MOST_WAITING),
     )
-    return [(text, Occasion(project.id, "person", datetime.fromisoformat(said), *source)) for text, said, *source in rows]
+    return [
+        (text, Occasion(project.id, "person", datetime.fromisoformat(said), *source)) for text, said, *source in rows
+    ]
 
 
 async def _stored(backend: Backend, project: Project, saved: str) -> list[_Typed]:

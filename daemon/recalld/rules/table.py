@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import fields
 from datetime import datetime
 from sqlite3 import Row
+from typing import Any
 
 from recalld.memory.types import Project
 from recalld.rules.rule import Rule
@@ -47,7 +48,9 @@ def everything(db: Connection) -> list[Rule]:
 
 def reaching(db: Connection, project: Project, states: Collection[str]) -> list[Rule]:
     """Those of the project and the global tier."""
-    own, everywhere = (f"SELECT number FROM rules WHERE {one} AND state {AMONG}" for one in ("project = ?", "everywhere"))
+    own, everywhere = (
+        f"SELECT number FROM rules WHERE {one} AND state {AMONG}" for one in ("project = ?", "everywhere")
+    )
     listed = json.dumps(list(states))
     return _select(db, f"number IN ({own} UNION {everywhere})", project.id, listed, listed)
 
@@ -77,9 +80,9 @@ def _select(db: Connection, condition: str, *values: object) -> list[Rule]:
 
 
 def _rule(row: Row) -> Rule:
-    typed = {"time": datetime.fromisoformat(row["time"]), "everywhere": bool(row["everywhere"])}
-    verdict = {"verdict": None if row["verdict"] is None else bool(row["verdict"])}
-    return Rule(**dict(row) | typed | verdict)
+    values: dict[str, Any] = dict(row, time=datetime.fromisoformat(row["time"]), everywhere=bool(row["everywhere"]))
+    values["verdict"] = None if row["verdict"] is None else bool(row["verdict"])
+    return Rule(**values)
 
 
 def _row(rule: Rule) -> dict[str, object]:

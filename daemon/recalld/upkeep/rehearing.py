@@ -49,9 +49,10 @@ class Rehearer:
 
     async def run(self) -> None:
         while True:
+            asked = self._asked.is_set()
             self._asked.clear()
             try:
-                if await self._db.read(counters.value, hearing.MARK) != hearing.VERSION:
+                if asked or await self._db.read(counters.value, hearing.MARK) != hearing.VERSION:
                     await self._hear_all()
             except DatabaseDamaged:
                 raise
@@ -65,15 +66,17 @@ class Rehearer:
             await self._asked.wait()
 
     async def ask(self) -> None:
-        await self._db.write(counters.put, hearing.MARK, 0)
+        """The mark is written, so that a restart takes it up too."""
         self.done.clear()
         self._asked.set()
+        await self._db.write(counters.put, hearing.MARK, 0)
 
     async def _hear_all(self) -> None:
         await self._hear(await self._db.read(_journalled))
         async for bundles in self._archive.own_bundles():
             await self._hear(await self._db.read(_stored, bundles))
-        await self._db.write(lambda db: self._asked.is_set() or counters.put(db, hearing.MARK, hearing.VERSION))
+        if not self._asked.is_set():
+            await self._db.write(counters.put, hearing.MARK, hearing.VERSION)
 
     async def _hear(self, messages: Sequence[_Message]) -> None:
         if messages:
@@ -123,7 +126,7 @@ def _as_said(db: Connection, bundle: Bundle, fact: Fact) -> Fact | None:
     if not (corrections := standing_corrections(entries)):
         return fact
     original = history.text_before(corrections[0], fact.type, fact.role, corrected=False)
-    return original and replace(fact, **vars(original))
+    return replace(fact, **vars(original)) if original else None
 
 
 def _save(db: Connection, tombstones: Tombstones, messages: Sequence[_Message]) -> None:

@@ -75,8 +75,9 @@ def put_observation(db: Connection, tier: Project, rule: StandingRule) -> int:
     uid, said = fingerprint.hex()[:20], (rule.time.isoformat(), rule.time.timestamp())
     db.execute(
         "INSERT INTO memories (uid, project, type, time, epoch, document, passage, form, fingerprint, text, author) "
-        "VALUES (?, ?, 'observation', ?, ?, ?, 0, 'statement', ?, ?, ?) ON CONFLICT DO UPDATE SET time = excluded.time, "
-        "epoch = excluded.epoch, author = excluded.author WHERE epoch != excluded.epoch OR author != excluded.author",
+        "VALUES (?, ?, 'observation', ?, ?, ?, 0, 'statement', ?, ?, ?) ON CONFLICT DO UPDATE "
+        "SET time = excluded.time, epoch = excluded.epoch, author = excluded.author "
+        "WHERE epoch != excluded.epoch OR author != excluded.author",
         (uid, tier.id, *said, f"observation-{uid}", fingerprint, rule.text, rule.author),
     )
     return int(db.execute("SELECT id FROM memories WHERE uid = ?", (uid,)).fetchone()[0])
