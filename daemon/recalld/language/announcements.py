@@ -1,0 +1,106 @@
+"""Find the sentences in which a person announces how things are, or are to be, from now on."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+
+import regex
+
+from recalld.language import word_lists
+from recalld.language.change import Wording
+from recalld.language.quoting import prose_of
+
+_LONGEST_SENTENCE_BYTES = 400
+_MOST_SENTENCES = 5
+# A longer message is mostly a paste, and the person's own words are at its ends.
+_TYPED_CHARS = 1500
+
+
+class Force(IntEnum):
+    """How plainly a sentence is meant to last."""
+
+    NONE = 0
+    FACT = 1
+    """It only gives a value, as "the port is 6543" does."""
+    NEW_FIGURE = 2
+    """It orders another figure: "raise the limit to 120"."""
+    NOW = 3
+    CHANGE_MADE = 4
+    ORDER = 5
+
+
+def wording_pattern(*names: str) -> regex.Pattern[str]:
+    """Any of these patterns of the word lists, in any case. An English word ends where Chinese begins."""
+    return regex.compile("|".join(map(word_lists.pattern, names)), regex.ASCII | regex.IGNORECASE)
+
+
+RETRACTS = wording_pattern("retracts")
+_FORCES = (
+    (Force.ORDER, wording_pattern("lasting_order", "retracts")),
+    (Force.CHANGE_MADE, wording_pattern("change_made", "abandoned")),
+    (Force.NOW, wording_pattern("holds_now")),
+)
+_FACT = wording_pattern("gives_a_setting")
+_NOT_MEANT = wording_pattern("not_meant")
+_ONE_TIME = wording_pattern("one_time")
+_SHORT_LIVED = wording_pattern("short_lived")
+_INTRODUCES = wording_pattern("introduces_a_quotation")
+_QUOTED = regex.compile(r"\"[^\"\n]{12,}\"|(?<!\w)'[^'\n]{12,}'(?!\w)|[“「][^”」\n]{6,}[”」]")
+
+
+def announcements(text: str) -> list[tuple[str, Force]]:
+    """The plainest few, verbatim and in order. None is a question, a wish, a complaint, an exception or a quotation."""
+    sentences = list(_own_sentences(text))
+    found = []
+    for at, sentence in enumerate(sentences):
+        if len(sentence.encode(errors="replace")) <= _LONGEST_SENTENCE_BYTES and (force := _force(sentence)):
+            near = sentences[max(at - 1, 0) : at + 2] if force < Force.ORDER else [sentence]
+            if not any(map(_ONE_TIME.search, near)):
+                found.append((sentence, force))
+    plainest = sorted(found, key=lambda one: -one[1])[:_MOST_SENTENCES]
+    return [one for one in dict.fromkeys(found) if one in plainest]
+
+
+def without_quotations(sentence: str) -> str:
+    """A retraction keeps them, since it quotes the rule that it means."""
+    bare = _QUOTED.sub(" ", sentence)
+    return (sentence if bare == sentence or RETRACTS.search(bare) else bare).replace("’", "'")
+
+
+def _force(sentence: str) -> Force:
+    said = without_quotations(sentence)
+    force = next((force for force, pattern in _FORCES if pattern.search(said)), None) or _force_of_a_value(said)
+    if not force or _NOT_MEANT.search(said):
+        return Force.NONE
+    if force != Force.CHANGE_MADE and _SHORT_LIVED.search(said) and not RETRACTS.search(said):
+        return Force.NONE
+    return force
+
+
+def _force_of_a_value(said: str) -> Force:
+    wording = Wording(said)
+    if wording.sets_a_figure and wording.says_changed:
+        return Force.NEW_FIGURE
+    return Force.FACT if _FACT.search(said) else Force.NONE
+
+
+def _own_sentences(text: str) -> Iterator[str]:
+    """Its prose, up to where it introduces someone else's words."""
+    typed = _typed_part(text)
+    quotations = [found.span() for found in _QUOTED.finditer(typed)]
+    for one in prose_of(typed):
+        sentence = typed[one.start : one.stop]
+        if _INTRODUCES.search(sentence):
+            return
+        if not any(start < one.start < stop or start < one.stop < stop - 1 for start, stop in quotations):
+            yield sentence
+
+
+def _typed_part(text: str) -> str:
+    if len(text) <= _TYPED_CHARS:
+        return text
+    first, _, _ = text[: _TYPED_CHARS // 2].lstrip().partition("\n\n")
+    if len(first) == _TYPED_CHARS // 2:
+        first = first[: max(map(first.rfind, ("\n", ". ", "。"))) + 1]
+    _, gap, last = text[-_TYPED_CHARS // 2 :].rstrip().rpartition("\n\n")
+    in_code = text.count("```", 0, len(text) - len(last)) % 2
+    return first if in_code or not gap else f"{first.partition('```')[0]}\n\n{last}"
