@@ -7,7 +7,8 @@ import regex
 
 from recalld.language import word_lists
 from recalld.language.change import Wording
-from recalld.language.quoting import prose_of
+from recalld.language.message_kinds import asks
+from recalld.language.prose import sentences_in
 
 _LONGEST_SENTENCE_BYTES = 400
 _MOST_SENTENCES = 5
@@ -87,7 +88,7 @@ def _own_sentences(text: str) -> Iterator[str]:
     """Its prose, up to where it introduces someone else's words."""
     typed = _typed_part(text)
     quotations = [found.span() for found in _QUOTED.finditer(typed)]
-    for one in prose_of(typed):
+    for one in (one for one in sentences_in(typed) if not asks(one.plain)):
         sentence = typed[one.start : one.stop]
         if _INTRODUCES.search(sentence):
             return
