@@ -7,6 +7,7 @@ from typing import Literal
 from recalld.config.settings import ContextSettings
 from recalld.context.sessions import AlreadyGiven, GivenKey, digest
 from recalld.context.standing import Standing, StandingLine
+from recalld.language.restatement import Outdated, Text
 from recalld.memory import block
 from recalld.memory.block import HEADINGS, BlockEntry
 from recalld.memory.types import Match
@@ -51,6 +52,8 @@ def compose(
     rule_hint: bool = False,
 ) -> Block:
     """`standing` holds the parts that answered in time, of "rules", "notes" and "models"."""
+    if outdated := [old for part in standing.values() for old in part.outdated]:
+        found = list(_without_echoes(found, outdated))
     verdicts = list(_judge(prompt, found, already, budgets))
     matches = [
         _Item(("matches", _identity(match)), block.entry_of(match), match=match)
@@ -73,6 +76,15 @@ def compose(
         withdrawn=[item.key for item in kept if item.withdraws],
         rule_hint=any(item.entry is _HINT for item in kept),
     )
+
+
+def _without_echoes(found: Sequence[Match], outdated: Sequence[Outdated]) -> Iterator[Match]:
+    """What the agent has repeated from a withheld note is left out, or marked if it says more."""
+    for match in found:
+        text = Text(match.memory.text)
+        verdicts = {old.verdict(text) for old in outdated if match.memory.author == "agent"}
+        if "only" not in verdicts:
+            yield replace(match, earlier=True) if "partly" in verdicts else match
 
 
 def _judge(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from recalld.config.settings import MentalModelSettings
+from recalld.language.restatement import Outdated
 from recalld.memory.block import BlockEntry, indented
 from recalld.memory.types import Author, Project, Source
 
@@ -42,6 +43,8 @@ class Standing:
     """Lines that still hold but did not fit. A session that has one is not told that it was withdrawn."""
     remark: str = ""
     """Says what did not fit."""
+    outdated: Sequence[Outdated] = ()
+    """What its withheld lines said, which the agent may have repeated."""
     in_prompt: bool = False
     """The prompt itself states a rule that stands."""
 

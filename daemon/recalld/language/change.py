@@ -1,4 +1,4 @@
-"""Find what in a text's wording shows that it changes a fact, for recall and consolidation alike."""
+"""Find what in a text's wording shows that it changes a fact."""
 
 import re
 from functools import cached_property

@@ -81,7 +81,9 @@ class Notebook:
             bearings = await self._relevance.bearings(prompt, [scoped.note for scoped in view.notes], patience=0)
             scores = [bearing.score for bearing in bearings]
         chosen = await asyncio.to_thread(selection.select, view.notes, scores, limits)
-        return Standing(chosen.lines, [*chosen.over_budget, *(scoped.shown() for scoped in view.unsure)], chosen.remark)
+        holding = [*chosen.over_budget, *(scoped.shown() for scoped in view.unsure)]
+        outdated = await asyncio.to_thread(withholding.outdated, withheld) if withheld else ()
+        return Standing(chosen.lines, holding, chosen.remark, outdated)
 
     async def search(self, query: str, notes: Sequence[ScopedNote]) -> list[tuple[ScopedNote, Bearing]]:
         """Those that bear on the query, best first."""

@@ -1,7 +1,8 @@
 """Find the notes that the person has contradicted since. One that they wrote themselves is given until it is edited."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from recalld.language.restatement import Outdated
 from recalld.memory.types import GLOBAL, Project
 from recalld.notes import history
 from recalld.notes.selection import ScopedNote
@@ -20,6 +21,10 @@ async def withheld(
     rules = await db.read(_as_rules, project, open_to_it)
     ended = await rulebook.ended(project, rules.values())
     return {scoped: ended[rule] for scoped, rule in rules.items() if rule in ended}
+
+
+def outdated(ended: Mapping[ScopedNote, Rule]) -> list[Outdated]:
+    return [Outdated(scoped.note.text, later.text) for scoped, later in ended.items()]
 
 
 def accepted_as(db: Connection, notes: Sequence[ScopedNote]) -> dict[ScopedNote, Rule]:

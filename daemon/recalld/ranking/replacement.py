@@ -1,4 +1,4 @@
-"""What the `replaces` head reads in the wording of two texts. Recall and consolidation each add what else they know."""
+"""What the `replaces` head reads in the wording of two texts."""
 
 import math
 from collections.abc import Collection, Set

@@ -148,13 +148,31 @@ class Threads:
             features = self._paired.get((older, newer)) or self.text_features(older, newer)
             self._paired[older, newer] = features
             odds, kept = partial[rank] + self._head.score(features), cheap["keeps_subject"][rank]
-            if odds > needed[rank] and (
-                kept >= bars["whole_subject"]
-                or not is_parallel(old, new, features["shared_terms"], self._found.parsed.terms, self._head)
+            if odds <= needed[rank] or self._only_the_agent_differs(older, newer):
+                continue
+            subject = self._found.parsed.terms
+            if kept >= bars["whole_subject"] or not is_parallel(
+                old, new, features["shared_terms"], subject, self._head
             ):
                 stated = new.says_changed or new.gives_other_values(old)
                 outdates = stated and kept > 0 and odds > bars["outdates"]
                 yield Replacement(int(self.positions[older]), int(self.positions[newer]), odds, stated, outdates)
+
+    def _only_the_agent_differs(self, older: int, newer: int) -> bool:
+        """After a change that the person stated. Unless it speaks of a change too, it may repeat the old value."""
+        rows = self._found.rows
+        if self._wordings[newer].says_changed or not self._wordings[older].says_changed:
+            return False
+        if rows["type"][self.positions[newer]] == TYPES["world"] and not rows["by_agent"][self.positions[newer]]:
+            return False
+        before, after = (self._typed(rank) for rank in (older, newer))
+        return before.says_changed and not (after.values - before.values or after.figures - before.figures)
+
+    def _typed(self, rank: int) -> Wording:
+        """The person's part of what is read of a turn."""
+        rows, both = self._found.rows, (int(self.positions[rank]), int(self._partners[rank]))
+        own = [at for at in both if at != NOWHERE and rows["type"][at] == TYPES["world"] and not rows["by_agent"][at]]
+        return Wording("\n".join(self._found.texts_at(own)))
 
     def _corrections(self, anchor: int) -> Iterator[Replacement]:
         """An immediate "sorry, I meant 6543" shares no word with what it corrects."""
