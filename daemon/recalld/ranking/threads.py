@@ -159,14 +159,13 @@ class Threads:
                 yield Replacement(int(self.positions[older]), int(self.positions[newer]), odds, stated, outdates)
 
     def _only_the_agent_differs(self, older: int, newer: int) -> bool:
-        """After a change that the person stated. Unless it speaks of a change too, it may repeat the old value."""
-        rows = self._found.rows
-        if self._wordings[newer].says_changed or not self._wordings[older].says_changed:
+        """Whether only the agent gives another value after the person's change. That may be the old one again."""
+        old, new = self._wordings[older], self._wordings[newer]
+        if new.says_changed or not (old.says_changed and new.gives_other_values(old)):
             return False
-        if rows["type"][self.positions[newer]] == TYPES["world"] and not rows["by_agent"][self.positions[newer]]:
-            return False
-        before, after = (self._typed(rank) for rank in (older, newer))
-        return before.says_changed and not (after.values - before.values or after.figures - before.figures)
+        kinds = {value.isdigit() for value in old.values}
+        typed = any(value.isdigit() in kinds for value in self._typed(newer).values - old.values)
+        return not typed and self._typed(older).says_changed
 
     def _typed(self, rank: int) -> Wording:
         """The person's part of what is read of a turn."""

@@ -171,7 +171,7 @@ class Tombstone(BaseModel):
     def recognises(self, said: IncomingText) -> bool:
         """Whether it says what was erased, in a place that it was erased from, whatever its time."""
         text = phrases.squeezed(said.text)
-        if self.has("copy", said.event, text):
+        if self.has("copy", said.event, text) or self.marks_note(said.text):
             return True
         is_message = self.has("message", said.session or _NO_SESSION, text)
         if is_message and (said.session or self._is_in_marked_project(said)):

@@ -1,0 +1,8 @@
+CENTS = "From now on, store every amount as integer cents."
+JEST = "Always write component tests with jest."
+VITEST = "We moved the component tests from jest to vitest."
+EVERYWHERE = "In every repo I work on, never add emoji to commit messages."
+LIKELY = "stop writing comments that restate the code"
+"""It is suggested, and does not stand."""
+UNMARKED = "Invoice numbers come from the ledger sequence, which the auditors check."
+"""Nothing in its wording makes it a rule."""
