@@ -19,7 +19,10 @@ SIGNS = (
 )
 _WRITTEN_SHARE = 0.3
 
-solve = partial(logistic, penalty=1.0, prior={"prior": -5, "written": 3})
+# Real rules are few, so a cue that they seldom show stays near the usual weight of its sign.
+_USUAL = {name: {"+": 0.7, "-": -0.7, "any": 0}[sign] for name, sign in SIGNS.items()} | {"prior": -5, "written": 2}
+
+solve = partial(logistic, penalty=3.0, prior=_USUAL)
 
 
 def prompts_in(file):

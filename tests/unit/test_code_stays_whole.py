@@ -1,10 +1,10 @@
-"""Passages, excerpts, claims and an LLM's statements never turn a command into another one."""
+"""Passages, excerpts, quoted rules and an LLM's statements never turn a command into another one."""
 
 import pytest
 
 from recalld.language.passages import excerpt, passages
 from recalld.memory.llm import statements
-from recalld.ranking.lasting import claim_of
+from recalld.ranking.lasting import rules_in
 
 FILLER = "Nothing much happened here today. "
 COMMANDS = [
@@ -45,8 +45,8 @@ def test_an_excerpt_has_a_command_whole_even_past_its_budget(command):
         "Things to avoid:\n- tabs\n- We always use force-push on the main branch of this repository.",
     ],
 )
-def test_a_claim_holds_its_whole_command_and_its_ban(rule):
-    assert claim_of(rule, "user").quote == rule
+def test_a_quoted_rule_holds_its_whole_command_and_its_ban(rule):
+    assert [reading.quote for reading in rules_in(rule)] == [rule]
 
 
 def test_an_llms_statement_has_only_code_that_its_record_has():

@@ -1,5 +1,4 @@
 from benchmarks.fitting import lasting
-from benchmarks.fitting.solver import logistic
 from recalld.ranking.scorer import SCORER, Head
 
 MESSAGES = [
@@ -15,7 +14,17 @@ def test_a_fit_on_labelled_rules_puts_them_first():
     assert lasting.examples(haystack) == []
     (example,) = lasting.examples(haystack | {"rules": [{"evidence": ["rule"]}], "arguable": ["unclear"]})
     assert example.labels.tolist() == [True, False]
-    weights = logistic([example], lasting.SIGNS)
+    weights = lasting.solve([example], lasting.SIGNS)
     assert weights.keys() == SCORER["lasting"].weights.keys()
     rule, task = Head(weights).score(example.features)
-    assert rule > 0 > task
+    assert rule > task
+
+
+def test_only_the_quoted_sentence_of_a_prompt_is_labelled_a_rule():
+    prompts = [
+        {"text": "Fix the build. Never skip hooks.", "label": "plain", "quote": "Never skip hooks."},
+        {"text": "Fix the build. Then push.", "label": "none"},
+    ]
+    (example,) = lasting.written_examples(prompts)
+    assert example.labels.tolist() == [True, False, False]
+    assert example.features["always_order"].tolist() == [1, 0, 0]

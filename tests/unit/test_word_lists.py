@@ -18,7 +18,7 @@ def package(tmp_path):
 
 
 def evaluated(package, expression):
-    imports = "from recalld.language import change, terms; from recalld.ranking import lasting"
+    imports = "from recalld.language import change, terms; from recalld.ranking import lasting, rule_wording"
     command = [sys.executable, "-c", f"{imports}; print(ascii(({expression})))"]
     return ast.literal_eval(subprocess.check_output(command, cwd=package.parent, text=True))
 
@@ -31,7 +31,7 @@ def edit(file, old, new):
 
 def test_a_third_language_is_a_third_file(package):
     reading = (
-        "terms.index_terms('und kafka'), len(lasting.rules_among(['niemals am freitag', 'die niemalsland-karte'])), "
+        "terms.index_terms('und kafka'), len(rule_wording.rules_among(['niemals am freitag', 'die niemalsland-karte'])), "
         "change.change_of('auf kafka umgestellt')"
     )
     assert evaluated(package, reading) == (["und", "kafka"], 0, 0)
@@ -47,13 +47,13 @@ def test_a_third_language_is_a_third_file(package):
         ("language/words/en.toml", "# English.", "# British English.", False),
         ("language/words/en.toml", "| gotcha", "| gotcha | caveat", True),
         ("language/words/zh.toml", " 请问 ", " ", True),
-        ("ranking/weights.json", '"worth_keeping": ', '"worth_keeping": 1', True),
+        ("ranking/weights.json", '"most_from_repeats": ', '"most_from_repeats": 1', True),
     ],
 )
 def test_an_edit_outdates_what_was_derived_from_it(package, file, old, new, changed):
-    before = evaluated(package, "lasting.READING_VERSION")
+    before = evaluated(package, "lasting.VERSION")
     edit(package / file, old, new)
-    assert (evaluated(package, "lasting.READING_VERSION") != before) == changed
+    assert (evaluated(package, "lasting.VERSION") != before) == changed
 
 
 def test_other_stop_words_need_another_version_of_the_terms():

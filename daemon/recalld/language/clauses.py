@@ -10,6 +10,7 @@ _OPENERS = re.compile(f"{word_lists.pattern('clause_opener')}*+")
 _VERBS = "|".join(word_lists.words("order_verbs"))
 _ORDER = re.compile(
     rf"{word_lists.pattern('before_an_order')}(?:{_VERBS})(?![a-z']|{word_lists.pattern('after_a_subject')})"
+    rf"|{word_lists.pattern('unlisted_order')}"
 )
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from recalld.language.remarks import Remark
+from recalld.language.remarks import Remark, only_announces_rules
 
 _LONGEST_TYPED_CHARS = 1200
 _DIRECTS = frozenset(
     """gives_an_order ban stop_doing obligation we_should must_always always_order our_practice preference
     manner_of_talk contrast""".split()
 )
-_SAYS_IT_LASTS = frozenset({"from_now_on", "names_a_rule", "everywhere"})
+_SAYS_IT_LASTS = frozenset({"from_now_on", "for_good", "names_a_rule", "wherever_i_work"})
 _ON_THE_WORK = frozenset({"way_of_working", "code_style", "manner_of_talk"})
-_UNSURE = frozenset({"asks", "opens_a_question", "hedges", "for_this_task"})
+_UNSURE = frozenset({"asks", "opens_a_question", "hedges"})
 _OF_THE_TASK = frozenset({"about_the_product", "asks_for_a_task"})
 
 
@@ -39,26 +39,45 @@ def _is_around_the_paste(remarks: Sequence[Remark], at: int) -> bool:
 
 def _is_plain(remarks: Sequence[Remark], at: int) -> bool:
     remark = remarks[at]
-    cues = remark.cues
-    above = frozenset() if remark.lead_in is None else remarks[remark.lead_in].cues
-    if remark.is_borrowed or not remark.sentence.is_whole or remark.sentence.is_heading or (cues | above) & _UNSURE:
+    cues, above = remark.cues, _said_of_it(remarks, at)
+    if remark.is_borrowed or not remark.sentence.is_whole or remark.sentence.is_heading:
+        return False
+    if (cues | above) & _UNSURE or is_for_this_task(cues | above):
         return False
     if above & _SAYS_IT_LASTS and "about_the_product" not in above:
         return bool(cues & _DIRECTS or (remark.sentence.is_item and "tells_what_happened" not in cues))
-    if above & _OF_THE_TASK:
-        return "from_now_on" in cues and _says_it_lasts(cues)
-    return _says_it_lasts(cues) or (_is_absolute(cues) and not _follows_a_specification(remarks, at))
+    if above & _OF_THE_TASK and "from_now_on" not in cues:
+        return False
+    return _says_it_lasts(cues) or (_is_absolute(cues) and not _is_in_a_specification(remarks, at))
+
+
+def is_for_this_task(cues: frozenset[str]) -> bool:
+    return "for_this_task" in cues and "for_good" not in cues
+
+
+def _said_of_it(remarks: Sequence[Remark], at: int) -> frozenset[str]:
+    """The cues of its lead-in, or of a neighbour that only says that it lasts, as "Permanently." does."""
+    if (lead_in := remarks[at].lead_in) is not None:
+        return remarks[lead_in].cues
+    beside = (remark for remark in (*remarks[at - 1 : at], *remarks[at + 1 : at + 2]) if only_announces_rules(remark))
+    return next((remark.cues for remark in beside if not remark.sentence.announces), frozenset())
 
 
 def _says_it_lasts(cues: frozenset[str]) -> bool:
     """In so many words, as "from now on" does."""
-    if "about_the_product" in cues and not cues & _ON_THE_WORK:
+    if "about_the_product" in cues and not cues & _ON_THE_WORK and not cues >= {"from_now_on", "each_time"}:
         return False
-    if "names_a_rule" in cues:
+    if cues & {"names_a_rule", "for_good"}:
         return True
     if "from_now_on" in cues:
+        return bool(cues & _DIRECTS) or not cues & {"plans", "tells_what_happened", "reports_a_fault"}
+    if "in_future" in cues and cues & _DIRECTS and "plans" not in cues:
+        return True
+    if "asks_for_a_task" in cues and not cues & {"on_occasion", "each_time"}:
+        return False
+    if "wherever_i_work" in cues:
         return bool(cues & (_DIRECTS | _ON_THE_WORK))
-    return "everywhere" in cues and bool(cues & _DIRECTS) and "asks_for_a_task" not in cues
+    return "everywhere" in cues and bool(cues & {"ban", "must_always", "preference", "manner_of_talk"})
 
 
 def _is_absolute(cues: frozenset[str]) -> bool:
@@ -77,15 +96,28 @@ def _is_absolute(cues: frozenset[str]) -> bool:
         return bool(cues & {"contrast", "ban", "in_this_project"})
     if "points_at_something" in cues:
         return False
+    if cues >= {"we_should", "where_possible"}:
+        return bool(cues & _ON_THE_WORK)
     if "in_this_project" in cues:
         return bool(cues & {"ban", "our_practice", "must_always", "contrast", "obligation"})
-    if "remember" in cues and cues & {"our_practice", "must_always", "always", "preference", "on_occasion"}:
+    if "remember" in cues and cues & {
+        "our_practice",
+        "must_always",
+        "always",
+        "preference",
+        "on_occasion",
+        "universal",
+    }:
         return True
     return "must_always" in cues and bool(cues & _ON_THE_WORK)
 
 
-def _follows_a_specification(remarks: Sequence[Remark], at: int) -> bool:
+def _is_in_a_specification(remarks: Sequence[Remark], at: int) -> bool:
     """After "add an export button", an "always include the header" is about that button."""
-    if remarks[at].cues & (_ON_THE_WORK | {"told_before", "in_this_project", "we_use", "remember"}):
+    cues = remarks[at].cues
+    if cues & {"told_before", "in_this_project", "we_use", "remember"}:
         return False
-    return any(remark.cues & _OF_THE_TASK and "always_order" not in remark.cues for remark in remarks[:at])
+    of_the_task = [bool(remark.cues & _OF_THE_TASK) and "always_order" not in remark.cues for remark in remarks]
+    if not cues & {"always_order", "we_always", "each_time"}:
+        return any(of_the_task)
+    return not cues & _ON_THE_WORK and any(of_the_task[:at])

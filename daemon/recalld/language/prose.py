@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 
+from recalld.language import word_lists
 from recalld.language.code import fence_after
 from recalld.language.lists import BULLET, COLONS
 from recalld.language.passages import spans
@@ -29,6 +30,7 @@ _NOT_PROSE = re.compile(
     r"^\s*+(?:[>|$│⏺⎿]|//|/\*|--|@@|\+\+\+)|[{}(\[]\s*$|\);\s*$| = |^\W*+\d\d[-:/\d]{4}|(?:Error|Exception): "
     r"|^\W*+(?:INFO|WARN(?:ING)?|DEBUG|ERROR|FAIL(?:ED)?|npm (?:ERR|WARN)|(?:error|warning|hint|fatal):)(?!\w)|\w:\d++:"
 )
+_TOPIC_SHIFT = re.compile(word_lists.pattern("topic_shift"))
 _INDENTED = re.compile(r" {4}|\t")
 _HEADING = re.compile(r"\s*+#{1,6} ")
 _STAND_IN = re.compile(f"{_HIDDEN}+")
@@ -91,7 +93,8 @@ def _sentences(text: str, start: int, stop: int) -> Iterator[Sentence]:
 
 
 def _ranges(text: str, line: str, offset: int, start: int) -> Iterator[tuple[int, int, bool]]:
-    for found in _SENTENCE.finditer(line, start):
+    shifts = [shift.end() for shift in _TOPIC_SHIFT.finditer(line, start)]
+    for found in (one for part in pairwise([start, *shifts, len(line)]) for one in _SENTENCE.finditer(line, *part)):
         typed = text[offset + found.start() : offset + found.end()].encode(errors="replace").decode()
         pieces = list(spans(typed, _LONGEST_SENTENCE_BYTES))
         for first, last in pieces:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from recalld.language.code import Code
-from recalld.language.remarks import Remark
+from recalld.language.remarks import Remark, only_announces_rules
 from recalld.language.rule_subjects import subject_of
 
 LONGEST_QUOTE_BYTES = 400
 _CODE_CHARS = 2000
+_ENDS = ".!?。！？"
+_FEW_TERMS = 4
+_NO_STATEMENT = frozenset({"gives_an_order", "asks_for_a_task", "asks", "reports_a_fault", "tells_what_happened"})
 _LIMITS = frozenset({"sets_a_scope", "makes_an_exception"})
 _OWN_RULE = frozenset({"always_order", "from_now_on", "we_always", "must_always"})
 
@@ -23,6 +26,9 @@ class Quote:
     is_complete: bool
     """False if something that the rule needs is too far away, or is not in the message."""
 
+    def overlaps(self, other: "Quote") -> bool:
+        return self.start < other.stop and other.start < self.stop
+
 
 def quote_around(
     text: str, remarks: Sequence[Remark], first: int, last: int, limit: int = LONGEST_QUOTE_BYTES
@@ -35,29 +41,20 @@ def quote_around(
     if stop - start > limit or len(text[start:stop].encode(errors="replace")) > limit:
         return Quote(remarks[first].sentence.start, remarks[last].sentence.stop, range(first, last + 1), False)
     dangles = remarks[closing].sentence.announces and stop == remarks[closing].sentence.stop
-    lacks_its_object = first == 0 and "leans_back" in remarks[0].cues and len(subject_of(text[start:stop])) < 3
+    lacks_its_object = "lacks_an_object" in remarks[opening].cues and len(subject_of(text[start:stop])) < _FEW_TERMS
     return Quote(start, stop, range(opening, closing + 1), not (dangles or lacks_its_object))
-
-
-def only_announces_rules(remark: Remark) -> bool:
-    """True of "A few rules for this repo:", without which each rule below it still says the same."""
-    return (
-        not subject_of(remark.sentence.plain)
-        and not remark.cues & {"ban", "stop_doing", "always", "always_order"}
-        and (
-            bool(
-                remark.cues & {"names_a_rule", "from_now_on", "everywhere", "remember", "in_this_project", "principle"}
-            )
-        )
-    )
 
 
 def _first_needed(remarks: Sequence[Remark], at: int) -> int:
     first = at
     if at and remarks[at - 1].sentence.paragraph == remarks[at].sentence.paragraph and not _opens_an_item(remarks, at):
         before = remarks[at - 1].cues
-        is_a_scope = "opens_with_a_scope" in before and not before & (_OWN_RULE | {"gives_an_order", "asks"})
-        if is_a_scope or "leans_back" in remarks[at].cues or not subject_of(remarks[at].sentence.plain):
+        runs_on = remarks[at - 1].sentence.plain[-1] not in _ENDS
+        is_a_scope = "opens_with_a_scope" in before and (
+            runs_on or not before & (_OWN_RULE | {"gives_an_order", "asks"})
+        )
+        leans = remarks[at].cues & {"leans_back", "lacks_an_object"} or not subject_of(remarks[at].sentence.plain)
+        if is_a_scope or leans or _explains(remarks[at - 1], remarks[at]):
             first = at - 1
     while (lead_in := remarks[first].lead_in) is not None and not only_announces_rules(remarks[lead_in]):
         first = lead_in
@@ -81,9 +78,21 @@ def _last_needed(remarks: Sequence[Remark], first: int, last: int) -> int:
 def _goes_on(rule: Remark, following: Remark) -> bool:
     if following.sentence.paragraph != rule.sentence.paragraph or following.cues & (_OWN_RULE | {"asks"}):
         return False
-    is_wrapped = following.sentence.line != rule.sentence.line and rule.sentence.plain[-1] not in ".!?。！？"
+    is_wrapped = following.sentence.line != rule.sentence.line and rule.sentence.plain[-1] not in _ENDS
     is_wrapped &= not following.sentence.is_item and not rule.sentence.is_item
-    return is_wrapped or bool(following.cues & {"qualifies", "opens_with_a_scope", "stop_doing"})
+    is_an_afterthought = "for_this_task" in following.cues and len(subject_of(following.sentence.plain)) < _FEW_TERMS
+    return (
+        is_wrapped
+        or is_an_afterthought
+        or _explains(following, rule)
+        or bool(following.cues & {"qualifies", "opens_with_a_scope", "stop_doing"})
+    )
+
+
+def _explains(neighbour: Remark, rule: Remark) -> bool:
+    """A statement on the same subject may narrow the rule in words that no cue knows."""
+    is_a_statement = not neighbour.cues & (_OWN_RULE | _NO_STATEMENT) and not neighbour.is_borrowed
+    return is_a_statement and bool(subject_of(neighbour.sentence.plain) & subject_of(rule.sentence.plain))
 
 
 def _limits_others(remark: Remark) -> bool:
@@ -107,6 +116,6 @@ def _with_code(text: str, start: int, stop: int) -> tuple[int, int]:
     if near[:stop].endswith((":", "：")) and below < len(near):
         line_end = len(near) if (end := near.find("\n", below)) < 0 else end
         stop = (code.blocks.around(below + 1) or (line_end,))[-1]
-    elif near.startswith(("```", "~~~"), below) and near[stop - 1] not in ".!?。！？":
+    elif near.startswith(("```", "~~~"), below) and near[stop - 1] not in _ENDS:
         stop = (code.blocks.around(below + 1) or (stop,))[-1]
     return offset + start, offset + stop

@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from recalld.language.lists import COLONS, needs_what_follows
 from recalld.language.prose import Sentence, sentences_in
 from recalld.language.rule_cues import cues_in
+from recalld.language.rule_subjects import subject_of
+
+_ANNOUNCES_RULES = frozenset(
+    {"names_a_rule", "from_now_on", "in_future", "for_good", "everywhere", "remember", "in_this_project", "principle"}
+)
+_BANS = frozenset({"ban", "stop_doing", "always", "always_order"})
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,11 @@ def remarks_in(text: str) -> list[Remark]:
         if borrows:
             borrowed_until = max(borrowed_until, _end_of_borrowed(text, sentence, cues))
     return remarks
+
+
+def only_announces_rules(remark: Remark) -> bool:
+    """True of "A few rules for this repo:", without which each rule below it still says the same."""
+    return bool(remark.cues & _ANNOUNCES_RULES) and not remark.cues & _BANS and not subject_of(remark.sentence.plain)
 
 
 def _lead_in(text: str, before: Sequence[Remark], sentence: Sentence) -> int | None:

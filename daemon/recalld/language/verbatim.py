@@ -1,12 +1,11 @@
 """Find where one text quotes another."""
 
 import re
-from difflib import SequenceMatcher
 
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]++")
-_QUOTED = re.compile(r"[\"“「](.+)[\"”」]", re.DOTALL)
+_QUOTED = re.compile(r"[\"“「]([^\"“”「」]++)[\"”」]")
 _LONGEST_SAVED_WORDS = 300
-_LONGEST_TYPED_CHARS = 20_000
+_LONGEST_CHARS = 10_000
 _LONGEST_FRAME_WORDS = 8
 _FEWEST_BYTES = 12
 _FEWEST_WORDS = 3
@@ -17,17 +16,26 @@ def quoted_range(saved: str, typed: str) -> tuple[int, int] | None:
 
     Apart from a short frame, the stretch must be most of `saved`, or all that it has in quotation marks.
     """
-    words = _words(saved[:_LONGEST_TYPED_CHARS])[:_LONGEST_SAVED_WORDS]
-    half = _LONGEST_TYPED_CHARS // 2
+    saved, half = saved[:_LONGEST_CHARS], _LONGEST_CHARS // 2
+    words = _words(saved)
     found = [*_WORD.finditer(typed, 0, half), *_WORD.finditer(typed, max(half, len(typed) - half))]
-    match = SequenceMatcher(None, words, [word[0].casefold() for word in found], autojunk=False).find_longest_match()
-    stretch = words[match.a : match.a + match.size]
-    if match.size < _FEWEST_WORDS or len(" ".join(stretch).encode()) < _FEWEST_BYTES:
+    stretch, at = _longest_shared(words[:_LONGEST_SAVED_WORDS], [word[0].casefold() for word in found])
+    if len(stretch) < _FEWEST_WORDS or len(" ".join(stretch).encode()) < _FEWEST_BYTES:
         return None
-    rest = len(words) - match.size
-    is_most = rest <= match.size or (rest <= _LONGEST_FRAME_WORDS and match.size == len(found))
-    in_marks = (quoted := _QUOTED.search(saved[:2000])) and _words(quoted[1]) == stretch
-    return (found[match.b].start(), found[match.b + match.size - 1].end()) if is_most or in_marks else None
+    rest = len(words) - len(stretch)
+    is_most = rest <= len(stretch) or (rest <= _LONGEST_FRAME_WORDS and len(stretch) == len(found))
+    in_marks = any(_words(quoted) == stretch for quoted in _QUOTED.findall(saved))
+    return (found[at].start(), found[at + len(stretch) - 1].end()) if is_most or in_marks else None
+
+
+def _longest_shared(words: list[str], among: list[str]) -> tuple[list[str], int]:
+    """The longest run of `words` that `among` has too, and where it starts there."""
+    joined = f" {' '.join(among)} "
+    longest: list[str] = []
+    for start in range(len(words)):
+        while len(run := words[start : start + len(longest) + 1]) > len(longest) and f" {' '.join(run)} " in joined:
+            longest = run
+    return longest, joined.count(" ", 0, max(joined.find(f" {' '.join(longest)} "), 0))
 
 
 def _words(text: str) -> list[str]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from recalld.language import rule_subjects, terms, word_lists
-from recalld.language.plain_rules import plainly_stated, reads_as_a_document
-from recalld.language.quoting import LONGEST_QUOTE_BYTES, Quote, only_announces_rules, quote_around
-from recalld.language.remarks import Remark, remarks_in
+from recalld.language.plain_rules import is_for_this_task, plainly_stated, reads_as_a_document
+from recalld.language.quoting import LONGEST_QUOTE_BYTES, Quote, quote_around
+from recalld.language.remarks import Remark, only_announces_rules, remarks_in
 from recalld.language.rule_cues import AGAINST_A_RULE, BESIDE_A_RULE, OF_A_RULE
 from recalld.language.rule_subjects import says_the_same, subject_of
 from recalld.language.verbatim import quoted_range
@@ -35,7 +35,9 @@ VERSION = word_lists.version_of(1, terms.VERSION, word_lists.VERSION, HEAD)
 
 _LONGEST_CACHED_CHARS = 20_000
 _WEIGHED_CUES = (*OF_A_RULE, *BESIDE_A_RULE, *AGAINST_A_RULE, "asks")
-_INSISTS = frozenset({"remember", "agent_memory", "told_before", "names_a_rule", "from_now_on", "principle"})
+_INSISTS = frozenset(
+    {"remember", "agent_memory", "told_before", "names_a_rule", "from_now_on", "for_good", "principle"}
+)
 
 
 @dataclass(frozen=True)
@@ -62,25 +64,24 @@ class _Message:
 
 
 def rules_in(text: str, *, head: Head = HEAD) -> tuple[RuleReading, ...]:
-    """Every rule that stands, and the best other one that reaches the bar `for_a_repeat`. No two overlap."""
+    """Every rule that stands, and the best other one that is worth keeping. No two overlap."""
     message = _read(text)
     remarks, scores = message.remarks, message.scores(head)
-    plain = {at for at, features in enumerate(message.features) if features["plainly_stated"]}
-    readings: list[RuleReading] = []
-    taken: set[int] = set()
-    for at in sorted(range(len(remarks)), key=lambda at: (at not in plain, -scores[at])):
-        suggested = not all(reading.stands for reading in readings)
-        bar = head.bars["suggest" if readings else "for_a_repeat"]
-        if at in taken or not (at in plain or (scores[at] >= bar and not suggested and _may_suggest(remarks[at]))):
-            continue
-        quote = quote_around(text, remarks, at, at)
-        stands = at in plain and scores[at] >= head.bars["stands"] and _can_stand(remarks, quote)
-        if taken.intersection(quote.remarks):
-            sentence = remarks[at].sentence
-            quote, stands = Quote(sentence.start, sentence.stop, range(at, at + 1), False), False
-        taken.update(quote.remarks)
-        readings.append(RuleReading(text[quote.start : quote.stop], scores[at], stands, _everywhere(remarks, quote)))
-    return tuple(sorted(readings, key=lambda reading: (not reading.stands, -reading.score)))
+
+    def reading(quote: Quote, *, stands: bool) -> RuleReading:
+        score = max(scores[at] for at in quote.remarks)
+        return RuleReading(text[quote.start : quote.stop], score, stands, _everywhere(remarks, quote))
+
+    plain = (at for at, features in enumerate(message.features) if features["plainly_stated"])
+    standing = _standing_quotes(text, remarks, [at for at in plain if scores[at] >= head.bars["stands"]])
+    readings = sorted((reading(quote, stands=True) for quote in standing), key=lambda one: -one.score)
+    bar = head.bars["suggest" if standing else "for_a_repeat"]
+    for at in sorted(range(len(remarks)), key=lambda at: -scores[at]):
+        if scores[at] >= bar and _may_suggest(remarks[at]):
+            quote = quote_around(text, remarks, at, at)
+            if not any(map(quote.overlaps, standing)):
+                return (*readings, reading(quote, stands=False))
+    return tuple(readings)
 
 
 def probably_holds_a_rule(text: str, *, head: Head = HEAD) -> bool:
@@ -160,13 +161,26 @@ def _may_suggest(remark: Remark) -> bool:
     return is_worded_so and not remark.is_borrowed and bool(subject_of(remark.sentence.plain))
 
 
+def _standing_quotes(text: str, remarks: Sequence[Remark], plain: Sequence[int]) -> list[Quote]:
+    """Rules that need the same lead-in or exception are quoted together."""
+    quotes: list[Quote] = []
+    for at in plain:
+        quote = quote_around(text, remarks, at, at)
+        if shared := [earlier for earlier in quotes if earlier.overlaps(quote)]:
+            numbers = [number for one in (*shared, quote) for number in one.remarks]
+            quote = quote_around(text, remarks, min(numbers), max(numbers)) if quote.is_complete else quote
+        if _can_stand(remarks, quote):
+            quotes = [*(earlier for earlier in quotes if not earlier.overlaps(quote)), quote]
+    return quotes
+
+
 def _can_stand(remarks: Sequence[Remark], quote: Quote) -> bool:
     quoted = [remarks[at] for at in quote.remarks]
-    limited = any(one.is_borrowed or "for_this_task" in one.cues for one in quoted)
+    limited = any(one.is_borrowed or is_for_this_task(one.cues) for one in quoted)
     return quote.is_complete and not limited and not all(map(only_announces_rules, quoted))
 
 
 def _everywhere(remarks: Sequence[Remark], quote: Quote) -> bool:
     lead_in = remarks[quote.remarks[0]].lead_in
     said = [remarks[at].cues for at in (*quote.remarks, *(() if lead_in is None else (lead_in,)))]
-    return any("everywhere" in cues for cues in said)
+    return any("everywhere" in cues for cues in said) and not any("only_here" in cues for cues in said)
