@@ -31,7 +31,8 @@ def edit(file, old, new):
 
 def test_a_third_language_is_a_third_file(package):
     reading = (
-        "terms.index_terms('und kafka'), len(rule_wording.rules_among(['niemals am freitag', 'die niemalsland-karte'])), "
+        "terms.index_terms('und kafka'), "
+        "len(rule_wording.rules_among(['niemals am freitag', 'die niemalsland-karte'])), "
         "change.change_of('auf kafka umgestellt')"
     )
     assert evaluated(package, reading) == (["und", "kafka"], 0, 0)

@@ -6,8 +6,8 @@ from recalld.language.remarks import Remark, only_announces_rules
 
 _LONGEST_TYPED_CHARS = 1200
 _DIRECTS = frozenset(
-    """gives_an_order ban stop_doing obligation we_should must_always always_order our_practice preference
-    manner_of_talk contrast""".split()
+    """gives_an_order ban stop_doing necessity we_should must_always always_order our_practice likes
+    manner_of_talk contrast makes_sure""".split()
 )
 _SAYS_IT_LASTS = frozenset({"from_now_on", "for_good", "names_a_rule", "wherever_i_work"})
 _ON_THE_WORK = frozenset({"way_of_working", "code_style", "manner_of_talk"})
@@ -40,7 +40,7 @@ def _is_around_the_paste(remarks: Sequence[Remark], at: int) -> bool:
 def _is_plain(remarks: Sequence[Remark], at: int) -> bool:
     remark = remarks[at]
     cues, above = remark.cues, _said_of_it(remarks, at)
-    if remark.is_borrowed or not remark.sentence.is_whole or remark.sentence.is_heading:
+    if remark.is_borrowed or not remark.sentence.is_whole or remark.sentence.is_heading or only_announces_rules(remark):
         return False
     if (cues | above) & _UNSURE or is_for_this_task(cues | above):
         return False
@@ -77,7 +77,7 @@ def _says_it_lasts(cues: frozenset[str]) -> bool:
         return False
     if "wherever_i_work" in cues:
         return bool(cues & (_DIRECTS | _ON_THE_WORK))
-    return "everywhere" in cues and bool(cues & {"ban", "must_always", "preference", "manner_of_talk"})
+    return "everywhere" in cues and bool(cues & {"ban", "must_always", "likes", "manner_of_talk"})
 
 
 def _is_absolute(cues: frozenset[str]) -> bool:
@@ -87,7 +87,9 @@ def _is_absolute(cues: frozenset[str]) -> bool:
     if cues & {"always_order", "we_always"}:
         return True
     if "each_time" in cues:
-        return bool(cues & _DIRECTS) and "reports_a_fault" not in cues
+        orders = cues & {"gives_an_order", "ban", "we_should", "must_always", "necessity"}
+        is_a_task = "asks_for_a_task" in cues and "addresses_the_agent" not in cues
+        return bool(orders) and not is_a_task and not cues & {"reports_a_fault", "plans"}
     if cues & {"asks_for_a_task", "tells_what_happened"}:
         return False
     if "told_before" in cues and cues & {"always", "ban", "stop_doing"}:
@@ -99,14 +101,14 @@ def _is_absolute(cues: frozenset[str]) -> bool:
     if cues >= {"we_should", "where_possible"}:
         return bool(cues & _ON_THE_WORK)
     if "in_this_project" in cues:
-        return bool(cues & {"ban", "our_practice", "must_always", "contrast", "obligation"})
+        return bool(cues & {"ban", "our_practice", "must_always", "contrast", "necessity"})
     if "remember" in cues and cues & {
         "our_practice",
         "must_always",
         "always",
-        "preference",
+        "likes",
         "on_occasion",
-        "universal",
+        "quantifier",
     }:
         return True
     return "must_always" in cues and bool(cues & _ON_THE_WORK)

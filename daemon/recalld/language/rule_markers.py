@@ -2,25 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
 
 from recalld.language import word_lists
 
-RuleKind = Literal["convention", "pitfall", "preference", "decision"]
-
-MARKERS: dict[str, RuleKind | None] = {
-    "for_the_future": "convention",
-    "absolute": "convention",
-    "preference": "preference",
-    "obligation": "convention",
-    "choice": "decision",
-    "prohibition": "convention",
-    "universal": "convention",
-    "warning": "pitfall",
-    "hazard": "pitfall",
-    **dict.fromkeys(("expectation", "directive", "narrative", "pointing", "progress", "passing")),
-}
-"""Each with the kind of rule that it points to, if any."""
+MARKERS = """for_the_future absolute preference obligation choice prohibition universal warning hazard expectation
+    directive narrative pointing progress passing""".split()
 
 _PATTERNS = {name: re.compile(word_lists.marker(name)) for name in MARKERS}
 

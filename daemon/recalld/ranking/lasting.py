@@ -8,7 +8,7 @@ from functools import lru_cache
 from recalld.language import rule_subjects, terms, word_lists
 from recalld.language.plain_rules import is_for_this_task, plainly_stated, reads_as_a_document
 from recalld.language.quoting import LONGEST_QUOTE_BYTES, Quote, quote_around
-from recalld.language.remarks import Remark, only_announces_rules, remarks_in
+from recalld.language.remarks import Remark, remarks_in
 from recalld.language.rule_cues import AGAINST_A_RULE, BESIDE_A_RULE, OF_A_RULE
 from recalld.language.rule_subjects import says_the_same, subject_of
 from recalld.language.verbatim import quoted_range
@@ -94,7 +94,7 @@ def score_of(text: str) -> float:
 
 
 def quoted_rule(saved: str, typed: str) -> RuleReading | None:
-    """The person's own whole sentences with their scope, if what a model `saved` quotes the message that they `typed`."""
+    """The person's whole sentences with their scope, if what a model `saved` quotes the message that they `typed`."""
     if (found := quoted_range(saved, typed)) is None:
         return None
     (start, stop), message = found, _read(typed)
@@ -157,7 +157,7 @@ _cached_message = lru_cache(maxsize=32)(_message)
 
 
 def _may_suggest(remark: Remark) -> bool:
-    is_worded_so = not remark.cues.isdisjoint((*OF_A_RULE, "code_style"))
+    is_worded_so = not remark.cues.isdisjoint((*OF_A_RULE, "code_style", "makes_sure"))
     return is_worded_so and not remark.is_borrowed and bool(subject_of(remark.sentence.plain))
 
 
@@ -177,7 +177,7 @@ def _standing_quotes(text: str, remarks: Sequence[Remark], plain: Sequence[int])
 def _can_stand(remarks: Sequence[Remark], quote: Quote) -> bool:
     quoted = [remarks[at] for at in quote.remarks]
     limited = any(one.is_borrowed or is_for_this_task(one.cues) for one in quoted)
-    return quote.is_complete and not limited and not all(map(only_announces_rules, quoted))
+    return quote.is_complete and not limited
 
 
 def _everywhere(remarks: Sequence[Remark], quote: Quote) -> bool:

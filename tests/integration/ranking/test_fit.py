@@ -75,3 +75,18 @@ def test_the_shipped_weights_come_from_the_training_sets_as_they_are_and_from_no
     assert {name: origins.get(name) for name in sets} == {
         name: None if "validation" in name else digest for name, digest in sets.items()
     }
+
+
+def test_the_lasting_head_is_fitted_and_measured_from_wording_alone(tmp_path):
+    def run(*arguments):
+        done = subprocess.run([sys.executable, "-m", *arguments], cwd=DATA.parents[1], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    files, prompts, output = list(history_files(tmp_path)), DATA / "rules/training.json", tmp_path / "weights"
+    run("benchmarks.fit", *files, "--rule-prompts", prompts, "--heads", "lasting", "--output", output)
+    fitted = json.loads(output.read_bytes())
+    assert [name for name in SHIPPED if fitted[name] != SHIPPED[name]] == ["lasting"]
+    printed = run("benchmarks.rules", *files, prompts)
+    assert "each project left out" in printed
+    assert "plain: stands" in printed
