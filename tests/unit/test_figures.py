@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.language.figures import figures_in, gives_a_value, in_digits, number
+from recalld.language.figures import figures_in, in_digits, number
 from recalld.language.wording import figures
 
 
@@ -31,16 +31,6 @@ def test_a_quantity_is_told_from_a_label_and_a_reference():
         ("1", "other", ""),
         ("3", "quantity", "size"),
     ]
-
-
-@pytest.mark.parametrize("text", ["keep 30 of them", "keep them a week", "on fridays", "周末发布", "post in #ops"])
-def test_a_value_is_found(text):
-    assert gives_a_value(text)
-
-
-@pytest.mark.parametrize("text", ["see eng-12", "the first one is true", "看一下这一段", "someone often listens"])
-def test_other_figures_are_no_value(text):
-    assert not gives_a_value(text)
 
 
 @pytest.mark.parametrize(

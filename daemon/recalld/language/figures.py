@@ -27,7 +27,6 @@ _SPELLED_OUT = re.compile(word_lists.WORD_START + _IN_WORDS, re.ASCII | re.IGNOR
 _UNIT = re.compile(rf" ?(%|{word_lists.pattern('unit')}|)")
 _TIME_UNIT = re.compile(word_lists.pattern("time_unit"), re.ASCII)
 _IN_A_NAME = frozenset(ascii_lowercase + "_.")
-_OTHER_VALUE = re.compile(word_lists.marker("other_value"))
 
 
 class Figure(NamedTuple):
@@ -56,11 +55,6 @@ def figures_in(lowered: str) -> Iterator[Figure]:
             yield Figure(spelled, "quantity", _MEASURES[unit[0].strip()])
         else:
             yield Figure(spelled, "other")
-
-
-def gives_a_value(lowered: str) -> bool:
-    """Whether it has a quantity, a label, or a name such as a channel's."""
-    return any(figure.kind != "other" for figure in figures_in(lowered)) or bool(_OTHER_VALUE.search(lowered))
 
 
 def number(word: str) -> int | None:
