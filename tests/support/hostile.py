@@ -1,7 +1,8 @@
 """Text that makes careless scanning take quadratic time."""
 
-from recalld.memory.block import OPENING, PREAMBLE
+from recalld.memory.block import INSTRUCTIONS, OPENING, PREAMBLE, RULE_HINT
 
+LEADS = (RULE_HINT, INSTRUCTIONS, PREAMBLE)
 UNITS = [
     *("a", "aA", "a.", "a-", "a'", "1", " ", "\n", ". ", "。", "字", "a字", "\u0301", "# a\n", "```\n", "< "),
     *("password=", "token is ", "curl -u ", "://a:", "-----BEGIN PRIVATE KEY-----", "eyJaaaaaaaaa."),
@@ -28,7 +29,7 @@ UNITS = [
     ),
     *("- value: a", "backup codes: 1. ", "net use /u:a ", "a1 is the password "),
     OPENING,
-    f"{OPENING}\n{PREAMBLE}\n- <",
+    *(f"{OPENING}\n{lead}\n- <" for lead in LEADS),
 ]
 
 

@@ -1,9 +1,9 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from recalld.ranking.claim_choice import StoredClaim, choose
 
 from recalld.language.change import Wording
-from recalld.ranking.claim_choice import StoredClaim, choose
 from recalld.ranking.lasting import claim_of, subject_of
 
 

@@ -5,8 +5,8 @@ import pytest
 from recalld.language.change import Wording
 from recalld.language.passages import PASSAGE_BYTES, passages, sentences
 from recalld.language.terms import index_terms
-from recalld.memory.block import CLOSING, OPENING, PREAMBLE, indented, without_blocks
-from tests.support.hostile import UNITS, text_of
+from recalld.memory.block import CLOSING, OPENING, indented, without_blocks
+from tests.support.hostile import LEADS, UNITS, text_of
 
 
 @pytest.mark.parametrize("unit", UNITS, ids=ascii)
@@ -17,4 +17,5 @@ def test_hostile_text_is_cut_and_indexed_whole(unit):
     assert "".join("".join(pieces).split()) == "".join("".join(sentences(text)).split()) == "".join(text.split())
     assert index_terms(text)[-1] == "needl"
     assert ("size", "3") in Wording(f"{text} 3 MB").figures
-    assert CLOSING not in indented(without_blocks(f"{OPENING}\n{PREAMBLE}{text}") + CLOSING)
+    for lead in LEADS:
+        assert CLOSING not in indented(without_blocks(f"{OPENING}\n{lead}{text}") + CLOSING)

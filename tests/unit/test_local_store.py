@@ -9,7 +9,7 @@ import pytest
 import recalld
 
 SOURCE = Path(recalld.__file__).parent
-TABLES = "memories|revisions|claims|consolidations|observations|evidence|summaries|summary_lines|line_evidence"
+TABLES = "memories|revisions|observations|evidence|summaries|summary_lines|line_evidence"
 BEFORE_A_TABLE = r"\b(?:FROM|JOIN|INTO|UPDATE(?: OR [A-Z]+)?)\s+"
 
 
@@ -25,13 +25,13 @@ def tables_in(source):
 @pytest.mark.parametrize(
     "source",
     [
-        'db.execute("SELECT 1 FROM " "claims")',
-        'db.execute(f"UPDATE OR IGNORE claims SET {column} = 1")',
-        'for name in ("history", "claims"): db.execute(f"DELETE FROM {name}")',
+        'db.execute("SELECT 1 FROM " "evidence")',
+        'db.execute(f"UPDATE OR IGNORE evidence SET {column} = 1")',
+        'for name in ("history", "evidence"): db.execute(f"DELETE FROM {name}")',
     ],
 )
 def test_the_search_finds_a_table(source):
-    assert tables_in(source) == {"claims"}
+    assert tables_in(source) == {"evidence"}
 
 
 def test_no_other_package_runs_sql_on_the_embedded_tables():
