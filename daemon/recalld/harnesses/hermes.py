@@ -94,8 +94,13 @@ class Provider:
             self._begun = [*self._begun[-_MOST_BEGUN:], begun]
 
     def prefetch(self, query: str, *, session_id: str = "") -> str:
+        """The model is never asked to save a rule.
+
+        Hermes does not tell a provider whether its tools are on. And a prompt is published only when its turn has
+        ended, so a save in mid-turn could not be found to quote it.
+        """
         seconds = min(prompt_seconds(self._client.home), _PREFETCH_SECONDS)
-        block, notice = self._named(session_id).context(query_of(prompted(query)), seconds)
+        block, notice = self._named(session_id).context(query_of(prompted(query)), seconds, tools=False)
         if notice and self._warn:
             self._warn(notice)
         return block

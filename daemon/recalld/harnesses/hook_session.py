@@ -51,13 +51,15 @@ class Session:
         """The agent has lost what it was given. The daemon hears so with the next call that reaches it."""
         self._set("compacted")
 
-    def context(self, prompt: str, seconds: float, max_bytes: int | None = None) -> tuple[str, str | None]:
-        """The block for the agent, and a notice for the person."""
+    def context(
+        self, prompt: str, seconds: float, max_bytes: int | None = None, *, tools: bool = True
+    ) -> tuple[str, str | None]:
+        """The block for the agent, and a notice for the person. Without `tools`, it is not asked to save a rule."""
         deadline = time.monotonic() + seconds
         self._begin()
         seconds = deadline - time.monotonic()
         reset = os.path.exists(self._mark("compacted"))
-        about = {"cwd": self.cwd, "said_in": self.ignored_folder, "parent": self.parent}
+        about = {"cwd": self.cwd, "said_in": self.ignored_folder, "parent": self.parent, "tools": tools}
         reply = self.client.context(prompt, self.name, timeout=seconds, max_bytes=max_bytes, reset=reset, **about)
         if reply.get("error"):
             return "", self._outage_notice()

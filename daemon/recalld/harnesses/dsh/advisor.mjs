@@ -22,7 +22,8 @@ export class Advisor {
   #tools;
   #states = new WeakMap();
 
-  constructor(daemon, spool, publisher, { executable, tools }) {
+  /** `tools` is the set of the names that have been registered, which is filled later. */
+  constructor(daemon, spool, publisher, executable, tools) {
     this.#daemon = daemon;
     this.#spool = spool;
     this.#publisher = publisher;
@@ -49,7 +50,7 @@ export class Advisor {
       ...origin(header),
       prompt: shorten(textOf(blocks)),
       reset: state.reset,
-      tools: this.#tools,
+      tools: this.#tools.has("memory_retain"),
       deadline_ms: DAEMON_DEADLINE_MS,
     };
     const reply = await this.#daemon.call("context", body, { ...WAIT, signal });

@@ -19,8 +19,9 @@ export async function apply(ctx, config) {
   const spool = new Spool(options.home);
   const publisher = new Publisher(daemon, spool);
   capture(ctx, publisher);
-  advise(ctx, new Advisor(daemon, spool, publisher, options));
-  if (options.tools) await offerTools(ctx, daemon, options);
+  const registered = new Set();
+  advise(ctx, new Advisor(daemon, spool, publisher, options.executable, registered));
+  if (options.tools) await offerTools(ctx, daemon, options, registered);
 }
 
 function capture(ctx, publisher) {

@@ -9,12 +9,14 @@ const WAIT = { timeoutMs: SHIPPED.call_seconds * 1000, silenceMs: SHIPPED.silenc
 const LIST_MS = 500;
 const BOUND = /^(exclusiveM|m)(in|ax)[a-zA-Z]+$|^(format|pattern)$/;
 
-export async function offerTools(ctx, daemon, { instructions, order }) {
+/** Adds to `registered` the name of each tool that dsh takes. A profile without a tools service takes none. */
+export async function offerTools(ctx, daemon, { instructions, order }, registered) {
   const tools = await toolsOnOffer(daemon);
   ctx.inject(["tools"], (scope) => {
     for (const tool of tools) {
       try {
         scope.tools.register(definitionOf(tool, daemon));
+        registered.add(tool.name);
       } catch (error) {
         warn(`the tool ${tool.name} is left out: ${error.message}`);
       }
