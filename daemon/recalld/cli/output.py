@@ -17,7 +17,7 @@ from recalld.client import ClientError, Refused
 from recalld.errors import RecalldError
 from recalld.memory.authors import label_of
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # The last two ranges reorder text.
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -44,7 +44,7 @@ def author_of(memory: Mapping[str, Any]) -> str:
 
 
 def as_json(data: object) -> None:
-    print(json.dumps(data, ensure_ascii=False))
+    print(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(data, ensure_ascii=False)))
 
 
 def exit_if_json(wanted: bool, data: object) -> None:

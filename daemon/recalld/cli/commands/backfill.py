@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from recalld.cli import output
+from recalld.cli import output, suggestions
 from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, call
 from recalld.errors import Invalid
@@ -108,7 +108,8 @@ def backfill(
         for name in dict.fromkeys(harnesses or HarnessName):
             run.read(name.value)
         run.send([])
-    (output.as_json if as_json else _show)(run.report())
+        waiting = None if dry_run else suggestions.count()
+    (output.as_json if as_json else _show)(run.report() | {"suggestions": waiting})
     if run.damage.unreadable:
         raise typer.Exit(1)
 
@@ -148,3 +149,4 @@ def _show(report: dict[str, Any]) -> None:
         output.lines(f"  {count} of {kind}" for kind, count in list(unknown.items())[:_LISTED])
     for file, cause in report["unreadable"].items():
         output.say(f"Could not read {file}: {cause}.", "red")
+    suggestions.show(report["suggestions"])

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from recalld.cli import output
+from recalld.cli import output, suggestions
 from recalld.cli.groups import app
 from recalld.client import Client, ClientError
 from recalld.errors import Invalid
@@ -53,6 +53,7 @@ def setup(
 
     failed: list[str] = []
     later: list[str] = []
+    counted = False
     for offer in offers():
         command = shlex.join(["recalld", *offer.command])
         if dry_run or yes:
@@ -63,10 +64,14 @@ def setup(
             later.append(command)
         elif subprocess.run([sys.executable, "-P", "-m", "recalld", *offer.command]).returncode:
             failed.append(command)
+        else:
+            counted = offer.command == ("backfill",)  # It ends with the same count.
     if later:
         output.say(f"\nThe daemon is not running. Start it with `recalld run`, then run: {'; '.join(later)}", "yellow")
     if failed:
         output.say(f"\nMend what failed above, then run: {'; '.join(failed)}", "red")
+    if not (dry_run or counted):
+        suggestions.show(suggestions.count())
     if not dry_run:
         output.say("\n`recalld doctor` checks the result.")
     raise typer.Exit(1 if failed else 0)

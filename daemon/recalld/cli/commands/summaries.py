@@ -8,7 +8,7 @@ from recalld.cli import output
 from recalld.cli.groups import app
 from recalld.cli.options import LONG_SECONDS, Confirm, InProject, InTier, JsonReply, ScopeChoice
 
-models = app.group("mental-models", "Standing summaries that every session is given.")
+models = app.group("mental-models", "Summaries of memory. Every session is given those that you add.")
 pages = app.group("pages", "Pages that are generated from memory.")
 initiative = app.group("initiative", "Work that spans sessions.")
 
@@ -26,7 +26,7 @@ def reflect(options: InProject, query: list[str], scope: ScopeChoice = "project"
         output.say(f"Sources: {' '.join(source['id'] for source in reply['sources'])}", "dim")
 
 
-@models.command("list", help="List the models that a session gets.")
+@models.command("list", help="List the models. The built-in ones only list rules, which are given directly.")
 @pages.command("list", help="Show the tree of pages.")
 @initiative.command("list", help="List the initiatives.")
 def list_all(options: InTier) -> None:
