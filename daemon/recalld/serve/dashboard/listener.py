@@ -25,7 +25,8 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 # The token opens only what the page uses: nothing that reads or writes a file of the caller's choice, or erases.
 _OFFERED = frozenset(
     "status projects/labels inventory recall explain why memories/list memories/show memories/move hygiene "
-    "hygiene/runs operations mental-models pages notes settings settings/change settings/reload".split()
+    "hygiene/runs operations mental-models pages notes rules rules/counts rules/source "
+    "settings settings/change settings/reload".split()
 )
 
 

@@ -6,6 +6,7 @@ import { language, t } from "./i18n.js";
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 const RECENT_SECONDS = 7 * 86400;
 const relative = new Intl.RelativeTimeFormat(language);
+const calendar = new Intl.DateTimeFormat(language, { dateStyle: "medium" });
 
 export const number = new Intl.NumberFormat(language).format;
 
@@ -13,6 +14,13 @@ export const number = new Intl.NumberFormat(language).format;
 export function when(moment) {
   const date = new Date(moment);
   return h("time", { datetime: moment, title: date.toLocaleString(language) }, wording(date));
+}
+
+/** The calendar date that a moment was written with, in whichever time zone it is read. */
+export function day(moment) {
+  const date = moment.slice(0, 10);
+  const midnight = new Date(`${date}T00:00`);
+  return h("time", { datetime: date }, isNaN(midnight) ? date : calendar.format(midnight));
 }
 
 function wording(date) {

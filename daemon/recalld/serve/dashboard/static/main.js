@@ -7,6 +7,7 @@ import { isChinese, language, switchLanguage, t } from "./i18n.js";
 import { current, link, remember } from "./route.js";
 import { memories } from "./views/memories.js";
 import { overview } from "./views/overview.js";
+import { rules } from "./views/rules.js";
 import { settings } from "./views/settings.js";
 import { upkeep } from "./views/upkeep.js";
 import { why } from "./views/why.js";
@@ -15,6 +16,7 @@ import { failure, select } from "./widgets.js";
 const VIEWS = {
   overview: [t("Overview"), overview],
   memories: [t("Memories"), memories],
+  rules: [t("Rules"), rules],
   why: [t("Why"), why],
   upkeep: [t("Upkeep"), upkeep],
   settings: [t("Settings"), settings],

@@ -28,6 +28,8 @@ const WORDS = {
   same_as_prompt: t("Same as the prompt"),
   over_budget: t("Over the budget"),
   matches: t("Memories"),
+  rules: t("Rules"),
+  hint: t("The request to save a rule"),
   notes: t("Notes"),
   models: t("Mental models"),
   open_turns: t("Turns under way"),

@@ -38,7 +38,7 @@ function about({ type, author, pasted, tier, project, state, time, harness, spea
   );
 }
 
-function authorBadge(author, pasted) {
+export function authorBadge(author, pasted) {
   return badge(word(pasted ? "pasted" : author), AUTHOR_TONES[author]);
 }
 
@@ -48,7 +48,7 @@ function highlighted(text, marked) {
   return text.split(literal).map((part, index) => (index % 2 ? h("mark", part) : part));
 }
 
-function open(first, onChange) {
+export function open(first, onChange) {
   let shown = first;
   let changed = false;
   let outcome;

@@ -13,7 +13,8 @@ export async function models(where, refresh) {
   const { models } = await act("list", { tier: where.tier });
   const renew = (model) => button(t("Refresh"), () => act("refresh", model).then(refresh));
   const row = (model) => h("div.inline", summary(model, model.name, () => act("content", model)), renew(model));
-  return card(word("models"), list(models, row, t("There are no mental models.")));
+  const about = h("p.meta", t("Sessions are given the models that you add. The built-in ones are not given: sessions get the rules directly."));
+  return card(word("models"), [about, list(models, row, t("There are no mental models."))]);
 }
 
 export async function pages(where) {

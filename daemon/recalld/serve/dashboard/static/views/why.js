@@ -78,7 +78,7 @@ function explanation({ outcome, candidates, missing, standing = [], withdrawn },
     missing.length > 0 && h("p.notice.warn", t("Failed or not ready in time: {parts}", { parts: missing.map(word).join(", ") })),
     !missing.includes("matches") && OUTCOMES[outcome] && h("p", OUTCOMES[outcome]),
     candidates.length > 0 && list(candidates, (one) => candidate(one, project)),
-    standing.length > 0 && [h("h3", t("Standing notes and mental models")), h("ul.bullets", standing.map((line) => h("li.text", line)))],
+    standing.length > 0 && [h("h3", t("Standing rules, notes and mental models")), h("ul.bullets", standing.map((line) => h("li.text", line)))],
     withdrawn > 0 && h("p", t("Standing lines withdrawn: {count}", { count: withdrawn })),
   ];
 }
