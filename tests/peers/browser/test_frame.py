@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.peers.browser import showcase
 from tests.peers.browser.chromium import Tab, settled
 
-VIEWS = [(view, {}) for view in ("overview", "memories", "why", "settings")] + [
+VIEWS = [(view, {}) for view in ("overview", "memories", "rules", "why", "settings")] + [
     ("upkeep", {"part": part}) for part in ("duplicates", "audit", "operations", "models", "pages", "notes")
 ]
 
