@@ -72,9 +72,11 @@ class Notebook:
         chosen = await asyncio.to_thread(selection.select, view.notes, scores, limits)
         return Standing(chosen.lines, [*chosen.over_budget, *(scoped.shown() for scoped in view.unsure)], chosen.remark)
 
-    async def search(self, query: str, notes: Sequence[ScopedNote]) -> list[tuple[ScopedNote, Bearing]]:
+    async def search(
+        self, query: str, notes: Sequence[ScopedNote], patience: float = _PATIENCE_SECONDS, *, by_meaning: bool = True
+    ) -> list[tuple[ScopedNote, Bearing]]:
         """Those that bear on the query, best first."""
-        bearings = await self._relevance.bearings(query, [scoped.note for scoped in notes], _PATIENCE_SECONDS)
+        bearings = await self._relevance.bearings(query, [one.note for one in notes], patience, by_meaning=by_meaning)
         hits = [hit for hit in zip(notes, bearings, strict=True) if hit[1].score]
         return sorted(hits, key=lambda hit: (-hit[1].score, hit[0].rank))
 

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from recalld.language.terms import index_terms, query_terms
 from recalld.notes.note import Note
-from recalld.ranking.notes import HEAD, features, repeats
+from recalld.ranking.notes import HEAD, features, relevances, repeats
 from recalld.search.encoder import DIMENSIONS, Encoder, Floats
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
@@ -27,6 +27,8 @@ class Bearing:
     score: float
     by_synonym: bool = False
     """Nothing but a synonym links them."""
+    relevance: float = 0
+    """From 0 to 1, and comparable with a memory's."""
 
 
 @lru_cache(_CACHED_NOTES)
@@ -44,8 +46,10 @@ class Relevance:
         self._wanted: dict[str, None] = {}
         self._embedding: asyncio.Task[None] | None = None
 
-    async def bearings(self, query: str, notes: Sequence[Note], patience: float) -> list[Bearing]:
-        vectors = await self._vectors_of(notes, patience)
+    async def bearings(
+        self, query: str, notes: Sequence[Note], patience: float, *, by_meaning: bool = True
+    ) -> list[Bearing]:
+        vectors = await self._vectors_of(notes, patience) if by_meaning else np.zeros((len(notes), 1), np.float32)
         return await asyncio.to_thread(self._bearings, query, notes, vectors)
 
     async def pairs(self, notes: Sequence[Note], patience: float, firsts: int) -> list[tuple[Note, Note]]:
@@ -66,7 +70,8 @@ class Relevance:
             terms = [_terms(f"{note.under} {note.wording}") for note in notes]
             found = features(query_terms(query), self._synonyms.extra_terms(query), terms, meanings)
         by_synonym = (found["synonyms"] > 0) & (found["keywords"] + found["meaning"] == 0)
-        return list(map(Bearing, HEAD.score(found).tolist(), by_synonym.tolist()))
+        chances = relevances(found, meanings, np.count_nonzero(vectors, axis=1) > 0)
+        return list(map(Bearing, HEAD.score(found).tolist(), by_synonym.tolist(), chances.tolist()))
 
     def _pairs(self, notes: Sequence[Note], vectors: Floats, firsts: int) -> list[tuple[Note, Note]]:
         terms = [_terms(note.text) or frozenset([note.text]) for note in notes]

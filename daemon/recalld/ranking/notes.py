@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from recalld.language.rarity import rarity
+from recalld.ranking import hindsight
+from recalld.ranking.candidates import Flags
 from recalld.ranking.scorer import SCORER, Features
 from recalld.search.encoder import Floats
 
@@ -33,6 +35,15 @@ def features(own: _Terms, synonyms: _Terms, notes: Sequence[frozenset[str]], mea
         return np.array([by_terms[held] for held in shared], np.float32)
 
     return {"keywords": shares(own), "synonyms": shares(synonyms), "meaning": np.maximum(meanings, 0)}
+
+
+def relevances(found: Features, meanings: Floats, has_vector: Flags) -> Floats:
+    """From 0 to 1, as a memory's. Like a server's results, notes can be judged by their text alone."""
+    share = np.minimum(found["keywords"] + found["synonyms"], 1)
+    by_both = hindsight.HEAD.score({"prior": 1, "keywords": share, "meaning": meanings})
+    odds = np.where(has_vector, by_both, hindsight.HEAD.score(hindsight.keyword_features(share)))
+    chances: Floats = (1 + np.tanh(odds / 2)) / 2
+    return chances
 
 
 def repeats(notes: Sequence[frozenset[str]], vectors: Floats, same: float, firsts: int) -> list[tuple[int, int]]:
