@@ -95,6 +95,10 @@ kb:
   # How many passages a search gives, unless it asks for another number.
   passages: 6
 
+tools:
+  # What `recalld mcp` lists: the six `everyday` tools, or `all`. A tool that is not listed can still be called.
+  listed: "everyday"
+
 broker:
   # An MQTT broker to subscribe to: mqtt://host:1883, mqtts://host:8883 or unix:///path.
   url: null

@@ -1,6 +1,7 @@
 """The official MCP client against `recalld mcp`."""
 
 import json
+import re
 import socket
 import subprocess
 
@@ -11,9 +12,14 @@ from recalld.actions.tools import tools_on_offer
 from recalld.config.settings import Settings
 from recalld.serve.tool_schemas import INSTRUCTIONS
 from tests.support.daemon import PROGRAMS
-from tests.support.shared import shared_daemon
+from tests.support.shared import changed, shared_daemon
 
-USUAL_TOOLS = sorted(tools_on_offer(Settings()))
+ALL_TOOLS = sorted(tools_on_offer(Settings()))
+READS = ["kb_search", "memory_recall", "memory_reflect", "memory_status"]
+USUAL_TOOLS = sorted([*READS, "memory_correct", "memory_retain"])
+HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+OPENING = [{"id": 1, "method": "initialize", "params": HELLO}, {"method": "notifications/initialized"}]
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +32,17 @@ def connect(daemon, project="atlas", **options):
     (folder := daemon.root / project).mkdir(exist_ok=True)
     server = StdioServerParameters(command=str(PROGRAMS / "recalld"), args=["mcp"], env=daemon.env, cwd=folder)
     return Client(server, **options)
+
+
+def last_answer(server, *requests):
+    """As it is sent."""
+    for message in (*OPENING, *requests):
+        print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+    return next(line for line in server.stdout if json.loads(line).get("id") == requests[-1]["id"])
+
+
+def tools_named(text):
+    return {name for name in ALL_TOOLS if re.search(rf"\b{name}\b" if "_" in name else f"`{name}`", text)}
 
 
 async def call(client, tool, **arguments):
@@ -43,13 +60,42 @@ async def recalled(client, query, **arguments):
 async def test_tools_are_listed_with_their_hints(daemon, mode):
     async with connect(daemon, mode=mode) as client:
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert client.instructions == INSTRUCTIONS
+        assert client.instructions.startswith(INSTRUCTIONS)
         assert (await call(client, "memory_status"))["healthy"]
     assert sorted(tools) == USUAL_TOOLS
-    assert tools["memory_recall"].annotations.read_only_hint is True
+    assert sorted(name for name, tool in tools.items() if tool.annotations.read_only_hint) == READS
     assert tools["memory_retain"].annotations.read_only_hint is False
     assert tools["memory_retain"].annotations.destructive_hint is False
     assert tools["memory_retain"].input_schema["required"] == ["content"]
+
+
+def test_the_default_list_is_at_most_six_tools_in_5000_bytes(daemon):
+    with subprocess.Popen([PROGRAMS / "recalld", "mcp"], env=daemon.env, cwd=daemon.root, **PIPES) as server:
+        answer = last_answer(server, {"id": 2, "method": "tools/list"})
+    assert len(json.loads(answer)["result"]["tools"]) <= 6
+    assert max(len(answer.encode()), len(json.dumps(json.loads(answer)))) <= 5000
+
+
+@pytest.mark.parametrize("settings", [{}, {"kb__enabled": False, "notes__enabled": False}])
+async def test_the_instructions_name_each_listed_tool_and_nothing_names_another(daemon, settings):
+    with changed(daemon, **{"kb__enabled": True} | settings):
+        async with connect(daemon) as client:
+            listed = await client.list_tools()
+            instructions = client.instructions
+    names = {tool.name for tool in listed.tools}
+    assert tools_named(instructions) == tools_named(listed.model_dump_json()) == names
+    assert ("kb_search" in names) == (not settings)
+
+
+async def test_the_other_tools_can_be_called_and_a_setting_lists_them(daemon):
+    async with connect(daemon, "noting") as client:
+        assert (await call(client, "memory", action="write", key="pm", content="Use pnpm."))["ok"]
+        assert await recalled(client, "pnpm") == ["Use pnpm."]
+    assert [tool["name"] for tool in daemon.client.call("tools")["tools"]] == ALL_TOOLS
+    with changed(daemon, tools__listed="all", upkeep__pages_enabled=False):
+        async with connect(daemon) as client:
+            names = {tool.name for tool in (await client.list_tools()).tools}
+    assert set(ALL_TOOLS) - names == {"memory_pages", "memory_initiative"}
 
 
 async def test_the_working_folder_names_the_project(daemon):
@@ -81,7 +127,9 @@ async def test_it_outlasts_a_daemon_that_is_down_and_follows_the_settings(make_d
     daemon = make_daemon(kb__enabled=False)
     left = sorted(tools_on_offer(Settings(kb={"enabled": False})))
     async with connect(daemon) as client:
-        assert [tool.name for tool in (await client.list_tools()).tools] == left
+        assert [tool.name for tool in (await client.list_tools()).tools] == [
+            name for name in USUAL_TOOLS if name in left
+        ]
         reply = await call(client, "memory_retain", content="A fact.")
         assert (reply["error"], "recalld run" in reply["message"]) == ("daemon_down", True)
         assert [tool["name"] for tool in daemon.start().client.call("tools")["tools"]] == left
@@ -89,23 +137,13 @@ async def test_it_outlasts_a_daemon_that_is_down_and_follows_the_settings(make_d
 
 
 def test_it_exits_with_its_harness_even_during_a_call(root):
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
-    messages = [
-        {"id": 1, "method": "initialize", "params": hello},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/call", "params": {"name": "memory_status"}},
-        {"id": 3, "method": "ping"},
-    ]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    messages = [{"id": 2, "method": "tools/call", "params": {"name": "memory_status"}}, {"id": 3, "method": "ping"}]
     with (
         socket.create_server(str(root / "api.sock"), family=socket.AF_UNIX),  # It never answers.
-        subprocess.Popen([PROGRAMS / "recalld", "mcp"], env={"RECALLD_HOME": str(root)}, cwd=root, **pipes) as server,
+        subprocess.Popen([PROGRAMS / "recalld", "mcp"], env={"RECALLD_HOME": str(root)}, cwd=root, **PIPES) as server,
     ):
         try:
-            print(
-                *(json.dumps({"jsonrpc": "2.0"} | each) for each in messages), sep="\n", file=server.stdin, flush=True
-            )
-            next(line for line in server.stdout if json.loads(line).get("id") == 3)
+            last_answer(server, *messages)
             server.stdin.close()
             assert server.wait(60) == 0
         finally:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from recalld.actions.base import Reply, Request, action
 from recalld.actions.guards import Limit, Maintenance, Where, given, project_to_read, tier_to_read
+from recalld.actions.note_search import read_note
 from recalld.actions.services import Services
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.context import injections
@@ -16,6 +17,7 @@ from recalld.errors import StorageError, TryLater
 from recalld.memory.facts import MemoryState, Selection, StoredMemory
 from recalld.memory.fields import Time
 from recalld.memory.types import GLOBAL, Author, MemoryType, Project, Role, Source, TierName
+from recalld.notes.ids import NoteId
 from recalld.store.database import Connection
 from recalld.upkeep import history
 
@@ -132,6 +134,8 @@ class MemoryShown(Reply):
 @action("memories/show")
 async def show_memory(services: Services, request: Maintenance) -> MemoryShown:
     """One memory in full, with its conversation and history."""
+    if wanted := NoteId.parse(request.id):
+        return await _show_note(services, request, wanted)
     tier, facts = await tier_to_read(services, request, request.tier), services.backend.facts
     record = await services.upkeep.curator.memory(tier, given(request.id, "id", "show"))
     return MemoryShown(
@@ -141,6 +145,14 @@ async def show_memory(services: Services, request: Maintenance) -> MemoryShown:
         history=await services.db.read(history.of, tier, record.id),
         restorable=await services.upkeep.curator.is_restorable(record),
     )
+
+
+async def _show_note(services: Services, where: Where, wanted: NoteId) -> MemoryShown:
+    project = await project_to_read(services, where)
+    note = await read_note(services, where, project, wanted)
+    label = project.label if note.tier == "project" else GLOBAL.label
+    shown = ShownMemory(**dict(note), project=label, state="active", role=None, speaker=None, harness=None)
+    return MemoryShown(memory=shown, conversation=[shown], sources=[], history=[], restorable=False)
 
 
 class Labels(Reply):

@@ -20,6 +20,7 @@ from recalld.actions.guards import (
     tier_to_write,
     undisturbed,
 )
+from recalld.actions.note_curation import curate_note, refuse_notes
 from recalld.actions.services import Services
 from recalld.capture import outbox
 from recalld.client.limits import shorten
@@ -29,6 +30,7 @@ from recalld.memory.block import QUESTION_CHARS
 from recalld.memory.facts import MemoryState, NewText, StoredMemory
 from recalld.memory.fields import now
 from recalld.memory.types import GLOBAL, Author, Memory, MemoryType, Project, TierName
+from recalld.notes.ids import NoteId
 from recalld.upkeep import history
 from recalld.upkeep.audit import AuditItem, item_of
 from recalld.upkeep.history import FactChange
@@ -86,6 +88,8 @@ class Curated(Reply):
 
 
 async def curate(services: Services, request: CurationRequest, deed: history.Deed) -> Curated:
+    if note := NoteId.parse(request.id):
+        return Curated(**await curate_note(services, request, note, deed, request.content, request.author))
     tier = await tier_to_write(services, request, request.tier)
     confirmed(request, deed)
     reason = request.reason or "" if deed in ("restore", "move") else given(request.reason, "reason", deed)
@@ -180,6 +184,7 @@ async def keep(services: Services, tier: Project, new: NewText, time: datetime |
 @action("memories/history")
 async def memory_history(services: Services, request: Maintenance) -> Curated:
     """A memory's state, and what was done to it."""
+    refuse_notes([request.id], "history")
     tier = await tier_to_read(services, request, request.tier)
     return await _described(services, tier, given(request.id, "id", "history"), None)
 

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, StrictBool, model_validator
 
 from recalld.actions.base import Reply, Request, action
+from recalld.actions.note_curation import refuse_notes
 from recalld.actions.services import Services
 from recalld.erasure.leftovers import users_files_holding
 from recalld.erasure.planning import ErasureTarget
@@ -91,6 +92,7 @@ class Forgotten(Reply):
 @action("forget")
 async def forget(services: Services, request: ForgetRequest) -> Forgotten:
     """Show what an erasure would take or, with `confirm`, erase it everywhere, whatever the switches say."""
+    refuse_notes(request.ids, "forget")
     target = ErasureTarget(request.ids, request.session, request.project, request.containing)
     await catch_up(services)
     # A caller that hangs up must not stop it half way.

@@ -14,6 +14,7 @@ from recalld.memory.types import GLOBAL, Scope, TierName
 from recalld.notes import history
 from recalld.notes.editor import EditOutcome, new_note
 from recalld.notes.history import NoteVersion
+from recalld.notes.ids import NoteId, in_the_repository
 from recalld.notes.note import Note, NoteAuthor, identity
 from recalld.notes.notebook import View
 from recalld.notes.selection import NoteOrigin, ScopedNote
@@ -92,8 +93,8 @@ def require_notes(services: Services) -> None:
 @Tool(
     "memory",
     "Read, write or forget notes: short facts under stable keys, in Markdown files that the user can edit. "
-    "Notes are shown at the start of every session, so write only lasting rules, preferences and decisions. "
-    "To correct a note, write to its key.",
+    "Notes are shown at the start of every session. Use this only when the user speaks of notes or their keys: "
+    "to remember something, use memory_retain.",
     ("action", "tier", "key", "content", "confirm"),
     destructive=True,
     switch="notes.enabled",
@@ -101,8 +102,12 @@ def require_notes(services: Services) -> None:
 async def notes(services: Services, request: NotesRequest) -> NotesReply:
     """Read, write or forget notes."""
     require_notes(services)
+    if named := NoteId.in_place_of_key(request.key):
+        request = request.model_copy(update={"key": named.key, "tier": named.tier})
     if request.action == "read":
-        return await _read(services, request)
+        return await _read(services, request, named)
+    if named and named.origin == "repository":
+        raise in_the_repository()
     if not (request.key and request.key.strip()):
         raise Invalid(f"`{request.action}` needs a `key`, such as `db.port`.")
     if request.action == "write":
@@ -112,10 +117,10 @@ async def notes(services: Services, request: NotesRequest) -> NotesReply:
     return NotesReply(removed=[ShownNote.of(note, tier.tier_name) for note in removed])
 
 
-async def _read(services: Services, request: NotesRequest) -> NotesReply:
+async def _read(services: Services, request: NotesRequest, named: NoteId | None) -> NotesReply:
     scopes: dict[TierName | None, Scope] = {None: "project", "project": "project_only", "global": "global"}
     view = await _view(services, request, scopes[request.tier])
-    found, warnings = view.notes, _warnings(view)
+    found, warnings = [one for one in view.notes if not named or one.origin == named.origin], _warnings(view)
     if request.key:
         wanted = identity(request.key.strip().strip("`"))
         if not (found := [scoped for scoped in found if scoped.note.identity == wanted]):
@@ -172,8 +177,7 @@ class SearchReply(Reply):
 @action("notes/search")
 @Tool(
     "memory_search",
-    "Search the notes of the user, this project and its repository, including those that were not shown. "
-    "For what was said in earlier conversations, use memory_recall.",
+    "Search the notes alone, and give each one's file and line. memory_recall searches them too.",
     ("query", "scope", "limit"),
     read_only=True,
     switch="notes.enabled",
@@ -220,6 +224,10 @@ class HistoryReply(Reply):
 async def notes_history(services: Services, request: HistoryRequest) -> HistoryReply:
     """Text that was replaced or forgotten, the latest first."""
     require_notes(services)
+    if named := NoteId.in_place_of_key(request.key):
+        if named.origin == "repository":
+            raise in_the_repository()
+        request = request.model_copy(update={"key": named.key, "tier": named.tier})
     tier = await tier_to_read(services, request, request.tier)
     versions = await services.db.read(history.versions, tier, request.key)
     return HistoryReply(versions=list(versions.values())[: request.limit])

@@ -37,6 +37,8 @@ class Retained(Reply):
 @Tool(
     "memory_retain",
     "Keep a lasting fact in long-term memory: a decision, convention, constraint, pitfall or preference. "
+    "To save a lasting rule, quote the user's own words: it then stands in every session, and otherwise is only "
+    "suggested to them. "
     "Conversations are captured by themselves, so do not use this for progress reports.",
     ("content", "tier"),
 )

@@ -16,6 +16,8 @@ from recalld.memory.fields import Name, OptionalFolder
 
 Schema = dict[str, Any]
 
+# Each listed tool costs tokens in every request, and is one more for a model to confuse with the right one.
+_EVERYDAY = {"memory_recall", "memory_reflect", "memory_retain", "memory_correct", "memory_status", "kb_search"}
 _NULL = {"type": "null"}
 _QUOTED_CHARS = 200
 
@@ -28,6 +30,7 @@ class ToolListing(BaseModel):
     input_schema: Schema
     read_only: bool
     destructive: bool
+    listed: bool = Field(description="Whether `recalld mcp` lists it, which `tools.listed` decides.")
 
 
 def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
@@ -41,9 +44,14 @@ def tools_on_offer(settings: Settings | None) -> dict[str, tuple[Tool, Action]]:
 
 
 def listings(settings: Settings | None) -> list[ToolListing]:
+    lists_all = settings is None or settings.tools.listed == "all"
     return [
-        ToolListing(**vars(tool), input_schema=_input_schema(declared.request, tool.arguments))
-        for _name, (tool, declared) in sorted(tools_on_offer(settings).items())
+        ToolListing(
+            **vars(tool),
+            input_schema=_input_schema(declared.request, tool.arguments),
+            listed=lists_all or name in _EVERYDAY,
+        )
+        for name, (tool, declared) in sorted(tools_on_offer(settings).items())
     ]
 
 

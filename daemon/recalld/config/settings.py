@@ -161,6 +161,13 @@ class KbSettings(Section):
     """How many passages a search gives, unless it asks for another number."""
 
 
+class ToolSettings(Section):
+    """The settings of the MCP server's tools."""
+
+    listed: Literal["everyday", "all"] = "everyday"
+    """What `recalld mcp` lists: the six `everyday` tools, or `all`. A tool that is not listed can still be called."""
+
+
 class BrokerSettings(Section):
     """The settings of an external MQTT broker."""
 
@@ -222,6 +229,7 @@ class Settings(Switches):
     llm: LlmSettings = LlmSettings()
     notes: NotesSettings = NotesSettings()
     kb: KbSettings = KbSettings()
+    tools: ToolSettings = ToolSettings()
     broker: BrokerSettings = BrokerSettings()
     hindsight: HindsightSettings = HindsightSettings()
     compat: CompatSettings = CompatSettings()

@@ -27,10 +27,7 @@ def of_staleness(stale: int, catching_up: bool) -> list[str]:
             f"{stale} file(s) are still being indexed. They were scanned for the query's words, and the likeliest "
             "went first. Search again shortly for a full answer."
         ]
-    return [
-        f"The index is stale: {stale} file(s) have changed, and `kb.auto_reindex` is off. "
-        "Call kb_index, or run `recalld kb index`."
-    ]
+    return [f"The index is stale: {stale} file(s) have changed, and `kb.auto_reindex` is off. Run `recalld kb index`."]
 
 
 def of_vectors(extent: Extent) -> list[str]:

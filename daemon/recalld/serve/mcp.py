@@ -13,15 +13,13 @@ from recalld import __version__
 from recalld.client import Client, tool_calls
 from recalld.client.tool_calls import ToolJson
 from recalld.errors import SetupError
-from recalld.serve.tool_schemas import INSTRUCTIONS
+from recalld.serve.tool_schemas import instructions_for
 
 _LIST_SECONDS = 2
 
 
 async def _list_tools(_context: object, _params: object) -> types.ListToolsResult:
-    reply = await asyncio.to_thread(tool_calls.list_tools, Client(), _LIST_SECONDS)
-    listed = reply["tools"] if reply["ok"] else await asyncio.to_thread(_listed_without_daemon)
-    return types.ListToolsResult(tools=[_tool_of(listing) for listing in listed])
+    return types.ListToolsResult(tools=[_tool_of(listing) for listing in await asyncio.to_thread(_listed)])
 
 
 async def _call_tool(cwd: Path, _context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
@@ -31,7 +29,14 @@ async def _call_tool(cwd: Path, _context: object, params: types.CallToolRequestP
     return types.CallToolResult(content=[text], is_error=not reply["ok"])
 
 
-def _listed_without_daemon() -> list[ToolJson]:
+def _listed() -> list[ToolJson]:
+    reply = tool_calls.list_tools(Client(), _LIST_SECONDS)
+    offered = reply["tools"] if reply["ok"] else _offered_without_daemon()
+    # A daemon that has not been restarted since an upgrade does not say.
+    return [listing for listing in offered if listing.get("listed", True)]
+
+
+def _offered_without_daemon() -> list[ToolJson]:
     """A harness lists the tools once, and the daemon may well start later."""
     from recalld.actions.tools import listings
     from recalld.config.loading import load_settings
@@ -54,8 +59,9 @@ def _tool_of(listing: ToolJson) -> types.Tool:
 async def serve(cwd: Path) -> None:
     """Until the harness closes standard input. `cwd` names the project."""
     call = partial(_call_tool, cwd)
+    instructions = instructions_for({listing["name"] for listing in await asyncio.to_thread(_listed)})
     server = Server(
-        "recalld", version=__version__, instructions=INSTRUCTIONS, on_list_tools=_list_tools, on_call_tool=call
+        "recalld", version=__version__, instructions=instructions, on_list_tools=_list_tools, on_call_tool=call
     )
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

@@ -161,3 +161,12 @@ def test_stored_markup_stays_text_in_every_view(daemon, project, tab):
     tab.show("upkeep", part="pages").get_by_text("<b>Widgets").click()
     expect(page.locator(".markdown strong")).to_have_text("widgets")
     check()
+
+
+def test_a_note_that_recall_finds_is_marked_and_leads_to_the_notes(daemon, project, tab):
+    daemon.call("notes", project=project, action="write", key="db.port", content=OLD + MARKUP, author="human")
+    row = tab.show("memories", by="meaning", q=QUESTION).locator("main button.memory:has(code)")
+    expect(row.locator(".text")).to_have_text(OLD + MARKUP)
+    expect(row.locator(".badge, code")).to_have_text(["Note", "db.port", "User"])
+    row.click()
+    expect(tab.page.get_by_role("button", name="Edit", exact=True)).to_be_visible()

@@ -31,7 +31,7 @@ def recall(
     types: Annotated[list[str] | None, typer.Option("--type", help="world, experience or observation.")] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show the scores' parts, and the block.")] = False,
 ) -> None:
-    """Search memory, best first."""
+    """Search memories and notes, best first."""
     text = " ".join(query)
     request = {"query": text, "scope": scope, "budget": budget, "limit": limit, "types": types, "explain": explain}
     reply = call("recall", request | options.where, _RERANKER_DOWNLOAD_SECONDS if budget == "high" else 60)
@@ -39,7 +39,7 @@ def recall(
         reply["block"] = call("explain", {"prompt": text} | options.where)
     output.exit_if_json(options.as_json, reply)
     if explain:
-        _show_explained(reply["explained"], reply["block"])
+        _show_explained(reply["memories"], reply["explained"], reply["block"])
     else:
         for memory in reply["memories"]:
             _show(memory)
@@ -50,15 +50,20 @@ def recall(
 
 def _show(memory: JsonReply) -> None:
     earlier = "  earlier" if memory.get("earlier") else ""
-    whose = output.author_of(memory)
-    output.say(f"{memory['time'][:10]}  {memory['type']}  {whose}  {memory['tier']}  {memory['id']}{earlier}", "dim")
+    kind, whose = memory["type"], output.author_of(memory)
+    if note := memory.get("note"):
+        kind, whose = f"note `{note['key']}`", note["whose"]
+    output.say(f"{memory['time'][:10]}  {kind}  {whose}  {memory['tier']}  {memory['id']}{earlier}", "dim")
     output.say(memory["text"])
 
 
-def _show_explained(found: Sequence[JsonReply], block: JsonReply) -> None:
+def _show_explained(memories: Sequence[JsonReply], found: Sequence[JsonReply], block: JsonReply) -> None:
     candidates = {candidate["memory"]["id"]: candidate for candidate in block["candidates"]}
-    for item in found:
-        _show(item["memory"])
+    for memory, item in zip(memories, found, strict=True):
+        _show(memory)
+        if "note" in memory:
+            output.say(f"  relevance {item['relevance']:.2f}: a note, which a block gives among what stands\n", "cyan")
+            continue
         parts = ", ".join(f"{name} {part:+.2f}" for name, part in item["signals"].items() if abs(part) >= 0.005)
         output.say(f"  score {item['memory']['score']:.2f}: {parts}", "cyan")
         judged = candidates.get(item["memory"]["id"], item)

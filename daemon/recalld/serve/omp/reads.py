@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field, model_validator
 
 from recalld.actions import recall as recalling
+from recalld.actions.found import FoundMemory
 from recalld.config.hindsight import PROJECT_TAG
 from recalld.memory.block import indented
 from recalld.memory.inert import inert
@@ -41,7 +42,8 @@ class QueryBody(BaseModel):
         # Hindsight's `low` still searches by meaning, and recalld's would not.
         budget: Budget = "high" if self.budget == "high" else "mid"
         label = bank.where(self.tags).project
-        return recalling.QueryRequest(project=label, query=self.query, scope=scope, budget=budget)
+        # Hindsight's shapes cannot say that a result is a note, or whose.
+        return recalling.QueryRequest(project=label, query=self.query, scope=scope, budget=budget, notes=False)
 
 
 class RecallBody(QueryBody):
@@ -70,7 +72,7 @@ async def reflect(bank: Bank, body: QueryBody) -> dict[str, Any]:
     return {"text": inert(found.answer), "based_on": {"memories": sources}}
 
 
-def _marks(found: recalling.FoundMemory) -> str:
+def _marks(found: FoundMemory) -> str:
     return "(earlier) " * found.earlier + "(pasted) " * found.pasted
 
 

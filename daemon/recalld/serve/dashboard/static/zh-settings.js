@@ -38,6 +38,7 @@ export default {
   "kb.enabled": "关闭后不索引、不搜索工作区。",
   "kb.auto_reindex": "关闭后，搜索只提示文件有变动，需运行 `recalld kb index` 更新。",
   "kb.passages": "每次搜索默认返回的段落数。",
+  "tools.listed": "`recalld mcp` 列出哪些工具：六个常用工具（`everyday`）或全部（`all`）。未列出的工具仍可调用。",
   "broker.url": "要订阅的 MQTT 代理：mqtt://host:1883、mqtts://host:8883 或 unix:///path。",
   "broker.client_id": "代理以此名称保存积压的消息，同一代理上的各个守护进程不能重名。",
   "broker.username": "代理上的账号。",

@@ -7,7 +7,7 @@ import { t } from "../i18n.js";
 import { current, remember } from "../route.js";
 import { button, field, heading, list, live, select } from "../widgets.js";
 import { STATES, TYPES, word } from "../words.js";
-import { memoryRow } from "./memory.js";
+import { memoryRow, noteRow } from "./memory.js";
 
 const PAGE = 50;
 const TYPING_MS = 250;
@@ -52,7 +52,8 @@ async function found(state, refresh) {
     remember({ offset: null });
     return found(current(), refresh);
   }
-  const rows = list(memories, (memory) => memoryRow(memory, refresh, state.by ? "" : state.q?.trim()), noneFound(state));
+  const row = (memory) => (memory.note ? noteRow(memory) : memoryRow(memory, refresh, state.by ? "" : state.q?.trim()));
+  const rows = list(memories, row, noneFound(state));
   return h("section.card", total > 0 && pager(offset, total, refresh), rows);
 }
 

@@ -4,6 +4,7 @@ import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { when } from "../format.js";
 import { t } from "../i18n.js";
+import { link } from "../route.js";
 import { badge, button, field, form, list, live, meta } from "../widgets.js";
 import { word } from "../words.js";
 
@@ -22,13 +23,20 @@ export function memoryRow(memory, onChange, marked = "") {
   return row(highlighted(memory.text, marked), about(memory), { onclick: () => open(memory, onChange) });
 }
 
+/** A note that recall found. It is edited with the other notes of its tier. */
+export function noteRow(found) {
+  return row(found.text, about(found), { onclick: () => location.assign(link("upkeep", { part: "notes", tier: found.tier })) });
+}
+
 function row(text, below, attributes) {
   return h("button.memory", { type: "button", ...attributes }, h("span.text", text), below);
 }
 
-function about({ type, author, pasted, tier, project, state, time, harness, speaker }) {
+function about({ type, note, author, pasted, tier, project, state, time, harness, speaker }) {
   return meta(
     type === "observation" && badge(t("Observation"), type),
+    note && badge(t("Note")),
+    note && h("code", note.key),
     author && authorBadge(author, pasted),
     state && state !== "active" && badge(word(state), "warn"),
     tier === "global" ? word(tier) : project,

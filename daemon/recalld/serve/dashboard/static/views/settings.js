@@ -19,6 +19,7 @@ const SECTIONS = {
   llm: t("LLM (optional)"),
   notes: t("Notes"),
   kb: t("Workspace search"),
+  tools: t("MCP tools"),
   broker: t("MQTT broker"),
   hindsight: t("Hindsight back end"),
   compat: t("Hindsight-compatible listener"),
