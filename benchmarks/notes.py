@@ -1,15 +1,18 @@
-"""How much notes add to a prompt's wait, beside a project that has none. Run: python -m benchmarks.notes"""
+"""How much notes add to the wait for a prompt's block and for a recall. Run: python -m benchmarks.notes"""
 
 import json
 import statistics
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, turn
 from tests.support.shared import shared_daemon
 
 PROMPTS = 50
 SIZES = (0, 30, 200, 2000)
+RECALL_SIZES = (0, 50, 500)
+MEMORIES = 200
 
 
 def sentences() -> list[str]:
@@ -18,14 +21,13 @@ def sentences() -> list[str]:
     return [" ".join(message["text"].split())[:70] for session in sessions for message in session["messages"]]
 
 
-def measure(daemon: Daemon, size: int, texts: list[str]) -> str:
-    project = f"p{size}"
+def measure(daemon: Daemon, project: str, size: int, texts: list[str], ask: Callable[..., object]) -> str:
     file = Path(daemon.call("notes/file", project=project, create=True)["path"])
     file.write_text("".join(f"- `k{n}` {texts[n % len(texts)]} ({n})\n" for n in range(size)))
 
     def wait(prompt: str) -> float:
         began = time.perf_counter()
-        daemon.context(prompt, project=project)
+        ask(prompt, project=project)
         return (time.perf_counter() - began) * 1000
 
     first = wait(texts[0])
@@ -35,9 +37,15 @@ def measure(daemon: Daemon, size: int, texts: list[str]) -> str:
 
 
 def main() -> None:
+    texts = sentences()
     with shared_daemon(semantic=True) as daemon:
         for size in SIZES:
-            print(measure(daemon, size, sentences()), flush=True)
+            print("prompt", measure(daemon, f"p{size}", size, texts, daemon.context), flush=True)
+        for number, text in enumerate(texts[:MEMORIES]):
+            daemon.call("events", turn("earlier", number, text, project="r"))
+        daemon.flush()
+        for size in RECALL_SIZES:
+            print("recall", measure(daemon, "r", size, texts, daemon.recall), flush=True)
 
 
 if __name__ == "__main__":
