@@ -160,7 +160,7 @@ def test_openapi_describes_every_action(daemon):
     schemas = document["components"]["schemas"]
     assert set(document["paths"]) == {f"/v1/{action.name}" for action in all_actions()}
     assert {name.removeprefix("#/components/schemas/") for name in re.findall(r'"\$ref": "(.*?)"', text)} <= {*schemas}
-    request = document["paths"]["/v1/recall"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    request = document["paths"]["/v1/reflect"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert schemas[request["$ref"].rpartition("/")[2]]["required"] == ["query"]
 
 
