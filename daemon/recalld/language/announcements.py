@@ -41,6 +41,8 @@ _FORCES = (
 )
 _FACT = wording_pattern("gives_a_setting")
 _NOT_MEANT = wording_pattern("not_meant")
+_CLAUSE_NOT_MEANT = wording_pattern("clause_not_meant")
+_CLAUSE = regex.compile(r"[^,;，；—]++")
 _ONE_TIME = wording_pattern("one_time")
 _SHORT_LIVED = wording_pattern("short_lived")
 _INTRODUCES = wording_pattern("introduces_a_quotation")
@@ -52,7 +54,7 @@ def announcements(text: str) -> list[tuple[str, Force]]:
     sentences = list(_own_sentences(text))
     found = []
     for at, sentence in enumerate(sentences):
-        if len(sentence.encode(errors="replace")) <= _LONGEST_SENTENCE_BYTES and (force := _force(sentence)):
+        if len(sentence.encode(errors="replace")) <= _LONGEST_SENTENCE_BYTES and (force := force_of(sentence)):
             near = sentences[max(at - 1, 0) : at + 2] if force < Force.ORDER else [sentence]
             if not any(map(_ONE_TIME.search, near)):
                 found.append((sentence, force))
@@ -60,25 +62,29 @@ def announcements(text: str) -> list[tuple[str, Force]]:
     return [one for one in dict.fromkeys(found) if one in plainest]
 
 
-def without_quotations(sentence: str) -> str:
-    """A retraction keeps them, since it quotes the rule that it means."""
+def meant_part(sentence: str) -> str:
+    """Without wishes, complaints and quotations. A retraction keeps its quotation, which is of the rule it means."""
     bare = _QUOTED.sub(" ", sentence)
-    return (sentence if bare == sentence or RETRACTS.search(bare) else bare).replace("’", "'")
+    own = (sentence if bare == sentence or RETRACTS.search(bare) else bare).replace("’", "'")
+    return _CLAUSE.sub(lambda clause: "" if _CLAUSE_NOT_MEANT.search(clause[0]) else clause[0], own)
 
 
-def _force(sentence: str) -> Force:
-    said = without_quotations(sentence)
-    force = next((force for force, pattern in _FORCES if pattern.search(said)), None) or _force_of_a_value(said)
-    if not force or _NOT_MEANT.search(said):
+def force_of(sentence: str) -> Force:
+    if not _worded_force(sentence.replace("’", "'")) or _NOT_MEANT.search(_QUOTED.sub(" ", sentence).replace("’", "'")):
         return Force.NONE
+    said = meant_part(sentence)
+    force = _worded_force(said)
     if force != Force.CHANGE_MADE and _SHORT_LIVED.search(said) and not RETRACTS.search(said):
         return Force.NONE
     return force
 
 
-def _force_of_a_value(said: str) -> Force:
+def _worded_force(said: str) -> Force:
+    for force, pattern in _FORCES:
+        if pattern.search(said):
+            return force
     wording = Wording(said)
-    if wording.sets_a_figure and wording.says_changed:
+    if wording.says_changed and wording.sets_a_figure:
         return Force.NEW_FIGURE
     return Force.FACT if _FACT.search(said) else Force.NONE
 

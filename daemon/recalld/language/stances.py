@@ -44,12 +44,17 @@ _REASON = wording_pattern("gives_a_reason")
 _ONLY_A_SCOPE = wording_pattern("only_a_scope")
 _MARKERS = wording_pattern("lasting_order", "name_of_a_rule")
 _ORDERS = wording_pattern("gives_an_order")
+_CONTRASTS = wording_pattern("contrasts")
+_GO_AHEAD = wording_pattern("gives_a_go_ahead")
+_STATUS = wording_pattern("states_a_status")
+_VERBS = {name: wording_pattern(name) for name in ("makes", "runs")}
+_LITERAL = regex.compile(r"`([^`\n]++)`")
 _ADDS = wording_pattern("adds_to")
 _INSTEAD = wording_pattern("says_instead")
 _BOUNDS = {name: wording_pattern(f"{name}_bound") for name in ("lower", "upper", "any")}
 _PARTS = {
     name: wording_pattern(f"part_{name}")
-    for name in ("rejected", "chosen", "placed", "condition", "scope", "omitted", "banned")
+    for name in ("rejected", "chosen", "placed", "equated", "condition", "scope", "omitted", "banned")
 }
 _MEASURES = {"moment": "time", "span": "time", "size": "size", "money": "money", "clock": "clock", "%": "%"}
 
@@ -66,6 +71,9 @@ class Stance:
     """What it names as left behind: the npm of "pnpm instead of npm" and of "moved from npm"."""
     chosen: Terms
     """The means or the place that it picks: "use pnpm", "store them in Redis"."""
+    means: Terms
+    place: Terms
+    """A clause may give both: "use JWTs stored in cookies"."""
     condition: Terms
     """When it applies: "before committing"."""
     scope: Terms
@@ -102,6 +110,19 @@ class Stance:
         return self.mood not in (Mood.AFFIRMS, Mood.DENIES) or bool(_ORDERS.search(self.text))
 
     @cached_property
+    def verbs(self) -> Terms:
+        """The kinds of its verbs that are too common to be terms."""
+        return frozenset(name for name, pattern in _VERBS.items() if pattern.search(self.text))
+
+    @cached_property
+    def is_a_go_ahead(self) -> bool:
+        return bool(_GO_AHEAD.search(self.text))
+
+    @cached_property
+    def states_a_status(self) -> bool:
+        return bool(_STATUS.search(self.text))
+
+    @cached_property
     def adds(self) -> bool:
         """It says "also", so what was there stays."""
         return bool(_ADDS.search(self.text))
@@ -114,7 +135,9 @@ class Stance:
 def stances_in(sentence: str) -> list[Stance]:
     """Without the clauses that give a reason. One that names nothing, as "that rule is gone", is about the last."""
     found: list[Stance] = []
-    for stance in map(_stance, _clauses(normalised(sentence))):
+    literals = frozenset(" ".join(_LITERAL.findall(sentence)).split())
+    for clause in _clauses(normalised(sentence)):
+        stance = _stance(clause, literals)
         if stance.terms or stance.rejected:
             found.append(stance)
         elif found and stance.mood in (Mood.RETRACTS, Mood.ABANDONS, Mood.PERMITS, Mood.RELEASES):
@@ -138,22 +161,25 @@ def _clauses(sentence: str) -> Iterator[str]:
     yield ", ".join(filter(None, [*clauses[-1:], scope[:-2]]))
 
 
-def _stance(clause: str) -> Stance:
+def _stance(clause: str, literals: Terms) -> Stance:
     mood, bare = _mood(clause)
-    topics = list(topics_in(_blanked(_MARKERS, bare, clause)))
+    topics = list(topics_in(_blanked(_MARKERS, bare, clause), literals))
     part = {name: _within(pattern, clause, topics) for name, pattern in _PARTS.items()}
     rejected = _terms(part["rejected"])
     terms = _terms([topic for topic in topics if topic not in part["rejected"]])
     condition = _terms(part["condition"]) - _terms([topic for topic in topics if topic not in part["condition"]])
     if (omitted := _terms(part["omitted"])) and mood in _TOWARDS_THE_OMITTED:
         mood, condition = _TOWARDS_THE_OMITTED[mood], terms - omitted
-    chosen = ((_terms(part["chosen"]) or _terms(part["placed"])) & terms) - condition
+    means, place, equated = ((_terms(part[name]) & terms) - condition for name in ("chosen", "placed", "equated"))
+    chosen = means or place or equated
     return Stance(
         text=clause,
         mood=mood,
         terms=terms,
         rejected=rejected - terms,
         chosen=chosen,
+        means=means,
+        place=place,
         condition=condition,
         scope=(_terms(part["scope"]) & terms) - chosen,
         banned=_terms(part["banned"]) & terms,
@@ -165,8 +191,8 @@ def _stance(clause: str) -> Stance:
 
 
 def _mood(clause: str) -> tuple[Mood, str]:
-    """With the clause less the words that show it. The "not" of "pnpm, not npm" denies only its own part."""
-    own = regex.sub(r"(?i)(?:,|\band) not\b", lambda found: " " * len(found[0]), clause)
+    """With the clause less the words that show it."""
+    own = _blanked(_CONTRASTS, clause, clause)
     for mood, pattern in _MOODS:
         if pattern.search(own):
             return mood, _blanked(pattern, own, own)

@@ -1,6 +1,6 @@
 """Name what a clause is about, with one term for each thing however it is spelled, and know which things are rivals."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 import regex
@@ -61,13 +61,15 @@ _TOKEN = regex.compile(
 )
 
 
-def topics_in(clause: str) -> Iterator[Topic]:
+def topics_in(clause: str, literals: Container[str]) -> Iterator[Topic]:
+    """A word among `literals`, or an English one among Chinese, is a name even if it is as common as "any"."""
     among_chinese = not clause.isascii()
     for token in _TOKEN.finditer(clause):
         word = token[0]
         capitalised = word[1:] != word[1:].lower() or (word[0].isupper() and token.start() > 1)
-        is_name = token.lastgroup == "identifier" or capitalised or (among_chinese and word.isascii())
-        for term in _terms(token):
+        literal = word in literals or (among_chinese and word.isascii())
+        is_name = token.lastgroup == "identifier" or capitalised or literal
+        for term in _terms(token) or ((word.lower(),) if literal else ()):
             yield Topic(term, *token.span(), is_name or term in _RIVALS_OF)
 
 
