@@ -39,6 +39,7 @@ _FORCES = (
     (Force.CHANGE_MADE, wording_pattern("change_made", "abandoned")),
     (Force.NOW, wording_pattern("holds_now")),
 )
+_ORDERS_A_LIMIT = wording_pattern("orders_a_limit")
 _FACT = wording_pattern("gives_a_setting")
 _NOT_MEANT = wording_pattern("not_meant")
 _CLAUSE_NOT_MEANT = wording_pattern("clause_not_meant")
@@ -84,7 +85,7 @@ def _worded_force(said: str) -> Force:
         if pattern.search(said):
             return force
     wording = Wording(said)
-    if wording.says_changed and wording.sets_a_figure:
+    if (wording.says_changed and wording.sets_a_figure) or _ORDERS_A_LIMIT.search(said):
         return Force.NEW_FIGURE
     return Force.FACT if _FACT.search(said) else Force.NONE
 

@@ -5,10 +5,11 @@ A rule that falls wrongly is lost quietly, so each asks for the same subject, an
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from recalld.language.announcements import Force, force_of
 from recalld.language.stances import Mood, Stance, Terms
-from recalld.language.topics import Rivals, rivals_of, specific, weight
+from recalld.language.topics import SUBJECT_NOUNS, Rivals, rivals_of, specific, weight
 
 _HALF = 0.5
 _MOST = 0.6
@@ -67,6 +68,17 @@ def _jobs(terms: Terms) -> Terms:
     return frozenset(word for term in terms for rivals in rivals_of(term) for word in rivals.job)
 
 
+def _kind(choice: Terms, stance: Stance) -> Literal["flag", "path", "listed", "name", "word"]:
+    """One choice takes the place of another of its kind."""
+    if any(term.startswith("-") for term in choice):
+        return "flag"
+    if any("/" in term for term in choice):
+        return "path"
+    if any(map(rivals_of, choice)):
+        return "listed"
+    return "name" if choice & stance.names else "word"
+
+
 class _Pair:
     """An earlier clause and a later one, with a test for each way in which they can conflict."""
 
@@ -82,7 +94,7 @@ class _Pair:
         if self.later.force is Force.NEW_FIGURE and not self.is_note:
             return False
         if self.old.mood in _AGAINST:
-            return self._lifts_the_ban(self.old.banned or self.old.terms)
+            return self._lifts_the_ban(self.old.thing or self.old.terms)
         if self.old.mood is Mood.RELEASES:
             return self.new.mood is Mood.AFFIRMS and self._lifts_the_ban(self.old.terms)
         if self.new.mood is Mood.PERMITS:
@@ -92,9 +104,14 @@ class _Pair:
     def _same_subject(self, value: Terms = frozenset(), implied: Terms = frozenset()) -> bool:
         """Whether the later clause, apart from its value, is about nothing else and nothing narrower."""
         subject = self.new.terms - value
-        if not (own := specific(subject - self.earlier.terms - implied)):
+        foreign = subject - self.earlier.terms - implied
+        # ".env files" are no more than ".env".
+        if foreign & SUBJECT_NOUNS - {second for first, second in self.new.neighbours if not first.isalnum()}:
+            return False
+        if not (own := specific(foreign)):
             return True
-        if own & (self.new.scope | self.new.condition | self.new.names):
+        unnamed = (self.old.names & self.old.main) - self.old.chosen - self.later.context
+        if unnamed or self.new.opening in own or own & (self.new.scope | self.new.condition | self.new.names):
             return False
         shared = subject - own
         qualifies = any(first in own and second in shared for first, second in self.new.neighbours)
@@ -117,16 +134,23 @@ class _Pair:
         old, new = self.old, self.new
         if not (old.numbers - new.numbers and new.numbers - self.earlier.terms and self._figures_compete()):
             return False
-        subject = old.terms - old.numbers
-        named = self.later.context if weight(new.terms - new.numbers) < 1 else new.terms
+        subject = old.terms - old.numbers - old.units or old.units
+        own = new.terms - new.numbers - new.units
+        named = new.terms if own else self.later.context
         enough = weight(subject & named) >= 1 and _share(subject, self.later.context) >= _HALF
-        return enough and self._same_subject(new.numbers)
+        # "One approval is enough" names its subject by what it counts.
+        counts_the_same = (
+            bool(old.units & new.units) and not old.measures and self.later.context <= new.numbers | old.terms
+        )
+        return (enough or (counts_the_same and not own)) and self._same_subject(new.numbers | new.units)
 
     def _figures_compete(self) -> bool:
         old, new = self.old, self.new
         if new.adds or new.mood is Mood.RELEASES or any(one.mood in _AGAINST and not one.bound for one in (old, new)):
             return False
-        if old.measures and new.measures and old.measures.isdisjoint(new.measures):
+        if new.measures and new.measures.isdisjoint(old.measures):
+            return False
+        if old.units and new.units and old.units.isdisjoint(new.terms) and not new.measures:
             return False
         labels = new.wording.numbers_changed
         if {old.bound, new.bound} == {"lower", "upper"} or (new.numbers - labels and labels - self.earlier.terms):
@@ -146,19 +170,25 @@ class _Pair:
         whole = specific(banned) <= new.terms
         if new.mood is Mood.PERMITS:
             # "You can commit now" lets one commit through.
-            distinct = whole and (bool(old.banned) or weight(specific(banned)) >= 2)
+            distinct = whole and (bool(old.thing) or weight(specific(banned)) >= 2)
             return self.ordered or distinct or not new.is_a_go_ahead
-        meant = bool(new.chosen & banned) or (not new.rejected and (self.is_note or self.ordered))
+        meant = bool(new.chosen & banned) or (
+            not new.rejected and (self.is_note or self.ordered or new.states_a_status)
+        )
         return new.mood is Mood.AFFIRMS and meant and whole and self._adds_nothing()
 
     def _gives_it_up(self) -> bool:
         """As "we moved from jest to vitest" does, if jest is what was prescribed."""
         old, new = self.old, self.new
         if new.mood is Mood.ABANDONS:
-            dropped = value = (new.chosen or new.main) - new.scope
+            dropped = new.main - new.scope
+            value = dropped.union(*(rivals.members for term in dropped for rivals in rivals_of(term)))
         else:
-            dropped, value = new.rejected, new.chosen | new.numbers
-        if not (dropped and specific(dropped) <= old.terms and self.later.lasts):
+            dropped, value = (
+                new.rejected,
+                new.numbers | (new.chosen or new.main - new.scope if self.ordered else new.chosen),
+            )
+        if not (dropped and specific(dropped) | dropped & SUBJECT_NOUNS <= old.terms and self.later.lasts):
             return False
         if new.mood in (Mood.FORBIDS, Mood.DENIES) or (dropped <= old.numbers and old.terms.isdisjoint(new.terms)):
             return False
@@ -183,7 +213,7 @@ class _Pair:
             return False
         if new.terms & old.rejected or (new.mood is not Mood.RELEASES and not self._adds_nothing()):
             return False
-        asked = old.chosen or old.main - old.scope
+        asked = old.chosen | old.place or old.thing or old.main - old.scope
         shared = asked & new.main
         return weight(shared) >= 1 and (_share(asked, shared) > _HALF or bool(shared & old.names - old.numbers))
 
@@ -210,12 +240,14 @@ class _Pair:
     def _picks_another(self) -> bool:
         """The same subject with another means or place, where no list says that the two are rivals."""
         old, new = self.old, self.new
-        if not self._chooses() or new.rejected - self.earlier.terms:
+        if not (self._chooses() and self._same_action()) or new.rejected - self.earlier.terms:
             return False
         # With "now", a like phrase replaces. With "from now on", it as often adds a second demand.
         now = self.later.force is Force.NOW
+        # Tests that were moved to the top are still written with fixtures.
+        moved = new.says_instead and bool(self.is_note or old.place or old.chosen & old.names)
         return (
-            self._replaces(old.chosen, new.chosen, new.says_instead)
+            self._replaces(old.chosen, new.chosen, moved)
             or self._replaces(old.means, new.means, now)
             or self._replaces(old.place, new.place, now)
         )
@@ -227,8 +259,10 @@ class _Pair:
             return False
         if now <= old.rejected:
             return self._same_subject(picked)
-        listed = [any(map(rivals_of, terms)) for terms in (was, now)]
-        if all(listed) or not (plainly or (was & old.names and now & new.names and not any(listed))):
+        kinds = {_kind(was, old), _kind(now, new)}
+        if kinds == {"listed"} or (len(kinds) > 1 and not (self.is_note and plainly)):
+            return False
+        if kinds == {"word"} and not plainly:
             return False
         subject = old.main - held
         named = weight(subject & self.later.context) >= 1 and _share(subject, self.later.context) > _MOST

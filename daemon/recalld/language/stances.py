@@ -45,6 +45,7 @@ _ONLY_A_SCOPE = wording_pattern("only_a_scope")
 _MARKERS = wording_pattern("lasting_order", "name_of_a_rule")
 _ORDERS = wording_pattern("gives_an_order")
 _CONTRASTS = wording_pattern("contrasts")
+_REVERSES = wording_pattern("reverses")
 _GO_AHEAD = wording_pattern("gives_a_go_ahead")
 _STATUS = wording_pattern("states_a_status")
 _VERBS = {name: wording_pattern(name) for name in ("makes", "runs")}
@@ -54,8 +55,9 @@ _INSTEAD = wording_pattern("says_instead")
 _BOUNDS = {name: wording_pattern(f"{name}_bound") for name in ("lower", "upper", "any")}
 _PARTS = {
     name: wording_pattern(f"part_{name}")
-    for name in ("rejected", "chosen", "placed", "equated", "condition", "scope", "omitted", "banned")
+    for name in ("rejected", "chosen", "placed", "equated", "condition", "scope", "omitted", "thing")
 }
+_LONGEST_CLAUSE = 300
 _MEASURES = {"moment": "time", "span": "time", "size": "size", "money": "money", "clock": "clock", "%": "%"}
 
 
@@ -78,8 +80,10 @@ class Stance:
     """When it applies: "before committing"."""
     scope: Terms
     """Where it applies: "for the docs site"."""
-    banned: Terms
-    """The thing itself, if it is a ban: the emoji of "no emoji in commits"."""
+    thing: Terms
+    """What is to be there or not, apart from where: the emoji of "no emoji in commits"."""
+    opening: str
+    """Its first term, which is most often its verb or what sets its subject apart."""
     names: Terms
     neighbours: tuple[tuple[str, str], ...]
     """Pairs of terms with no word between them, of which the first may qualify the second."""
@@ -91,6 +95,11 @@ class Stance:
     @cached_property
     def numbers(self) -> Terms:
         return frozenset(term for term in self.terms if term[0].isdigit())
+
+    @cached_property
+    def units(self) -> Terms:
+        """What its numbers count: the lines of "40 lines"."""
+        return frozenset(second for first, second in self.neighbours if first in self.numbers) - self.numbers
 
     @cached_property
     def wording(self) -> Wording:
@@ -137,7 +146,7 @@ def stances_in(sentence: str) -> list[Stance]:
     found: list[Stance] = []
     literals = frozenset(" ".join(_LITERAL.findall(sentence)).split())
     for clause in _clauses(normalised(sentence)):
-        stance = _stance(clause, literals)
+        stance = _stance(clause[:_LONGEST_CLAUSE], literals)
         if stance.terms or stance.rejected:
             found.append(stance)
         elif found and stance.mood in (Mood.RETRACTS, Mood.ABANDONS, Mood.PERMITS, Mood.RELEASES):
@@ -182,10 +191,13 @@ def _stance(clause: str, literals: Terms) -> Stance:
         place=place,
         condition=condition,
         scope=(_terms(part["scope"]) & terms) - chosen,
-        banned=_terms(part["banned"]) & terms,
+        thing=_terms(part["thing"]) & terms - condition,
+        opening=topics[0].term if topics else "",
         names=_terms([topic for topic in topics if topic.is_name]),
         neighbours=tuple(
-            (one.term, other.term) for one, other in pairwise(topics) if clause[one.stop : other.start] in " -的"
+            (one.term, other.term)
+            for one, other in pairwise(topics)
+            if clause[one.stop : other.start].strip() in "-的个"
         ),
     )
 
@@ -194,8 +206,9 @@ def _mood(clause: str) -> tuple[Mood, str]:
     """With the clause less the words that show it."""
     own = _blanked(_CONTRASTS, clause, clause)
     for mood, pattern in _MOODS:
-        if pattern.search(own):
-            return mood, _blanked(pattern, own, own)
+        if found := pattern.search(own):
+            reversal = Mood.FORBIDS if mood is Mood.PERMITS else Mood.AFFIRMS
+            return reversal if _REVERSES.search(own[: found.start()]) else mood, _blanked(pattern, own, own)
     return Mood.AFFIRMS, own
 
 

@@ -46,6 +46,7 @@ _IDLE_STEMS = frozenset(_stem(word) for word in word_lists.words("no_subject") i
 _SAME = {spelling: _stems(terms) for spelling, terms in word_lists.table("same_thing").items()}
 _SAME_BY_STEM = {_stem(spelling): terms for spelling, terms in _SAME.items() if spelling.isascii()}
 _GENERAL = frozenset(map(_stem, word_lists.words("general_nouns")))
+SUBJECT_NOUNS = frozenset(map(_stem, word_lists.words("subject_nouns")))
 _RIVALS = [*_rivals("rival_tools", True), *_rivals("rival_values", False)]
 _RIVALS_OF = {
     term: tuple(one for one in _RIVALS if term in one.members) for rivals in _RIVALS for term in rivals.members
@@ -53,7 +54,7 @@ _RIVALS_OF = {
 _PHRASES = [spelling.replace(" ", "[ _-]") for spelling in _SAME if " " in spelling]
 _TOKEN = regex.compile(
     rf"(?P<listed>\b(?:{'|'.join(_PHRASES)})\b|\L<unspaced>|[\u4e00-\u9fff])"
-    r"|v?(?P<number>\d++(?:[.:]\d++)*+)(?:[a-z]{1,3}\b|(?![\w/-]))"
+    r"|v?(?P<number>\d++(?:[.:]\d++)*+)(?:[a-z]{1,3}\b|(?![\w/]|-\d))"
     r"|(?P<identifier>(?:--|[.~/#@]++)\w[\w./-]*(?<![.])|[\w-]+(?:[_./:@]+[\w-]+)+/?|\w+/|[a-z-]+\d[\w-]*)"
     r"|[a-z]++(?:'[a-z]++)?",
     regex.ASCII | regex.IGNORECASE,
@@ -70,7 +71,7 @@ def topics_in(clause: str, literals: Container[str]) -> Iterator[Topic]:
         literal = word in literals or (among_chinese and word.isascii())
         is_name = token.lastgroup == "identifier" or capitalised or literal
         for term in _terms(token) or ((word.lower(),) if literal else ()):
-            yield Topic(term, *token.span(), is_name or term in _RIVALS_OF)
+            yield Topic(term, *token.span(), not token["number"] and (is_name or term in _RIVALS_OF))
 
 
 def _terms(token: regex.Match[str]) -> tuple[str, ...]:
