@@ -4,7 +4,7 @@ A rule that falls wrongly is lost quietly, so each asks for the same subject, an
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from recalld.language.announcements import Force, force_of
@@ -29,13 +29,17 @@ class Later:
     """The terms of the whole sentence."""
     upheld: Terms
     """What the sentence's other clauses choose."""
+    referred: Terms
+    """What its "it" may stand for: the terms of the clause before."""
 
 
 def later_clauses(stances: Sequence[Stance], force: Force) -> Iterator[Later]:
-    for stance in stances:
+    for at, stance in enumerate(stances):
         lasts = force is Force.ORDER or len(stances) == 1 or bool(force_of(stance.text))
         others = (one for one in stances if one is not stance and one.mood is Mood.AFFIRMS)
-        yield Later(stance, force, lasts, _terms_of(stances), frozenset(term for one in others for term in one.chosen))
+        upheld = frozenset(term for one in others for term in one.chosen)
+        refers = at and stance.refers_back and stance.mood is not Mood.AFFIRMS
+        yield Later(stance, force, lasts, _terms_of(stances), upheld, stances[at - 1].terms if refers else frozenset())
 
 
 class Earlier:
@@ -84,6 +88,8 @@ class _Pair:
 
     def __init__(self, earlier: Earlier, old: Stance, later: Later, is_note: bool) -> None:
         self.earlier, self.old, self.later, self.new, self.is_note = earlier, old, later, later.stance, is_note
+        if meant := later.referred & earlier.terms:
+            self.new = replace(self.new, terms=self.new.terms | meant)
         self.ordered = later.force is Force.ORDER
 
     def conflicts(self) -> bool:
@@ -115,7 +121,13 @@ class _Pair:
             return False
         shared = subject - own
         qualifies = any(first in own and second in shared for first, second in self.new.neighbours)
-        return not qualifies and weight(shared) >= 2 * weight(own)
+        return not qualifies and weight(shared) > weight(own)
+
+    def _names(self, subject: Terms) -> bool:
+        """Whether the later sentence names this subject. A note's opening sets it apart, and the rest is detail."""
+        context = self.later.context
+        by_its_opening = self.is_note and self.old.opening in subject & context and self.old.opening.isascii()
+        return weight(subject & context) >= 1 and (by_its_opening or _share(subject, context) >= _HALF)
 
     def _same_action(self) -> bool:
         """As running the tests and writing them are not."""
@@ -137,7 +149,7 @@ class _Pair:
         subject = old.terms - old.numbers - old.units or old.units
         own = new.terms - new.numbers - new.units
         named = new.terms if own else self.later.context
-        enough = weight(subject & named) >= 1 and _share(subject, self.later.context) >= _HALF
+        enough = weight(subject & named) >= 1 and self._names(subject)
         # "One approval is enough" names its subject by what it counts.
         counts_the_same = (
             bool(old.units & new.units) and not old.measures and self.later.context <= new.numbers | old.terms
@@ -186,7 +198,7 @@ class _Pair:
         else:
             dropped, value = (
                 new.rejected,
-                new.numbers | (new.chosen or new.main - new.scope if self.ordered else new.chosen),
+                new.numbers | (new.chosen or new.main if self._replaces_in_kind() else new.chosen),
             )
         if not (dropped and specific(dropped) | dropped & SUBJECT_NOUNS <= old.terms and self.later.lasts):
             return False
@@ -194,13 +206,17 @@ class _Pair:
             return False
         return weight(specific(dropped) & self._prescribed()) >= 1 and self._same_subject(value, _jobs(dropped))
 
+    def _replaces_in_kind(self) -> bool:
+        """Whether what it gives up was a way of doing the same thing, and not just a thing that both name."""
+        return self.ordered or not self.old.main.isdisjoint(self.new.main)
+
     def _prescribed(self) -> Terms:
         """What the earlier clause asks for, as against what it only mentions."""
         old = self.old
         if self.is_note:
             return old.main
         unscoped = old.main - old.scope
-        return old.chosen | (unscoped & old.names) or (unscoped if self.ordered else frozenset())
+        return old.chosen | (unscoped & old.names) or (unscoped if self._replaces_in_kind() else frozenset())
 
     def _calls_it_off(self) -> bool:
         """As "no need to run the linter any more" does."""
@@ -215,7 +231,8 @@ class _Pair:
             return False
         asked = old.chosen | old.place or old.thing or old.main - old.scope
         shared = asked & new.main
-        return weight(shared) >= 1 and (_share(asked, shared) > _HALF or bool(shared & old.names - old.numbers))
+        most = _share(asked, shared) >= _HALF if old.condition & new.condition else _share(asked, shared) > _HALF
+        return weight(shared) >= 1 and (most or bool(shared & old.names))
 
     def _picks_a_rival(self) -> bool:
         """As "from now on use pnpm" does after "always use npm"."""
@@ -265,8 +282,8 @@ class _Pair:
         if kinds == {"word"} and not plainly:
             return False
         subject = old.main - held
-        named = weight(subject & self.later.context) >= 1 and _share(subject, self.later.context) > _MOST
-        return named and self._same_subject(picked)
+        closely = self.is_note or kinds != {"word"} or _share(subject, self.later.context) > _MOST
+        return closely and self._names(subject) and self._same_subject(picked)
 
     def _chooses(self) -> bool:
         new = self.new

@@ -46,6 +46,8 @@ _MARKERS = wording_pattern("lasting_order", "name_of_a_rule")
 _ORDERS = wording_pattern("gives_an_order")
 _CONTRASTS = wording_pattern("contrasts")
 _REVERSES = wording_pattern("reverses")
+_COUNTS_ONE = wording_pattern("counts_one")
+_REFERS = wording_pattern("refers_to_the_last")
 _GO_AHEAD = wording_pattern("gives_a_go_ahead")
 _STATUS = wording_pattern("states_a_status")
 _VERBS = {name: wording_pattern(name) for name in ("makes", "runs")}
@@ -132,6 +134,10 @@ class Stance:
         return bool(_STATUS.search(self.text))
 
     @cached_property
+    def refers_back(self) -> bool:
+        return bool(_REFERS.search(self.text))
+
+    @cached_property
     def adds(self) -> bool:
         """It says "also", so what was there stays."""
         return bool(_ADDS.search(self.text))
@@ -145,7 +151,7 @@ def stances_in(sentence: str) -> list[Stance]:
     """Without the clauses that give a reason. One that names nothing, as "that rule is gone", is about the last."""
     found: list[Stance] = []
     literals = frozenset(" ".join(_LITERAL.findall(sentence)).split())
-    for clause in _clauses(normalised(sentence)):
+    for clause in _clauses(_COUNTS_ONE.sub(" 1 ", normalised(sentence))):
         stance = _stance(clause[:_LONGEST_CLAUSE], literals)
         if stance.terms or stance.rejected:
             found.append(stance)
