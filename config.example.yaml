@@ -56,15 +56,15 @@ consolidation:
   project_cap: 40
   # The most observations that the global tier keeps.
   global_cap: 30
-  # What an LLM is told to distil from a project.
+  # What an LLM is told to look for in a project.
   project_mission: "Keep this project's lasting decisions, conventions, constraints and pitfalls. Drop progress."
-  # What an LLM is told to distil from the global tier.
+  # What an LLM is told to look for in the global tier.
   global_mission: "Keep the user's lasting preferences and habits. Drop whatever concerns a single project."
 
 mental_models:
-  # The most lines that all mental models together give a session.
+  # The most rules that a session is given, and the most lines of your own mental models.
   max_lines: 25
-  # The most characters that those lines take.
+  # The most characters that each of the two takes.
   max_chars: 2500
 
 llm:

@@ -23,7 +23,9 @@ def rules(daemon, project="p"):
 
 def heard(daemon):
     """Without what the server's LLM suggests."""
-    return {text: rule for text, rule in rules(daemon).items() if rule["source"]["session"] or rule["state"] != "suggested"}
+    return {
+        text: rule for text, rule in rules(daemon).items() if rule["source"]["session"] or rule["state"] != "suggested"
+    }
 
 
 def states(daemon):
