@@ -21,7 +21,7 @@ export async function apply(ctx, config) {
   capture(ctx, publisher);
   const registered = new Set();
   advise(ctx, new Advisor(daemon, spool, publisher, options.executable, registered));
-  if (options.tools) await offerTools(ctx, daemon, options, registered);
+  if (options.tools) await offerTools(ctx, daemon, publisher, options, registered);
 }
 
 function capture(ctx, publisher) {

@@ -40,6 +40,11 @@ export class Publisher {
     this.#pumping ??= this.#pump();
   }
 
+  /** Wait until what is queued has been delivered, but for no longer than one batch may take. */
+  async delivered() {
+    await Promise.race([this.#pumping, sleep(SEND_MS, undefined, { ref: false })]);
+  }
+
   /** Have the turns that wait for their batch retained now. The work goes on after this brief wait. */
   async flush(signal) {
     await Promise.race([this.#pumping, sleep(FLUSH.queueMs)]);

@@ -10,12 +10,12 @@ const LIST_MS = 500;
 const BOUND = /^(exclusiveM|m)(in|ax)[a-zA-Z]+$|^(format|pattern)$/;
 
 /** Adds to `registered` the name of each tool that dsh takes. A profile without a tools service takes none. */
-export async function offerTools(ctx, daemon, { instructions, order }, registered) {
+export async function offerTools(ctx, daemon, publisher, { instructions, order }, registered) {
   const tools = await toolsOnOffer(daemon);
   ctx.inject(["tools"], (scope) => {
     for (const tool of tools) {
       try {
-        scope.tools.register(definitionOf(tool, daemon));
+        scope.tools.register(definitionOf(tool, daemon, publisher));
         registered.add(tool.name);
       } catch (error) {
         warn(`the tool ${tool.name} is left out: ${error.message}`);
@@ -36,15 +36,18 @@ async function toolsOnOffer(daemon) {
   );
 }
 
-function definitionOf({ name, description, input_schema, read_only }, daemon) {
+function definitionOf({ name, description, input_schema, read_only }, daemon, publisher) {
   return {
     name,
     description,
     parameters: withoutBounds(input_schema),
     output: { schema: { type: "object" }, render: (_args, reply) => [{ type: "text", text: JSON.stringify(reply) }] },
     isConcurrencySafe: () => read_only,
-    execute: (args, { agent, signal }) =>
-      daemon.call("tools/call", { name, arguments: args, cwd: agent?.session.header.cwd }, { ...WAIT, signal }),
+    async execute(args, { agent, signal }) {
+      // A saved rule stands only if the daemon already has the prompt that it quotes.
+      if (name === "memory_retain") await publisher.delivered();
+      return daemon.call("tools/call", { name, arguments: args, cwd: agent?.session.header.cwd }, { ...WAIT, signal });
+    },
   };
 }
 
