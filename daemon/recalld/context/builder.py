@@ -19,7 +19,7 @@ from recalld.language.acknowledgements import is_trivial
 from recalld.memory.backend import Backend
 from recalld.memory.block import without_blocks
 from recalld.memory.types import Match, Project, Query
-from recalld.ranking.lasting import probably_holds_a_rule
+from recalld.ranking.lasting import probably_holds_a_rule, rules_in
 
 log = structlog.get_logger()
 
@@ -128,9 +128,13 @@ class ContextBuilder:
 
 
 async def _deserves_a_hint(prompt: str, can_save: Callable[[], Awaitable[bool]]) -> bool:
-    """What is private is not kept, so no model is asked to save it."""
-    holds = await asyncio.to_thread(lambda: probably_holds_a_rule(without_private(without_blocks(prompt)).strip()))
-    return holds and await can_save()
+    return await asyncio.to_thread(_leaves_a_rule_to_the_model, prompt) and await can_save()
+
+
+def _leaves_a_rule_to_the_model(prompt: str) -> bool:
+    """What is private is not kept. A plain rule stands once the prompt is published, which dsh does after asking."""
+    kept = without_private(without_blocks(prompt)).strip()
+    return probably_holds_a_rule(kept) and not any(reading.stands for reading in rules_in(kept))
 
 
 def _outcome(prompt: str, block: Block) -> PromptOutcome:

@@ -28,7 +28,7 @@ def test_no_line_without_tools_or_room(p, fields, hinted):
 
 def test_no_line_for_what_stands_already_or_would_not_be_kept(make_daemon):
     p = Ruled(make_daemon(include_subagents=True).start())
-    assert p.context(CENTS)["rule_hint"]
+    assert p.context(LIKELY)["rule_hint"] and not p.context(CENTS)["rule_hint"]
     p.tell(CENTS)
     assert not p.context(CENTS)["rule_hint"]
     assert not p.context(f"<private>{LIKELY}</private> run the build")["rule_hint"]
