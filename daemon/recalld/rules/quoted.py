@@ -20,7 +20,7 @@ from recalld.rules.rule import Rule, origin_of
 from recalld.store.database import Connection, Database
 
 _MOST_WAITING = 200
-_SEARCH_SECONDS = 3
+_SEARCH_SECONDS = 8  # As long as a prompt waits for a server.
 
 _Typed = tuple[str, Occasion]
 
