@@ -72,11 +72,12 @@ def test_a_draft_outlasts_a_refusal_and_another_decision(daemon, project, tab):
 
 
 def test_the_source_opens_its_conversation_even_after_an_edit(daemon, project, tab):
-    daemon.tell(STANDS, "I switched the lock file.", project=project, session="monday")
+    session = "c33942cb-e5dc-4ffd-84fa-aea757873610"
+    daemon.tell(STANDS, "I switched the lock file.", project=project, session=session)
     (rule,) = daemon.call("rules", action="list", project=project)["rules"]
     daemon.call("rules", action="accept", id=rule["id"], text="Use pnpm.", project=project)
     page = tab.show("rules")
-    tab.press("Session monday")
+    tab.press("Session c33942cb…")
     expect(page.locator("dialog .subject")).to_contain_text(STANDS)
     expect(page.locator("dialog")).to_contain_text("I switched the lock file.")
 

@@ -11,6 +11,7 @@ import { authorBadge, open } from "./memory.js";
 
 const FIRST_SHOWN = 10;
 const MORE_SHOWN = 100;
+const UUID_TAIL = /(?<=[0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
 const MOVES = { project: t("Move to global"), global: t("Move to this project") };
 const NONE = {
   standing: t("No rule stands here yet. Tell your agent “From now on, …”, accept a suggestion, or add a rule above."),
@@ -139,7 +140,7 @@ function wording(rule, view) {
 }
 
 const leadIn = ({ under }) => under && h("p.meta.text", t("Under: {heading}", { heading: under }));
-const session = ({ source }) => source.session && t("Session {name}", { name: source.session });
+const session = ({ source }) => source.session && t("Session {name}", { name: source.session.replace(UUID_TAIL, "…") });
 
 function source(rule, { refresh }) {
   const show = async () => {
