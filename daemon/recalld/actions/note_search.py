@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from datetime import datetime
 
-from recalld.actions.found import MemoryOrNote, NoteLabel, NoteOwner
+from recalld.actions.found import FoundMemory, MemoryOrNote, NoteLabel, NoteOwner
 from recalld.actions.guards import Where
 from recalld.actions.services import Services
 from recalld.client.limits import shorten
@@ -27,7 +27,7 @@ _AUTHORS: dict[NoteOwner, Author] = {"person": "person", "model": "agent", "repo
 
 
 async def searchable_notes(services: Services, project: Project, cwd: str | None, scope: Scope) -> list[ScopedNote]:
-    """Every note that recall and reflect may give."""
+    """Every note in that scope."""
     if not services.settings.now.notes.enabled:
         return []
     tiers = {"project": [project, GLOBAL], "project_only": [project], "global": [GLOBAL]}[scope]
@@ -42,9 +42,11 @@ async def own_folder(services: Services, where: Where, project: Project) -> str 
 
 
 async def matching_notes(services: Services, where: Where, query: Query) -> list[Match]:
-    """The notes that bear on the query, or whose key it is, best first."""
+    """The notes that bear on the query, or whose key it is, best first. None that the person has contradicted."""
     cwd = await own_folder(services, where, query.project)
-    if not (notes := await searchable_notes(services, query.project, cwd, query.scope)):
+    notes = await searchable_notes(services, query.project, cwd, query.scope)
+    withheld = await services.notebook.withheld(query.project, notes)
+    if not (notes := [scoped for scoped in notes if scoped not in withheld]):
         return []
     hits = await services.notebook.search(query.text, notes, _PATIENCE_SECONDS, by_meaning=query.budget != "low")
     bar, key = HEAD.bars["fits_a_search"], identity(query.text.strip("`"))
@@ -56,10 +58,11 @@ async def matching_notes(services: Services, where: Where, query: Query) -> list
     return [_match(scoped, relevance, notes, query.text) for scoped, relevance in found[: query.limit]]
 
 
-async def read_note(services: Services, where: Where, project: Project, wanted: NoteId) -> MemoryOrNote:
+async def read_note(services: Services, where: Where, project: Project, wanted: NoteId) -> FoundMemory:
     notes = await searchable_notes(services, project, await own_folder(services, where, project), "project")
     scoped = note_named(wanted, notes)
-    return as_memory(scoped, shorten(_with_inner_items(scoped, notes), _READ_CHARS))
+    note = as_memory(scoped, shorten(_with_inner_items(scoped, notes), _READ_CHARS))
+    return FoundMemory(**dict(note), earlier=bool(await services.notebook.withheld(project, [scoped])))
 
 
 def note_named(wanted: NoteId, notes: Sequence[ScopedNote]) -> ScopedNote:

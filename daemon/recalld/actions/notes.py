@@ -1,5 +1,6 @@
 """Read, write, forget and search notes."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, StrictBool
@@ -10,6 +11,7 @@ from recalld.actions.services import Services
 from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.errors import Forbidden, Invalid, NotFound
 from recalld.health import Finding
+from recalld.memory.block import quoted
 from recalld.memory.types import GLOBAL, Scope, TierName
 from recalld.notes import history
 from recalld.notes.editor import EditOutcome, new_note
@@ -125,6 +127,7 @@ async def _read(services: Services, request: NotesRequest, named: NoteId | None)
         wanted = identity(request.key.strip().strip("`"))
         if not (found := [scoped for scoped in found if scoped.note.identity == wanted]):
             raise NotFound(" ".join(["No note has that key. Read without a key to list them.", *warnings]))
+    warnings += await _withheld_warnings(services, request, found)
     reply, room, more = NotesReply(warnings=warnings), request.max_chars, []
     for scoped in found:
         if room > 0:
@@ -188,6 +191,7 @@ async def search(services: Services, request: SearchRequest) -> SearchReply:
     if not (query := shorten(request.query.strip(), QUERY_CHARS)):
         raise Invalid("`query` is empty. Say what to look for.")
     view = await _view(services, request, request.scope)
+    hits = (await services.notebook.search(query, view.notes))[: request.limit]
     found = [
         FoundNote(
             **dict(_shown(scoped)),
@@ -196,9 +200,10 @@ async def search(services: Services, request: SearchRequest) -> SearchReply:
             score=round(bearing.score, 4),
             by_synonym=bearing.by_synonym,
         )
-        for scoped, bearing in (await services.notebook.search(query, view.notes))[: request.limit]
+        for scoped, bearing in hits
     ]
-    return SearchReply(notes=found, warnings=_warnings(view))
+    withheld = await _withheld_warnings(services, request, [scoped for scoped, _bearing in hits])
+    return SearchReply(notes=found, warnings=[*_warnings(view), *withheld])
 
 
 class TierRequest(Where):
@@ -275,6 +280,15 @@ async def _view(services: Services, where: Where, scope: Scope) -> View:
     if scope == "global":
         return await services.notebook.view([GLOBAL], None)
     return await services.notebook.view([project, GLOBAL], where.cwd)
+
+
+async def _withheld_warnings(services: Services, where: Where, notes: Sequence[ScopedNote]) -> list[str]:
+    """These calls show the file as it is, so that such a note can be mended."""
+    withheld = await services.notebook.withheld(await project_to_read(services, where), notes)
+    return [
+        f"`{scoped.note.key}` no longer holds. On {later.time.date()} the user said: {quoted(later.text)}"
+        for scoped, later in withheld.items()
+    ]
 
 
 def _shown(scoped: ScopedNote) -> ShownNote:

@@ -28,7 +28,7 @@ async def read(services: Services, where: Where, wanted: str) -> list[FoundMemor
     """A note, or a memory among its neighbours in the order in which they were said."""
     project = await project_to_read(services, where)
     if note := NoteId.parse(wanted):
-        return [FoundMemory(**dict(await read_note(services, where, project, note)), earlier=False)]
+        return [await read_note(services, where, project, note)]
     record = await stored_memory(services, project, wanted)
     if record.state in _RETIRED_AS_WRONG:
         raise RecalldError(f"That memory is {record.state}, so it is not recalled.", code="not_active", status=409)

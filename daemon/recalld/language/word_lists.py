@@ -1,4 +1,4 @@
-"""The word lists of all languages, joined. `words/` has a file for each, and `words/en.toml` explains them."""
+"""The word lists of all languages, joined. `words/` has files for each, and `words/en.toml` explains them."""
 
 import tomllib
 import zlib

@@ -77,10 +77,17 @@ def test_a_note_that_the_person_has_contradicted_is_withheld_until_it_is_written
     assert "no longer hold" in p.context("ok", p.label)["text"]
     block = p.context("which port does the cache server listen on?")["text"]
     assert ("6380" in block, f"user] {MOVED}" in block) == (False, True)
+    question = "which port does the cache server listen on?"
+    assert not [one for one in p.call("recall", query=question)["memories"] if one.get("note")]
+    assert "cache.port" not in p.call("reflect", query=question)["answer"]
+    assert p.call("recall", id="note:project:cache.port")["memories"][0]["earlier"]
+    for shown in (p.call("notes", action="read"), p.call("notes/search", query=question)):
+        assert ([note["key"] for note in shown["notes"]], MOVED in shown["warnings"][0]) == (["cache.port"], True)
     (finding,) = p.call("hygiene", action="audit")["notes"]
     assert (finding["code"], MOVED in finding["message"]) == ("notes_withheld", True)
     p.call("notes", action="write", key="cache.port", content="The cache server listens on port 7001.")
     assert "7001" in p.standing()[0]
+    assert p.call("recall", query="cache.port")["memories"][0]["id"] == "note:project:cache.port"
 
 
 @pytest.mark.parametrize("case", ["the person's note", "said earlier", "said by the agent", "said elsewhere"])
