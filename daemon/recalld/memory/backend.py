@@ -64,6 +64,9 @@ class Server(Protocol):
     async def held_sessions(self, project: Project, sessions: Sequence[str]) -> set[str]:
         """Those that another client has already put there."""
 
+    async def typed_in(self, project: Project, documents: Sequence[str]) -> dict[str, list[str]]:
+        """The person's messages, word for word, in each of these documents that this home wrote."""
+
 
 class Backend(Protocol):
     """A store of memories. Writes are idempotent, since the outbox repeats one whose outcome it did not record."""

@@ -68,11 +68,14 @@ def _local(db: Connection, project: Project) -> list[_Typed]:
 async def _stored(backend: Backend, project: Project, saved: str) -> list[_Typed]:
     query = Query(shorten(saved, QUERY_CHARS), project, now(), "project_only", ("world",), limit=20, budget="low")
     ids = [match.memory.id for match in await backend.recall(query) if not match.earlier]
-    records = [one for one in await backend.facts.get(project, ids) if one.author == "person" and one.document]
+    records = sorted(await backend.facts.get(project, ids), key=lambda one: one.time, reverse=True)
+    if backend.server:  # It holds what teammates typed, too.
+        by_document = {one.document: one for one in records if one.document}
+        originals = await backend.server.typed_in(project, list(by_document))
+        typed = [(text, one) for document, one in by_document.items() for text in originals.get(document, ())]
+    else:
+        typed = [(JudgedText.of(one).own_text, one) for one in records if one.author == "person" and one.document]
     return [
-        (
-            JudgedText.of(one).own_text,
-            Occasion(project.id, "person", one.time, origin_of(one.document or ""), **dict(one.source)),
-        )
-        for one in sorted(records, key=lambda one: one.time, reverse=True)
+        (text, Occasion(project.id, "person", one.time, origin_of(one.document or ""), **dict(one.source)))
+        for text, one in typed
     ]

@@ -40,6 +40,11 @@ def attribution(row: Json, frames: Collection[str | None]) -> tuple[Author, bool
     return "agent" if set(frames) == {"assistant"} else "unknown", set(frames) == {PASTED}
 
 
+def persons_messages(document: str, metadata: Json) -> list[str]:
+    parts = transcript.split(document)
+    return [part.text for part in parts if attribution({"metadata": metadata}, [part.frame])[0] == "person"]
+
+
 def note_corrections(db: Connection, rows: Sequence[Json]) -> None:
     """A corrected row keeps its document's metadata on the server. Here it is given the author of its new text."""
     corrected = authors_of_corrected(db, [row["id"] for row in rows])

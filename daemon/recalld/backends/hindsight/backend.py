@@ -7,6 +7,7 @@ from cachetools import TTLCache
 
 from recalld.backends.hindsight import consolidation, ledger
 from recalld.backends.hindsight.archive import ServerArchive
+from recalld.backends.hindsight.authors import persons_messages
 from recalld.backends.hindsight.banks import PAGE, BankLocation
 from recalld.backends.hindsight.breaker import DEADLINE_MS
 from recalld.backends.hindsight.documents import memory_of, session_of
@@ -88,6 +89,13 @@ class HindsightBackend(ServerPart):
             held = {session for one, session in named.items() if one not in own}
             self._held[location] = held
         return held.intersection(sessions)
+
+    async def typed_in(self, project: Project, documents: Sequence[str]) -> dict[str, list[str]]:
+        """From the originals, since a memory may hold a whole turn, or be the LLM's wording."""
+        location = await self._banks.to_read(project)
+        own = await self._db.read(ledger.metadata, documents)
+        rows = self._client.documents(location.bank, list(own))
+        return {row["id"]: persons_messages(row.get("original_text") or "", own[row["id"]]) async for row in rows}
 
     async def scrub(self) -> None:
         self._generated.changed()

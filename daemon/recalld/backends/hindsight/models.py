@@ -87,7 +87,7 @@ class ServerModels(ServerPart):
         return [
             Finding(
                 "model_reads_all_projects",
-                f"The mental model {model!r} is not injected: it has no tag, but is built from every project's facts.",
+                f"The mental model {model!r} is not used: it has no tag, but is built from every project's facts.",
                 "To have one that reads global facts alone, for omp too, run `recalld mental-models delete` on it "
                 "with `--tier global`, and then `recalld mental-models ensure`.",
                 problem=False,
