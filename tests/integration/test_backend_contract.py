@@ -187,7 +187,8 @@ def test_observations_and_models_follow_their_facts(daemon, agent, other):
     agent.call("mental-models", action="refresh", id="project-conventions")
     model = agent.call("mental-models", action="content", id="project-conventions")
     assert model["content"] and not model["is_stale"]
-    assert any(line["text"] in model["content"] for line in agent.context("add a refund endpoint")["standing"])
+    assert any(rule["text"] in model["content"] for rule in agent.call("rules", action="list")["rules"])
+    assert "as integers" in agent.context("add a refund endpoint")["standing"][0]["text"]
     assert agent.call("overview")["counts"]["project"] == {"world": 1, "experience": 0, "observation": 1}
     assert other.call("overview")["counts"]["project"] == {"world": 0, "experience": 0, "observation": 0}
 
