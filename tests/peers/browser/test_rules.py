@@ -64,7 +64,7 @@ def test_a_draft_outlasts_a_refusal_and_another_decision(daemon, project, tab):
     page.locator("textarea").fill(" ")
     tab.press("Save and accept")
     expect(page.locator("main").get_by_role("alert")).to_contain_text("needs text")
-    assert tab.was_refused(400)
+    assert tab.was_refused(422)
     page.locator("textarea").fill("Comment only to say why.")
     tab.press("Dismiss", row(page, "standing", STANDS))
     tab.press("Save and accept")

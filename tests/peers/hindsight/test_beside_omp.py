@@ -1,5 +1,7 @@
 """recalld joins banks that omp has filled, and the two go on sharing them."""
 
+import re
+
 import pytest
 
 from tests.peers.hindsight.omp import Omp
@@ -67,20 +69,32 @@ def test_global_scoping_shares_everything_and_says_so(server, bank, connect, fol
     assert [fact["tags"] for fact in server.facts(bank)] == [[], []]
 
 
-def test_an_untagged_model_that_reads_every_project_is_not_injected(server, bank, connect):
+def test_an_untagged_model_that_reads_every_project_is_neither_given_nor_suggested(server, bank, connect):
+    def suggested_tiers(project):
+        listed = daemon.call("rules", action="list", project=project)["rules"]
+        return {rule["tier"] for rule in listed if rule["state"] == "suggested"}
+
     omp = Omp(server, bank, TAGGED, "blog").start()
     omp.retain("omp-1", "Always use tabs in the blog.")
-    assert server.models(bank)["user-preferences"]["content"]
+    for name, tags in (("habits", []), ("layout", omp.tags)):
+        made = {"id": name, "name": name.title(), "source_query": "Tabs?", "tags": tags}
+        server.call("POST", bank, "/mental-models", made)
+    server.settle(bank)
+    assert all(model["content"] for model in server.models(bank).values())
     daemon = connect()
     assert daemon.context("hello", project="shop")["standing"] == []
-    assert "Project Conventions" in daemon.context("hello", project="blog")["text"]
+    assert re.findall("^## (.*)", daemon.context("hello", project="blog")["text"], re.MULTILINE) == ["Layout"]
+    assert eventually(lambda: suggested_tiers("blog")) == {"project"}
+    assert suggested_tiers("shop") == set()
     eventually(lambda: "model_reads_all_projects" in daemon.findings())
 
     daemon.call("retain", content="Answer in Chinese.", tier="global")
     daemon.flush()
-    assert daemon.cli("mental-models", "delete", "user-preferences", "--tier", "global", "--confirm").returncode == 0
+    for name in ("habits", "user-preferences"):
+        assert daemon.cli("mental-models", "delete", name, "--tier", "global", "--confirm").returncode == 0
     assert daemon.cli("mental-models", "ensure", "--tier", "global").returncode == 0
-    assert "User preferences" in daemon.context("hello", project="shop")["text"]
+    assert eventually(lambda: suggested_tiers("shop")) == {"global"}
+    assert [line["text"] for line in daemon.context("hello", project="shop")["standing"]] == ["Answer in Chinese."]
     cited = server.models(bank)["user-preferences"]["reflect_response"]["based_on"]["world"]
     assert [fact["text"] for fact in cited] == ["Answer in Chinese."]
     eventually(lambda: "model_reads_all_projects" not in daemon.findings())

@@ -37,7 +37,7 @@ def decide(daemon, action, text, **fields):
 
 
 def memory_holding(daemon, text):
-    (memory,) = [one for one in daemon.recall(text) if text in one["text"]]
+    (memory,) = [one for one in daemon.recall(text, notes=False) if text in one["text"]]
     return memory["id"]
 
 
@@ -91,7 +91,7 @@ def test_a_rule_follows_its_memory_when_that_is_retracted_restored_or_corrected(
     assert instructions(daemon) == [OTHER] and PLAIN not in rules(daemon)
     curate(daemon, "restore", memory)
     assert instructions(daemon) == [PLAIN, OTHER]
-    curate(daemon, "correct", memory, content=corrected)
+    curate(daemon, "correct", memory, content=corrected, author="person")
     assert instructions(daemon) == instructions(daemon.restart()) == [corrected, OTHER]
     curate(daemon, "restore", memory)
     assert instructions(daemon) == [PLAIN, OTHER]
@@ -207,4 +207,6 @@ def test_an_upgrade_hears_this_homes_messages_again_and_no_teammates(server, ban
     given = instructions(daemon)
 
     upgrade(daemon)
+    for rule in before.values():
+        rule["source"]["event"] = None  # The server has no event ids for a turn of several messages.
     assert (heard(daemon), instructions(daemon)) == (before, given)

@@ -56,7 +56,8 @@ def test_a_fork_is_given_the_models_and_revives_nothing(daemon, model, omp):
     daemon.call(
         "hygiene", {"action": "retract", "id": walrus["id"], "project": "forks", "confirm": True, "reason": "no"}
     )
-    daemon.tell("We decided to always deploy with Nomad.", project="forks")
+    daemon.tell("We decided to deploy with Nomad from now on.", project="forks")
+    daemon.tell("We decided to try Consul.", project="forks")  # It does not stand, so no model lists it.
     daemon.call("mental-models", {"action": "refresh", "id": "project-decisions", "project": "forks"})
     model.heard()
     with omp.session("forks", "--fork", walrus["source"]["session"]) as say:
@@ -64,5 +65,6 @@ def test_a_fork_is_given_the_models_and_revives_nothing(daemon, model, omp):
         (lunch, *_) = eventually(lambda: daemon.recall("lunch", project="forks"))
     heard = model.heard()
     assert "walrus" in heard and lunch["source"]["session"] != walrus["source"]["session"]
-    assert "deploy with Nomad" in heard.rpartition("<mental_models>")[2].partition("</mental_models>")[0]
+    models = heard.rpartition("<mental_models>")[2].partition("</mental_models>")[0]
+    assert "deploy with Nomad" in models and "Consul" not in models
     assert daemon.texts("walrus", project="forks") == []
