@@ -35,8 +35,22 @@ def _lasting(reply):
     return [_lasting(item) for item in reply] if isinstance(reply, list) else reply
 
 
+def _decide_about_rules(daemon):
+    """Gives the answer for what was decided. Suggestions are left out, since a later release may judge otherwise."""
+    decisions = {"squash": ("accept", {"text": "Squash each branch."}), "tabs": ("dismiss", {}), "pnpm": ("move", {})}
+    for said in ("Always squash a branch before merging.", "Always indent with tabs.", "From now on, use pnpm."):
+        daemon.tell(said)
+    body, ids = {"action": "list", "project": "p"}, []
+    for word, (action, fields) in decisions.items():
+        (rule,) = (rule for rule in daemon.call("rules", body)["rules"] if word in rule["text"])
+        ids.append(daemon.call("rules", body | fields | {"action": action, "id": rule["id"]})["id"])
+    decided = [rule for rule in daemon.call("rules", body)["rules"] if rule["id"] in ids]
+    return {"route": "rules", "body": body, "reply": {"rules": decided}}
+
+
 def _live_in(daemon):
     curated = fill(daemon)
+    rules = _decide_about_rules(daemon)
     daemon.call("events", KEPT_TURN)
     daemon.tell("The vendor ships on Fridays.", pasted=True)
     daemon.call("retain", project="p", content="The ferry leaves at six.", author="agent")
@@ -49,6 +63,7 @@ def _live_in(daemon):
     daemon.cli("export", "export.jsonl", check=True)
     questions = _QUESTIONS + [("memories/history", {"project": "p", "id": memory}) for memory in curated.values()]
     answers = [{"route": route, "body": body, "reply": _lasting(daemon.call(route, body))} for route, body in questions]
+    answers.append(rules)
     (daemon.root / "answers.json").write_text(json.dumps(answers, ensure_ascii=False, indent=1), encoding="utf-8")
     daemon.call("events", turn("waiting", 1, "The otter turn waits in the journal.", project="p"))
     daemon.kill()

@@ -32,6 +32,12 @@ def answers_of(old):
     return json.loads((old.root / "answers.json").read_bytes())
 
 
+def assert_has_facts_and_rules(daemon, old):
+    facts, *others = answers_of(old)
+    for answer in (facts, *(one for one in others if one["route"] == "rules")):
+        assert holds(daemon.call(answer["route"], answer["body"]), answer["reply"]), answer["route"]
+
+
 def test_the_present_format_has_a_sample():
     assert (HOMES / f"format-{FORMAT_VERSION}.tar.gz").exists(), "Run `python -m tests.promises.sample_home`."
 
@@ -57,11 +63,9 @@ def test_a_home_answers_as_it_did_and_finishes_what_waited(old):
 
 def test_its_backup_can_be_restored(old):
     old.cli("backup", "restore", "--yes", check=True)
-    facts = answers_of(old)[0]
-    assert holds(old.start().call(facts["route"], facts["body"]), facts["reply"])
+    assert_has_facts_and_rules(old.start(), old)
 
 
 def test_its_export_can_be_imported(old, daemon):
     imported(daemon, old.root / "export.jsonl")
-    facts = answers_of(old)[0]
-    assert holds(daemon.call(facts["route"], facts["body"]), facts["reply"])
+    assert_has_facts_and_rules(daemon, old)
