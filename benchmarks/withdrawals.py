@@ -2,8 +2,9 @@
 
     python benchmarks/withdrawals.py [--errors] [HISTORY.json ...]
 
-The pairs are model-written and model-labelled. The word lists were written against `tuning`; `validation` is held
-out, so its errors are never listed. In a real history with labelled `rules`, hardly any later prompt should end one.
+The pairs are model-written and model-labelled. The word lists were written against `tuning`; `check` and
+`validation` are held out, so their errors are never listed. In a real history with labelled `rules`, hardly any later
+prompt should end one.
 """
 
 import argparse
@@ -22,7 +23,9 @@ def verdict(pair):
 
 
 def judged(name):
-    return [(pair, verdict(pair)) for pair in json.loads((DATA / f"withdrawals-{name}.json").read_bytes())["pairs"]]
+    file = "validation" if name == "validation" else "tuning"
+    pairs = json.loads((DATA / f"withdrawals-{file}.json").read_bytes())["pairs"]
+    return [(pair, verdict(pair)) for pair in pairs if pair.get("check", False) == (name == "check")]
 
 
 def summary(results):
@@ -67,6 +70,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     report_pairs("tuning", arguments.errors)
     if not arguments.errors:
+        report_pairs("check", False)
         report_pairs("validation", False)
     for path in arguments.histories:
         for haystack in json.loads(path.read_bytes())["haystacks"]:

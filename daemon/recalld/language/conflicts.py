@@ -97,7 +97,7 @@ class _Pair:
             return self._retracts()
         if self._gives_another_figure():
             return True
-        if self.later.force is Force.NEW_FIGURE and not self.is_note:
+        if self.later.force is Force.IMPLIED and not (self.is_note or self.new.mood in (Mood.PERMITS, Mood.RELEASES)):
             return False
         if self.old.mood in _AGAINST:
             return self._lifts_the_ban(self.old.thing or self.old.terms)
@@ -164,11 +164,11 @@ class _Pair:
             return False
         if old.units and new.units and old.units.isdisjoint(new.terms) and not new.measures:
             return False
-        labels = new.wording.numbers_changed
+        labels = new.wording.numbers_changed & new.numbers
         if {old.bound, new.bound} == {"lower", "upper"} or (new.numbers - labels and labels - self.earlier.terms):
             return False
         # "Coverage is 72% now" measures, and sets no limit.
-        return bool(not old.bound or new.bound or new.orders or self.ordered or self.later.force is Force.NEW_FIGURE)
+        return bool(not old.bound or new.bound or new.orders or self.ordered or self.later.force is Force.IMPLIED)
 
     def _lifts_the_ban(self, banned: Terms) -> bool:
         """As "it's fine to deploy on Fridays now" does, and an order to do what was banned."""

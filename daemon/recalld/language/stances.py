@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import regex
 
-from recalld.language.announcements import RETRACTS, wording_pattern
+from recalld.language.announcements import RETRACTS, punctuated, wording_pattern
 from recalld.language.change import Wording
 from recalld.language.statements import normalised
 from recalld.language.topics import Topic, topics_in
@@ -135,7 +135,7 @@ class Stance:
 
     @cached_property
     def refers_back(self) -> bool:
-        return bool(_REFERS.search(self.text))
+        return not self.main or bool(_REFERS.search(self.text))
 
     @cached_property
     def adds(self) -> bool:
@@ -151,7 +151,7 @@ def stances_in(sentence: str) -> list[Stance]:
     """Without the clauses that give a reason. One that names nothing, as "that rule is gone", is about the last."""
     found: list[Stance] = []
     literals = frozenset(" ".join(_LITERAL.findall(sentence)).split())
-    for clause in _clauses(_COUNTS_ONE.sub(" 1 ", normalised(sentence))):
+    for clause in _clauses(_COUNTS_ONE.sub(" 1 ", normalised(punctuated(sentence)))):
         stance = _stance(clause[:_LONGEST_CLAUSE], literals)
         if stance.terms or stance.rejected:
             found.append(stance)

@@ -8,7 +8,7 @@ from recalld.language.conflicts import Earlier, Later, later_clauses
 from recalld.language.stances import stances_in
 from recalld.language.topics import rivals_of
 
-VERSION = word_lists.version_of(1, terms.VERSION, word_lists.VERSION)
+VERSION = word_lists.version_of(2, terms.VERSION, word_lists.VERSION)
 """Changes when `changes_in` or a verdict may."""
 
 _READ_CHARS = 1500
