@@ -1,12 +1,14 @@
 """The rules of each project, as they are after corrections, decisions and what the person said later."""
 
 import asyncio
+import contextlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from cachetools import LRUCache
 
+from recalld.errors import TryLater
 from recalld.memory import projects
 from recalld.memory.corrections import Corrections, InForce
 from recalld.memory.types import GLOBAL, Project
@@ -18,6 +20,7 @@ from recalld.rules.selection import RuleEntry
 from recalld.store.database import Connection, Database
 
 _SETTLED: tuple[StoredState, ...] = ("standing", "accepted", "dismissed")
+_NOTES_WAIT_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,11 @@ class Rulebook:
 
     async def ended(self, project: Project, notes: Collection[Rule]) -> dict[Rule, Rule]:
         """Those of these notes that the person has since contradicted, each with the words that did it."""
-        curation = Curation((await self._basis(project)).in_force)
-        return await self._db.read(self._ended, project, curation, notes)
+        in_force = InForce()
+        with contextlib.suppress(TryLater, TimeoutError):  # Notes are local, so a server's outage must not hide them.
+            async with asyncio.timeout(_NOTES_WAIT_SECONDS):
+                in_force = (await self._basis(project)).in_force
+        return await self._db.read(self._ended, project, Curation(in_force), notes)
 
     def clear_caches(self) -> None:
         self._endings = Endings()

@@ -69,7 +69,7 @@ def test_a_rule_stands_before_the_server_has_its_turn_and_after(server, bank, co
 
 @pytest.mark.parametrize("fault", ["refuse", "hang"])
 def test_rules_are_heard_given_and_decided_while_the_server_is_down(relay, connect, fault):
-    daemon = connect(context__deadline_ms=3000)
+    daemon = connect(context__deadline_ms=8000)
     daemon.tell(OTHER)
     relay.fault = lambda _method, _path: fault
     daemon.call("events", turn("s", 1, PLAIN, project="p") + turn("s", 2, LIKELY, project="p"))
@@ -79,6 +79,21 @@ def test_rules_are_heard_given_and_decided_while_the_server_is_down(relay, conne
     assert daemon.call("retain", content=LIKELY, author="agent", project="p")["rule"].startswith("It stands")
     assert instructions(daemon.restart()) == [PLAIN, LIKELY]
     relay.reset()
+
+
+@pytest.mark.parametrize("fault", ["refuse", "hang"])
+def test_a_start_without_the_server_gives_the_notes_and_no_retracted_rule(relay, connect, fault):
+    daemon, added = connect(context__deadline_ms=8000), "Use tabs."
+    daemon.tell(PLAIN)
+    daemon.tell(OTHER)
+    daemon.call("rules", action="add", text=added, project="p")
+    curate(daemon, "retract", memory_holding(daemon, PLAIN))
+    relay.fault = lambda _method, _path: fault
+    (given,) = instructions(daemon.restart())
+    assert added in given
+    relay.reset()
+    if fault == "refuse":  # A request that hangs is given up only after 30 s.
+        eventually(lambda: instructions(daemon) == sorted([OTHER, given]))
 
 
 @pytest.mark.parametrize("answer", [(), ("Understood.",)], ids=["alone", "with an answer"])
