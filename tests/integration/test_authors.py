@@ -78,7 +78,7 @@ WAYS = {
     "pasted": (lambda p: p.tell(FACT, pasted=True), PASTED, "pasted"),
     "another shape of pasted": (lambda p: p.tell(FACT, pasted={"lines": 3}), PERSON, "user"),
     "a tool": (lambda p: p.tool("memory_retain", content=FACT), AGENT, "agent"),
-    "the command": (lambda p: p.cli("retain", FACT), PERSON, "user"),
+    "the command": (lambda p: p.cli("retain", FACT), PERSON, ""),
     "the route": (lambda p: p.call("retain", content=FACT), UNKNOWN, "unknown author"),
 }
 

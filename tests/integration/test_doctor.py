@@ -66,7 +66,7 @@ def test_a_store_that_cannot_retain_fails_the_round_trip_and_keeps_no_trace(alon
 def test_what_an_earlier_round_trip_left_goes_with_the_next(alone):
     alone.start().call("retain", project=_LABEL, content="From now on, always deploy on Tuesdays.")
     alone.call("hygiene", project=_LABEL, action="consolidate")
-    assert alone.sql("SELECT 1 FROM consolidations JOIN projects ON id = project WHERE label != ''")
+    assert alone.sql("SELECT 1 FROM rules JOIN projects ON projects.id = project WHERE label != ''")
     alone.call("doctor")
     assert alone.sql("SELECT label FROM projects") == [("",)]
     assert not alone.sql("SELECT 1 FROM memories")

@@ -53,7 +53,7 @@ def moved(tmp_path_factory):
 
 def test_what_was_imported_exports_as_it_came(moved):
     assert {m.get("state") for m in memories_of(moved.file)} == {None, "repeat", "retracted", "aborted"}
-    for kind in ("document", "observation", "notes", "page", "session", "model"):
+    for kind in ("document", "rule", "observation", "notes", "page", "session", "model"):
         before, after = lines_of(moved.file, kind), lines_of(moved.again, kind)
         assert before, kind
         assert [line for line in before if line not in after] == []

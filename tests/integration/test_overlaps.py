@@ -156,7 +156,7 @@ def test_a_prompt_just_before_a_merge_is_logged_under_the_merged_project(daemon)
 def test_a_rename_that_waits_for_background_work_holds_up_no_correction(make_daemon):
     with MockLlm() as llm, ThreadPoolExecutor(2) as pool:
         daemon = make_daemon(**llm.settings, llm__timeout_seconds=200).start()
-        daemon.tell("Never log customer emails.")
+        daemon.tell("No, don't use mocks here")  # A suggestion, for the LLM to judge.
         daemon.tell(FACT)
         daemon.tell("A neighbour.", project="other")
         (fact,) = daemon.recall("gannet")

@@ -125,7 +125,10 @@ def test_a_damaged_backup_is_named_and_left(old):
 def test_a_backfill_doubles_nothing_and_brings_nothing_back(old):
     for animal in (LIVE, BACKFILLED, *FORGOTTEN_BY):
         write_history(old, animal, animal)
-    stored = upgraded(old).stored()
+    # Or a sweep would end that open turn, and count its message, at any time.
+    upgraded(old).call("events", {"type": "session/end", "session": "waiting", "harness": "test"})
+    old.flush()
+    stored = old.stored()
     for _run in range(2):
         assert old.cli_json("backfill")["messages"]["new"] == 0
     assert old.stored() == stored

@@ -87,9 +87,8 @@ def test_an_import_gives_the_forms_of_a_fresh_retain(daemon, make_daemon):
 def test_recall_and_consolidation_follow_the_new_forms(daemon):
     daemon.tell("Set up staging.", QUESTION, ANSWER)
     daemon.tell(RULE, "Understood.")
-    claim = "INSERT INTO claims SELECT id, project, 'decision', 9, 0, text, '' FROM memories WHERE text = 'Understood.'"
     swap = "UPDATE memories SET form = iif(form = 'filler', 'statement', 'filler')"
-    misread(daemon, swap, claim).start().flush()
+    misread(daemon, swap).start().flush()
     assert ANSWER in daemon.texts("staging")
     daemon.call("hygiene", action="consolidate", project="p")
     daemon.await_consolidations()

@@ -135,7 +135,7 @@ def test_a_mistake_changes_nothing(person):
         (("accept", id_, "nothing"), "not_found"),
         (("dismiss", id_, "note:project:db"), "ambiguous_id"),
         (("dismiss", ""), "id_required"),
-        (("accept", id_, "--text", "two", "words"), "invalid_request"),
+        (("accept", id_, "--text", "two", "words"), "invalid"),
         (("add", " "), "text_required"),
     ]:
         done = person.run(*words, "--json")
@@ -170,8 +170,10 @@ def test_backfill_and_setup_say_how_many_wait_and_where(daemon):
     assert "suggested" not in daemon.cli("backfill", "--dry-run").stdout + daemon.cli("setup", "--dry-run").stdout
     assert daemon.cli_json("backfill")["suggestions"] == {"total": 3, "global": 1, "projects": {"shop": 1, "blog": 1}}
     assert daemon.cli("backfill").stdout.endswith("1 for every project: recalld rules\n")
-    for answers in ("n\n" * 9, "n\ny\n"):
-        shown = daemon.cli("setup", input=answers).stdout
+    declined = daemon.cli("setup", input="n\n" * 9).stdout
+    backfilled = daemon.cli("setup", input="n\n" * (declined.count("]: ") - 1) + "y\n").stdout
+    assert len(backfilled) > len(declined)
+    for shown in (declined, backfilled):
         assert shown.count("3 suggested rule(s) wait") == 1 and "1 in shop: recalld rules --project shop" in shown
 
 

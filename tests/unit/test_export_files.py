@@ -87,7 +87,7 @@ def test_a_line_that_is_too_long_keeps_the_later_numbers_right(monkeypatch):
         (b"", "empty"),
         (CLEAN.decode().encode("utf-16"), "not UTF-8"),
         (as_bytes(LINES[1:]), "header is missing"),
-        (CLEAN.replace(b'"version": 1', b'"version": 2'), "Upgrade recalld"),
+        (CLEAN.replace(b'"version": 1', b'"version": 99'), "Upgrade recalld"),
     ],
 )
 def test_another_kind_of_file_is_refused(content, cause):

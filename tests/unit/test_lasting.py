@@ -43,6 +43,7 @@ def standing(text):
         "Don’t ever skip the hooks.",
         "Always run the tests without the cache, so that errors show.",
         "Never deploy the search service on Mondays.",
+        "We agreed to never rewrite a shared branch.",
         "以后注释都用中文写。",
         "线上配置一律不要手动修改。",
         "每次提交前都要跑一遍测试",
@@ -184,6 +185,24 @@ def test_a_chore_is_not_kept_however_often_it_is_said(text):
     assert rules_in(text) == ()
     assert not probably_holds_a_rule(text)
     assert score_of(text) < score_of("Never commit secrets.")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "don't touch the migrations for now",
+        "暂时不要提交",
+        "use Python to draw a chart of the results",
+        "用 Go 写个命令行工具",
+        "用表格整理一份清单",
+    ],
+)
+def test_an_order_for_one_task_is_not_suggested_and_asks_no_model(text):
+    assert (rules_in(text), probably_holds_a_rule(text)) == ((), False)
+
+
+def test_pointing_at_code_does_not_disown_the_rule_beside_it():
+    assert standing("以后日志都用英文。看看这段代码") == ["以后日志都用英文。"]
 
 
 def test_a_correction_that_was_repeated_is_suggested():

@@ -1,14 +1,17 @@
 import pytest
 
+from recalld.backends.embedded.facts import EmbeddedFacts
 from recalld.config.settings import LiveSettings, Settings
 from recalld.errors import StorageError, TryLater
 from recalld.memory import projects
+from recalld.memory.corrections import Corrections
 from recalld.memory.types import GLOBAL, Project
 from recalld.notes import files, history
 from recalld.notes.editor import NotesEdit, new_note
 from recalld.notes.note import Note
 from recalld.notes.notebook import Notebook
 from recalld.notes.transfer import SavedNotes
+from recalld.rules.rulebook import Rulebook
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier
@@ -19,7 +22,8 @@ class Home:
         folder.mkdir()
         self.db = Database(folder / "recalld.db")
         settings = Settings(semantic={"enabled": False})
-        self.notebook = Notebook(folder, self.db, LiveSettings(settings), Semantic(settings.semantic))
+        rulebook = Rulebook(self.db, Corrections(self.db, EmbeddedFacts(self.db, lambda: None)))
+        self.notebook = Notebook(folder, self.db, LiveSettings(settings), Semantic(settings.semantic), rulebook)
         self.editor, self.transfer = self.notebook.editor, self.notebook.transfer
 
     async def project(self, label):

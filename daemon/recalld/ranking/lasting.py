@@ -158,7 +158,8 @@ _cached_message = lru_cache(maxsize=32)(_message)
 
 def _may_suggest(remark: Remark) -> bool:
     is_worded_so = not remark.cues.isdisjoint((*OF_A_RULE, "code_style", "makes_sure"))
-    return is_worded_so and not remark.is_borrowed and bool(subject_of(remark.sentence.plain))
+    may_last = not (remark.is_borrowed or is_for_this_task(remark.cues))
+    return is_worded_so and may_last and bool(subject_of(remark.sentence.plain))
 
 
 def _standing_quotes(text: str, remarks: Sequence[Remark], plain: Sequence[int]) -> list[Quote]:

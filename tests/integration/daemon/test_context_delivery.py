@@ -26,7 +26,7 @@ def test_a_match_comes_dated_in_its_own_zone_and_marked_as_a_record(ask):
 
 @pytest.mark.parametrize("prompt", ["好的", "/review staging server called", "Write a haiku about autumn."])
 def test_a_trivial_or_unrelated_prompt_gets_silence(ask, prompt):
-    assert ask(prompt) == {"ok": True, "text": "", "memories": [], "standing": []}
+    assert ask(prompt) == {"ok": True, "text": "", "memories": [], "standing": [], "rule_hint": False}
 
 
 def test_a_match_is_given_once_a_session_and_again_after_a_reset(ask, own):
@@ -64,8 +64,7 @@ def test_stored_text_cannot_close_the_block(shared, own):
 def test_a_block_keeps_to_its_budgets(shared, own, padding):
     for number in range(12):
         more = "".join(f" rack{number}x{i}y{'z' * 12}" for i in range(padding))
-        shared.call("retain", content=f"The staging server is called atlas{number}.{more}", project=own)
-    shared.flush()
+        shared.tell(f"The staging server is called atlas{number}.{more}", project=own)
     block = shared.context(PROMPT, project=own)
     assert 1 <= len(block["memories"]) <= 8 and len(block["text"]) <= 4000
     size = len(block["text"].encode())

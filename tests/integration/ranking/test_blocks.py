@@ -201,7 +201,7 @@ def test_a_chore_is_not_told_of_earlier_chores_which_recall_still_finds(project,
 
 
 def test_a_chore_is_told_the_rule_for_it(project):
-    project.tell(rule := "Always sign off a commit before you push it.")
+    project.tell(rule := "A commit must be signed off before it is pushed.")
     project.tell("commit this and push it", "Committed and pushed.", day="2026-04-01")
     assert lines(project, "commit the change and push") == [f"- [2026-03-01, user] {rule}"]
 

@@ -70,7 +70,7 @@ def test_a_shipped_weight_has_the_sign_that_explains_it(name):
 
 def test_the_shipped_weights_come_from_the_training_sets_as_they_are_and_from_no_validation_set():
     origins = dict(origin.split(" sha256:") for head in SHIPPED.values() for origin in head["fitted_on"])
-    files = [*DATA.glob("coding*.json"), *DATA.glob("rules/*.json")]
+    files = [*DATA.glob("coding*.json"), DATA / "rules" / "training.json", *DATA.glob("rules/*validation.json")]
     sets = {file.name: hashlib.sha256(file.read_bytes()).hexdigest()[:12] for file in files}
     assert {name: origins.get(name) for name in sets} == {
         name: None if "validation" in name else digest for name, digest in sets.items()

@@ -53,7 +53,7 @@ def test_the_old_value_is_named_and_no_longer_given_until_restored(p, action):
         assert (NEW in given_as_current(p)) == (action != "retract")
         assert LONG_ANSWER in p.texts("where do logs go")
         p.consolidate()
-    assert (NEW in p.standing()) == (action != "retract")
+    assert p.standing() == [NEW] * (action == "supersede")  # Only that keeps it on request.
     p.call("hygiene", "restore", id=fact, confirm=True)
     assert {OLD, ECHO, REWORDING} <= set(p.texts(QUESTION))
 

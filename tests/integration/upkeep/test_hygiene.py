@@ -106,7 +106,7 @@ def test_curating_a_fact_removes_it_at_once_from_all_that_was_derived(p, action)
         p.call("hygiene", action, id=fact, content="Anything may be recorded.", **SURE)
     finally:
         p.daemon.sql("DROP TRIGGER hold")
-    assert p.observations() == set(p.standing()) == set()
+    assert (p.observations(), p.standing()) == (set(), ["Anything may be recorded."] * (action != "retract"))
     assert p.call("pages", "read", id=page["id"])["content"] == ""
 
 
@@ -167,7 +167,7 @@ def test_the_audit_lists_each_kind_of_trouble(p):
 
 def test_a_preference_of_several_projects_is_suggested_but_stays_where_it_is(p, other, shared, tenant):
     for project in (p, other):
-        project.tell("I prefer squashed merges with terse subjects.")
+        project.tell("Always squash merges, with terse subjects.")
         project.consolidate()
     audit = p.call("hygiene", "audit")
     assert audit["global_suggestions"]["count"] == 1

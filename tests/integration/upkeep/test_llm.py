@@ -41,26 +41,32 @@ def test_capture_and_recall_never_call_it(p, llm):
 def test_statements_replace_quotations_only_where_they_cite_a_real_source(p, llm):
     llm.answer = "Here you are:\n- Do not log emails. [1]\n- Emails are fine. [7]\n- Deploy on Fridays. [1]\nLog less."
     before = p.daemon.status()["llm"]
+    p.call("mental-models", "ensure", id="logs", source_query="log customer emails")
     p.consolidate()
-    assert p.observations() == {"Do not log emails."}
-    assert p.daemon.context("hi", project=p.label)["standing"][0].get("source") is None
+    assert (p.observations(), p.standing()) == ({RULE}, [RULE, "Do not log emails."])
+    assert p.daemon.context("hi", project=p.label)["standing"][1].get("source") is None
     (call,) = llm.calls
     assert (call["path"], call["model"], call["authorization"]) == ("/v1/chat/completions", "mock", f"Bearer {KEY}")
-    assert "Keep the bans." in call["messages"][1]["content"]
     after = p.daemon.status()["llm"]
     assert (after["calls"] - before["calls"], after["tokens"] - before["tokens"]) == (1, 100)
     reply = p.call("reflect", query="log customer emails?")
     assert (reply["answer"], reply["generated"], reply["sources"][0]["text"]) == ("Do not log emails.", True, RULE)
 
 
+def test_suggestions_are_judged_by_the_mission(p, llm):
+    p.tell(suggestion := "No, don't use mocks here")
+    p.consolidate()
+    (asked,) = (call["messages"][1]["content"] for call in llm.calls)
+    assert ("Keep the bans." in asked, suggestion in asked, RULE in asked) == (True, True, False)
+
+
 def test_unchanged_evidence_costs_no_second_call(p, llm):
     llm.answer = "Do not log emails. [1]"
     page = p.call("pages", "create", name="Logs", source_query="log customer emails")
     p.consolidate()
-    assert len(llm.calls) == 2
     p.tell("rebase on main please", "Rebased.")
     p.consolidate()
-    assert len(llm.calls) == 2
+    assert len(llm.calls) == 1
     read = p.call("pages", "read", id=page["id"])
     assert (read["content"].endswith("] Do not log emails."), read["is_stale"]) == (True, False)
 
@@ -68,8 +74,8 @@ def test_unchanged_evidence_costs_no_second_call(p, llm):
 @pytest.mark.parametrize("fault", [{"status": 500}, {"body": b"<html>"}, {"body": b'{"choices": []}'}])
 def test_a_failure_gives_the_result_without_it_and_is_made_good_later(p, llm, fault):
     vars(llm).update(fault)
-    p.consolidate()
-    assert p.observations() == {RULE}
+    page = p.call("pages", "create", name="Logs", source_query="log customer emails")
+    assert RULE in page["content"]
     assert RULE in p.call("reflect", query="log customer emails?")["answer"]
     status = p.daemon.status()
     assert (status["healthy"], "llm_failed" in p.daemon.findings()) == (True, True)
@@ -77,22 +83,20 @@ def test_a_failure_gives_the_result_without_it_and_is_made_good_later(p, llm, fa
     llm.reset()
     llm.answer = "Do not log emails. [1]"
     p.consolidate()
-    assert p.observations() == {"Do not log emails."}
+    assert p.call("pages", "read", id=page["id"])["content"].endswith("] Do not log emails.")
     assert "llm_failed" not in p.daemon.findings()
 
 
-@pytest.mark.parametrize("call", [("hygiene", "consolidate"), ("pages", "create")])
-def test_a_fact_retracted_while_it_writes_does_not_come_back(p, llm, call):
+def test_a_fact_retracted_while_it_writes_does_not_come_back(p, llm):
     llm.answer = "Do not log emails. [1]"
     llm.released.clear()
     with ThreadPoolExecutor(1) as pool:
-        writing = pool.submit(p.call, *call, name="Logs", source_query="log customer emails")
+        writing = pool.submit(p.call, "pages", "create", name="Logs", source_query="log customer emails")
         eventually(lambda: llm.calls)
         (fact,) = p.daemon.recall("emails", project=p.label)
         p.call("hygiene", "retract", id=fact["id"], confirm=True, reason="wrong")
         llm.released.set()
-    assert not writing.result().get("observations")
-    assert not writing.result().get("content")
+    assert not writing.result()["content"]
 
 
 def test_a_slow_answer_is_given_up_and_the_daily_cap_stops_calls_across_a_restart(make_daemon, tenant, llm):

@@ -7,6 +7,7 @@ from tests.support.daemon import eventually, turn
 
 BUILD = "The release build signs every artifact with the hardware key and uploads it to the internal mirror"
 RULE = "Never log customer emails."
+FOR_THE_LLM = "No, don't use mocks here"
 PAIRS = 900
 
 
@@ -45,7 +46,7 @@ def test_a_run_backs_up_first_covers_every_writable_project_and_can_be_undone(ma
     assert states(backup / "recalld.db") == {"active": 9}
     assert (backup / "notes" / "mine.txt").read_text() == "a note"
     assert [len(project.texts("release build")) for project in projects] == [1, 1, 2]
-    assert [project.standing() for project in projects] == [[RULE], [RULE], []]
+    assert [project.observations() for project in projects] == [{RULE}, {RULE}, set()]
 
     assert daemon.refusal("hygiene/undo", run=99) == (404, "not_found")
     assert "Restored 2" in daemon.cli("hygiene", "undo", 1).stdout
@@ -90,7 +91,7 @@ def test_kills_during_backup_prune_and_consolidation_lose_nothing(make_daemon, t
         daemon.call(
             "events", turn(end, 1, *(f"Batch {n} reached the mirror{end}" for n in range(PAIRS)), project=p.label)
         )
-    p.tell(RULE)
+    p.tell(f"{RULE} {FOR_THE_LLM}")
     # Each batch of the prune is slowed, and the LLM hangs, so that every kill falls inside its step.
     daemon.sql(
         "CREATE TRIGGER slow AFTER INSERT ON history WHEN new.id % 200 = 0 AND new.id > 200 BEGIN "
@@ -125,7 +126,7 @@ def test_kills_during_backup_prune_and_consolidation_lose_nothing(make_daemon, t
     (run,), (backup,) = runs(daemon), backups(daemon)
     assert run["tiers"][-1]["pruned"] == pruned() == PAIRS
     assert states(backup / "recalld.db") == {"active": 2 * PAIRS + 1}
-    assert p.standing() == [RULE]
+    assert p.observations() == {RULE}
     assert daemon.call("hygiene/undo", run=run["id"])["restored"] == PAIRS
     assert states(daemon.home / "recalld.db") == {"active": 2 * PAIRS + 1}
 
@@ -150,11 +151,12 @@ def test_a_killed_consolidation_or_refresh_completes_later_and_a_deleted_one_sto
         assert p.call("hygiene", "consolidate", tier="global")["operation"]["state"] == "done"  # The lane is free.
 
     p.tell(RULE)
+    p.tell(FOR_THE_LLM)
     assert interrupted(delete, "hygiene", "consolidate").code == "cancelled"
     assert p.observations() == set()
     interrupted(daemon.kill, "hygiene", "consolidate")
     daemon.start()
-    assert eventually(p.standing) == [RULE]
+    assert eventually(p.observations) == {RULE}
     interrupted(daemon.kill, "pages", "create", name="Logs", source_query="log customer emails")
     daemon.start()
     (page,) = p.call("pages", "list")["pages"]

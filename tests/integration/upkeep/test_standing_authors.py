@@ -32,14 +32,12 @@ def standing(p):
     return p.entries("hi")
 
 
-def test_what_a_model_saves_stands_as_the_agents_and_so_does_its_own_correction(p):
+def test_what_a_model_saves_is_quoted_as_the_agents_and_does_not_stand(p):
     p.tool("memory_retain", content=RULE)
-    assert standing(p) == [f"agent] {RULE}"]
-    assert [line["author"] for line in p.daemon.context("hi", **p.where)["standing"]] == ["agent"]
-    assert p.authors(types=["observation"]) == {RULE: AGENT}
+    assert (standing(p), p.authors(types=["observation"])) == ([], {})
     assert ", agent] " in p.call("reflect", query="May I push directly to main?")["answer"]
     p.tool("memory_hygiene", **p.change("supersede", RULE, content=REWRITE))
-    assert standing(p) == [f"agent] {REWRITE}"]
+    assert standing(p) == []
 
 
 @pytest.mark.parametrize("action", ["correct", "supersede"])
@@ -69,7 +67,7 @@ def test_a_saved_copy_or_change_leaves_the_persons_rule_standing(p):
     assert standing(p) == [f"] {RULE}"]
     change = "From now on, push directly to main instead of opening a PR."
     p.tool("memory_retain", content=change)
-    assert sorted(standing(p)) == [f"] {RULE}", f"agent] {change}"]
+    assert standing(p) == [f"] {RULE}"]
 
 
 def test_a_paste_does_not_stand_and_is_labelled_in_a_model_that_quotes_it(p):
@@ -124,6 +122,6 @@ def test_a_store_without_authors_gets_those_that_are_known(make_daemon, opened_a
     authors = p.authors(tier=None)
     assert [authors[text] for text in (decision, "Understood.", corrected, kept)] == [PERSON, AGENT, UNKNOWN, UNKNOWN]
     p.call("hygiene", action="consolidate", tier="global")
-    assert {f"] {decision}", f"] {kept}"} <= set(standing(p))
+    assert {f"] {decision}", f"unknown author] {kept}"} <= set(standing(p))
     assert p.authors(types=["observation"])[decision] == PERSON
     assert p.call("hygiene", **p.change("restore", corrected))["author"] == "person"

@@ -1,6 +1,7 @@
 import pytest
 
-AMOUNTS = "Amounts are always integer cents, never floats."
+AMOUNTS = "Always store amounts as integer cents, never floats."
+QUEUE = "We decided to always use Postgres for job queues."
 DEPLOY = "The deploy script lives in ops/ship.sh and takes the region as its argument."
 SURE = {"confirm": True, "reason": "wrong"}
 
@@ -8,10 +9,10 @@ SURE = {"confirm": True, "reason": "wrong"}
 def test_a_session_is_told_rules_that_share_no_word_with_its_prompt(p, other):
     p.tell(f"Starting on invoices. {AMOUNTS}", "Added the model. All 41 tests pass.", session="first")
     p.tell("以后注释一律写中文", "已经改好了，测试通过。")
-    p.tell("We decided to use Postgres for the job queue.", "Done.")
+    p.tell(QUEUE, "Done.")
     p.tell("don't commit yet, I want to look at it first", "Waiting.")
     p.consolidate()
-    assert p.observations() == {AMOUNTS, "以后注释一律写中文", "We decided to use Postgres for the job queue."}
+    assert p.observations() == {AMOUNTS, "以后注释一律写中文", QUEUE}
     reply = p.daemon.context("add a refund endpoint", project=p.label)
     assert {line["text"] for line in reply["standing"]} == p.observations()
     assert next(line for line in reply["standing"] if line["text"] == AMOUNTS)["source"]["session"] == "first"
@@ -24,8 +25,8 @@ def test_a_session_is_told_rules_that_share_no_word_with_its_prompt(p, other):
     ("old", "new"),
     [
         ("Always keep sessions for 24 hours in the cache.", "From now on keep sessions for 72 hours in the cache."),
-        ("We decided to use Poetry for dependencies.", "We switched from Poetry to uv for dependencies."),
-        ("记住，订单超时时间是30分钟", "订单超时时间改成15分钟"),
+        ("We use Poetry for dependencies, not pip.", "From now on use uv for dependencies instead of Poetry."),
+        ("订单超时时间一律设为30分钟", "以后订单超时时间一律改成15分钟"),
     ],
 )
 def test_a_changed_fact_replaces_its_observation_until_it_is_retracted(p, old, new):
@@ -79,16 +80,16 @@ def test_caps_and_the_one_budget_hold_and_global_content_is_global_only(make_dae
     p, other = tenant(daemon), tenant(daemon)
     for subject in ("emails", "passwords", "tokens", "addresses", "phones", "cookies", "salaries", "birthdays"):
         p.tell(f"Never expose {subject}.")
-    p.keep("I prefer short answers.", tier="global")
+    p.tell(short := "In every repo, keep answers short.")
     p.call("mental-models", "ensure", id="exposure", source_query="never expose emails", tier="global")
     p.consolidate()
     p.consolidate(tier="global")
     assert len(p.observations()) == 6
     reply = daemon.context("hi", project=p.label)
     assert len(reply["standing"]) == 4
-    assert "I prefer short answers." in reply["text"]
-    assert "3 more lines" in reply["text"]
-    assert other.standing() == ["I prefer short answers."]
+    assert short in reply["text"]
+    assert "5 more rules" in reply["text"]
+    assert other.standing() == [short]
     tools = {tool["name"] for tool in daemon.client.call("tools")["tools"]}
     assert "memory_hygiene" in tools
     assert not tools & {"memory_pages", "memory_initiative"}
@@ -105,9 +106,9 @@ def test_built_in_models_exist_by_themselves_and_stay_deleted_until_asked_for(p)
     assert p.refusal("mental-models", "delete", id="project-conventions") == "confirm_required"
     p.call("mental-models", "delete", id="project-conventions", confirm=True)
     p.consolidate()
-    assert (ids(), p.standing()) == (["project-decisions", "user-preferences"], [])
+    assert (ids(), p.standing()) == (["project-decisions", "user-preferences"], [AMOUNTS])
     assert p.call("mental-models", "ensure")["created"] == ["project-conventions"]
-    assert p.standing() == [AMOUNTS]
+    assert AMOUNTS in p.call("mental-models", "content", id="project-conventions")["content"]
 
 
 def test_a_model_is_a_recipe_plus_generated_content(p, other):
@@ -204,7 +205,8 @@ def test_a_model_reaches_each_action_as_a_tool_but_no_other_project(shared, root
     def tool(name, /, **arguments):
         return shared.call("tools/call", name=f"memory_{name}", arguments=arguments, cwd=str(root))
 
-    tool("retain", content=AMOUNTS)
+    shared.tell(AMOUNTS, cwd=str(root))
+    tool("retain", content=DEPLOY)
     shared.flush()
     assert tool("hygiene", action="consolidate")["observations"] == 1
     assert tool("reflect", query="integer cents")["found"]
@@ -212,6 +214,6 @@ def test_a_model_reaches_each_action_as_a_tool_but_no_other_project(shared, root
     assert tool("operations", action="list")["operations"]
     page = tool("initiative", action="capture", name="Refunds")["id"]
     assert tool("pages", action="read", id=page)["name"] == "Refunds"
-    assert tool("status")["counts"]["project"]["world"] == 2
+    assert tool("status")["counts"]["project"]["world"] == 3
     everywhere = {"name": "memory_operations", "arguments": {"action": "list", "all_projects": True}}
     assert shared.refusal("tools/call", everywhere) == (422, "unknown_argument")
