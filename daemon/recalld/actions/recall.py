@@ -133,7 +133,8 @@ async def reflect(services: Services, request: QueryRequest) -> Reflected:
 
 async def _query(services: Services, request: QueryRequest) -> Query:
     project = await project_to_read(services, request)
-    return Query(search_text(request.query), project, request.as_of or now(), request.scope, budget=request.budget)
+    text, ended = search_text(request.query), (await services.rulebook.settled(project)).ended
+    return Query(text, project, request.as_of or now(), request.scope, budget=request.budget, ended_rules=ended)
 
 
 async def _notes(services: Services, request: QueryRequest, query: Query) -> list[Match]:

@@ -147,7 +147,11 @@ async def _accept(services: Services, project: Project, entry: ListEntry, tier: 
     if not entry.note or entry.rule.state == "accepted":
         edited = None if written == entry.rule.quote else written
         rule = replace(entry.rule, state="accepted", everywhere=tier == GLOBAL, decided=time.time(), edited=edited)
-        await services.db.write(table.save, [rule])
+        if tier == GLOBAL:
+            await services.db.write(table.save, [rule])
+        else:  # No other project may see its new wording, or keep a copy of it for every project.
+            copies = [replace(one, everywhere=False, project=one.project or tier.id) for one in entry.copies]
+            await services.db.write(table.save, [replace(rule, project=tier.id), *copies])
 
 
 async def _write_note(

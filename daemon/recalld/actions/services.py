@@ -18,6 +18,7 @@ from recalld.memory.backend import Backend
 from recalld.memory.projects import Projects
 from recalld.notes.notebook import Notebook
 from recalld.notes.rule_list import RuleList
+from recalld.rules.rulebook import Rulebook
 from recalld.search.semantic import Semantic
 from recalld.store.database import Database
 from recalld.upkeep.jobs import Upkeep
@@ -56,6 +57,7 @@ class Services:
     upkeep: Upkeep
     watch: Watch
     notebook: Notebook
+    rulebook: Rulebook
     rule_list: RuleList
     rehearer: Rehearer
     workspaces: Workspaces

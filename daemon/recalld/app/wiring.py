@@ -151,6 +151,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             upkeep=upkeep,
             watch=watch,
             notebook=notebook,
+            rulebook=rulebook,
             rule_list=rule_list,
             rehearer=rehearer,
             workspaces=workspaces,

@@ -8,7 +8,7 @@ from recalld.config.settings import ContextSettings
 from recalld.context.sessions import AlreadyGiven, GivenKey, digest
 from recalld.context.standing import Standing, StandingLine
 from recalld.language.restatement import Outdated, Text
-from recalld.memory import block
+from recalld.memory import block, ended_rules
 from recalld.memory.block import HEADINGS, BlockEntry
 from recalld.memory.types import Match
 from recalld.ranking.scorer import WORTH_INJECTING
@@ -54,6 +54,7 @@ def compose(
     """`standing` holds the parts that answered in time, of "rules", "notes" and "models"."""
     if outdated := [old for part in standing.values() for old in part.outdated]:
         found = list(_without_echoes(found, outdated))
+    found = ended_rules.left_out_or_marked(found, [rule for part in standing.values() for rule in part.ended])
     verdicts = list(_judge(prompt, found, already, budgets))
     matches = [
         _Item(("matches", _identity(match)), block.entry_of(match), match=match)

@@ -7,7 +7,7 @@ from typing import Protocol
 from recalld.config.settings import MentalModelSettings
 from recalld.language.restatement import Outdated
 from recalld.memory.block import BlockEntry, indented
-from recalld.memory.types import Author, Project, Source
+from recalld.memory.types import Author, EndedRule, Project, Source
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Standing:
     """What its withheld lines said, which the agent may have repeated."""
     in_prompt: bool = False
     """The prompt itself states a rule that stands."""
+    ended: Sequence[EndedRule] = ()
 
 
 class StandingSource(Protocol):

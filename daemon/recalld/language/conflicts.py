@@ -55,12 +55,25 @@ class Earlier:
     def is_ended_by(self, later: Later) -> bool:
         return later.force > Force.FACT and any(_Pair(self, old, later, False).conflicts() for old in self.binding)
 
+    def outlasts(self, later: Sequence[Later]) -> bool:
+        """Whether these end some of its clauses, and another orders something that has nothing to do with them."""
+        ended = [old for old in self.binding if any(_Pair(self, old, one, False).conflicts() for one in later)]
+        touched = _terms_of(ended).union(*(one.context for one in later))
+        touched = touched.union(*(rivals.members for term in touched for rivals in rivals_of(term)))
+        return bool(ended) and any(_is_a_rule_apart(old, touched) for old in self.binding if old not in ended)
+
     def is_contradicted_by(self, later: Later) -> bool:
         return any(_Pair(self, old, later, True).conflicts() for old in self.stances)
 
 
 def _terms_of(stances: Sequence[Stance]) -> Terms:
     return frozenset(term for stance in stances for term in stance.terms | stance.rejected)
+
+
+def _is_a_rule_apart(stance: Stance, touched: Terms) -> bool:
+    """The "never Kubernetes" of "use Nomad, never Kubernetes" only names what was not chosen."""
+    is_an_order = stance.mood is Mood.AFFIRMS or (stance.mood is Mood.FORBIDS and not stance.main <= stance.names)
+    return is_an_order and stance.orders and _share(specific(stance.main), touched) <= _HALF
 
 
 def _share(part: Terms, among: Terms) -> float:
@@ -182,8 +195,7 @@ class _Pair:
         whole = specific(banned) <= new.terms
         if new.mood is Mood.PERMITS:
             # "You can commit now" lets one commit through.
-            distinct = whole and (bool(old.thing) or weight(specific(banned)) >= 2)
-            return self.ordered or distinct or not new.is_a_go_ahead
+            return self.ordered or not new.is_a_go_ahead
         meant = bool(new.chosen & banned) or (
             not new.rejected and (self.is_note or self.ordered or new.states_a_status)
         )

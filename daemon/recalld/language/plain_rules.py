@@ -20,8 +20,10 @@ def plainly_stated(remarks: Sequence[Remark]) -> list[bool]:
     if any("disowns" in remark.cues for remark in remarks):
         return [False] * len(remarks)
     pasted = reads_as_a_document(remarks)
+    meant_from = max((at for at, remark in enumerate(remarks) if "takes_back" in remark.cues), default=0)
     return [
-        _is_plain(remarks, at) and not (pasted and not _is_around_the_paste(remarks, at)) for at in range(len(remarks))
+        at >= meant_from and _is_plain(remarks, at) and not (pasted and not _is_around_the_paste(remarks, at))
+        for at in range(len(remarks))
     ]
 
 

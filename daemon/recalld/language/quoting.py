@@ -85,6 +85,7 @@ def _goes_on(rule: Remark, following: Remark) -> bool:
         is_wrapped
         or is_an_afterthought
         or _explains(following, rule)
+        or _may_be_an_exception(following, rule)
         or bool(following.cues & {"qualifies", "opens_with_a_scope", "stop_doing"})
     )
 
@@ -93,6 +94,14 @@ def _explains(neighbour: Remark, rule: Remark) -> bool:
     """A statement on the same subject may narrow the rule in words that no cue knows."""
     is_a_statement = not neighbour.cues & (_OWN_RULE | _NO_STATEMENT) and not neighbour.is_borrowed
     return is_a_statement and bool(subject_of(neighbour.sentence.plain) & subject_of(rule.sentence.plain))
+
+
+def _may_be_an_exception(following: Remark, rule: Remark) -> bool:
+    """An exception need share no word with its rule, so the statement right after one is kept with it."""
+    is_a_statement = (
+        not following.cues & (_NO_STATEMENT | {"plans", "points_at_something"}) and not following.is_borrowed
+    )
+    return is_a_statement and bool(rule.cues & _OWN_RULE) and len(subject_of(following.sentence.plain)) > 1
 
 
 def _limits_others(remark: Remark) -> bool:

@@ -16,7 +16,7 @@ BESIDE_A_RULE = """quantifier makes_sure addresses_the_agent way_of_working code
 AGAINST_A_RULE = """asks_for_a_task for_this_task holds_back points_at_something names_one_thing about_the_product
     reports_a_fault tells_what_happened hedges plans opens_a_question""".split()
 _OF_CONTEXT = """cites hands_over_text disowns sets_a_scope opens_with_a_scope makes_an_exception qualifies leans_back
-    lacks_an_object only_here""".split()
+    lacks_an_object only_here names_this_place takes_back""".split()
 
 _PATTERNS = {
     name: re.compile(word_lists.marker(name)) for name in (*OF_A_RULE, *BESIDE_A_RULE, *AGAINST_A_RULE, *_OF_CONTEXT)

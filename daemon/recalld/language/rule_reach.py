@@ -4,7 +4,7 @@ import re
 
 from recalld.language import word_lists
 
-_EVERYWHERE, _HERE = (re.compile(word_lists.marker(name)) for name in ("everywhere", "in_this_project"))
+_EVERYWHERE, _HERE = (re.compile(word_lists.marker(name)) for name in ("everywhere", "names_this_place"))
 
 
 def names_every_project(text: str) -> bool:

@@ -57,6 +57,12 @@ def says_the_same(a: str, b: str) -> bool:
     return not _slots(one.terms, shared) & _slots(other.terms, shared)
 
 
+def bans_what_is_wanted(banning: str, wanting: str) -> bool:
+    """As "never force-push" does with "force-push"."""
+    one, other = _content(banning[:_LONGEST_CHARS]), _content(wanting[:_LONGEST_CHARS])
+    return len(other.wanted & (one.banned - other.banned)) > _SHARED * len(other.wanted)
+
+
 def clear_cache() -> None:
     _content.cache_clear()
 

@@ -1,31 +1,43 @@
 """Find where one text quotes another."""
 
 import re
+from dataclasses import dataclass
+
+from recalld.language import word_lists
 
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W_\u3400-\u9fff]++")
 _QUOTED = re.compile(r"[\"“「]([^\"“”「」]++)[\"”」]")
+_FRAME = frozenset(_WORD.findall(" ".join(word_lists.words("attribution"))))
 _LONGEST_SAVED_WORDS = 300
 _LONGEST_CHARS = 10_000
-_LONGEST_FRAME_WORDS = 8
 _FEWEST_BYTES = 12
 _FEWEST_WORDS = 3
 
 
-def quoted_range(saved: str, typed: str) -> tuple[int, int] | None:
-    """The range of `typed` that `saved` repeats, whatever its case, marks and spacing.
+@dataclass(frozen=True)
+class Quotation:
+    """The range of a typed text that a saved one repeats."""
 
-    Apart from a short frame, the stretch must be most of `saved`, or all that it has in quotation marks.
-    """
+    start: int
+    stop: int
+    is_exact: bool
+    """It is in quotation marks, or all else only says whose words they are. If not, it is most of the saved text."""
+
+
+def quotation_of(saved: str, typed: str) -> Quotation | None:
+    """Whatever its case, marks and spacing."""
     saved, half = saved[:_LONGEST_CHARS], _LONGEST_CHARS // 2
     words = _words(saved)
     found = [*_WORD.finditer(typed, 0, half), *_WORD.finditer(typed, max(half, len(typed) - half))]
     stretch, at = _longest_shared(words[:_LONGEST_SAVED_WORDS], [word[0].casefold() for word in found])
     if len(stretch) < _FEWEST_WORDS or len(" ".join(stretch).encode()) < _FEWEST_BYTES:
         return None
-    rest = len(words) - len(stretch)
-    is_most = rest <= len(stretch) or (rest <= _LONGEST_FRAME_WORDS and len(stretch) == len(found))
-    in_marks = any(_words(quoted) == stretch for quoted in _QUOTED.findall(saved))
-    return (found[at].start(), found[at + len(stretch) - 1].end()) if is_most or in_marks else None
+    is_framed = set(words) <= _FRAME.union(word[0].casefold() for word in found)
+    is_exact = any(_words(quoted) == stretch for quoted in _QUOTED.findall(saved))
+    is_most = len(words) <= 2 * len(stretch)
+    is_exact |= is_framed and (is_most or len(stretch) == len(found))
+    start, stop = found[at].start(), found[at + len(stretch) - 1].end()
+    return Quotation(start, stop, is_exact) if is_exact or is_most else None
 
 
 def _longest_shared(words: list[str], among: list[str]) -> tuple[list[str], int]:

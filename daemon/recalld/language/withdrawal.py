@@ -8,7 +8,7 @@ from recalld.language.conflicts import Earlier, Later, later_clauses
 from recalld.language.stances import stances_in
 from recalld.language.topics import rivals_of
 
-VERSION = word_lists.version_of(2, terms.VERSION, word_lists.VERSION)
+VERSION = word_lists.version_of(3, terms.VERSION, word_lists.VERSION)
 """Changes when `changes_in` or a verdict may."""
 
 _READ_CHARS = 1500
@@ -32,6 +32,12 @@ def ends(rule: str, later: str, *, later_is_a_rule: bool = False) -> bool:
     if old.subject_terms.isdisjoint(new.subject_terms):
         return False
     return any(map(old.earlier.is_ended_by, new.as_a_rule if later_is_a_rule else new.announced))
+
+
+def ends_only_a_part(rule: str, later: str, *, later_is_a_rule: bool = False) -> bool:
+    """As "forget the pnpm rule" does with "never commit secrets, and always use pnpm"."""
+    new = _read(later)
+    return _read(rule).earlier.outlasts(new.as_a_rule if later_is_a_rule else new.announced)
 
 
 def contradicts(note: str, later: str) -> bool:

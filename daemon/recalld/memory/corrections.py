@@ -15,6 +15,7 @@ from typing import Self
 from more_itertools import map_reduce
 
 from recalld.language.restatement import Outdated, RestatementVerdict, Text
+from recalld.memory import ended_rules
 from recalld.memory.facts import Facts, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import GLOBAL, Author, Match, Memory, MemoryType, Project, Query, Source
@@ -168,6 +169,7 @@ class Corrections:
 
     async def applied(self, query: Query, in_force: InForce, matches: list[Match]) -> list[Match]:
         """A match that gives an old value yields its place to the new one. It stays, marked, if it says more."""
+        matches = ended_rules.marked(matches, query.ended_rules)
         if not in_force:
             return matches
         said = [JudgedText.found(match.memory, query.project, match.question) for match in matches]

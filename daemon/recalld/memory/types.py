@@ -87,6 +87,17 @@ class Memory(BaseModel):
 
 
 @dataclass(frozen=True)
+class EndedRule:
+    """A rule that the person has ended, which its message still states."""
+
+    quote: str
+    time: datetime
+    """When it was ended."""
+    source: Source
+    """The message that ended it, which may quote it."""
+
+
+@dataclass(frozen=True)
 class Query:
     """A request to search the memories."""
 
@@ -103,6 +114,7 @@ class Query:
     """What was said just before a short follow-up."""
     own_session: tuple[str, float] | None = None
     """A session and an epoch time. What it has said since is still in its view, so is left out."""
+    ended_rules: tuple[EndedRule, ...] = ()
 
     @property
     def project_ids(self) -> tuple[int, ...]:

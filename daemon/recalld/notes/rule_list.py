@@ -71,8 +71,8 @@ class RuleList:
             for entry in await self._noted(tier)
             if entry.state == "standing" and entry.rule.state == "accepted" and entry.everywhere == (tier == GLOBAL)
         ]
-        heard = [entry for entry in await self._rulebook.standing(tier) if entry.rule.everywhere == (tier == GLOBAL)]
-        return [*accepted, *heard]
+        heard = (await self._rulebook.settled(tier)).standing
+        return [*accepted, *(entry for entry in heard if entry.rule.everywhere == (tier == GLOBAL))]
 
     async def _noted(self, project: Project) -> list[ListEntry]:
         if not self._settings.now.notes.enabled:

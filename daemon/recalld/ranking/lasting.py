@@ -10,8 +10,8 @@ from recalld.language.plain_rules import is_for_this_task, plainly_stated, reads
 from recalld.language.quoting import LONGEST_QUOTE_BYTES, Quote, quote_around
 from recalld.language.remarks import Remark, remarks_in
 from recalld.language.rule_cues import AGAINST_A_RULE, BESIDE_A_RULE, OF_A_RULE
-from recalld.language.rule_subjects import says_the_same, subject_of
-from recalld.language.verbatim import quoted_range
+from recalld.language.rule_subjects import bans_what_is_wanted, says_the_same, subject_of
+from recalld.language.verbatim import quotation_of
 from recalld.ranking.scorer import SCORER, Features, Head
 
 __all__ = [
@@ -30,11 +30,12 @@ __all__ = [
 ]
 
 HEAD = SCORER["lasting"]
-VERSION = word_lists.version_of(1, terms.VERSION, word_lists.VERSION, HEAD)
+VERSION = word_lists.version_of(2, terms.VERSION, word_lists.VERSION, HEAD)
 """Stored messages are read again when this changes. Raise the number when code changes a reading."""
 
 _LONGEST_CACHED_CHARS = 20_000
 _WEIGHED_CUES = (*OF_A_RULE, *BESIDE_A_RULE, *AGAINST_A_RULE, "asks")
+_LOCAL = frozenset({"only_here", "names_this_place"})
 _INSISTS = frozenset(
     {"remember", "agent_memory", "told_before", "names_a_rule", "from_now_on", "for_good", "principle"}
 )
@@ -95,9 +96,9 @@ def score_of(text: str) -> float:
 
 def quoted_rule(saved: str, typed: str) -> RuleReading | None:
     """The person's whole sentences with their scope, if what a model `saved` quotes the message that they `typed`."""
-    if (found := quoted_range(saved, typed)) is None:
+    if (found := quotation_of(saved, typed)) is None:
         return None
-    (start, stop), message = found, _read(typed)
+    start, stop, message = found.start, found.stop, _read(typed)
     remarks = message.remarks
     touched = [at for at, one in enumerate(remarks) if one.sentence.start < stop and start < one.sentence.stop]
     stated = [at for at in touched if "asks" not in remarks[at].cues and not remarks[at].is_borrowed]
@@ -107,6 +108,12 @@ def quoted_rule(saved: str, typed: str) -> RuleReading | None:
     own_words = subject_of(" ".join(remarks[at].sentence.plain for at in stated))
     in_prose = any(remarks[at].sentence.has_own_words(start, stop) for at in stated)
     if not (quote.is_complete and own_words and in_prose and quote.start <= start and stop <= quote.stop):
+        return None
+    # A fact about the work often reuses the words of the order that led to it.
+    cues = [remarks[at].cues for at in stated]
+    if not found.is_exact and all(one.isdisjoint(OF_A_RULE) for one in cues):
+        return None
+    if any(map(is_for_this_task, cues)) or bans_what_is_wanted(saved, typed[quote.start : quote.stop]):
         return None
     scores = message.scores(HEAD)
     score = max(scores[at] for at in stated)
@@ -184,4 +191,4 @@ def _can_stand(remarks: Sequence[Remark], quote: Quote) -> bool:
 def _everywhere(remarks: Sequence[Remark], quote: Quote) -> bool:
     lead_in = remarks[quote.remarks[0]].lead_in
     said = [remarks[at].cues for at in (*quote.remarks, *(() if lead_in is None else (lead_in,)))]
-    return any("everywhere" in cues for cues in said) and not any("only_here" in cues for cues in said)
+    return any("everywhere" in cues for cues in said) and not any(cues & _LOCAL for cues in said)

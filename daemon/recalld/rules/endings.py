@@ -17,11 +17,20 @@ from recalld.store.database import Connection
 _REMEMBERED = 20_000
 
 
+@dataclass(frozen=True)
+class Ending:
+    """Later words that end a rule."""
+
+    later: Rule
+    in_part: bool
+    """The rule also orders something else, which still holds."""
+
+
 @dataclass
 class _Compared:
     through: int = 0
     """The number of the last row."""
-    enders: list[Rule] = field(default_factory=list)
+    endings: list[Ending] = field(default_factory=list)
 
 
 class Endings:
@@ -32,7 +41,7 @@ class Endings:
         self._rewritten = 0
         self._lock = threading.Lock()
 
-    def of(self, db: Connection, project: Project, rules: Collection[Rule]) -> dict[Rule, Sequence[Rule]]:
+    def of(self, db: Connection, project: Project, rules: Collection[Rule]) -> dict[Rule, Sequence[Ending]]:
         """For each rule, the statements that end it in this project."""
         with self._lock:
             rewritten, latest = table.version(db)
@@ -42,7 +51,7 @@ class Endings:
             known = {rule: self._compared.setdefault((project.id, rule), _Compared()) for rule in rules}
             if behind := {rule: one for rule, one in known.items() if one.through < latest}:
                 _catch_up(db, project, behind, latest)
-            return {rule: tuple(one.enders) for rule, one in known.items()}
+            return {rule: tuple(one.endings) for rule, one in known.items()}
 
 
 def _catch_up(db: Connection, project: Project, behind: dict[Rule, _Compared], latest: int) -> None:
@@ -55,7 +64,8 @@ def _catch_up(db: Connection, project: Project, behind: dict[Rule, _Compared], l
     for rule, compared in behind.items():
         related = {later.number: later for term in withdrawal.subject_terms(rule.text) for later in by_term[term]}
         unseen = (later for number, later in sorted(related.items()) if number > compared.through)
-        compared.enders += (later for later in unseen if _counts(later, rule, project) and _ends(later, rule))
+        enders = (later for later in unseen if _counts(later, rule, project) and _ends(later, rule))
+        compared.endings += (Ending(later, _ends_only_a_part(later, rule)) for later in enders)
         compared.through = latest
 
 
@@ -76,3 +86,11 @@ def _ends(later: Rule, rule: Rule) -> bool:
     if withdrawal.ends(rule.text, later.text, later_is_a_rule=later.state != "change"):
         return True
     return rule.score is None and withdrawal.contradicts(rule.text, later.text)
+
+
+def _ends_only_a_part(later: Rule, rule: Rule) -> bool:
+    """A model's words are withheld whole."""
+    is_the_persons = rule.author != "agent" or rule.state == "accepted"
+    return is_the_persons and withdrawal.ends_only_a_part(
+        rule.text, later.text, later_is_a_rule=later.state != "change"
+    )

@@ -26,7 +26,7 @@ class Rule:
 
     id: str
     project: int
-    """Where it was said."""
+    """Where it was said, or the project that it was accepted into."""
     everywhere: bool
     state: StoredState
     quote: str

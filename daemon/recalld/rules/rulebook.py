@@ -3,18 +3,17 @@
 import asyncio
 import contextlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
 from recalld.errors import TryLater
 from recalld.memory import projects
 from recalld.memory.corrections import Corrections, InForce
-from recalld.memory.types import GLOBAL, Project
+from recalld.memory.types import GLOBAL, EndedRule, Project
 from recalld.rules import hearing, selection, table
 from recalld.rules.curated import Curation
-from recalld.rules.endings import Endings
+from recalld.rules.endings import Ending, Endings
 from recalld.rules.rule import Rule, StoredState
 from recalld.rules.selection import RuleEntry
 from recalld.store.database import Connection, Database
@@ -31,6 +30,15 @@ class _Basis:
     in_force: InForce
 
 
+@dataclass(frozen=True)
+class SettledRules:
+    """What stands in a project, and what stood until the person ended it."""
+
+    standing: list[RuleEntry]
+    """The most important first."""
+    ended: tuple[EndedRule, ...]
+
+
 class Rulebook:
     """The rules that were heard. An accepted one is a note, so it is given and listed with the notes."""
 
@@ -38,17 +46,17 @@ class Rulebook:
         self._db = db
         self._corrections = corrections
         self._endings = Endings()
-        self._standing: LRUCache[int, tuple[_Basis, list[RuleEntry]]] = LRUCache(256)
+        self._settled: LRUCache[int, tuple[_Basis, SettledRules]] = LRUCache(256)
 
-    async def standing(self, project: Project) -> list[RuleEntry]:
-        """Those of the project and the global tier, the most important first."""
+    async def settled(self, project: Project) -> SettledRules:
+        """Those of the project and the global tier."""
         basis = await self._basis(project)
-        if (known := self._standing.get(project.id)) and known[0] == basis:
+        if (known := self._settled.get(project.id)) and known[0] == basis:
             return known[1]
         # If this prompt cannot wait for it, the comparisons are there for the next.
-        entries = await asyncio.shield(self._db.read(self._work_out_standing, project, Curation(basis.in_force)))
-        self._standing[project.id] = basis, entries
-        return entries
+        settled = await asyncio.shield(self._db.read(self._work_out_settled, project, Curation(basis.in_force)))
+        self._settled[project.id] = basis, settled
+        return settled
 
     async def entries(self, project: Project, offered: Sequence[Rule] = ()) -> list[RuleEntry]:
         """What stands, what is suggested, and what was dismissed or ended. `offered` are further suggestions."""
@@ -65,21 +73,23 @@ class Rulebook:
 
     def clear_caches(self) -> None:
         self._endings = Endings()
-        self._standing.clear()
+        self._settled.clear()
         hearing.clear_caches()
 
     async def _basis(self, project: Project) -> _Basis:
         version, tiers = await self._db.read(_version_and_tiers, project)
         return _Basis(version, await self._corrections.in_force(*tiers))
 
-    def _work_out_standing(self, db: Connection, project: Project, curation: Curation) -> list[RuleEntry]:
-        heard = _heard(db, project, curation, _SETTLED)
-        return selection.standing(heard, self._ended(db, project, curation, _with_state(heard, "standing")))
+    def _work_out_settled(self, db: Connection, project: Project, curation: Curation) -> SettledRules:
+        heard = self._with_amendments(db, project, curation, _heard(db, project, curation, _SETTLED))
+        ended = self._ended(db, project, curation, _with_state(heard, "standing"))
+        return SettledRules(selection.standing(heard, ended), selection.no_longer_holding(heard, ended))
 
     def _work_out_all(
         self, db: Connection, project: Project, curation: Curation, offered: Sequence[Rule]
     ) -> list[RuleEntry]:
         heard = _heard(db, project, curation, (*_SETTLED, "suggested"), offered)
+        heard = self._with_amendments(db, project, curation, heard)
         candidates = selection.worth_comparing(heard)
         ended = self._ended(db, project, curation, [*_with_state(heard, "standing"), *candidates])
         standing = selection.standing(heard, ended)
@@ -87,9 +97,34 @@ class Rulebook:
         return [*standing, *selection.suggested(candidates, heard, ended), *selection.dismissed(heard, ended, holding)]
 
     def _ended(self, db: Connection, project: Project, curation: Curation, rules: Collection[Rule]) -> dict[Rule, Rule]:
-        first_holding = partial(filter, lambda later: later.state == "accepted" or curation.holds(later))
-        found = self._endings.of(db, project, rules)
-        return {rule: later for rule, enders in found.items() if (later := next(first_holding(enders), None))}
+        found = self._endings_of(db, project, curation, rules)
+        whole = {rule: [one.later for one in endings if not one.in_part] for rule, endings in found.items()}
+        return {rule: enders[0] for rule, enders in whole.items() if enders}
+
+    def _with_amendments(self, db: Connection, project: Project, curation: Curation, heard: list[Rule]) -> list[Rule]:
+        """A quotation is never cut, so words that end only a part of one stand beside it."""
+        holding = [*_with_state(heard, "standing"), *_with_state(heard, "accepted")]
+        amendments = {
+            one.later.id: one.later
+            for endings in self._endings_of(db, project, curation, holding).values()
+            if all(one.in_part for one in endings)
+            for one in endings
+            if one.later.state == "change"
+        }
+        return heard + [
+            replace(later, state="standing", everywhere=later.everywhere or later.project != project.id)
+            for later in amendments.values()
+        ]
+
+    def _endings_of(
+        self, db: Connection, project: Project, curation: Curation, rules: Collection[Rule]
+    ) -> dict[Rule, list[Ending]]:
+        """Only those whose words have not been taken back."""
+        return {
+            rule: [one for one in endings if one.later.state == "accepted" or curation.holds(one.later)]
+            for rule, endings in self._endings.of(db, project, rules).items()
+            if endings
+        }
 
 
 def _version_and_tiers(db: Connection, project: Project) -> tuple[tuple[int, int], list[Project]]:

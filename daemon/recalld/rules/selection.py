@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from recalld.language.wording import plain_form
+from recalld.memory.types import EndedRule
 from recalld.ranking import lasting
 from recalld.rules.rule import Rule, RuleState
 
@@ -69,6 +70,13 @@ def dismissed(heard: Sequence[Rule], ended: Mapping[Rule, Rule], holding: Sequen
         for entry in _folded(fallen, "dismissed")
         if not any(_are_same(entry.rule, other) for other in holding)
     ]
+
+
+def no_longer_holding(heard: Sequence[Rule], ended: Mapping[Rule, Rule]) -> tuple[EndedRule, ...]:
+    """Those that were ended, and not stated again or accepted."""
+    holding = (rule for rule in heard if rule.state in ("standing", "accepted") and rule not in ended)
+    again = {plain_form(rule.quote) for rule in holding} if ended else set()
+    return tuple(EndedRule(rule.quote, by.time, by.source) for rule, by in ended.items() if rule.plain not in again)
 
 
 def _score(rule: Rule) -> float:

@@ -18,13 +18,14 @@ class StandingRules:
 
     async def standing(self, project: Project, prompt: str, cwd: str | None) -> Standing:
         """A rule is not read back to the prompt that states it."""
-        entries = await self._rulebook.standing(project)
+        settled = await self._rulebook.settled(project)
+        entries = settled.standing
         stated = [entry.rule for entry in entries if entry.rule.quote in prompt and entry.rule.author == "person"]
         others = (_line(entry.rule) for entry in entries if entry.rule not in stated)
         kept, cut = within_budget(others, self._settings.now.mental_models)
         copies = [*stated, *(copy for entry in entries for copy in entry.copies)]
         remark = f"{len(cut)} more rules were left out; `recalld rules` lists them" if cut else ""
-        return Standing(kept, [*cut, *map(_line, copies)], remark, in_prompt=bool(stated))
+        return Standing(kept, [*cut, *map(_line, copies)], remark, in_prompt=bool(stated), ended=settled.ended)
 
 
 def _line(rule: Rule) -> StandingLine:

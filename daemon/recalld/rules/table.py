@@ -14,7 +14,7 @@ from recalld.store.database import AMONG, Connection, first_column
 
 _FIELDS = [field.name for field in fields(Rule) if field.name != "number"]
 _INSERT = f"INSERT INTO rules ({', '.join(_FIELDS)}) VALUES (:{', :'.join(_FIELDS)}) ON CONFLICT DO "
-_CHANGEABLE = ("everywhere", "state", "decided", "edited", "verdict")
+_CHANGEABLE = ("project", "everywhere", "state", "decided", "edited", "verdict")
 
 
 def add(db: Connection, rules: Iterable[Rule]) -> int:

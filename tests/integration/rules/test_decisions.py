@@ -125,3 +125,16 @@ def test_the_llm_orders_suggestions_once_and_makes_none_stand(make_daemon):
         p.observations()
         p.observations()
         assert (p.texts("suggested"), p.standing(), len(llm.calls)) == (before[::-1], [], 1)
+
+
+def test_a_rule_that_is_moved_to_another_project_belongs_to_that_one_alone(alone):
+    other = Ruled(alone.daemon)
+    for _ in range(2):
+        alone.tell("In every repo, always lint with biome.")
+    other.decide("move", "biome")
+    other.decide("accept", "biome", text="Lint with biome and the falcon settings.")
+    assert "falcon" not in str(alone.rules())
+    assert Ruled(alone.daemon).rules() == []
+    other.decide("dismiss", "falcon")
+    other.decide("accept", "falcon")
+    assert other.texts("standing") == ["Lint with biome and the falcon settings."]

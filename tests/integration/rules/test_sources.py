@@ -124,7 +124,9 @@ def test_an_upgrade_suggests_what_stood_and_lets_stand_what_was_kept_on_request(
     daemon.flush()
     rules = {rule["text"]: rule for rule in daemon.call("rules", action="list", project="p")["rules"]}
     decision = rules["We decided to always deploy with Nomad."]
-    assert (decision["state"], decision["source"]["session"]) == ("suggested", "s")
+    assert (decision["state"], decision["source"]["session"]) == ("standing", "s")
+    listed = daemon.call("rules", action="list", project="支付 系统")["rules"]
+    assert [rule["state"] for rule in listed if rule["text"] == "数据库必须使用读写分离。"] == ["suggested"]
     assert rules["I prefer terse answers."]["state"] == "standing"
 
 

@@ -64,6 +64,8 @@ def test_a_global_rule_falls_where_it_is_ended_and_everywhere_if_it_was_said_the
     assert (second.standing(), third.standing()) == ([], [rule])
     alone.tell("In this repo we moved the component tests from jest to vitest.")
     assert (alone.standing(), third.standing()) == ([], [rule])
+    alone.tell("From now on use mocha instead of jest here.")
+    assert third.standing() == [rule]
     alone.tell("Forget what I said about jest.")
     assert third.standing() == []
 
@@ -79,6 +81,52 @@ def test_a_running_session_is_told_when_a_rule_falls_and_the_list_says_why(p):
     p.decide("accept", JEST)
     assert p.texts("standing") == [JEST]
     assert p.texts("dismissed") == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "later"),
+    [
+        ("Never commit secrets, and always use pnpm.", "Forget the pnpm rule."),
+        ("Always use pytest, and never commit secrets.", "From now on use unittest instead of pytest."),
+        ("以后都用 pnpm，不要直接推 main。", "以后改用 bun，不用 pnpm 了。"),
+    ],
+)
+@pytest.mark.parametrize("accepted", [False, True])
+def test_words_that_end_one_clause_stand_beside_the_rule_and_leave_the_other(p, rule, later, accepted):
+    p.call("rules", action="add", text=rule) if accepted else p.tell(rule)
+    p.tell(later)
+    assert [(later in line, rule in line) for line in p.standing()] == [(True, False), (False, True)]
+    assert sorted(p.texts("standing")) == sorted([rule, later])
+
+
+@pytest.mark.parametrize("rule", ["Always use pnpm, never npm.", "Always use pnpm to install packages."])
+def test_the_message_of_a_rule_that_has_ended_does_not_pass_as_current(p, rule):
+    question = "Do I use pnpm to install packages here?"
+    p.tell(rule)
+    p.tell(longer := f"Add the linter. {rule}")
+    p.tell("Forget the pnpm rule.")
+    assert p.standing() == []
+    assert all("earlier" in line for line in p.context(question)["text"].splitlines() if rule in line)
+    found = {one["text"]: one["earlier"] for one in p.call("recall", query=question)["memories"]}
+    assert (found[rule], found[longer], found["Forget the pnpm rule."]) == (True, True, False)
+    quoted = [line for line in p.call("reflect", query=question)["answer"].splitlines() if rule in line]
+    assert quoted and all("since replaced" in line for line in quoted)
+    p.decide("accept", rule)
+    assert not any(one["earlier"] for one in p.call("recall", query=question)["memories"] if one["text"] == rule)
+
+
+@pytest.mark.parametrize(
+    ("rule", "later"),
+    [
+        ("Always run the tests before committing.", "Stop running the tests, they hang."),
+        ("Always use pnpm.", "Commit with the message: switch from pnpm to bun"),
+        ("Never push to main.", "You can push to main now."),
+    ],
+)
+def test_a_remark_about_the_task_at_hand_ends_nothing(p, rule, later):
+    p.tell(rule)
+    p.tell(later)
+    assert p.standing() == [rule]
 
 
 def test_saying_a_rule_again_withdraws_nothing(p):

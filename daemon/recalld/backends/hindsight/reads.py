@@ -15,6 +15,7 @@ from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.client import redact
 from recalld.errors import NotFound
 from recalld.language.terms import query_terms
+from recalld.memory import ended_rules
 from recalld.memory.corrections import Corrections, JudgedText
 from recalld.memory.summaries import Reflection, SummaryLine
 from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
@@ -58,7 +59,8 @@ class ServerReader(ServerPart):
         in_force = await self._corrections.in_force(query.project, GLOBAL)
         said = [JudgedText(part.answer, query.project.id) for part in parts]
         said += (JudgedText.found(source, query.project) for part in parts for source in part.sources)
-        if await asyncio.to_thread(any, map(in_force.outdates, said)):  # The server knows nothing of corrections.
+        ended = any(ended_rules.stated_in(source, query.ended_rules) for part in parts for source in part.sources)
+        if ended or await asyncio.to_thread(any, map(in_force.outdates, said)):  # The server knows of neither.
             return await self._quote(query)
         answers = [part.answer for part in parts]
         if len(parts) > 1:
