@@ -75,7 +75,7 @@ def dismissed(heard: Sequence[Rule], ended: Mapping[Rule, Rule], holding: Sequen
 def no_longer_holding(heard: Sequence[Rule], ended: Mapping[Rule, Rule]) -> tuple[EndedRule, ...]:
     """Those that were ended, and not stated again or accepted."""
     holding = (rule for rule in heard if rule.state in ("standing", "accepted") and rule not in ended)
-    again = {plain_form(rule.quote) for rule in holding} if ended else set()
+    again = {plain_form(rule.quote) if rule.edited else rule.plain for rule in holding} if ended else set()
     return tuple(EndedRule(rule.quote, by.time, by.source) for rule, by in ended.items() if rule.plain not in again)
 
 
