@@ -133,7 +133,7 @@ async def reflect(services: Services, request: QueryRequest) -> Reflected:
 
 async def _query(services: Services, request: QueryRequest) -> Query:
     project = await project_to_read(services, request)
-    text, ended = search_text(request.query), (await services.rulebook.settled(project)).ended
+    text, ended = search_text(request.query), await services.rulebook.ended_for_a_search(project)
     return Query(text, project, request.as_of or now(), request.scope, budget=request.budget, ended_rules=ended)
 
 

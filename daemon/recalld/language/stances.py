@@ -150,14 +150,26 @@ class Stance:
 def stances_in(sentence: str) -> list[Stance]:
     """Without the clauses that give a reason. One that names nothing, as "that rule is gone", is about the last."""
     found: list[Stance] = []
-    literals = frozenset(" ".join(_LITERAL.findall(sentence)).split())
-    for clause in _clauses(_COUNTS_ONE.sub(" 1 ", normalised(punctuated(sentence)))):
+    literals = _literals(sentence)
+    for clause in _clauses(_tidied(sentence)):
         stance = _stance(clause[:_LONGEST_CLAUSE], literals)
         if stance.terms or stance.rejected:
             found.append(stance)
         elif found and stance.mood in (Mood.RETRACTS, Mood.ABANDONS, Mood.PERMITS, Mood.RELEASES):
             found[-1] = replace(found[-1], mood=stance.mood)
     return found
+
+
+def terms_in(text: str) -> Iterator[str]:
+    return (topic.term for topic in topics_in(_tidied(text), _literals(text)))
+
+
+def _tidied(text: str) -> str:
+    return _COUNTS_ONE.sub(" 1 ", normalised(punctuated(text)))
+
+
+def _literals(text: str) -> Terms:
+    return frozenset(" ".join(_LITERAL.findall(text)).split())
 
 
 def _clauses(sentence: str) -> Iterator[str]:

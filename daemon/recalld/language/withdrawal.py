@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 from recalld.language import terms, word_lists
 from recalld.language.announcements import Force, announcements, meant_part
 from recalld.language.conflicts import Earlier, Later, later_clauses
-from recalld.language.stances import stances_in
+from recalld.language.stances import stances_in, terms_in
 from recalld.language.topics import rivals_of
 
 VERSION = word_lists.version_of(3, terms.VERSION, word_lists.VERSION)
@@ -75,7 +75,7 @@ class _Text:
     @cached_property
     def subject_terms(self) -> frozenset[str]:
         """With one term for each kind of tool that it names, which a text about a rival tool shares."""
-        own = self.earlier.terms.union(*(one.context for one in self.announced))
+        own = frozenset(terms_in(self._text[:_READ_CHARS]))  # Far cheaper than reading its clauses.
         return own.union(f"~{min(rivals.members)}" for term in own for rivals in rivals_of(term) if rivals.are_tools)
 
 

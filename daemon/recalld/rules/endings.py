@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
+from more_itertools import map_reduce
 
 from recalld.language import withdrawal
 from recalld.language.rule_reach import names_this_project
@@ -49,22 +50,24 @@ class Endings:
                 self._compared.clear()
                 self._rewritten = rewritten
             known = {rule: self._compared.setdefault((project.id, rule), _Compared()) for rule in rules}
-            if behind := {rule: one for rule, one in known.items() if one.through < latest}:
-                _catch_up(db, project, behind, latest)
+            # Apart, so that a new rule does not have all that was said since the oldest read again.
+            for through, behind in map_reduce(known, lambda rule: known[rule].through).items():
+                if through < latest:
+                    _catch_up(db, project, {rule: known[rule] for rule in behind}, through, latest)
             return {rule: tuple(one.endings) for rule, one in known.items()}
 
 
-def _catch_up(db: Connection, project: Project, behind: dict[Rule, _Compared], latest: int) -> None:
+def _catch_up(db: Connection, project: Project, behind: dict[Rule, _Compared], through: int, latest: int) -> None:
     places = {project.id, *(rule.project for rule in behind)}
     earliest = min(rule.since for rule in behind)
     by_term = defaultdict(list)
-    for later in table.statements(db, places, min(one.through for one in behind.values()), latest):
+    for later in table.statements(db, places, through, latest):
         for term in withdrawal.subject_terms(later.text) if later.since >= earliest else ():
             by_term[term].append(later)
     for rule, compared in behind.items():
         related = {later.number: later for term in withdrawal.subject_terms(rule.text) for later in by_term[term]}
-        unseen = (later for number, later in sorted(related.items()) if number > compared.through)
-        enders = (later for later in unseen if _counts(later, rule, project) and _ends(later, rule))
+        in_order = (related[number] for number in sorted(related))
+        enders = (later for later in in_order if _counts(later, rule, project) and _ends(later, rule))
         compared.endings += (Ending(later, _ends_only_a_part(later, rule)) for later in enders)
         compared.through = latest
 

@@ -20,6 +20,7 @@ from recalld.store.database import Connection, Database
 
 _SETTLED: tuple[StoredState, ...] = ("standing", "accepted", "dismissed")
 _NOTES_WAIT_SECONDS = 3
+_SEARCH_WAIT_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,27 @@ class Rulebook:
         self._db = db
         self._corrections = corrections
         self._endings = Endings()
-        self._settled: LRUCache[int, tuple[_Basis, SettledRules]] = LRUCache(256)
+        self._settled: LRUCache[int, tuple[_Basis, asyncio.Task[SettledRules]]] = LRUCache(256)
 
     async def settled(self, project: Project) -> SettledRules:
         """Those of the project and the global tier."""
-        basis = await self._basis(project)
-        if (known := self._settled.get(project.id)) and known[0] == basis:
-            return known[1]
-        # If this prompt cannot wait for it, the comparisons are there for the next.
-        settled = await asyncio.shield(self._db.read(self._work_out_settled, project, Curation(basis.in_force)))
-        self._settled[project.id] = basis, settled
-        return settled
+        while True:
+            basis = await self._basis(project)
+            known, working = self._settled.get(project.id, (None, None))
+            if not working or (working.done() and (known != basis or working.cancelled() or working.exception())):
+                working = asyncio.create_task(self._db.read(self._work_out_settled, project, Curation(basis.in_force)))
+                self._settled[project.id] = known, working = basis, working
+            # One at a time, so that callers do not take up every reader. If this one cannot wait, the next has it.
+            settled = await asyncio.shield(working)
+            if known == basis:
+                return settled
+
+    async def ended_for_a_search(self, project: Project) -> tuple[EndedRule, ...]:
+        """None while they are still being worked out, as after a start with a long history."""
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_SEARCH_WAIT_SECONDS):
+                return (await self.settled(project)).ended
+        return ()
 
     async def entries(self, project: Project, offered: Sequence[Rule] = ()) -> list[RuleEntry]:
         """What stands, what is suggested, and what was dismissed or ended. `offered` are further suggestions."""
