@@ -101,6 +101,7 @@ def main() -> None:
     # The hourly consolidation is put off, so that the first run has all of the work to do.
     with shared_daemon(semantic=options.semantic, upkeep__consolidate_minutes=100_000) as daemon:
         fill(daemon, options.messages, options.projects, seed=1)
+        daemon.client.call("rules", {"action": "list", "project": "p0"}, timeout=3600)  # Or it would not be idle yet.
         queries = texts(seed=3)
         figures = vars(options) | {
             "idle_recall_ms": spread([recall_ms(daemon, queries) for _ in range(21)][1:]),

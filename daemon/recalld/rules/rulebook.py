@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 
@@ -40,6 +41,18 @@ class SettledRules:
     ended: tuple[EndedRule, ...]
 
 
+@dataclass(frozen=True)
+class _Settling:
+    """The working out of a project's rules, under way or done."""
+
+    basis: _Basis
+    task: asyncio.Task[SettledRules]
+    began: float = field(default_factory=time.monotonic)
+
+    def is_spent(self, basis: _Basis) -> bool:
+        return self.task.done() and (self.basis != basis or self.task.cancelled() or bool(self.task.exception()))
+
+
 class Rulebook:
     """The rules that were heard. An accepted one is a note, so it is given and listed with the notes."""
 
@@ -47,23 +60,25 @@ class Rulebook:
         self._db = db
         self._corrections = corrections
         self._endings = Endings()
-        self._settled: LRUCache[int, tuple[_Basis, asyncio.Task[SettledRules]]] = LRUCache(256)
+        self._settled: LRUCache[int, _Settling] = LRUCache(256)
 
     async def settled(self, project: Project) -> SettledRules:
         """Those of the project and the global tier."""
         while True:
             basis = await self._basis(project)
-            known, working = self._settled.get(project.id, (None, None))
-            if not working or (working.done() and (known != basis or working.cancelled() or working.exception())):
-                working = asyncio.create_task(self._db.read(self._work_out_settled, project, Curation(basis.in_force)))
-                self._settled[project.id] = known, working = basis, working
+            if not (work := self._settled.get(project.id)) or work.is_spent(basis):
+                reading = self._db.read(self._work_out_settled, project, Curation(basis.in_force))
+                self._settled[project.id] = work = _Settling(basis, asyncio.create_task(reading))
             # One at a time, so that callers do not take up every reader. If this one cannot wait, the next has it.
-            settled = await asyncio.shield(working)
-            if known == basis:
+            settled = await asyncio.shield(work.task)
+            if work.basis == basis:
                 return settled
 
     async def ended_for_a_search(self, project: Project) -> tuple[EndedRule, ...]:
-        """None while they are still being worked out, as after a start with a long history."""
+        """None while they take long to work out, as after a start with a long history."""
+        work = self._settled.get(project.id)
+        if work and not work.task.done() and time.monotonic() - work.began > _SEARCH_WAIT_SECONDS:
+            return ()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_SEARCH_WAIT_SECONDS):
                 return (await self.settled(project)).ended
