@@ -80,12 +80,13 @@ def _secure_log(db: Database, files: OpenFiles) -> Path | None:
     A database and a log that moved together are left alone, since they may be being copied.
     """
     database, wal = files.database, files.log
+    _wait_while_empty(database.path)
     if files.overwritten():
-        _wait_for_quiet(database, wal)  # It may yet turn out to be the same database, or come with its own log.
+        _wait_for_quiet(database, wal)  # It may come with its own log.
     if wal in (overwritten := files.overwritten()):
         return None
     if database in overwritten:
-        return None if wal.change() else _set_aside(db, wal.path)
+        return None if wal.change() or files.has_same_header() else _set_aside(db, wal.path)
     if not database.change():
         return _set_aside(db, wal.path) if wal.change() and db.empty_log() and wal.path.exists() else None
     if not wal.change():
@@ -93,6 +94,15 @@ def _secure_log(db: Database, files: OpenFiles) -> Path | None:
     if os.fstat(database.descriptor).st_nlink and not os.fstat(wal.descriptor).st_nlink:
         db.empty_log()
     return None
+
+
+def _wait_while_empty(file: Path) -> None:
+    """A copy begins as an empty file, and only its first bytes tell which database it will be."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        for _ in range(_MOST_LOOKS):
+            if file.stat().st_size:
+                return
+            time.sleep(_LOOK_SECONDS)
 
 
 def _wait_for_quiet(*files: OpenFile) -> None:

@@ -105,6 +105,10 @@ class OpenFiles:
         """Those that something other than SQLite has written since they were last found sound."""
         return self._overwritten(self._read_contents())
 
+    def has_same_header(self) -> bool:
+        """True also of an unfinished copy of the database, written over it."""
+        return self.database.read(_DATABASE_HEADER_BYTES) == self._contents.database[1]
+
     def _find_change(self) -> str | None:
         overwritten = self._overwritten(now := self._read_contents())
         for file in self._held:

@@ -4,6 +4,7 @@ import contextlib
 import shutil
 import signal
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -103,13 +104,28 @@ def test_a_database_that_is_moved_away_alone_gets_the_commits_of_its_log(daemon)
         assert (BEFORE,) in db.execute("SELECT text FROM memories").fetchall()
 
 
-def test_a_database_that_is_written_over_with_itself_keeps_its_log(daemon):
+@pytest.mark.parametrize("in_place", [True, False])
+@pytest.mark.parametrize("stalls_at", [0, 8192])
+def test_a_slow_copy_of_the_database_itself_keeps_its_log(daemon, in_place, stalls_at):
     daemon.tell(BEFORE)
-    content = (file := daemon.home / "recalld.db").read_bytes()
-    with file.open("wb") as stream:
-        assert daemon.client.publish(turn("s", 1, AFTER, project="p"))["spooled"] == 3
-        stream.write(content)
-    assert stopped(daemon) and kept(daemon.start(), "p") == sorted([BEFORE, AFTER])
+    with daemon.frozen():
+        content = (file := daemon.home / "recalld.db").read_bytes()
+        if not in_place:
+            file.unlink()
+        file.write_bytes(content[:stalls_at])
+    time.sleep(2)  # The fault: a copy that stalls.
+    with file.open("ab") as stream:
+        stream.write(content[stalls_at:])
+    assert stopped(daemon) and kept(daemon.start(), "p") == [BEFORE]
+
+
+def test_the_log_of_a_database_that_stays_empty_is_set_aside(daemon):
+    daemon.tell(BEFORE)
+    (daemon.home / "recalld.db").write_bytes(b"")
+    assert daemon.client.publish(turn("s", 1, AFTER, project="p"))["spooled"] == 3
+    assert stopped(daemon)
+    (log,) = daemon.home.glob("backups/unmatched-log-*/recalld.db-wal")
+    assert BEFORE.encode() in log.read_bytes()
 
 
 def test_a_log_that_is_emptied_in_place_stops_the_daemon(daemon):
