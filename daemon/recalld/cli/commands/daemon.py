@@ -1,5 +1,6 @@
 """Run the daemon, and install its models."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
@@ -15,8 +16,11 @@ models = app.group("model", "The models that search runs.")
 @app.command()
 def run() -> None:
     """Run the daemon in the foreground."""
+    gc.disable()  # What is imported stays for good, so collecting it only slows the start and every later collection.
     from recalld.app import lifetime
 
+    gc.freeze()
+    gc.enable()
     lifetime.run()
 
 
