@@ -113,10 +113,11 @@ def test_a_slow_copy_of_the_database_itself_keeps_its_log(daemon, in_place, stal
         if not in_place:
             file.unlink()
         file.write_bytes(content[:stalls_at])
+    assert daemon.client.publish(turn("s", 1, AFTER, project="p"))["spooled"] == 3
     time.sleep(2)  # The fault: a copy that stalls.
     with file.open("ab") as stream:
         stream.write(content[stalls_at:])
-    assert stopped(daemon) and kept(daemon.start(), "p") == [BEFORE]
+    assert stopped(daemon) and kept(daemon.start(), "p") == sorted([BEFORE, AFTER])
 
 
 def test_the_log_of_a_database_that_stays_empty_is_set_aside(daemon):
