@@ -58,9 +58,12 @@ class Encoder(_Transformer):
         self.chores = self.encode(word_lists.examples("chores"))
         self.procedures = self.encode(word_lists.examples("procedures"))
 
-    def encode(self, texts: Sequence[str], between: Callable[[], None] | None = None) -> Floats:
-        """A unit vector for each text. `between` is called before each small batch."""
-        inputs = [[_START, *self._tokens(text, _TEXT_TOKENS), _END] for text in texts]
+    def encode(
+        self, texts: Sequence[str], between: Callable[[], None] | None = None, tokens: Sequence[int] | None = None
+    ) -> Floats:
+        """A unit vector for each text, from its first so many `tokens`. `between` is called before each small batch."""
+        limits = [_TEXT_TOKENS] * len(texts) if tokens is None else tokens
+        inputs = [[_START, *self._tokens(text, limit), _END] for text, limit in zip(texts, limits, strict=True)]
         return unit(self._pooled(inputs, self.pretrained.pooling == "mean", between))
 
 

@@ -18,6 +18,17 @@ _MOST_SENTENCES = 12
 
 
 @dataclass(frozen=True)
+class ToEmbed:
+    """A text, and how much of the encoder's time it is worth."""
+
+    text: str
+    prefix: str
+    """Goes before the text and before each of its sentences."""
+    tokens: int
+    by_sentence: bool
+
+
+@dataclass(frozen=True)
 class Embedding:
     """The stored vectors of one text."""
 
@@ -50,12 +61,12 @@ def closeness(values: Floats, floor: float) -> Floats:
     return (values - floor) / (1 - floor)
 
 
-def embed(encoder: Encoder, texts: Sequence[tuple[str, str, bool]], between: Callable[[], None]) -> list[Embedding]:
-    """Each text comes with a prefix for all of its parts, and says whether its sentences are worth embedding."""
+def embed(encoder: Encoder, texts: Sequence[ToEmbed], between: Callable[[], None]) -> list[Embedding]:
     groups = []
-    for prefix, text, by_sentence in texts:
-        parts = sentences(text) if by_sentence else []
-        groups.append([prefix + part for part in [text, *(parts if 1 < len(parts) <= _MOST_SENTENCES else [])]])
-    vectors = quantise(encoder.encode([part for group in groups for part in group], between))
+    for one in texts:
+        parts = sentences(one.text) if one.by_sentence else []
+        groups.append([one.prefix + part for part in [one.text, *(parts if 1 < len(parts) <= _MOST_SENTENCES else [])]])
+    tokens = [one.tokens for one, group in zip(texts, groups, strict=True) for _ in group]
+    vectors = quantise(encoder.encode([part for group in groups for part in group], between, tokens))
     pieces = np.split(vectors, np.cumsum([len(group) for group in groups]))[:-1]
     return [Embedding(piece[0].tobytes(), piece[1:].tobytes()) for piece in pieces]

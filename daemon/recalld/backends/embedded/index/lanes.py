@@ -27,6 +27,7 @@ log = structlog.get_logger()
 _LOOK_SECONDS = 10
 _RETRY_SECONDS = 2
 _NOTICEABLE_BACKLOG = 500
+_OPENING_TOKENS, _LATER_TOKENS, _BULK_TOKENS = 128, 80, 24
 _LONG_BYTES = 280  # The vector of a shorter passage is as good a match as that of its best sentence.
 
 
@@ -185,9 +186,11 @@ def backlog_findings(memories: int, awaited: str) -> list[Finding]:
     return [finding] if memories > _NOTICEABLE_BACKLOG else []
 
 
-def _wording(row: Row) -> tuple[str, str, bool]:
-    by_sentence = row["form"] != "bulk" and len(row["text"].encode()) > _LONG_BYTES
-    return f"{row['speaker']}: " if row["speaker"] else "", row["text"], by_sentence
+def _wording(row: Row) -> vectors.ToEmbed:
+    """The keyword index holds every word, so a vector needs only enough to tell the subject."""
+    tokens = _BULK_TOKENS if row["form"] == "bulk" else _LATER_TOKENS if row["passage"] else _OPENING_TOKENS
+    by_sentence = tokens == _OPENING_TOKENS and row["type"] == "world" and len(row["text"].encode()) > _LONG_BYTES
+    return vectors.ToEmbed(row["text"], f"{row['speaker']}: " if row["speaker"] else "", tokens, by_sentence)
 
 
 def _digest(row: Row) -> bytes:
