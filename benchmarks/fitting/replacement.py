@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.fitting.solver import Example, rows_of
+from recalld.ranking.later_values import LaterValues
 from recalld.ranking.scoring import Scored
-from recalld.ranking.threads import Threads
 
 SIGNS = {
     "shared_terms": "+",
@@ -37,15 +37,15 @@ def turn_examples(case, scorer):
     """The turns that are paired with a best match, where one of the two is the answer or an outdated one."""
     if not case.question["evidence"]:
         return
-    threads, turns = Threads(Scored(case.found, scorer["rank"]), scorer["replaces"]), case.found.rows["turn"]
-    stale = np.isin(turns[threads.positions], turns[case.among("stale")])
-    about = np.isin(turns[threads.positions], turns[case.among("evidence", "stale")])
-    for anchor in threads.anchors:
-        (cheap, possible), later = threads.cheap_features(anchor, anchor), threads.later_than(anchor)
+    values, turns = LaterValues(Scored(case.found, scorer["rank"]), scorer["replaces"]), case.found.rows["turn"]
+    stale = np.isin(turns[values.positions], turns[case.among("stale")])
+    about = np.isin(turns[values.positions], turns[case.among("evidence", "stale")])
+    for anchor in values.anchors:
+        (cheap, possible), later = values.cheap_features(anchor, anchor), values.later_than(anchor)
         ranks = np.flatnonzero((possible & (about | about[anchor]))[:_PAIRED])
         if len(ranks):
             pairs = [(anchor, rank) if later[rank] else (rank, anchor) for rank in ranks.tolist()]
-            features = rows_of(cheap, ranks) | _columns([threads.text_features(*pair) for pair in pairs])
+            features = rows_of(cheap, ranks) | _columns([values.text_features(*pair) for pair in pairs])
             yield Example(case.project, features, np.array([stale[older] and about[newer] for older, newer in pairs]))
 
 

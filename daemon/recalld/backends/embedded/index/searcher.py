@@ -15,9 +15,9 @@ from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.types import Match, Query
 from recalld.ranking.candidates import NOWHERE, Candidates, Meanings, centre_of
 from recalld.ranking.chores import likeness_to_chores
+from recalld.ranking.later_values import Replacement
 from recalld.ranking.query import in_any_wording
 from recalld.ranking.results import Ranked, rank
-from recalld.ranking.threads import Replacement
 from recalld.search.encoder import Encoder, Floats, Reranker, unit
 from recalld.search.keywords import KeywordIndex
 from recalld.search.semantic import Semantic

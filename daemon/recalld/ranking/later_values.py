@@ -1,4 +1,4 @@
-"""Follow a thread forward, from a fact to the later turn that changes it.
+"""Find the later turn that changes a fact.
 
 The old value wins by default: it spells the subject out, while the update says "moved it to 6543". So a later
 turn that resembles the best match more than other turns do, and also fits the query, goes ahead of it.
@@ -21,7 +21,7 @@ from recalld.search.encoder import unit
 _TURNS = 40
 _ANCHORS = 2
 _READ_PER_ANCHOR = 5
-_LONGEST_THREAD = 4
+_MOST_CHANGES = 4
 _BARE_BYTES = 20
 
 
@@ -38,7 +38,7 @@ class Replacement:
     """It is sure enough for the older one to be marked."""
 
 
-class Threads:
+class LaterValues:
     """The best turns for a query, and the replacements among them. Here a turn goes by its rank."""
 
     def __init__(self, scored: Scored, head: Head) -> None:
@@ -67,16 +67,16 @@ class Threads:
         self._fit = self._above_the_crowd(np.where(self._has_vector, close.turn_meaning[at], close.turn_words[at] / 2))
 
     def replacements(self) -> list[Replacement]:
-        """Of the threads through the best turns, oldest first.
+        """Those that lead to or from the best turns, oldest first.
 
-        Showing a related later turn first costs little. Following its thread on must be surer.
+        Showing a related later turn first costs little. Going on from it to a further change must be surer.
         """
         found: dict[tuple[int, int], Replacement] = {}
         rows, turns = self._found.rows, self._found.rows["turn"]
         followed: set[int] = set()
         for start in self.anchors:
             anchor = start
-            for _ in range(_LONGEST_THREAD):
+            for _ in range(_MOST_CHANGES):
                 if anchor in followed:
                     break
                 followed.add(anchor)
