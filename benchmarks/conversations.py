@@ -1,9 +1,13 @@
 """Read labelled conversations: the sets in data/, or LoCoMo's `locomo10.json`."""
 
 import json
+import random
 import re
+from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+_LATER_PROMPTS = 60
 
 DATA = Path(__file__).with_name("data")
 CHORES = [
@@ -35,6 +39,38 @@ def day_after(haystack):
     return max(datetime.fromisoformat(session["time"]) for session in haystack["sessions"]) + timedelta(days=1)
 
 
+def is_real(haystack):
+    return any(question["kind"].startswith("real") for question in haystack["questions"])
+
+
+def questions_of(haystack):
+    """Few real prompts end in a question mark, so in a real history every other written question loses its own."""
+    marks = "?？" if is_real(haystack) else ""
+    return [
+        one if at % 2 or one["kind"].startswith("real") else one | {"query": one["query"].rstrip(marks)}
+        for at, one in enumerate(haystack["questions"])
+    ]
+
+
+def strangers_for(haystack, haystacks, count):
+    """Answerable questions of other real projects, which this one's memory cannot help."""
+    others = (one for one in haystacks if is_real(one) and project_of(one) != project_of(haystack))
+    answerable = [question for one in others for question in questions_of(one) if question["evidence"]]
+    chosen = random.Random(f"{haystack['id']}/{count}").sample(answerable, min(count, len(answerable)))
+    kinds = ["prompts" if one["kind"] == "real-prompt" else "questions" for one in chosen]
+    return [
+        {"query": one["query"], "kind": "stranger", "was": was, "evidence": []}
+        for one, was in zip(chosen, kinds, strict=True)
+    ]
+
+
+def later_prompts(haystack):
+    """The first of those that came after the stored sessions, each with its session."""
+    said = ((session["id"], message) for session in haystack.get("later", ()) for message in session["messages"])
+    prompts = [(f"{haystack['id']}?{session}", one["text"]) for session, one in said if one["role"] == "user"]
+    return prompts[:_LATER_PROMPTS]
+
+
 def _from_locomo(sample):
     talk = sample["conversation"]
     sessions = [
@@ -62,6 +98,15 @@ def _locomo_message(line, first_speaker):
     photo = f" [photo: {line['blip_caption']}]" if line.get("blip_caption") else ""
     role = "user" if line["speaker"] == first_speaker else "assistant"
     return {"id": line["dia_id"], "role": role, "name": line["speaker"], "text": line["text"] + photo}
+
+
+def sets_in(files):
+    """The haystacks by the name of their set. Files of one project each count together, under their folder."""
+    sets = defaultdict(list)
+    for file in files:
+        haystacks = haystacks_in(file)
+        sets[file.name if len(haystacks) > 1 else f"{file.parent.name}/"] += haystacks
+    return sets
 
 
 def project_of(haystack):

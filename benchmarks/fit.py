@@ -8,6 +8,7 @@ import argparse
 import asyncio
 import hashlib
 import json
+import random
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,15 +18,21 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from benchmarks.conversations import haystacks_in
-from benchmarks.figures import means, show
-from benchmarks.fitting import hindsight, lasting, recall, replacement, store, workspace
+from benchmarks.conversations import CHORES, haystacks_in, is_real, project_of, questions_of, sets_in, strangers_for
+from benchmarks.figures import count_haystack, means, show
+from benchmarks.fitting import common_terms, follow_ups, gate, lasting, notes, recall, replacement, store, workspace
+from benchmarks.fitting.cases import cases_of
+from benchmarks.fitting.left_out import InProcess
 from benchmarks.fitting.solver import listwise, logistic
 from benchmarks.workspace_abstention import corpora
 from recalld.ranking.scorer import SCORER, WEIGHTS_FILE
 from recalld.ranking.scoring import signal_of
 
-HEADS = ("rank", "inject", "replaces", "lasting", "inject.hindsight", "inject.workspace")
+HEADS = (
+    *("common_terms", "rank", *gate.HEADS, "replaces", "follows", "corrects"),
+    *("lasting", "relevance.notes", "inject.workspace"),
+)
+_STRANGERS, _CHORES = 50, 20
 
 
 @dataclass(frozen=True)
@@ -33,9 +40,13 @@ class LabelledSet:
     file: Path
     haystacks: list
     cases: list
+    """Of its own questions."""
+    gate_cases: list
+    """Of chores and of other projects' questions, and of its own in smaller and larger stores."""
 
-    def asks(self, test):
-        return any(test(question) for haystack in self.haystacks for question in haystack["questions"])
+    @property
+    def origin(self):
+        return _origin(self.file.name, self.file.read_bytes())
 
 
 class Fit:
@@ -52,7 +63,21 @@ class Fit:
         return {name: replace(head, weights=weights[name]) for name, head in SCORER.items()}
 
     def write(self, file):
-        file.write_text(json.dumps(self.entries, indent=2) + "\n")
+        file.write_text(json.dumps(self.entries, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+    def common_terms(self, sets):
+        """One model wrote all the projects of a written set, so they count as one."""
+        users, origins = defaultdict(list), [one.origin for one in sets]
+        for one in sets if "common_terms" in self._wanted else ():
+            for haystack in one.haystacks:
+                users[project_of(haystack) if "source" in haystack else one.file.name].append(haystack)
+        vocabularies = {user: common_terms.terms_in(haystacks) for user, haystacks in users.items()}
+        for user, haystacks in users.items():
+            without = common_terms.solve([terms for other, terms in vocabularies.items() if other != user])
+            for haystack in haystacks:
+                self._left_out[project_of(haystack)]["common_terms"] = without
+        if users:
+            self.entries["common_terms"] = {"fitted_on": origins, "weights": common_terms.solve(vocabularies.values())}
 
     def head(self, name, sources, solver, signs, **options):
         """`sources` gives each set's origin and its examples. It is read only if the head is wanted."""
@@ -80,23 +105,43 @@ class Fit:
         )
 
 
-def fit_conversations(fit, sets, ranking_only, encoder):
+def fit_conversations(fit, sets, turn_labels, encoder):
     """The later heads learn from the scores of a `rank` head that has not seen the project, as it will be in use."""
 
-    def each(chosen, *, case=lambda _case, _scorer: (), haystack=lambda _haystack: ()):
+    def by_case(chosen, examples):
         for one in chosen:
-            of_cases = (case(some, fit.scorer(some.project)) for some in one.cases)
-            yield _origin(one.file.name, one.file.read_bytes()), chain(*of_cases, *map(haystack, one.haystacks))
+            yield one.origin, chain.from_iterable(examples(case, fit.scorer(case.project)) for case in one.cases)
 
-    with_silence = [one for one in sets if one.asks(lambda question: not question["evidence"])]
-    with_changes = [one for one in sets + ranking_only if one.asks(lambda question: question.get("stale"))]
-    ranked = each(sets + ranking_only, case=lambda case, _scorer: recall.rank_examples(case))
+    def by_haystack(chosen, examples):
+        for one in chosen:
+            yield one.origin, chain.from_iterable(examples(h, fit.scorer(project_of(h))) for h in one.haystacks)
+
+    with_silence = [one for one in sets if any(map(_has_silence, one.haystacks))]
+    with_changes = [one for one in sets if any(case.question.get("stale") for case in one.cases)]
+    written = [one for one in with_silence if not any(map(is_real, one.haystacks))]
+    fit.common_terms(with_silence)
+    ranked = by_case(sets, lambda case, _scorer: recall.rank_examples(case))
     fit.head("rank", ranked, listwise, recall.RANK_SIGNS, penalty=0.3, among=5)
-    fit.head("inject", each(with_silence, case=recall.inject_examples), logistic, recall.INJECT_SIGNS)
-    pairs = each(with_changes, case=replacement.turn_examples)
-    fit.head("replaces", pairs, logistic, replacement.SIGNS, penalty=0.03)
-    found = each(with_silence, haystack=partial(hindsight.examples, encoder=encoder))
-    fit.head("inject.hindsight", found, logistic, hindsight.SIGNS)
+    fit_gate(fit, with_silence)
+    fit.head("replaces", by_case(with_changes, replacement.turn_examples), logistic, replacement.SIGNS, penalty=0.03)
+    follows = by_haystack(sets, lambda haystack, scorer: follow_ups.follows_examples(haystack, turn_labels, scorer))
+    fit.head("follows", follows, logistic, follow_ups.FOLLOWS_SIGNS, penalty=0.5)
+    corrects = by_haystack(sets, lambda haystack, scorer: follow_ups.corrects_examples(haystack, turn_labels, scorer))
+    fit.head("corrects", corrects, logistic, follow_ups.CORRECTS_SIGNS, penalty=0.5)
+    nearest = by_haystack(written, lambda haystack, _scorer: notes.examples(haystack, encoder))
+    fit.head("relevance.notes", nearest, logistic, notes.SIGNS)
+
+
+def fit_gate(fit, sets):
+    examples = {name: defaultdict(list) for name in gate.HEADS}
+    for one in sets:
+        own, origin = [*one.cases, *one.gate_cases], one.origin
+        on_a_server = [case.on_a_server for case in own if case.on_a_server]
+        for case in (*own, *on_a_server, *map(gate.without_vectors, on_a_server)):
+            for name, example in gate.examples(case, fit.scorer(case.project)):
+                examples[name][origin].append(example)
+    for name in gate.HEADS:
+        fit.head(name, examples[name].items(), logistic, gate.SIGNS)
 
 
 def fit_rules(fit, files):
@@ -118,56 +163,75 @@ def _origin(name, content):
     return f"{name} sha256:{hashlib.sha256(content).hexdigest()[:12]}"
 
 
-def report(title, sets, scorer_for, budgets=("low", "mid"), **ranking):
-    """Files of one project each are counted together, under their folder."""
-    counts = defaultdict(lambda: defaultdict(list))
-    for one in sets:
-        name = one.file.name if len(one.haystacks) > 1 else f"{one.file.parent.name}/"
-        for case in (case for case in one.cases if case.found.query.budget in budgets):
-            recall.count(counts[name, case.found.query.budget], case, scorer_for(case.project), **ranking)
+def _has_silence(haystack):
+    return not all(question["evidence"] for question in haystack["questions"])
+
+
+async def labelled_set(file, haystacks, everything, merged, services):
+    cases, more = [], []
+    for haystack in haystacks:
+        kind, judged = "real" if is_real(haystack) else "written", _has_silence(haystack)
+        cases += await cases_of(haystack, questions_of(haystack), kind, services, on_a_server=judged)
+        strangers = strangers_for(haystack, everything, _STRANGERS) if is_real(haystack) else []
+        unhelped = [*strangers, *random.Random(haystack["id"]).sample(CHORES, _CHORES)]
+        more += await cases_of(haystack, unhelped if judged else [], kind, services, on_a_server=True)
+        for young in gate.young_stores(haystack) if judged else ():
+            more += await cases_of(young, young["questions"], "young", services, on_a_server=True)
+        if is_real(haystack):
+            more += await cases_of(haystack, questions_of(haystack), "merged", services, held_in=merged)
+    return LabelledSet(file, haystacks, cases, more)
+
+
+async def report(title, files, scorer_for, services, budgets=("low", "mid")):
     print(title)
-    for (name, budget), figures in sorted(counts.items()):
-        show(f"  {name} {budget}", means(figures))
+    for name, haystacks in sorted(sets_in(files).items()):
+        for budget in budgets:
+            counts = defaultdict(list)
+            for haystack in haystacks:
+                project, scorer = (
+                    await services.projects.resolve(None, haystack["id"]),
+                    scorer_for(project_of(haystack)),
+                )
+                asker = InProcess(services.backend.searcher, project, haystack, scorer, budget)
+                count_haystack(counts, asker, haystack, haystacks, blocks=budget == "mid")
+            show(f"  {name} {budget}", means(counts))
 
 
-def ablate(fit, sets):
+async def ablate(fit, files, services):
     def without(signal, project):
         scorer = fit.scorer(project)
         weights = {name: weight * (signal_of(name) != signal) for name, weight in scorer["rank"].weights.items()}
         return scorer | {"rank": replace(scorer["rank"], weights=weights)}
 
     for signal in dict.fromkeys(signal_of(name) for name in recall.RANK_SIGNS if name != "reranker.odds"):
-        report(f"Without {signal}", sets, partial(without, signal), ["mid"])
-    report("Without current", sets, fit.scorer, ["mid"], may_replace=lambda _link: False)
+        await report(f"Without {signal}", files, partial(without, signal), services, ["mid"])
 
 
 async def main(options):
-    groups = [
-        sorted(files, key=lambda file: file.name) for files in (options.files, options.ranking_only, options.held_out)
-    ]
-    fit = Fit(options.heads)
-    fit_rules(fit, [*groups[0], *groups[1], *options.rule_prompts])
+    files, fit = sorted(options.files, key=lambda file: file.name), Fit(options.heads)
+    fit_rules(fit, [*files, *options.rule_prompts])
     if set(options.heads) == {"lasting"}:
         fit.write(options.output)
         return
-    haystacks = {file: haystacks_in(file) for files in groups for file in files}
-    async with store.holding([haystack for some in haystacks.values() for haystack in some]) as services:
-        cases = {file: await recall.cases_in(some, services) for file, some in haystacks.items()}
-        sets, ranking_only, held_out = ([LabelledSet(f, haystacks[f], cases[f]) for f in files] for files in groups)
-        encoder = services.semantic.encoder
-        fit_conversations(fit, sets, ranking_only, encoder)
-        fit_workspaces(fit, options.passages, encoder)
+    haystacks = {file: haystacks_in(file) for file in files}
+    own = [haystack for some in haystacks.values() for haystack in some]
+    merged = gate.merged_store(list(filter(is_real, own)))
+    young = [young for haystack in filter(_has_silence, own) for young in gate.young_stores(haystack)]
+    async with store.holding([*own, *young, merged, *chain(*map(haystacks_in, options.held_out))]) as services:
+        sets = [await labelled_set(file, some, own, merged, services) for file, some in haystacks.items()]
+        fit_conversations(fit, sets, follow_ups.labels_in(options.turn_labels), services.semantic.encoder)
+        fit_workspaces(fit, options.passages, services.semantic.encoder)
         fit.write(options.output)
-        report("With each project left out of its own fit", sets + ranking_only + held_out, fit.scorer)
+        await report("With each project left out of its own fit", [*files, *options.held_out], fit.scorer, services)
         if options.ablate:
-            ablate(fit, sets + ranking_only + held_out)
+            await ablate(fit, [*files, *options.held_out], services)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     files = {"nargs": "+", "type": Path, "metavar": "FILE", "default": []}
     parser.add_argument("files", **files, help="sets to fit on")
-    parser.add_argument("--ranking-only", **files, help="sets to fit only the rank, replaces and lasting heads on")
+    parser.add_argument("--turn-labels", type=Path, metavar="FILE", help="which prompts of the sets are follow-ups")
     parser.add_argument("--rule-prompts", **files, help="sets of labelled prompts to fit the lasting head on")
     parser.add_argument("--held-out", **files, help="sets to measure, and fit nothing on")
     parser.add_argument("--passages", type=Path, metavar="FILE", help="one more corpus for workspace search")

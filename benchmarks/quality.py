@@ -4,8 +4,8 @@ import argparse
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.conversations import CHORES, day_after, events_of, haystacks_in
-from benchmarks.figures import count_block, count_search, means, show
+from benchmarks.conversations import day_after, events_of, sets_in
+from benchmarks.figures import count_haystack, means, show
 from tests.support.shared import shared_daemon
 
 
@@ -17,21 +17,26 @@ def load(daemon, haystacks):
     daemon.client.call("flush", {"timeout": 86400}, timeout=86400)
 
 
+class ThroughDaemon:
+    """What `count_haystack` asks, answered by a running daemon."""
+
+    def __init__(self, daemon, haystack, budget):
+        self._daemon, self._budget = daemon, budget
+        self._where = {"project": haystack["id"], "as_of": day_after(haystack).isoformat()}
+
+    def search(self, query):
+        return [one["source"]["event"] for one in self._daemon.recall(query, budget=self._budget, **self._where)]
+
+    def block(self, prompt, session=None):
+        reply = self._daemon.context(prompt, session, tools=False, **self._where)
+        return reply["text"], [(one["source"]["event"], one["text"], one.get("shown")) for one in reply["memories"]]
+
+
 def measure(daemon, haystacks, budget="mid"):
     counts = defaultdict(list)
     for haystack in haystacks:
-        where = {"project": haystack["id"], "as_of": day_after(haystack).isoformat()}
-        questions = haystack["questions"]
-        for question in (question for question in questions if question["evidence"]):
-            count_search(counts, question, _events(daemon.recall(question["query"], budget=budget, **where)))
-        if budget == "mid" and not all(question["evidence"] for question in questions):
-            for question in [*questions, *CHORES]:
-                count_block(counts, question, _events(daemon.context(question["query"], **where)["memories"]))
+        count_haystack(counts, ThroughDaemon(daemon, haystack, budget), haystack, haystacks, blocks=budget == "mid")
     return means(counts)
-
-
-def _events(memories):
-    return [memory["source"]["event"] for memory in memories]
 
 
 def main():
@@ -39,11 +44,10 @@ def main():
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--budget", nargs="+", default=["low", "mid"], choices=["low", "mid", "high"])
     options = parser.parse_args()
-    for file in options.files:
-        haystacks = haystacks_in(file)
+    for name, haystacks in sets_in(options.files).items():
         with shared_daemon(semantic=True) as daemon:
             load(daemon, haystacks)
-            print(file.name)
+            print(name)
             for budget in options.budget:
                 show(budget, measure(daemon, haystacks, budget))
 

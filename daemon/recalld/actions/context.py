@@ -49,11 +49,18 @@ class StandingItem(BaseModel):
     """For a rule, and for a line of a mental model."""
 
 
+class ShownMemory(Memory):
+    """A message, or a passage of one, that is in the block."""
+
+    shown: str | None = Field(default=None, exclude_if=lambda shown: shown is None)
+    """The part of `text` that is in the block, if that is not all of it."""
+
+
 class ContextReply(Reply):
     """The block for a prompt, with what it holds."""
 
     text: str = ""
-    memories: list[Memory] = Field(default_factory=list)
+    memories: list[ShownMemory] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)
     rule_hint: bool = False
     """The block asks the model to save a rule that the prompt may state."""
@@ -88,7 +95,7 @@ async def context(services: Services, request: ContextRequest) -> ContextReply:
     reply = ContextReply(
         text=block.text,
         rule_hint=block.rule_hint,
-        memories=[match.memory for match in block.matches],
+        memories=[ShownMemory(**dict(match.memory), shown=match.shown) for match in block.matches],
         standing=[
             StandingItem(text=line.text, source=line.source, under=line.under or None, author=line.author)
             for line in block.standing

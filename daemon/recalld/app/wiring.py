@@ -70,7 +70,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         distiller = Distiller(db, settings, backend, rule_list.standing_in, judge, rehearer.done.wait)
         upkeep = Upkeep(db, settings, backend, semantic.priority, distiller, notebook.audit)
         outbox = Outbox(db, settings, backend, partial(restore_after_withdrawal, db, upkeep.curator))
-        journal = Journal(db, settings, projects, sessions, outbox, semantic.priority)
+        journal = Journal(db, settings, projects, outbox, semantic.priority)
         spool = Spool(home, journal)
         workspaces = Workspaces(home, settings, semantic)
         closing.push_async_callback(workspaces.close)

@@ -14,7 +14,6 @@ from recalld.capture.outbox import Outbox
 from recalld.capture.refusals import Refusal
 from recalld.capture.turns import Assembler, MaskedText, PreparedEvent, Tally
 from recalld.config.settings import LiveSettings, Settings
-from recalld.context.sessions import Sessions
 from recalld.errors import StorageError
 from recalld.health import Finding
 from recalld.memory.projects import Projects
@@ -42,7 +41,6 @@ class Journal:
     _db: Database
     _settings: LiveSettings
     _projects: Projects
-    _sessions: Sessions
     _outbox: Outbox
     _priority: Priority
     _waiting: deque[_Delivery] = field(default_factory=deque)
@@ -110,8 +108,6 @@ class Journal:
                     delivery.committed.set_exception(error)
             return
         for delivery, tally in zip(group, tallies, strict=True):
-            for session, text in tally.said:
-                self._sessions.heard(session, text)
             if not delivery.committed.done():
                 delivery.committed.set_result(tally)
         self._outbox.wake()

@@ -48,7 +48,7 @@ class ContextSettings(Section):
     """The longest that a prompt waits for its block. Unset: 1500 with the embedded back end."""
     max_matches: PositiveInt = 8
     """The most memories that one prompt is given."""
-    max_match_chars: PositiveInt = 4000
+    max_match_chars: PositiveInt = 1600
     """The most characters that those memories take."""
 
 

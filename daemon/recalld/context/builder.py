@@ -101,9 +101,9 @@ class ContextBuilder:
             text,
             prompt.project,
             prompt.as_of,
-            limit=self._settings.now.context.max_matches + 4,
+            limit=self._settings.now.context.max_matches + 8,
             for_block=True,
-            background=self._sessions.previous_turn(prompt.session, text) if prompt.session else "",
+            in_threads=True,
             own_session=(prompt.session, already.since) if prompt.session else None,
         )
         return await self._backend.recall(query)

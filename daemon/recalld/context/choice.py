@@ -1,6 +1,6 @@
 """Choose what one prompt is told, from what was found and what its session already knows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -11,10 +11,22 @@ from recalld.language.restatement import Outdated, Text
 from recalld.memory import block, ended_rules
 from recalld.memory.block import HEADINGS, BlockEntry
 from recalld.memory.types import Match
+from recalld.ranking.excerpts import shortened
 from recalld.ranking.scorer import WORTH_INJECTING
 from recalld.store.phrases import squeezed
 
-MatchVerdict = Literal["injected", "not_relevant", "already_given", "same_as_prompt", "over_budget"]
+MatchVerdict = Literal[
+    "injected",
+    "not_relevant",
+    "routine_order",
+    "boilerplate",
+    "same_as_prompt",
+    "already_given",
+    "subject_covered",
+    "withdrawn",
+    "weaker_match",
+    "over_budget",
+]
 
 _HINT = BlockEntry("", block.RULE_HINT)
 
@@ -91,25 +103,50 @@ def _without_echoes(found: Sequence[Match], outdated: Sequence[Outdated]) -> Ite
 def _judge(
     prompt: str, found: Sequence[Match], already: AlreadyGiven, budgets: ContextSettings
 ) -> Iterator[tuple[Match, MatchVerdict]]:
-    known = {text for _part, text in already.given}
+    found, known = _originals_first(found), {text for _part, text in already.given}
+    verdicts = dict(enumerate(_held_back(prompt, found, known)))
+    wanted = [at for at, verdict in verdicts.items() if verdict == "injected"]
     room = budgets.max_match_chars - len(block.render([BlockEntry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
-    count = 0
-    for match in _originals_first(found):
-        text = _identity(match)
+    count, cut_short = 0, set()
+    for at, match in zip(wanted, shortened([found[at] for at in wanted], prompt), strict=True):
         size = len(block.entry_of(match).written()) + len("\n")
-        if match.relevance < WORTH_INJECTING:
-            yield match, "not_relevant"
-        elif squeezed(match.memory.text) == squeezed(prompt):
-            yield match, "same_as_prompt"
-        elif text in known:
-            yield match, "already_given"
-        elif count == budgets.max_matches or size > room:
-            yield match, "over_budget"
+        if count == budgets.max_matches or size > room or (match.thread in cut_short and _needs_the_above(match)):
+            verdicts[at] = "over_budget"
+            cut_short.add(match.thread)
         else:
-            known.add(text)
-            room -= size
-            count += 1
-            yield match, "injected"
+            found[at], room, count = match, room - size, count + 1
+    return zip(found, verdicts.values(), strict=True)
+
+
+def _held_back(prompt: str, found: Sequence[Match], given: Set[bytes]) -> Iterator[MatchVerdict]:
+    """Why each match is left out whatever the room, or else "injected"."""
+    known, told = set(given), set[int | None]()
+    # Otherwise each follow-up on one subject would be given the next three threads, each weaker than the last.
+    best = [match for match in found if match.thread == 0]
+    covered = bool(best) and all(_identity(match) in given for match in best if match.part != "request")
+    for match in found:
+        if match.relevance < WORTH_INJECTING:
+            yield match.unhelpful or "not_relevant"
+        elif squeezed(match.memory.text) == squeezed(prompt):
+            yield "same_as_prompt"
+        elif _identity(match) in known:
+            told.add(match.thread)
+            yield "already_given"
+        elif match.thread is None:
+            yield "weaker_match"
+        elif covered:
+            yield "subject_covered"
+        elif match.part == "withdrawn" and match.thread not in told:
+            yield "withdrawn"
+        else:
+            known.add(_identity(match))
+            told.add(match.thread)
+            yield "injected"
+
+
+def _needs_the_above(match: Match) -> bool:
+    """Without what came of it, it would pass as the end of its thread."""
+    return match.part in ("origin", "withdrawn")
 
 
 def _originals_first(found: Sequence[Match]) -> list[Match]:
@@ -120,7 +157,8 @@ def _originals_first(found: Sequence[Match]) -> list[Match]:
         best = identities.index(identities[at])
         if match.memory.author == "person" != ordered[best].memory.author:
             copy = ordered[best]
-            ordered[best], ordered[at] = replace(match, relevance=max(match.relevance, copy.relevance)), copy
+            ordered[best] = replace(match, relevance=max(match.relevance, copy.relevance), thread=copy.thread)
+            ordered[at] = copy
     return ordered
 
 
@@ -178,9 +216,13 @@ def _fit(items: list[_Item], remarks: list[str], max_bytes: int | None) -> tuple
     if max_bytes is None or len(whole.encode()) <= max_bytes:
         return items, whole
     kept: list[_Item] = []
+    cut_short: set[int | None] = set()
     for item in items:
-        if len(render([*kept, item], len(items)).encode()) <= max_bytes:
+        orphan = item.match and item.match.thread in cut_short and _needs_the_above(item.match)
+        if not orphan and len(render([*kept, item], len(items)).encode()) <= max_bytes:
             kept.append(item)
+        elif item.match:
+            cut_short.add(item.match.thread)
     if len(kept) == len(items):  # Only the sources' remarks were too much.
         remarks = []
     return kept, render(kept, len(items) - len(kept))

@@ -2,10 +2,10 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from recalld.context.choice import MatchVerdict
-from recalld.memory.types import Match, Memory
+from recalld.memory.types import Match, Memory, ThreadPart
 
 PromptOutcome = Literal["injected", "nothing_relevant", "nothing_found", "trivial_prompt", "auto_recall_off"]
 """What became of a prompt's matches. What is standing goes into the block whatever the prompt."""
@@ -21,6 +21,10 @@ class Explained(BaseModel):
     """The parts of its score. Their names and number may change between releases."""
     relevance: float
     """From 0 to 1. At 0.5 it is worth injecting."""
+    reasons: dict[str, float] = Field(default_factory=dict)
+    """The parts of its relevance, as log-odds. Their names and number may change between releases."""
+    part: ThreadPart = "match"
+    """Its place in its thread."""
     earlier: bool
     """A later memory appears to replace it."""
     verdict: MatchVerdict | None = None
@@ -28,5 +32,12 @@ class Explained(BaseModel):
 
     @classmethod
     def of(cls, match: Match, verdict: MatchVerdict | None = None) -> Self:
-        relevance, signals = round(match.relevance, 3), dict(match.signals)
-        return cls(memory=match.memory, signals=signals, relevance=relevance, earlier=match.earlier, verdict=verdict)
+        return cls(
+            memory=match.memory,
+            signals=dict(match.signals),
+            relevance=round(match.relevance, 3),
+            reasons=dict(match.reasons),
+            part=match.part,
+            earlier=match.earlier,
+            verdict=verdict,
+        )

@@ -1,4 +1,4 @@
-"""What each session has been told, and what it said last."""
+"""What each session has been told."""
 
 import asyncio
 import hashlib
@@ -10,7 +10,6 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from recalld.client.limits import QUERY_CHARS, shorten
 from recalld.store.database import Connection, Database, persistently
 
 # A part of the block ("matches", "rules", "notes", "models" or "hint") and the digest of a text.
@@ -34,12 +33,11 @@ class AlreadyGiven:
 
 
 class Sessions:
-    """What each session was given and said last. It saves in the background, so no prompt waits for a commit."""
+    """What each session was given. It saves in the background, so no prompt waits for a commit."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
         self._given: LRUCache[str, AlreadyGiven] = LRUCache(_SESSIONS_IN_MEMORY)
-        self._said: LRUCache[str, deque[str]] = LRUCache(_SESSIONS_IN_MEMORY)
         self._unsaved: deque[Callable[[Connection], None]] = deque(maxlen=10_000)
         self._changed = asyncio.Event()
         self._saving = asyncio.Lock()
@@ -63,20 +61,12 @@ class Sessions:
             already.given = {key: text for key, text in already.given.items() if key not in withdrawn} | given
         self._save_later(partial(_record, session=session, given=given, withdrawn=withdrawn))
 
-    def heard(self, session: str, text: str) -> None:
-        self._said.setdefault(session, deque(maxlen=3)).append(shorten(text, QUERY_CHARS))
-
-    def previous_turn(self, session: str, prompt: str) -> str:
-        """The last two messages before this prompt, which may itself have been published already."""
-        return "\n".join([text for text in self._said.get(session, ()) if text != prompt.strip()][-2:])
-
     async def drop_texts(self) -> None:
         """For erasure. A standing line may quote in any form, so all go, and those that hold are given again."""
         self.generation += 1
         await self.save()
         await self._db.write(lambda db: db.execute("DELETE FROM given WHERE text IS NOT NULL"))
         self.generation += 1
-        self._said.clear()
         for already in self._given.values():
             already.given = {key: text for key, text in already.given.items() if text is None}
 

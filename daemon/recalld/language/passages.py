@@ -1,7 +1,7 @@
 """Cut text at its natural joints. Every piece is verbatim."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from recalld.language.code import Code
@@ -63,18 +63,28 @@ def _before_code(text: str, code: Code, start: int, stop: int, limit: int) -> in
 
 
 def excerpt(text: str, chars: int, worth: Callable[[str], float]) -> str:
-    """The sentences, lines and code blocks of most worth, in their order. The best is whole, even if it is too long."""
+    """The statements of most worth that fit in so many characters."""
     if len(text) <= chars:
         return text
+    pieces = statements(text)
+    return excerpt_of(pieces, dict(enumerate(map(worth, pieces))), chars, len)
+
+
+def statements(text: str) -> list[str]:
+    """Its sentences, lines and code blocks, each of which can be quoted alone. Joined, they are the text."""
     code = Code(text)
     ends = (found.end() for found in _STATEMENT_END.finditer(text))
     cuts = [0, *(at for at in ends if not (code.blocks.around(at) or code.inline.around(at))), len(text)]
-    pieces = [text[start:stop] for start, stop in pairwise(cuts) if start < stop]
+    return [text[start:stop] for start, stop in pairwise(cuts) if start < stop]
+
+
+def excerpt_of(pieces: Sequence[str], worths: Mapping[int, float], room: int, size_of: Callable[[str], int]) -> str:
+    """Those of most worth, in their order. The best is whole, even if it is too long. One with no worth is left out."""
     kept: set[int] = set()
-    for at in sorted(range(len(pieces)), key=lambda at: -worth(pieces[at])):
-        if len(pieces[at]) <= chars or not kept:
+    for at in sorted(worths, key=lambda at: -worths[at]):
+        if (size := size_of(pieces[at])) <= room or not kept:
             kept.add(at)
-            chars -= len(pieces[at])
+            room -= size
     shown = ""
     for at in sorted(kept):
         if shown and at - 1 not in kept:

@@ -4,14 +4,15 @@ import re
 
 from recalld.language import word_lists
 
-_REFERS_BACK = re.compile(word_lists.pattern("refers_back"), re.IGNORECASE)
+_SEEKS_AN_ANSWER = re.compile(word_lists.pattern("seeks_an_answer"), re.IGNORECASE)
 _LOOKS_BACK = re.compile(word_lists.pattern("looks_back"), re.IGNORECASE)
 _ABOUT_TESTS = re.compile(word_lists.pattern("about_tests"), re.IGNORECASE)
+_QUESTION_BYTES = 200
 
 
-def refers_back(prompt: str) -> bool:
-    """Whether it leans on the turn before it, as "can I start it?" does."""
-    return bool(_REFERS_BACK.search(prompt))
+def seeks_an_answer(prompt: str) -> bool:
+    """Whether it is a question and no more. People seldom type the mark, so that plays no part."""
+    return len(prompt.encode()) <= _QUESTION_BYTES and bool(_SEEKS_AN_ANSWER.search(prompt))
 
 
 def looks_back(prompt: str) -> bool:

@@ -60,6 +60,10 @@ def query_terms(text: str) -> dict[str, float]:
     return weights
 
 
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
 def names(text: str) -> frozenset[str]:
     """The terms of its capitalised words."""
     return frozenset(index_terms(" ".join(_NAME.findall(text))))

@@ -35,6 +35,14 @@ HEADINGS = {
     "repository": "The repository's notes, from whoever can commit to it",
 }
 QUESTION_CHARS = 300
+_PARTS = {
+    "request": "asked",
+    "reversal": "later reversal",
+    "conclusion": "conclusion",
+    "correction": "correction",
+    "origin": "before that",
+    "withdrawn": "before that, and disputed",
+}
 _NAME_CHARS = 40
 _REPEATED_LEAD_IN_CHARS = 60
 
@@ -98,9 +106,12 @@ def entry_of(match: Match) -> BlockEntry:
     label = [memory.time.date().isoformat(), whose]
     if match.earlier:
         label.append("earlier; partly retracted" if match.retracted else "earlier; see the newer record")
-    if match.partial:
+    elif match.part in _PARTS:
+        label.append(_PARTS[match.part])
+    if match.partial or match.shown:
         label.append("excerpt")
-    text = memory.text
+    label.append(f"id {_NOT_IN_A_NAME.sub('', memory.id)}")
+    text = match.shown or memory.text
     if match.question:
         question = excerpt(inert(match.question), QUESTION_CHARS, lambda piece: "?" in piece or "？" in piece)
         text = f"(in reply to: {quoted(question)})" + ("\n" if "\n" in text else " ") + text

@@ -186,7 +186,11 @@ class Corrections:
             if correction.current not in overruled and (
                 heir := kept.get(correction.current or "") or await self._current(query, correction, match, sound)
             ):
-                kept[heir.memory.id] = replace(heir, relevance=max(heir.relevance, match.relevance))
+                kept[heir.memory.id] = replace(
+                    heir,
+                    relevance=max(heir.relevance, match.relevance),
+                    thread=match.thread if heir.thread is None else heir.thread,
+                )
             if verdict == "partly":
                 kept[match.memory.id] = replace(match, earlier=True, retracted=not correction.current)
         return list(kept.values())[: query.limit]

@@ -14,6 +14,10 @@ Author = Literal["person", "agent", "unknown"]
 TierName = Literal["project", "global"]
 Scope = Literal["project", "project_only", "global"]
 Budget = Literal["low", "mid", "high"]
+ThreadPart = Literal["match", "request", "answer", "reversal", "conclusion", "correction", "origin", "withdrawn"]
+"""`request` and `answer` are the rest of the match's turn. A match whose thread went on is the `origin` of what came
+later, or `withdrawn` if that found it wrong."""
+Unhelpful = Literal["routine_order", "boilerplate"]
 
 FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
 
@@ -110,8 +114,8 @@ class Query:
     budget: Budget = "mid"
     for_block: bool = False
     """It is a prompt, and only what is worth injecting will be used."""
-    background: str = ""
-    """What was said just before a short follow-up."""
+    in_threads: bool = False
+    """The best matches come first, each with the other parts of its thread."""
     own_session: tuple[str, float] | None = None
     """A session and an epoch time. What it has said since is still in its view, so is left out."""
     ended_rules: tuple[EndedRule, ...] = ()
@@ -143,3 +147,12 @@ class Match:
     """It is one passage of a longer message."""
     retracted: bool = False
     """It is `earlier` because a part of it was taken back, and nothing replaces that."""
+    reasons: Mapping[str, float] = field(default_factory=dict)
+    """The parts of its relevance, as log-odds."""
+    unhelpful: Unhelpful | None = None
+    """Why it is never given, however well it fits."""
+    thread: int | None = None
+    """The rank of its thread, if it is a part of one of the best."""
+    part: ThreadPart = "match"
+    shown: str | None = None
+    """The part of its text that a block gives, if that is not all of it."""

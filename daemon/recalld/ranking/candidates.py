@@ -1,8 +1,8 @@
 """What ranking is given: the few hundred memories that are worth scoring for a query, as arrays."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from recalld.language.message_kinds import Form
 from recalld.memory.types import MemoryType, Query
 from recalld.ranking.query import ParsedQuery, TermCounts
 from recalld.ranking.scorer import SCORER
-from recalld.search.encoder import Floats
+from recalld.search.encoder import DIMENSIONS, Floats, unit
 from recalld.search.lookup import positions_of
 from recalld.search.vectors import Quantised
 
@@ -21,6 +21,7 @@ Rows = NDArray[np.void]
 Scores = NDArray[Any]
 
 NOWHERE = -1
+QUERY_TOKENS = 64  # More of a long prompt ranks no better, and the encoder is most of its wait.
 TYPES = {name: code for code, name in enumerate(get_args(MemoryType))}
 FORMS = {name: code for code, name in enumerate(get_args(Form))}
 COLUMNS = np.dtype(
@@ -40,6 +41,8 @@ COLUMNS = np.dtype(
         ("session", np.int64),  # This and the next two are codes of names.
         ("speaker", np.int64),
         ("turn", np.int64),
+        ("message", np.int64),  # The id of its message's first passage.
+        ("is_prompt", np.bool_),
         ("following", np.int64),
         ("has_vector", np.bool_),
     ],
@@ -51,16 +54,6 @@ def code_of(name: str | None) -> int:
     return hash(name) if name else 0
 
 
-def centre_of(vector_sum: Floats, count: int, background: Floats) -> Floats:
-    """The point that cosines are measured from, since an encoder puts all texts in a narrow cone.
-
-    It is near the mean of a store's vectors. That of everyday sentences stands in while a store is small.
-    """
-    bars = SCORER["rank"].bars
-    total = vector_sum + background * bars["background_texts"]
-    return (total * (bars["centring"] / (count + bars["background_texts"]))).astype(np.float32)
-
-
 @dataclass(frozen=True)
 class Meanings:
     """The vectors of a query and of its candidates."""
@@ -68,13 +61,24 @@ class Meanings:
     direction: Floats
     """The query's, as a unit vector from the centre."""
     centre: Floats
+    affinity: float
+    """How much nearer the query is to the middle of this store than to that of everyday sentences."""
     stored: Quantised
-    sentences: Callable[[Collection[int]], Sequence[Any]]
-    """Of the memories with these ids, each that has vectors for its sentences: its id, and those as bytes."""
-    chore: float = 0
-    """How like a chore the prompt is."""
-    past_chores: Floats | None = None
-    """The same for each candidate, if the prompt is at all like one."""
+
+    def of(self, stored: Quantised) -> Self:
+        return replace(self, stored=stored)
+
+
+def meanings_of(query: Floats, vector_sum: Floats, count: int, background: Floats) -> Meanings:
+    """With no candidates yet. Cosines are measured from a centre, since an encoder puts all texts in a narrow cone.
+
+    It is near the mean of a store's vectors. That of everyday sentences stands in while a store is small.
+    """
+    bars = SCORER["rank"].bars
+    total = vector_sum + background * bars["background_texts"]
+    centre = (total * (bars["centring"] / (count + bars["background_texts"]))).astype(np.float32)
+    affinity = np.linalg.norm(query - background) - np.linalg.norm(query - centre)
+    return Meanings(unit(query - centre), centre, float(affinity), np.zeros((0, DIMENSIONS), np.int8))
 
 
 @dataclass
@@ -91,11 +95,15 @@ class Candidates:
     counts: TermCounts
     texts: Callable[[Sequence[int]], list[str]]
     """By id, since few are ever read. An id that is gone has an empty text."""
+    copies: Callable[[Sequence[int]], list[int]]
+    """By id, how many times each was said. Only the newest of exact repeats is a candidate."""
     meanings: Meanings | None = None
+    from_a_server: bool = False
 
     def __post_init__(self) -> None:
         ids, turns = np.ascontiguousarray(self.rows["id"]), self.rows["turn"]
         self.has_vector: Flags = self.rows["has_vector"] & (self.meanings is not None)
+        self.by_the_agent: Flags = self.rows["type"] == TYPES["experience"]
         self.previous, self.following = sides = [_positions(ids, self.rows[side]) for side in ("previous", "following")]
         same_turn = [(side != NOWHERE) & (turns[side] == turns) for side in sides]
         self.partner = np.where(same_turn[0], self.previous, np.where(same_turn[1], self.following, NOWHERE))

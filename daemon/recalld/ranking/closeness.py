@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from recalld.ranking.candidates import Candidates, Flags, Meanings, Positions, beside
+from recalld.ranking.candidates import Candidates, Flags, Positions, beside
 from recalld.search.encoder import DIMENSIONS, Floats, unit
-from recalld.search.vectors import restore, unpack
+from recalld.search.vectors import restore
 
-_SENTENCES_OF = 24
 _DAYS_TO_FADE = 7
 
 
@@ -25,13 +24,12 @@ class Closeness:
         """1 inside a period that the query names, and fading outside it."""
         self.vectors = np.zeros((len(found) + 1, DIMENSIONS), np.float32)
         """Unit vectors from the centre, or zeros. The last row is there for NOWHERE to index."""
-        self.meaning = self.sentence_meaning = self.turn_meaning = self.nearby_meaning = np.zeros_like(self.words)
+        self.meaning = self.turn_meaning = self.nearby_meaning = np.zeros_like(self.words)
         if meanings := found.meanings:
             np.subtract(restore(meanings.stored), meanings.centre, out=self.vectors[:-1])
             self.vectors[:-1][~found.has_vector | found.is_form("filler")] = 0
             self.vectors = unit(self.vectors)
             self.meaning = self.vectors[:-1] @ meanings.direction
-            self.sentence_meaning = _best_sentences(found, self.meaning, meanings)
             self.turn_meaning = _cosines(self._together(found.partner), meanings.direction)
             self.nearby_meaning = _cosines(self._together(found.previous, found.following), meanings.direction)
 
@@ -54,18 +52,6 @@ def tied_to_the_query(found: Candidates, close: Closeness) -> Flags:
 def _cosines(vectors: Floats, direction: Floats) -> Floats:
     cosines: Floats = vectors @ direction / np.sqrt(np.vecdot(vectors, vectors) + 1e-9)
     return cosines
-
-
-def _best_sentences(found: Candidates, meaning: Floats, meanings: Meanings) -> Floats:
-    """The one sentence that matters in a long passage is drowned in the vector of the whole."""
-    best = meaning.copy()
-    closest = np.argsort(-meaning)[: min(_SENTENCES_OF, np.count_nonzero(meaning > 0))]
-    at = dict(zip(found.rows["id"][closest].tolist(), closest.tolist(), strict=True))
-    if divided := meanings.sentences(at) if at else []:
-        owners = [at[memory] for memory, stored in divided for _ in range(len(stored) // DIMENSIONS)]
-        sentences = restore(unpack(b"".join([stored for _, stored in divided])))
-        np.maximum.at(best, owners, _cosines(sentences - meanings.centre, meanings.direction))
-    return best
 
 
 def _dated(found: Candidates) -> Floats:

@@ -1,60 +1,112 @@
-"""The `inject` head: how likely a memory is to help with a prompt. A score only orders; this can say that none fits."""
+"""The gate: whether memory helps with a prompt, and which matches do. A score only orders; this can say that none fits."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
-from recalld.ranking.candidates import NOWHERE, TYPES, Candidates, Scores, beside
-from recalld.ranking.chores import are_both_chores
-from recalld.ranking.scorer import Features, Head
+from recalld.language.rarity import rarity
+from recalld.memory.types import Unhelpful
+from recalld.ranking.candidates import NOWHERE, Positions, Scores, beside
+from recalld.ranking.common_terms import telling
+from recalld.ranking.scorer import Features, Head, Scorer
 from recalld.ranking.scoring import Scored
+from recalld.ranking.unhelpful import unhelpful_among
 
-_COMPANIONS = 5
+TURNS_JUDGED = 3
+_CROWD = slice(5, 25)
+_MOST_TELLING_WORDS = 12
+_HALF_GROWN = 100  # Memories.
 
 
-def inject_features(scored: Scored, head: Head) -> Features:
-    found, close, bars = scored.found, scored.close, head.bars
-    day_asked_for = close.dated * found.parsed.about_dates_alone
-    # Who said a thing, and when, picks among what fits. It makes nothing fit, unless only a date was asked for.
-    circumstances = scored.parts["dates.named"] + scored.parts["speaker.named"]
+@dataclass(frozen=True)
+class Judged:
+    """What the gate says of each candidate."""
+
+    odds: Scores
+    """Log-odds: above 0 for what is worth injecting, and minus infinity for what never is."""
+    reasons: dict[str, Scores]
+    """The parts of the odds."""
+    unhelpful: dict[int, Unhelpful]
+    """By position."""
+
+
+class Evidence:
+    """What the gate weighs: each candidate's features, and the best turns that could be given."""
+
+    def __init__(self, scored: Scored, scorer: Scorer) -> None:
+        found = scored.found
+        self.unhelpful = unhelpful_among(scored, scorer)
+        self.may_help = scored.shown & ~found.is_form("filler")
+        self.may_help[list(self.unhelpful)] = False
+        self.best: Positions = scored.best_of_each_turn(self.may_help)[:TURNS_JUDGED]
+        by_meaning = found.has_vector[self.best].any()
+        self.head_name = "inject" + ".hindsight" * found.from_a_server + ".keywords" * (not by_meaning)
+        self.features = _features(scored, scorer)
+
+    def of_the_prompt(self) -> Features:
+        """One row: the most that any of the best turns has of each feature."""
+        return {name: values[self.best].max() if np.ndim(values) else values for name, values in self.features.items()}
+
+
+def judge(scored: Scored, scorer: Scorer) -> Judged:
+    found, evidence = scored.found, Evidence(scored, scorer)
+    head, best = scorer[evidence.head_name], evidence.best
+    reasons = {name: np.broadcast_to(part, len(found)) for name, part in head.parts(evidence.features).items()}
+    own: Scores = sum(reasons.values(), np.zeros(len(found)))
+    odds = _beside_the_best(scored, own, evidence, head, scorer) if len(best) else own.copy()
+    replies = found.is_form("reply") & (found.previous != NOWHERE)
+    odds[replies] = np.maximum(odds, odds[found.previous])[replies]
+    reasons["other_matches"] = odds - own
+    pasted_bulk = found.is_form("bulk") & ~found.by_the_agent
+    pasted_bulk[best[:1]] = False  # A log is worth its room only as the very best match.
+    odds[found.is_form("filler") | pasted_bulk] = -np.inf
+    odds[list(evidence.unhelpful)] = -np.inf
+    return Judged(odds, reasons, evidence.unhelpful)
+
+
+def _beside_the_best(scored: Scored, own: Scores, evidence: Evidence, head: Head, scorer: Scorer) -> Scores:
+    """Once the subject is known to be in memory, a match that is nearly as good as the best needs no more proof."""
+    gate, first = head.score(evidence.of_the_prompt()), evidence.best[0]
+    near_the_best = scorer["inject"].bars["companion_gap"] - (scored.scores[first] - scored.scores)
+    odds: Scores = np.minimum(gate, np.maximum(own - scorer["inject"].bars["more_proof"], near_the_best))
+    odds[first] = gate
+    return odds
+
+
+def _features(scored: Scored, scorer: Scorer) -> Features:
+    """None is the prompt's length or its question mark, which would pass any long prompt and any question."""
+    found, close, bars = scored.found, scored.close, scorer["inject"].bars
+    asked, counts = found.parsed, found.counts
+    subject, matched = telling(asked.amounts, scorer), telling(asked.matched_amounts, scorer)
+    whole, unheard = sum(subject.values()), sum(amount for term, amount in subject.items() if term not in matched)
+    rarities = np.array([rarity(counts.frequency(term), counts.size) for term in asked.terms]) / rarity(1, counts.size)
+    worth = np.array([matched[term] for term in asked.terms])
+    in_turn = found.held | beside(found.held, found.partner)
+    day_asked_for = close.dated * asked.about_dates_alone
     fit = np.maximum(close.turn_meaning / bars["ample_meaning"], close.turn_words / bars["ample_words"])
     on_subject = np.minimum(np.maximum(fit, day_asked_for), 1) ** 2
-    # The more memories there are, the closer the best of them comes by chance.
-    by_chance = bars["chance"] * math.log(found.counts.size + bars["unseen_memories"])
+    # Who said a thing, and when, picks among what fits. It makes nothing fit, unless only a date was asked for.
+    scores = scored.scores - (1 - on_subject) * (scored.parts["dates.named"] + scored.parts["speaker.named"])
+    grown = counts.size / (counts.size + _HALF_GROWN)
     return {
-        "score": scored.scores - (1 - on_subject) * circumstances - by_chance,
-        "dated": on_subject * close.dated,
-        "turn_meaning": np.maximum(close.turn_meaning, day_asked_for * bars["ample_meaning"]),
-        "words_without_vector": close.turn_words * ~found.has_vector,
-        "without_vector": ~found.has_vector,
-        "familiar": min(float(found.parsed.shares.sum()), 1),  # A prompt of words never heard is about something new.
-        "chore": min((found.meanings.chore if found.meanings else 0) / bars["wholly_a_chore"], 1),
+        "lead": scores - _crowd(scored, scores, bars["usual_score"]),
+        "meaning": close.turn_meaning,
+        "meaning_of_a_subject": close.turn_meaning * math.log1p(min(whole, _MOST_TELLING_WORDS)),
+        "shared_words": np.log1p(np.vecdot(in_turn, worth * rarities)),
+        "share_of_subject": np.minimum(np.vecdot(in_turn, worth) / (whole + 0.5), 1),
+        "answers_a_question": close.turn_words * asked.seeks_an_answer,
+        "is_a_rule": found.is_form("rule"),
+        "day_asked_for": day_asked_for,
+        "like_this_project": found.meanings.affinity if found.meanings else 0,
+        "unheard_words": math.log1p(unheard) * grown,
+        "unheard_share": unheard / (whole + 0.5),
+        "store_size": grown,
         "prior": 1,
     }
 
 
-def injection_odds(scored: Scored, head: Head) -> Scores:
-    """Log-odds: above 0 for what is worth injecting, and minus infinity for what never is."""
-    found, scores, bars, features = scored.found, scored.scores, head.bars, inject_features(scored, head)
-    odds: Scores = head.score(features)
-    _rule_out_the_same_chores(found, odds)
-    replies = found.is_form("reply") & (found.previous != NOWHERE)
-    odds[replies] = np.maximum(odds, odds[found.previous])[replies]
-    odds[found.is_form("filler")] = -np.inf
-    best = np.flatnonzero(scored.shown)[np.argsort(-scores[scored.shown])[:_COMPANIONS]]
-    bulk = found.is_form("bulk")
-    bulk[best[:1]] = False  # A log or a listing is worth its room only as the very best match.
-    odds[bulk] = -np.inf
-    # Once the subject is known to be in memory, its best matches need less proof, and the far weaker ones more.
-    if len(best) and (surest := odds[best].max()) > 0:
-        lift = bars["companion_lift"] * (1 - features["chore"])
-        odds[best[scores[best] > scores[best[0]] - bars["companion_score_gap"]]] += lift
-        odds -= min(max(surest - bars["far_behind"], 0), bars["sure"])
-    return odds
-
-
-def _rule_out_the_same_chores(found: Candidates, odds: Scores) -> None:
-    """Earlier runs of a chore and their answers are no help. The project's rule for it may be."""
-    if found.meanings and (past := found.meanings.past_chores) is not None:
-        likeness = np.maximum(past, beside(past * (found.rows["type"] == TYPES["world"]), found.partner))
-        odds[are_both_chores(likeness, found.meanings.chore) & ~found.is_form("rule")] = -np.inf
+def _crowd(scored: Scored, scores: Scores, usual: float) -> float:
+    """What close but unremarkable turns reach. It rises with the store, and `usual` fills in while that is small."""
+    others, wanted = scores[scored.best_of_each_turn(scored.fitting)[_CROWD]], _CROWD.stop - _CROWD.start
+    return float(others.sum() + usual * (wanted - len(others))) / wanted

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from recalld.language.rarity import rarity
-from recalld.ranking import hindsight
 from recalld.ranking.candidates import Flags
 from recalld.ranking.scorer import SCORER, Features
 from recalld.search.encoder import Floats
 
 HEAD = SCORER["rank.notes"]
+_RELEVANCE = SCORER["relevance.notes"]
 _MOST_PAIRS = 50
 
 _Terms = Mapping[str, float]
@@ -38,12 +38,23 @@ def features(own: _Terms, synonyms: _Terms, notes: Sequence[frozenset[str]], mea
 
 
 def relevances(found: Features, meanings: Floats, has_vector: Flags) -> Floats:
-    """From 0 to 1, as a memory's. Like a server's results, notes can be judged by their text alone."""
-    share = np.minimum(found["keywords"] + found["synonyms"], 1)
-    by_both = hindsight.HEAD.score({"prior": 1, "keywords": share, "meaning": meanings})
-    odds = np.where(has_vector, by_both, hindsight.HEAD.score(hindsight.keyword_features(share)))
+    """From 0 to 1, as a memory's."""
+    odds = _RELEVANCE.score(
+        relevance_features(np.minimum(found["keywords"] + found["synonyms"], 1), meanings, has_vector)
+    )
     chances: Floats = (1 + np.tanh(odds / 2)) / 2
     return chances
+
+
+def relevance_features(share: Floats, meanings: Floats, has_vector: Flags) -> Features:
+    """A note has no turn and no crowd to stand out from, so it is judged by its text alone."""
+    return {
+        "prior": 1,
+        "keywords": share * has_vector,
+        "meaning": meanings * has_vector,
+        "no_vector": ~has_vector,
+        "keywords_alone": share * ~has_vector,
+    }
 
 
 def repeats(notes: Sequence[frozenset[str]], vectors: Floats, same: float, firsts: int) -> list[tuple[int, int]]:

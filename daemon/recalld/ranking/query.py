@@ -1,7 +1,7 @@
 """What a query asks for: its terms, and the dates and the speaker that it names."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date
 from typing import Protocol
 
@@ -10,19 +10,15 @@ from numpy.typing import NDArray
 
 from recalld.language import prompts
 from recalld.language.dates import Period, periods_in
-from recalld.language.passages import sentences
 from recalld.language.rarity import rarity
 from recalld.language.terms import is_cjk, query_terms
-from recalld.memory.types import Match, Query
-from recalld.ranking.scorer import SCORER, WORTH_INJECTING
+from recalld.ranking.scorer import SCORER
 from recalld.search.encoder import Floats
 
 _BARS = SCORER["rank"].bars
 _MOST_TERMS = 46
 _TERMS_TO_COVER = 16
-_FOLLOW_UP_BYTES = 80
-_BORROWED_CHARS = 300
-_LONG_PROMPT_BYTES = 160
+_HEAD_BYTES, _TAIL_BYTES = 150, 80
 
 
 class TermCounts(Protocol):
@@ -41,6 +37,12 @@ class ParsedQuery:
     """Those that some memory holds."""
     shares: Floats
     """How much of the query each of them covers. The rest of it is words that no memory holds."""
+    amounts: dict[str, float]
+    """All of its own terms, with how much of a word each stands for."""
+    matched_amounts: dict[str, float]
+    """The same for those that some memory holds, and for their synonyms."""
+    seeks_an_answer: bool
+    """It is worded as a question, with or without the mark."""
     periods: list[Period]
     looks_back: bool
     """It is worded in the past, so its periods are what it asks about."""
@@ -80,6 +82,9 @@ def parse(
     return ParsedQuery(
         terms,
         np.array([worth[term] / whole for term in terms], np.float32),
+        amounts,
+        {term: amount for term, amount in {**synonyms, **amounts}.items() if counts.frequency(term)},
+        prompts.seeks_an_answer(text),
         periods,
         looks_back,
         looks_back and subject_words <= _BARS["words_of_no_subject"],
@@ -88,20 +93,9 @@ def parse(
     )
 
 
-def in_any_wording(query: Query, find: Callable[[Query], list[Match]]) -> list[Match]:
-    """A query's matches. A prompt that nothing fits is tried in other wordings, which need more proof."""
-    found = find(query)
-    if query.for_block and not any(match.relevance >= WORTH_INJECTING for match in found):
-        for wording in _other_wordings(query.text, query.background):
-            others = find(replace(query, text=wording))
-            if any(match.relevance >= SCORER["inject"].bars["in_other_wording"] for match in others):
-                return others
-    return found
-
-
-def _other_wordings(prompt: str, previous_turn: str) -> Iterator[str]:
-    size = len(prompt.encode())
-    if previous_turn and size <= _FOLLOW_UP_BYTES and (prompts.refers_back(prompt) or len(query_terms(prompt)) <= 1):
-        yield f"{previous_turn.partition(chr(10))[0][:_BORROWED_CHARS]} {prompt}"
-    elif size >= _LONG_PROMPT_BYTES and len(parts := sentences(prompt)) > 1:
-        yield from (parts[-1], parts[0])  # A long prompt tends to end, or else to open, with what it asks.
+def to_encode(text: str) -> str:
+    """A long prompt tends to open or to end with what it asks, and has its paste between."""
+    encoded = text.encode()
+    if len(encoded) <= _HEAD_BYTES + _TAIL_BYTES:
+        return text
+    return (encoded[:_HEAD_BYTES] + b" " + encoded[-_TAIL_BYTES:]).decode(errors="ignore")

@@ -1,14 +1,15 @@
 """Rank a query's candidates: score them, judge what is worth injecting, and put current values first."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from recalld.ranking.candidates import Candidates, Scores
-from recalld.ranking.current import current_first, sides_of
-from recalld.ranking.injection import injection_odds
+from recalld.memory.types import Unhelpful
+from recalld.ranking.candidates import Candidates, Flags, Positions, Scores
+from recalld.ranking.current import Current, current_first, sides_of
+from recalld.ranking.injection import judge
 from recalld.ranking.later_values import Replacement
 from recalld.ranking.scorer import SCORER, Scorer
 from recalld.ranking.scoring import Rerank, Scored, best_first, signal_of
@@ -22,7 +23,9 @@ class Ranked:
     score: float
     relevance: float
     signals: dict[str, float]
+    reasons: dict[str, float]
     earlier: bool
+    unhelpful: Unhelpful | None
 
 
 def rank(
@@ -35,24 +38,46 @@ def rank(
     if not found.eligible.any():
         return []
     scored = Scored(found, scorer["rank"], rerank)
-    current = current_first(scored, scorer, may_replace)
-    scores, earlier = current.scores, current.earlier
-    odds = _inherited(scored, injection_odds(scored, scorer["inject"]), current.links)
+    judged = judge(scored, scorer)
+    if found.query.for_block and judged.odds.max() < 0:  # Nothing will be given, so the order hardly matters.
+        current = Current(scored.scores, np.zeros(len(found), np.bool_), [])
+    else:
+        current = current_first(scored, scorer, may_replace)
+    odds = _inherited(scored, judged.odds, current.links)
+    variety = scorer["rank"].parts(_repetition(found, current.scores, scored.shown))
+    scores = current.scores + sum(variety.values())
     best = best_first(scores, scored.shown)[: found.query.limit]
-    names = [*map(signal_of, scored.parts), "current"]
-    firsts = [at for at, name in enumerate(names) if not at or name != names[at - 1]]
-    signals = np.add.reduceat(np.array([*scored.parts.values(), scores - scored.scores])[:, best], firsts)
-    names = [names[at] for at in firsts]
+    signals = by_signal({**scored.parts, "current": current.scores - scored.scores, **variety}, best)
     return [
-        Ranked(
-            at,
-            float(scores[at]),
-            (1 + math.tanh(odds[at] / 2)) / 2,
-            dict(zip(names, parts, strict=True)),
-            bool(earlier[at]),
+        Ranked(at, float(scores[at]), relevance_of(odds[at]), parts, reasons, bool(current.earlier[at]), unhelpful)
+        for at, parts, reasons, unhelpful in zip(
+            best.tolist(), signals, by_signal(judged.reasons, best), map(judged.unhelpful.get, best), strict=True
         )
-        for at, parts in zip(best.tolist(), signals.T.round(3).tolist(), strict=True)
     ]
+
+
+def relevance_of(odds: float) -> float:
+    return (1 + math.tanh(odds / 2)) / 2
+
+
+def by_signal(parts: Mapping[str, Scores], best: Positions) -> list[dict[str, float]]:
+    """The parts of one signal must be neighbours."""
+    names = [*map(signal_of, parts)]
+    firsts = [at for at, name in enumerate(names) if not at or name != names[at - 1]]
+    summed = np.add.reduceat(np.array([values[best] for values in parts.values()], np.float64), firsts)
+    return [dict(zip([names[at] for at in firsts], row, strict=True)) for row in summed.T.round(3).tolist()]
+
+
+def _repetition(found: Candidates, scores: Scores, shown: Flags) -> dict[str, Flags]:
+    """Which have a better passage of their message, or of their turn, ahead. One long answer would fill the list."""
+    order = best_first(scores, shown)
+
+    def behind(column: str) -> Flags:
+        flags = shown.copy()
+        flags[order[np.unique(found.rows[column][order], return_index=True)[1]]] = False
+        return flags
+
+    return {"variety.same_message": behind("message"), "variety.same_turn": behind("turn")}
 
 
 def _inherited(scored: Scored, odds: Scores, links: list[Replacement]) -> Scores:

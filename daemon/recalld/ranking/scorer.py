@@ -11,6 +11,7 @@ Features = Mapping[str, Any]
 
 WORTH_INJECTING = 0.5
 """The relevance at which a memory is as likely to help as not."""
+MOST_THREADS = 3
 
 
 @dataclass(frozen=True)

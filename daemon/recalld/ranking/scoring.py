@@ -34,6 +34,10 @@ class Scored:
             self.parts |= head.parts({"reranker.odds": above_the_worst})
             self.scores += self.parts["reranker.odds"]
 
+    def best_of_each_turn(self, among: Flags) -> Positions:
+        order = best_first(self.scores, among)
+        return order[np.sort(np.unique(self.found.rows["turn"][order], return_index=True)[1])]
+
 
 def best_first(scores: Scores, among: Flags) -> Positions:
     positions = np.flatnonzero(among)[::-1]  # Of equals, the newer first.
@@ -52,7 +56,7 @@ def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
     rows, no_vector, bars = found.rows, ~found.has_vector, SCORER["rank"].bars
     length = rows["bytes"].astype(np.float32) / USUAL_BYTES
     words = close.words / (1 + bars["dilution"] * (np.sqrt(length) - 1))  # A long text holds more words by chance.
-    own_fit = close.words + np.where(no_vector, close.words / 2, close.sentence_meaning)
+    own_fit = close.words + np.where(no_vector, close.words / 2, close.meaning)
     previous_fit = beside(own_fit, found.previous)
     translated = (rows["is_cjk"] != found.parsed.is_cjk) * (1 - close.turn_words)
     return {
@@ -60,7 +64,6 @@ def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
         # Words count for more where no vector speaks for the memory.
         "keywords.without_vector": words * no_vector,
         "meaning.passage": close.meaning,
-        "meaning.best_sentence": close.sentence_meaning,
         # One that still awaits its vector competes with those that have theirs.
         "meaning.guessed": close.turn_words * (no_vector & (found.meanings is not None)),
         # Across languages no words are shared, so close meaning has to count for them too.
@@ -79,7 +82,9 @@ def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
         "substance.by_user": rows["type"] != TYPES["experience"],
         # A task seldom uses the words of the rule that it must keep.
         "rule.worded": found.is_form("rule"),
-        "junk.form": found.is_form("bulk") | found.is_form("filler"),
+        "junk.form": (found.is_form("bulk") & ~found.by_the_agent) | found.is_form("filler"),
+        # The code in an answer is often the answer.
+        "junk.listing": found.is_form("bulk") & found.by_the_agent,
         "recency.age": np.exp2(np.abs(found.query.as_of.timestamp() - rows["epoch"]) / -_HALF_LIFE_SECONDS),
     }
 

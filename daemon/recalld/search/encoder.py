@@ -55,8 +55,6 @@ class Encoder(_Transformer):
         self.pretrained = pretrained
         # Even unrelated texts have a high cosine, which measuring from the middle of many removes.
         self.background: Floats = self.encode(word_lists.examples("background")).mean(axis=0)
-        self.chores = self.encode(word_lists.examples("chores"))
-        self.procedures = self.encode(word_lists.examples("procedures"))
 
     def encode(
         self, texts: Sequence[str], between: Callable[[], None] | None = None, tokens: Sequence[int] | None = None

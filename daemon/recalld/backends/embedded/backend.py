@@ -22,6 +22,7 @@ from recalld.backends.embedded.summary_text import SummaryWriter
 from recalld.config.settings import LiveSettings
 from recalld.errors import RecalldError
 from recalld.health import Finding
+from recalld.language.terms import has_words
 from recalld.memory.corrections import Corrections
 from recalld.memory.llm import Llm
 from recalld.memory.summaries import StandingRule, Strategy
@@ -91,6 +92,8 @@ class EmbeddedBackend:
             await self._vector_lane.reach(revision)
 
     async def recall(self, query: Query) -> list[Match]:
+        if not has_words(query.text):  # Its vector would be near to something, and mean nothing.
+            return []
         reranker = await self._semantic.reranker() if query.budget == "high" else None
         try:
             return await self._find(query, reranker)

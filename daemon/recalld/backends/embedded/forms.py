@@ -11,7 +11,7 @@ from recalld.memory.types import Message
 from recalld.ranking.rule_wording import rules_among
 from recalld.store.database import Connection
 
-_IN_SESSION = (
+IN_SESSION = (
     "SELECT * FROM memories INDEXED BY memories_by_session "
     "WHERE session = :session AND project = :project AND harness IS :harness AND state != 'aborted'"
 )
@@ -95,13 +95,13 @@ def decide_again(db: Connection, passage: PreparedPassage, row: Row, *, correcte
 
 def last_said(db: Connection, before: Moment) -> Row | None:
     """What was last said before that moment: in its turn if part of that is here already, else in its session."""
-    latest = f"{_IN_SESSION} AND (epoch, id) < (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 20"
+    latest = f"{IN_SESSION} AND (epoch, id) < (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 20"
     query = f"SELECT * FROM ({latest}) ORDER BY turn IS :turn DESC, epoch DESC, id DESC LIMIT 1"
     return next(db.execute(query, before._asdict()), None)
 
 
 def said_after(db: Connection, after: Moment) -> Row | None:
-    query = f"{_IN_SESSION} AND (epoch, id) > (:epoch, :id) ORDER BY epoch, id LIMIT 1"
+    query = f"{IN_SESSION} AND (epoch, id) > (:epoch, :id) ORDER BY epoch, id LIMIT 1"
     return next(db.execute(query, after._asdict()), None)
 
 

@@ -1,6 +1,6 @@
 """One author's exact repeats within a tier show as the newest. The others stay, in the state `repeat`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from sqlite3 import Row
 
@@ -52,6 +52,12 @@ def regroup(db: Connection, members: Iterable[Row]) -> None:
             wanted = ("active", None) if newest == row["id"] else ("repeat", newest)
             if (row["state"], row["replaced_by"]) != wanted:
                 db.execute(SET_STATE, (*wanted, row["id"]))
+
+
+def copies_of(db: Connection, memories: Sequence[int]) -> list[int]:
+    """How many times each was said, itself included."""
+    folded = "SELECT count(*) + 1 FROM memories WHERE replaced_by = ? AND +state IN ('repeat', 'pruned')"
+    return [db.execute(folded, (memory,)).fetchone()[0] for memory in memories]
 
 
 def release(db: Connection, members: Iterable[Row]) -> None:

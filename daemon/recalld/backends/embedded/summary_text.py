@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from recalld.backends.digest import digest_of, evidence_for, is_evidence
 from recalld.backends.embedded import observations, table
 from recalld.client.limits import QUERY_CHARS, shorten
-from recalld.language.message_kinds import asks
-from recalld.language.passages import excerpt, sentences
+from recalld.language.passages import excerpt
 from recalld.language.terms import index_terms
 from recalld.memory.authors import author_of_rewording, caveat_of
 from recalld.memory.block import BlockEntry, indented
@@ -20,8 +20,8 @@ from recalld.store.database import Connection, Database
 
 _MATCHES = 40
 _QUOTE_CHARS = 320
-_REFLECTION_TOKENS = 500
-_DIGEST_LABEL = "A digest of quoted evidence, newest first. No LLM wrote it."
+_REFLECTION_TOKENS = 375
+_THREAD_PARTS = 16
 # While a built-in model keeps its question, it lists the tier's observations of these kinds.
 KINDS_LISTED = {
     BUILT_IN_MODELS["global"]["user-preferences"].source_query: ("convention", "decision"),
@@ -70,25 +70,18 @@ class SummaryWriter:
         return SummaryText(_within(lines, recipe.max_tokens), None if statements is None else basis)
 
     async def reflect(self, query: Query) -> Reflection:
-        matches = await self._matches(query)
-        records = _within([_quoted(match, query.text) for match in matches], _REFLECTION_TOKENS)
-        if not records:
-            return Reflection("", [], generated=False)
-        outdated = {match.memory.id for match in matches if match.earlier}
-        marked = [_marked(cited, cited.facts[0].id in outdated) for cited in records]
-        if statements := await self._reword(f"Answer this question: {query.text}", marked, _REFLECTION_TOKENS):
+        evidence = evidence_for(query.text, await self._recall(replace(query, in_threads=True, limit=_THREAD_PARTS)))
+        records = [_marked(match) for match in evidence]
+        task = f"Answer this question: {query.text}"
+        if records and (statements := await self._reword(task, records, _REFLECTION_TOKENS)):
             cited = sorted({at for statement in statements for at in statement.cites})
             answer = "\n".join(statement.text for statement in statements)
-            return Reflection(answer, [records[at].facts[0] for at in cited], generated=True)
-        records.sort(key=lambda cited: cited.facts[0].time, reverse=True)
-        lines = [replace(c.line, text=_in_a_digest(c.line.text, c.facts[0].id in outdated)) for c in records]
-        return Reflection(f"{_DIGEST_LABEL}\n{content_of(lines).text}", [c.facts[0] for c in records], generated=False)
+            return Reflection(answer, [evidence[at].memory for at in cited], generated=True)
+        return digest_of(evidence)
 
     async def _matches(self, query: Query) -> list[Match]:
-        """A bare question fits a like question best of all, and is no evidence."""
         bar = SCORER["inject"].bars["bears_on_a_question"]  # Someone asked, so it is lower than for an injection.
-        bearing = (match for match in await self._recall(query) if match.relevance >= bar)
-        return [match for match in bearing if not all(map(asks, sentences(match.memory.text)))]
+        return [match for match in await self._recall(query) if match.relevance >= bar and is_evidence(match)]
 
     async def _reword(self, task: str, records: Sequence[CitedLine], max_tokens: int) -> list[LlmStatement] | None:
         return await self._llm.reword(task, [(c.facts[0].time.date(), c.line.text) for c in records], max_tokens)
@@ -119,17 +112,12 @@ def _quoted(match: Match, question: str) -> CitedLine:
     return CitedLine(SummaryLine(text, fact.time, fact.source, author=fact.author, pasted=fact.pasted), (fact,))
 
 
-def _marked(cited: CitedLine, outdated: bool) -> CitedLine:
+def _marked(match: Match) -> CitedLine:
     """For an LLM, which is given the text alone."""
-    marks = filter(None, ("since replaced" if outdated else "", caveat_of(cited.line.author, cited.line.pasted)))
-    return replace(cited, line=replace(cited.line, text="".join(f"({mark}) " for mark in marks) + cited.line.text))
-
-
-def _in_a_digest(text: str, outdated: bool) -> str:
-    """A quotation mark after its last line would spoil the end of a heredoc or a fence."""
-    if "\n" in text:
-        return f"(since replaced)\n{text}" if outdated else text
-    return f'"{text}"' + (" (since replaced)" if outdated else "")
+    fact = match.memory
+    standing = "since replaced" if match.earlier else "later disputed" if match.part == "withdrawn" else ""
+    marks = "".join(f"({mark}) " for mark in (standing, caveat_of(fact.author, fact.pasted)) if mark)
+    return CitedLine(SummaryLine(marks + (match.shown or fact.text), fact.time), (fact,))
 
 
 def _stated(statement: LlmStatement, records: Sequence[CitedLine]) -> CitedLine:

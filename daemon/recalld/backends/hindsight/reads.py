@@ -1,26 +1,25 @@
 """Recall and reflect, within a scope and no further."""
 
 import asyncio
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 
+from recalld.backends.digest import digest_of, evidence_for
 from recalld.backends.hindsight.banks import BankScope, filter_of
 from recalld.backends.hindsight.documents import memory_of
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
 from recalld.client import redact
 from recalld.errors import NotFound
-from recalld.language.terms import query_terms
+from recalld.language.terms import has_words
 from recalld.memory import ended_rules
 from recalld.memory.corrections import Corrections, JudgedText
-from recalld.memory.summaries import Reflection, SummaryLine
+from recalld.memory.summaries import Reflection
 from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
-from recalld.ranking.hindsight import HEAD, MOST_ENCODED, best_passage, features, keyword_features
-from recalld.ranking.scorer import WORTH_INJECTING, Features
+from recalld.ranking.server_results import MOST_ENCODED, candidates_of, judged
 from recalld.search.semantic import Semantic
 
 _MOST_SOURCES = 20
@@ -37,17 +36,15 @@ class ServerReader(ServerPart):
         self._corrections = corrections
 
     async def recall(self, query: Query) -> list[Match]:
-        if not any(map(str.isalnum, query.text)):  # The server would refuse it.
+        if not has_words(query.text):  # The server would refuse it.
             return []
-        trial = partial(self._rankings, replace(query, text=_TRIAL, background=""))
+        trial = partial(self._rankings, replace(query, text=_TRIAL))
         with self._breaker.asking("memories", trial) if query.for_block else nullcontext():
             rankings = await self._rankings(query)
         wider, in_force = await self._corrections.for_query(query)
         found = [memory for memory in chain(*zip_longest(*rankings)) if memory and not _in_view(memory, query)]
         with self._semantic.priority.foreground():
             matches = await asyncio.to_thread(self._judged, query, found[: max(wider.limit, MOST_ENCODED)])
-        # What bears on the query goes first. Otherwise the server's order stands, since it may have a reranker.
-        matches.sort(key=lambda match: match.relevance < WORTH_INJECTING)
         current = await self._corrections.applied(query, in_force, matches[: wider.limit])
         return [_ranked(match, rank) for rank, match in enumerate(current)]
 
@@ -68,18 +65,10 @@ class ServerReader(ServerPart):
         return Reflection("\n\n".join(answers), [source for part in parts for source in part.sources], True)
 
     def _judged(self, query: Query, memories: Sequence[Memory]) -> list[Match]:
-        terms = query_terms(query.text)
-        best = [best_passage(terms, memory.text) for memory in memories]
-        rows = [keyword_features(share) for share, _passage in best]
-        if (encoder := self._semantic.encoder) and memories:
-            asked, *vectors = encoder.encode([query.text, *(passage for _share, passage in best[:MOST_ENCODED])])
-            for at, vector in enumerate(vectors):
-                rows[at] = features(best[at][0], vector, asked, encoder, query.for_block)
-        return list(map(_match, memories, rows))
+        return judged(candidates_of(query, memories, self._semantic.encoder), memories) if memories else []
 
     async def _quote(self, query: Query) -> Reflection:
-        quoted = [match for match in await self.recall(query) if match.relevance >= WORTH_INJECTING]
-        return Reflection("\n".join(map(_quotation, quoted)), [match.memory for match in quoted], False)
+        return digest_of(evidence_for(query.text, await self.recall(replace(query, in_threads=True))))
 
     async def _rankings(self, query: Query) -> list[list[Memory]]:
         scopes = await self._banks.scopes(query.project, query.scope)
@@ -88,7 +77,7 @@ class ServerReader(ServerPart):
     async def _search(self, scope: BankScope, query: Query) -> list[Memory]:
         settings = self._client.settings
         body = filter_of(scope) | {
-            "query": f"{query.text}\n{query.background}".strip(),
+            "query": query.text,
             "types": list(settings.types if query.types == FACT_TYPES else query.types),
             "budget": settings.budget if query.budget == "mid" else query.budget,
             "max_tokens": settings.max_tokens,
@@ -117,12 +106,6 @@ class ServerReader(ServerPart):
         return Reflection(redact(reply["text"]), [*map(_masked, sources)], True)
 
 
-def _quotation(match: Match) -> str:
-    memory = match.memory
-    line = SummaryLine(memory.text, memory.time, author=memory.author, pasted=memory.pasted)
-    return f"- [{line.label}] {'(since replaced) ' * match.earlier}{line.text}"
-
-
 def _masked(memory: Memory) -> Memory:
     """The server keeps what it was sent, by other clients and under earlier rules."""
     return memory.model_copy(update={"text": redact(memory.text)})
@@ -132,11 +115,6 @@ def _in_view(memory: Memory, query: Query) -> bool:
     """The asking session said it, and has not been compacted since."""
     session, since = query.own_session or (None, 0)
     return bool(session) and memory.source.session == session and memory.time.timestamp() >= since
-
-
-def _match(memory: Memory, row: Features) -> Match:
-    signals = {name: float(part) for name, part in HEAD.parts(row).items()}
-    return Match(memory, 1 / (1 + math.exp(-sum(signals.values()))), signals)
 
 
 def _ranked(match: Match, rank: int) -> Match:

@@ -24,7 +24,8 @@ _ROWS_AT_ONCE = 5000
 _ROWS_IN_MEMORY = 250_000
 _CHANGED = """
     SELECT number, memory, state = 'active', epoch, julianday(substr(time, 1, 10)) - 1721424.5, coalesce(previous, 0),
-        text, type, form, session, speaker, coalesce(turn, document), author = 'agent', pasted
+        text, type, form, session, speaker, coalesce(turn, document), author = 'agent', pasted,
+        memory - passage, role IS 'user'
     FROM revisions LEFT JOIN memories ON id = memory AND memories.project = revisions.project
     WHERE revisions.project = ? AND number > ? ORDER BY number
 """
@@ -159,11 +160,11 @@ class _GrowingColumns:
 
 
 def _columns(memory: int, *values: Any) -> tuple[Any, ...]:
-    *plain, text, kind, form, session, speaker, turn, by_agent, pasted = values
+    *plain, text, kind, form, session, speaker, turn, by_agent, pasted, message, is_prompt = values
     if kind is None:  # Deleted, or moved to another project.
         return (memory, *_NOTHING[1:])
     traits = len(text.encode()), awaits_answer(text), is_cjk(text), by_agent, pasted, TYPES[kind], FORMS[form]
-    return memory, *plain, *traits, code_of(session), code_of(speaker), code_of(turn), 0, False
+    return memory, *plain, *traits, code_of(session), code_of(speaker), code_of(turn), message, is_prompt, 0, False
 
 
 class ColumnCache:

@@ -7,22 +7,22 @@ from sqlite3 import Row
 
 import numpy as np
 
-from recalld.backends.embedded import table
+from recalld.backends.embedded import repeats, table
 from recalld.backends.embedded.index.columns import ColumnCache
 from recalld.backends.embedded.index.gathering import KeywordHits, gather, keyword_hits
+from recalld.backends.embedded.index.threads import ThreadReader
 from recalld.backends.embedded.index.vector_file import VectorFile
 from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.types import Match, Query
-from recalld.ranking.candidates import NOWHERE, Candidates, Meanings, centre_of
-from recalld.ranking.chores import likeness_to_chores
+from recalld.ranking.candidates import NOWHERE, QUERY_TOKENS, Candidates, meanings_of
 from recalld.ranking.later_values import Replacement
-from recalld.ranking.query import in_any_wording
+from recalld.ranking.query import to_encode
 from recalld.ranking.results import Ranked, rank
-from recalld.search.encoder import Encoder, Floats, Reranker, unit
+from recalld.ranking.scorer import SCORER, WORTH_INJECTING, Scorer
+from recalld.search.encoder import Floats, Reranker
 from recalld.search.keywords import KeywordIndex
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import SYNONYMS_FILE, Synonyms
-from recalld.search.vectors import restore
 from recalld.store.database import Database
 
 QUERIES_AT_ONCE = 3
@@ -51,40 +51,47 @@ class Searcher:
     def __init__(self, db: Database, keywords: KeywordIndex, vectors: VectorFile, semantic: Semantic) -> None:
         self._db = db
         self._keywords = keywords
-        self._vectors = vectors
         self._semantic = semantic
         self._synonyms = Synonyms(db.file.with_name(SYNONYMS_FILE))
         self._word_threads = ThreadPoolExecutor(QUERIES_AT_ONCE, "query-words")
         self.columns = ColumnCache(db, vectors)
 
     def find(self, query: Query, reranker: Reranker | None, in_force: InForce) -> list[Match]:
-        def matches(worded: Query) -> list[Match]:
-            found = self.candidates(worded, rows)
-            rerank = partial(_rerank, reranker, found, rows) if reranker else None
-            may_replace = partial(_may_replace, in_force, found, rows) if in_force else None
-            return _matches(found, rank(found, rerank=rerank, may_replace=may_replace), rows)
+        return self.matches(self.candidates(query, rows := _RowCache(self._db)), SCORER, reranker, in_force, rows)
 
-        rows = _RowCache(self._db)
-        return in_any_wording(query, matches)
+    def matches(
+        self,
+        found: Candidates,
+        scorer: Scorer,
+        reranker: Reranker | None = None,
+        in_force: InForce | None = None,
+        cache: _RowCache | None = None,
+    ) -> list[Match]:
+        rows = cache or _RowCache(self._db)
+        rerank = partial(_rerank, reranker, found, rows) if reranker else None
+        may_replace = partial(_may_replace, in_force, found, rows) if in_force else None
+        ranked = _matches(found, rank(found, scorer, rerank, may_replace), rows)
+        if found.query.in_threads and any(match.relevance >= WORTH_INJECTING for _, match in ranked):
+            return self._db.read_here(lambda db: ThreadReader(db, found, scorer).in_threads(ranked))
+        return [match for _, match in ranked]
 
     def candidates(self, query: Query, cache: _RowCache | None = None) -> Candidates:
         meanings = None
         if encoder := None if query.budget == "low" else self._semantic.encoder:
             # The encoder takes a third of a query's time, so the work on words goes on meanwhile.
-            meanwhile = self._word_threads.submit(self._hits_and_centre, query, encoder)
-            meaning = encoder.encode([query.text])[0]
-            hits, centre = meanwhile.result()
-            rows, eligible, stored = gather(query, hits, direction := unit(meaning - centre), centre)
-            may_be_a_chore = query.for_block and not hits.parsed.looks_back
-            chore = float(likeness_to_chores(meaning, encoder)) if may_be_a_chore else 0
-            past_chores = likeness_to_chores(restore(stored), encoder) if chore else None
-            meanings = Meanings(direction, centre, stored, self._vectors.sentences, chore, past_chores)
+            meanwhile = self._word_threads.submit(self._prepared_hits, query)
+            meaning = encoder.encode([to_encode(query.text)], tokens=[QUERY_TOKENS])[0]
+            hits = meanwhile.result()
+            total = np.sum([tier.vector_sum for tier in hits.tiers], axis=0)
+            meanings = meanings_of(meaning, total, sum(tier.vector_count for tier in hits.tiers), encoder.background)
+            rows, eligible, stored = gather(query, hits, meanings.direction, meanings.centre)
+            meanings = meanings.of(stored)
         else:
             hits = self._hits(query, with_vectors=False)
             rows, eligible, _ = gather(query, hits)
         held = hits.search.presence(hits.parsed.terms, np.ascontiguousarray(rows["id"]))
-        texts = (cache or _RowCache(self._db)).texts
-        return Candidates(query, hits.parsed, rows, eligible, held, hits.search, texts, meanings)
+        texts, copies = (cache or _RowCache(self._db)).texts, partial(self._db.read_here, repeats.copies_of)
+        return Candidates(query, hits.parsed, rows, eligible, held, hits.search, texts, copies, meanings)
 
     def close(self) -> None:
         self._word_threads.shutdown()
@@ -93,11 +100,10 @@ class Searcher:
         tiers = [self.columns.current(project, with_vectors) for project in query.project_ids]
         return keyword_hits(query, tiers, self._keywords, self._synonyms.extra_terms(query.text))
 
-    def _hits_and_centre(self, query: Query, encoder: Encoder) -> tuple[KeywordHits, Floats]:
+    def _prepared_hits(self, query: Query) -> KeywordHits:
         hits = self._hits(query, with_vectors=True)
         hits.search.prepare(hits.parsed.terms)
-        total = np.sum([tier.vector_sum for tier in hits.tiers], axis=0)
-        return hits, centre_of(total, sum(tier.vector_count for tier in hits.tiers), encoder.background)
+        return hits
 
 
 def _rerank(reranker: Reranker, found: Candidates, rows: _RowCache, best: list[int]) -> Floats:
@@ -115,23 +121,21 @@ def _may_replace(in_force: InForce, found: Candidates, rows: _RowCache, link: Re
     return len(texts) < 2 or in_force.may_replace(*texts)
 
 
-def _matches(found: Candidates, best: Sequence[Ranked], rows: _RowCache) -> list[Match]:
+def _matches(found: Candidates, best: Sequence[Ranked], rows: _RowCache) -> list[tuple[Row, Match]]:
     at = [one.position for one in best]
     ids = found.rows["id"][at].tolist()
-    next_ids = [memory + 1 for memory in ids if found.query.for_block]
+    next_ids = [memory + 1 for memory in ids if found.query.in_threads]
     read = rows.get(ids + next_ids)
     continued = {row["id"] - 1 for row in read if row and row["passage"] and next_ids}
     questions = found.texts_at(np.where(found.is_form("reply")[at], found.previous[at], NOWHERE).tolist())
+
+    def match(one: Ranked, row: Row, question: str) -> Match:
+        memory, is_part = table.memory_of(row, round(one.score, 4)), bool(row["passage"]) or row["id"] in continued
+        said = one.signals, one.earlier, question or None, row["speaker"]
+        return Match(memory, one.relevance, *said, partial=is_part, reasons=one.reasons, unhelpful=one.unhelpful)
+
     return [
-        Match(
-            table.memory_of(row, round(one.score, 4)),
-            one.relevance,
-            one.signals,
-            one.earlier,
-            question or None,
-            row["speaker"],
-            partial=bool(row["passage"]) or row["id"] in continued,
-        )
+        (row, match(one, row, question))
         for one, row, question in zip(best, read, questions, strict=False)
         if row and row["state"] == "active"
     ]

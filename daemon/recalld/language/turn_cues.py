@@ -1,0 +1,51 @@
+"""What the wording of a prompt or an answer says about its place in a thread."""
+
+import re
+
+from recalld.language import word_lists
+from recalld.language.terms import query_terms
+
+PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
+ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back")
+
+_CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES)}
+_ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
+_SHIPPING = re.compile(word_lists.pattern("shipping"))
+_LITERAL = re.compile(r"`([^`\n]{2,80}+)`|(?<![\w./-])([A-Za-z][\w-]*+(?:[./_][\w-]++)++)", re.ASCII)
+_DOES_AWAY = re.compile(rf"{word_lists.pattern('does_away')} ?(?:the |our )?(?:old |unused )?", re.IGNORECASE)
+_PART_OF_IT = re.compile(word_lists.pattern("from_a_place"))
+_OPENING_CHARS = 200  # What follows is mostly a paste or a specification.
+
+
+def has_cue(name: str, text: str) -> bool:
+    return bool(_CUES[name].search(_plain(text)))
+
+
+def prompt_cues(prompt: str) -> dict[str, bool]:
+    opening = _plain(prompt[:_OPENING_CHARS])
+    return {name: bool(_CUES[name].search(opening)) for name in PROMPT_CUES}
+
+
+def orders_shipping(text: str) -> bool:
+    """True of "commit this and open a PR", and false of "a commit must be signed"."""
+    return bool(_ORDERS_SHIPPING.search(_plain(text)))
+
+
+def words_beside_shipping(text: str) -> float:
+    """How many of its words are not about commits, branches and reviews."""
+    return sum(amount for term, amount in query_terms(_SHIPPING.sub(" ", _plain(text))).items() if not term.isdigit())
+
+
+def literals_in(text: str) -> set[str]:
+    """What it puts in backticks, and its paths and dotted or underscored names."""
+    return {quoted or bare for quoted, bare in _LITERAL.findall(text)}
+
+
+def done_away_with(text: str) -> set[str]:
+    """The literals that it says were removed: the file of "I removed `a.py`", and not that of "removed it from `a.py`"."""
+    named = (_LITERAL.match(text, verb.end()) for verb in _DOES_AWAY.finditer(text))
+    return {name[1] or name[2] for name in named if name and not _PART_OF_IT.match(text, name.end())}
+
+
+def _plain(text: str) -> str:
+    return text.lower().replace("’", "'")

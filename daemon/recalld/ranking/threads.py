@@ -1,0 +1,104 @@
+"""Follow a turn through its session to the end of its thread: a request and its follow-ups."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from recalld.language.acknowledgements import is_trivial
+from recalld.language.message_kinds import asks, awaits_answer
+from recalld.language.terms import index_terms, query_terms
+from recalld.language.turn_cues import has_cue, prompt_cues
+from recalld.ranking.common_terms import telling
+from recalld.ranking.excerpts import says_something
+from recalld.ranking.scorer import Features, Scorer
+from recalld.ranking.unhelpful import is_routine_order
+
+_MOST_FOLLOW_UPS = 8
+_ASKING_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A stored text, by its id."""
+
+    id: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The passages of a prompt and of its answer. Either may have none."""
+
+    prompt: Sequence[Passage]
+    answer: Sequence[Passage]
+
+    @property
+    def prompt_opening(self) -> str:
+        return self.prompt[0].text if self.prompt else ""
+
+    @property
+    def answer_opening(self) -> str:
+        return self.answer[0].text if self.answer else ""
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """Of the passages that say what a turn is about: the first of each side, and the last."""
+        ends = {*self.prompt[:1], *self.answer[:1], *self.answer[-1:]}
+        return frozenset(term for passage in ends for term in index_terms(passage.text))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of a turn later in its thread."""
+
+    ending: Turn | None = None
+    """The last follow-up whose answer says something. It is never before the correction."""
+    correction: Turn | None = None
+    """The last follow-up that found fault with the answer before it."""
+    withdrawn: bool = False
+    """The turn's own answer was found wrong."""
+
+
+def outcome_of(first: Turn, later: Iterable[Turn], scorer: Scorer) -> Outcome:
+    """Doubts add up along a thread, so it is followed only while the whole chain is likely."""
+    outcome, previous, sureness, bars = Outcome(), first, 1.0, scorer["follows"].bars
+    for _, turn in zip(range(_MOST_FOLLOW_UPS), later, strict=False):
+        if is_routine_order(turn.prompt_opening, scorer):
+            break
+        features = follow_up_features(previous, turn, scorer)
+        sureness /= 1 + math.exp(-scorer["follows"].score(features))
+        if sureness < bars["same_thread"]:
+            break
+        ending = turn if any(says_something(passage.text) for passage in turn.answer[:2]) else None
+        if scorer["corrects"].score(features) > bars["corrects"] or features["takes_back"]:
+            outcome = Outcome(ending, turn, outcome.withdrawn or previous is first or bool(features["takes_back"]))
+        elif ending:
+            outcome = Outcome(ending, outcome.correction, outcome.withdrawn)
+        previous = turn
+    return outcome
+
+
+def follow_up_features(previous: Turn, turn: Turn, scorer: Scorer) -> Features:
+    """For the heads `follows` and `corrects`."""
+    prompt = turn.prompt_opening
+    shared, new = _shared_and_new(prompt, previous, scorer)
+    answer_shared, answer_new = _shared_and_new(turn.answer_opening, previous, scorer)
+    before = prompt_cues(previous.prompt_opening)
+    return prompt_cues(prompt) | {
+        "asks": asks(prompt),
+        "bare": is_trivial(prompt) and not prompt.startswith("/"),
+        "shared_words": math.log1p(shared),
+        "new_words": math.log1p(new),
+        "answer_shares": answer_shared / (answer_shared + answer_new + 1),
+        "takes_back": has_cue("takes_back", turn.answer_opening),
+        "was_asked": bool(previous.answer) and awaits_answer(previous.answer[-1].text[-_ASKING_CHARS:]),
+        "after_a_failure": before["says_it_fails"] or before["says_it_persists"],
+        "prior": 1,
+    }
+
+
+def _shared_and_new(text: str, previous: Turn, scorer: Scorer) -> tuple[float, float]:
+    amounts = telling(query_terms(text), scorer)
+    shared = sum(amount for term, amount in amounts.items() if term in previous.terms)
+    return shared, sum(amounts.values()) - shared
