@@ -1,7 +1,7 @@
 """Cut text at its natural joints. Every piece is verbatim."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from itertools import pairwise
 
 from recalld.language.code import Code
@@ -63,11 +63,16 @@ def _before_code(text: str, code: Code, start: int, stop: int, limit: int) -> in
 
 
 def excerpt(text: str, chars: int, worth: Callable[[str], float]) -> str:
-    """The statements of most worth that fit in so many characters."""
+    """The statements of most worth, in their order. The best is whole, even if it is too long."""
     if len(text) <= chars:
         return text
     pieces = statements(text)
-    return excerpt_of(pieces, dict(enumerate(map(worth, pieces))), chars, len)
+    kept: set[int] = set()
+    for at in sorted(range(len(pieces)), key=lambda at: -worth(pieces[at])):
+        if len(pieces[at]) <= chars or not kept:
+            kept.add(at)
+            chars -= len(pieces[at])
+    return joined(pieces, kept)
 
 
 def statements(text: str) -> list[str]:
@@ -78,13 +83,8 @@ def statements(text: str) -> list[str]:
     return [text[start:stop] for start, stop in pairwise(cuts) if start < stop]
 
 
-def excerpt_of(pieces: Sequence[str], worths: Mapping[int, float], room: int, size_of: Callable[[str], int]) -> str:
-    """Those of most worth, in their order. The best is whole, even if it is too long. One with no worth is left out."""
-    kept: set[int] = set()
-    for at in sorted(worths, key=lambda at: -worths[at]):
-        if (size := size_of(pieces[at])) <= room or not kept:
-            kept.add(at)
-            room -= size
+def joined(pieces: Sequence[str], kept: Set[int]) -> str:
+    """Some of a text's pieces, with a mark for each gap."""
     shown = ""
     for at in sorted(kept):
         if shown and at - 1 not in kept:

@@ -12,6 +12,7 @@ _CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
 _SHIPPING = re.compile(word_lists.pattern("shipping"))
 _LITERAL = re.compile(r"`([^`\n]{2,80}+)`|(?<![\w./-])([A-Za-z][\w-]*+(?:[./_][\w-]++)++)", re.ASCII)
+_FIGURE = re.compile(r"(?!\d++[.)] )(?<!\d)\d")
 _DOES_AWAY = re.compile(rf"{word_lists.pattern('does_away')} ?(?:the |our )?(?:old |unused )?", re.IGNORECASE)
 _PART_OF_IT = re.compile(word_lists.pattern("from_a_place"))
 _OPENING_CHARS = 200  # What follows is mostly a paste or a specification.
@@ -41,8 +42,13 @@ def literals_in(text: str) -> set[str]:
     return {quoted or bare for quoted, bare in _LITERAL.findall(text)}
 
 
+def has_value(text: str) -> bool:
+    """Whether it holds a literal or a figure. The number of a list's item is none."""
+    return bool(_LITERAL.search(text) or _FIGURE.search(text))
+
+
 def done_away_with(text: str) -> set[str]:
-    """The literals that it says were removed: the file of "I removed `a.py`", and not that of "removed it from `a.py`"."""
+    """The literals that it says are gone: that of "I removed `a.py`", and none of "removed `x` from `a.py`"."""
     named = (_LITERAL.match(text, verb.end()) for verb in _DOES_AWAY.finditer(text))
     return {name[1] or name[2] for name in named if name and not _PART_OF_IT.match(text, name.end())}
 

@@ -1,4 +1,4 @@
-"""The gate: whether memory helps with a prompt, and which matches do. A score only orders; this can say that none fits."""
+"""The gate: whether memory helps with a prompt, and which matches do. Unlike a score, it can say that none fits."""
 
 import math
 from dataclasses import dataclass

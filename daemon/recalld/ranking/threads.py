@@ -10,12 +10,13 @@ from recalld.language.message_kinds import asks, awaits_answer
 from recalld.language.terms import index_terms, query_terms
 from recalld.language.turn_cues import has_cue, prompt_cues
 from recalld.ranking.common_terms import telling
-from recalld.ranking.excerpts import says_something
+from recalld.ranking.excerpts import Subject, says_something
 from recalld.ranking.scorer import Features, Scorer
 from recalld.ranking.unhelpful import is_routine_order
 
 _MOST_FOLLOW_UPS = 8
 _ASKING_CHARS = 300
+_LOG_WORDS_OF_A_DECISION = math.log1p(1.5)
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Outcome:
     """The turn's own answer was found wrong."""
 
 
-def outcome_of(first: Turn, later: Iterable[Turn], scorer: Scorer) -> Outcome:
+def outcome_of(first: Turn, later: Iterable[Turn], subject: Subject, scorer: Scorer) -> Outcome:
     """Doubts add up along a thread, so it is followed only while the whole chain is likely."""
     outcome, previous, sureness, bars = Outcome(), first, 1.0, scorer["follows"].bars
     for _, turn in zip(range(_MOST_FOLLOW_UPS), later, strict=False):
@@ -71,12 +72,21 @@ def outcome_of(first: Turn, later: Iterable[Turn], scorer: Scorer) -> Outcome:
         if sureness < bars["same_thread"]:
             break
         ending = turn if any(says_something(passage.text) for passage in turn.answer[:2]) else None
-        if scorer["corrects"].score(features) > bars["corrects"] or features["takes_back"]:
+        finds_fault = scorer["corrects"].score(features) > bars["corrects"]
+        # A fault in a step that would not be shown is another matter.
+        if features["takes_back"] or (finds_fault and previous in (first, outcome.ending, outcome.correction)):
             outcome = Outcome(ending, turn, outcome.withdrawn or previous is first or bool(features["takes_back"]))
-        elif ending:
+        elif ending and (outcome.correction or _settles(first, turn, features, subject, bars["stays_on_subject"])):
             outcome = Outcome(ending, outcome.correction, outcome.withdrawn)
         previous = turn
     return outcome
+
+
+def _settles(first: Turn, turn: Turn, features: Features, subject: Subject, least_share: float) -> bool:
+    """Whether it decides what was proposed, or is still about what was asked. Sessions drift from step to step."""
+    decides = (features["assents"] or features["bare"]) and not features["asks"] and not features["opens_a_subject"]
+    before, now = (sum(amount for term, amount in subject.items() if term in one.terms) for one in (first, turn))
+    return bool(decides and features["new_words"] < _LOG_WORDS_OF_A_DECISION) or now >= least_share * before > 0
 
 
 def follow_up_features(previous: Turn, turn: Turn, scorer: Scorer) -> Features:

@@ -40,7 +40,7 @@ def unhelpful_among(scored: Scored, scorer: Scorer) -> dict[int, Unhelpful]:
 
 
 def _boilerplate(found: Candidates, prompts: Positions, texts: dict[int, str]) -> Iterator[int]:
-    """Passages of long prompts whose sentences came with several other prompts too. Copies match alike, so all are here."""
+    """Passages of long prompts whose sentences came with other prompts too. Copies match alike, so all are here."""
     rows = found.rows[prompts]
     long = prompts[(rows["bytes"] >= _TEMPLATE_BYTES) | (rows["message"] != rows["id"])].tolist()
     pieces = {at: sentences(texts[at]) for at in long}

@@ -10,12 +10,13 @@ from more_itertools import unique_everseen
 
 from recalld.backends.embedded import table
 from recalld.backends.embedded.forms import IN_SESSION, Moment
+from recalld.language.answers import without_cut_code
 from recalld.language.terms import index_terms
 from recalld.language.turn_cues import done_away_with, literals_in
 from recalld.memory.types import Match, ThreadPart
 from recalld.ranking.candidates import Candidates
 from recalld.ranking.common_terms import telling
-from recalld.ranking.excerpts import says_something, worth_of
+from recalld.ranking.excerpts import says_something, shared_with, worth_of
 from recalld.ranking.scorer import MOST_THREADS, WORTH_INJECTING, Scorer
 from recalld.ranking.threads import Outcome, Passage, Turn, outcome_of
 from recalld.search.keywords import Search
@@ -26,6 +27,7 @@ _SAID = f"{IN_SESSION} AND state IN ('active', 'repeat', 'pruned')"
 _BACKWARDS = f"{_SAID} AND (epoch, id) <= (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 60"
 _ONWARDS = f"{_SAID} AND (epoch, id) > (:epoch, :id) ORDER BY epoch, id LIMIT 200"
 _PASSAGES_WEIGHED = 6
+_SELF_EXPLAINING_BYTES = 200
 _MOST_LITERALS = 12
 _HOLDERS_OF_A_NAME = 12
 
@@ -47,16 +49,17 @@ class ThreadReader:
         best = list(unique_everseen(relevant, lambda one: one[0]["turn"] or one[0]["document"]))[:MOST_THREADS]
         known, parts = {row["id"]: match for row, match in ranked}, []
         for number, (matched, match) in enumerate(best):
-            for row, part in self._parts(matched):
+            for row, part in self._parts(matched, is_best=not number):
                 own = known.get(row["id"]) or self._unranked(row, match, matched)
-                parts.append((row, replace(own, relevance=match.relevance, thread=number, part=part)))
+                told = self._told(row) if row["role"] == "assistant" else None
+                parts.append((row, replace(own, relevance=match.relevance, thread=number, part=part, shown=told)))
         return [match for _, match in unique_everseen([*parts, *ranked], lambda one: one[0]["id"] - one[0]["passage"])]
 
-    def _parts(self, matched: Row) -> list[tuple[Row, ThreadPart]]:
+    def _parts(self, matched: Row, *, is_best: bool) -> list[tuple[Row, ThreadPart]]:
         """What came of the match goes before it, so that nothing withdrawn is read first."""
         turns = self._turns_from(matched)
         own = next(turns)
-        outcome = outcome_of(own, turns, self._scorer)
+        outcome = outcome_of(own, turns, self._subject, self._scorer)
         later = [*self._reversal(outcome.ending or own), *self._later_parts(outcome)]
         if any(self._in_view(row) for row, _ in later):  # The session knows how it ended.
             return []
@@ -66,11 +69,17 @@ class ThreadReader:
         if later:
             return [*later, (matched, "withdrawn" if outcome.withdrawn and is_answer else "origin")]
         if is_answer:
-            asked = [] if matched["form"] == "reply" else [self._rows[one.id] for one in own.prompt[:1]]
-            requests = [row for row in asked if row["form"] not in ("filler", "bulk") and not self._in_view(row)]
-            return [*((row, "request") for row in requests), (matched, "match")]
+            return [*((row, "request") for row in self._request(own, matched, is_best=is_best)), (matched, "match")]
         answer = self._best(own.answer) if self._adds_to_the_prompt(own) else None
         return [(matched, "match"), *([(answer, "answer")] if answer and not self._in_view(answer) else [])]
+
+    def _request(self, turn: Turn, answer: Row, *, is_best: bool) -> Iterator[Row]:
+        """Only if it says what the answer is about. A reply comes with its question anyway."""
+        for row in (self._rows[one.id] for one in turn.prompt[:1]):
+            explains = shared_with(self._subject, row["text"]) > 0
+            needed = is_best or len(answer["text"].encode()) < _SELF_EXPLAINING_BYTES
+            if explains and needed and answer["form"] != "reply" and row["form"] != "bulk" and not self._in_view(row):
+                yield row
 
     def _later_parts(self, outcome: Outcome) -> Iterator[tuple[Row, ThreadPart]]:
         if outcome.ending and (conclusion := self._best(outcome.ending.answer)):
@@ -113,13 +122,19 @@ class ThreadReader:
         """The passage that best carries the result. A long answer has it at its start or its end."""
         half = _PASSAGES_WEIGHED // 2
         rows = [self._rows[one.id] for one in dict.fromkeys([*answer[:half], *answer[-half:]])]
-        if favoured and says_something(favoured["text"]) and favoured["form"] != "bulk":
+        if favoured and says_something(self._told(favoured)):
             return favoured
+        told = {row["id"]: self._told(row) for row in rows}
         return max(
-            (row for row in rows if says_something(row["text"])),
-            key=lambda row: worth_of(row["text"], row["passage"], self._subject, by_agent=True),
+            (row for row in rows if says_something(told[row["id"]])),
+            key=lambda row: worth_of(told[row["id"]], row["passage"], self._subject),
             default=None,
         )
+
+    def _told(self, row: Row) -> str:
+        """The part of an answer's passage that can be quoted."""
+        before = (self._rows.get(row["id"] - back) for back in range(row["passage"], 0, -1))
+        return without_cut_code(row["text"], (one["text"] for one in before if one))
 
     def _adds_to_the_prompt(self, turn: Turn) -> bool:
         """False of an answer that only says the prompt back."""
