@@ -23,13 +23,15 @@ FOLLOWS_SIGNS = {
     "shared_words": "+",
     "new_words": "-",
     "answer_shares": "+",
-    "takes_back": "+",
+    "takes_back": 5,  # An answer that takes one back goes on with its thread, whatever the prompt. Few are labelled.
+    "was_investigating": "+",
     "was_asked": "+",
     "after_a_failure": "+",
     "prior": "any",
 }
 CORRECTS_SIGNS = FOLLOWS_SIGNS | dict.fromkeys(("assents", "confirms", "asks", "was_asked"), "-")
 CORRECTS_SIGNS |= dict.fromkeys(("refers_back", "bare", "shared_words", "new_words", "answer_shares"), "any")
+CORRECTS_SIGNS["takes_back"] = "+"
 # Four in five prompts are follow-ups, and a wrong ending is worse than none.
 _COST_OF_JOINING = 2.5
 

@@ -25,7 +25,8 @@ SIGNS = {
     "like_this_project": "+",
     "unheard_words": "-",
     "unheard_share": "-",
-    "store_size": "any",
+    "store_size.grown": "any",
+    "store_size.large": "-",
     "prior": "any",
 }
 # What a prompt counts for, if memory helps with it and if not. They set how readily the block speaks.

@@ -1,6 +1,6 @@
 """Choose what one prompt is told, from what was found and what its session already knows."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -12,7 +12,7 @@ from recalld.memory import block, ended_rules
 from recalld.memory.block import HEADINGS, BlockEntry
 from recalld.memory.types import Match
 from recalld.ranking.excerpts import shortened
-from recalld.ranking.scorer import WORTH_INJECTING
+from recalld.ranking.scorer import SCORER, WORTH_INJECTING
 from recalld.store.phrases import squeezed
 
 MatchVerdict = Literal[
@@ -23,6 +23,7 @@ MatchVerdict = Literal[
     "same_as_prompt",
     "already_given",
     "subject_covered",
+    "needs_more_proof",
     "withdrawn",
     "weaker_match",
     "over_budget",
@@ -103,8 +104,8 @@ def _without_echoes(found: Sequence[Match], outdated: Sequence[Outdated]) -> Ite
 def _judge(
     prompt: str, found: Sequence[Match], already: AlreadyGiven, budgets: ContextSettings
 ) -> Iterator[tuple[Match, MatchVerdict]]:
-    found, known = _originals_first(found), {text for _part, text in already.given}
-    verdicts = dict(enumerate(_held_back(prompt, found, known)))
+    found = _originals_first(found)
+    verdicts = dict(enumerate(_held_back(prompt, found, already)))
     wanted = [at for at, verdict in verdicts.items() if verdict == "injected"]
     room = budgets.max_match_chars - len(block.render([BlockEntry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
     count, cut_short = 0, set()
@@ -118,9 +119,13 @@ def _judge(
     return zip(found, verdicts.values(), strict=True)
 
 
-def _held_back(prompt: str, found: Sequence[Match], given: Set[bytes]) -> Iterator[MatchVerdict]:
+def _held_back(prompt: str, found: Sequence[Match], already: AlreadyGiven) -> Iterator[MatchVerdict]:
     """Why each match is left out whatever the room, or else "injected"."""
+    given = {text for _part, text in already.given}
     known, told = set(given), set[int | None]()
+    # Each block stays in the session's view, so the next one has to be surer.
+    was_told = any(part == "matches" for part, _text in already.given)
+    unsure = was_told and max((match.relevance for match in found), default=0) < SCORER["inject"].bars["once_told"]
     # Otherwise each follow-up on one subject would be given the next three threads, each weaker than the last.
     best = [match for match in found if match.thread == 0]
     covered = bool(best) and all(_identity(match) in given for match in best if match.part != "request")
@@ -136,6 +141,8 @@ def _held_back(prompt: str, found: Sequence[Match], given: Set[bytes]) -> Iterat
             yield "weaker_match"
         elif covered:
             yield "subject_covered"
+        elif unsure:
+            yield "needs_more_proof"
         elif match.part == "withdrawn" and match.thread not in told:
             yield "withdrawn"
         else:

@@ -88,7 +88,7 @@ def joined(pieces: Sequence[str], kept: Set[int]) -> str:
     shown = ""
     for at in sorted(kept):
         if shown and at - 1 not in kept:
-            shown += "…\n" if shown.endswith("\n") else "… "
+            shown = shown.rstrip() + ("\n…\n" if shown.endswith("\n") else " … " if shown.endswith(" ") else "… ")
         shown += pieces[at]
     return shown.rstrip()
 

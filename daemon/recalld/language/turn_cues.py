@@ -6,7 +6,7 @@ from recalld.language import word_lists
 from recalld.language.terms import query_terms
 
 PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
-ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back")
+ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 
 _CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES)}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)

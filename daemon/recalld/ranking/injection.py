@@ -16,7 +16,7 @@ from recalld.ranking.unhelpful import unhelpful_among
 TURNS_JUDGED = 3
 _CROWD = slice(5, 25)
 _MOST_TELLING_WORDS = 12
-_HALF_GROWN = 100  # Memories.
+_HALF_GROWN, _LARGE = 100, 1000  # Memories.
 
 
 @dataclass(frozen=True)
@@ -88,20 +88,22 @@ def _features(scored: Scored, scorer: Scorer) -> Features:
     on_subject = np.minimum(np.maximum(fit, day_asked_for), 1) ** 2
     # Who said a thing, and when, picks among what fits. It makes nothing fit, unless only a date was asked for.
     scores = scored.scores - (1 - on_subject) * (scored.parts["dates.named"] + scored.parts["speaker.named"])
+    share = np.minimum(np.vecdot(in_turn, worth) / (whole + 0.5), 1)
     grown = counts.size / (counts.size + _HALF_GROWN)
     return {
         "lead": scores - _crowd(scored, scores, bars["usual_score"]),
         "meaning": close.turn_meaning,
         "meaning_of_a_subject": close.turn_meaning * math.log1p(min(whole, _MOST_TELLING_WORDS)),
         "shared_words": np.log1p(np.vecdot(in_turn, worth * rarities)),
-        "share_of_subject": np.minimum(np.vecdot(in_turn, worth) / (whole + 0.5), 1),
-        "answers_a_question": close.turn_words * asked.seeks_an_answer,
+        "share_of_subject": share,
+        "answers_a_question": share * asked.seeks_an_answer,
         "is_a_rule": found.is_form("rule"),
         "day_asked_for": day_asked_for,
         "like_this_project": found.meanings.affinity if found.meanings else 0,
         "unheard_words": math.log1p(unheard) * grown,
         "unheard_share": unheard / (whole + 0.5),
-        "store_size": grown,
+        "store_size.grown": grown,
+        "store_size.large": math.log1p(counts.size / _LARGE),
         "prior": 1,
     }
 

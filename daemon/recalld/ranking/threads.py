@@ -102,7 +102,8 @@ def follow_up_features(previous: Turn, turn: Turn, scorer: Scorer) -> Features:
         "new_words": math.log1p(new),
         "answer_shares": answer_shared / (answer_shared + answer_new + 1),
         "takes_back": has_cue("takes_back", turn.answer_opening),
-        "was_asked": bool(previous.answer) and awaits_answer(previous.answer[-1].text[-_ASKING_CHARS:]),
+        "was_asked": awaits_answer(ending := previous.answer[-1].text[-_ASKING_CHARS:] if previous.answer else ""),
+        "was_investigating": has_cue("investigates", ending),
         "after_a_failure": before["says_it_fails"] or before["says_it_persists"],
         "prior": 1,
     }

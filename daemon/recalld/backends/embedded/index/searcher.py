@@ -90,7 +90,7 @@ class Searcher:
             hits = self._hits(query, with_vectors=False)
             rows, eligible, _ = gather(query, hits)
         held = hits.search.presence(hits.parsed.terms, np.ascontiguousarray(rows["id"]))
-        texts, copies = (cache or _RowCache(self._db)).texts, partial(self._db.read_here, repeats.copies_of)
+        texts, copies = (cache or _RowCache(self._db)).texts, partial(_copies, self._db)
         return Candidates(query, hits.parsed, rows, eligible, held, hits.search, texts, copies, meanings)
 
     def close(self) -> None:
@@ -104,6 +104,10 @@ class Searcher:
         hits = self._hits(query, with_vectors=True)
         hits.search.prepare(hits.parsed.terms)
         return hits
+
+
+def _copies(db: Database, memories: Sequence[int]) -> list[int]:
+    return db.read_here(repeats.copies_of, memories)
 
 
 def _rerank(reranker: Reranker, found: Candidates, rows: _RowCache, best: list[int]) -> Floats:
