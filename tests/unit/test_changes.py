@@ -1,6 +1,6 @@
 import pytest
 
-from recalld.language.change import HINTED, STATED, Wording, without_change_words
+from recalld.language.change import HINTED, STATED, Wording
 from recalld.language.message_kinds import form_of
 from recalld.ranking.rule_wording import rules_among
 
@@ -44,10 +44,6 @@ def test_a_figure_goes_with_others_of_its_kind(old, new, expected):
 )
 def test_a_change_is_graded(text, grade):
     assert Wording(text).change == grade
-
-
-def test_only_the_words_of_a_change_are_taken_out():
-    assert without_change_words("Moved userId now; never drop it") == ", userId ,; never drop it"
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,12 @@ HINTED, STATED = 1, 2
 
 _STATED = re.compile(word_lists.pattern("stated_change"), re.ASCII)
 _CHANGE = re.compile(f"{word_lists.WORD_START}(?:{_STATED.pattern}|{word_lists.pattern('hinted_change')})", re.ASCII)
-_CHANGE_IN_ANY_CASE = re.compile(_CHANGE.pattern, re.ASCII | re.IGNORECASE)
 _RULED = re.compile(word_lists.pattern("before_a_ruled_verb") + r"\Z", re.ASCII | re.IGNORECASE)
 _RULED_CHARS = 16
-_VALUE = re.compile(r"\d+|\b[A-Za-z][A-Za-z0-9]*+[_./#-]\w[\w./-]*", re.ASCII)
+_VALUE = re.compile(r"\d+|\b[a-z][a-z0-9]*+[_./#-]\w[\w./-]*", re.ASCII)
 _SETS_A_FIGURE = re.compile(rf"{word_lists.pattern('before_a_new_figure')}[$€£¥]?\d", re.ASCII)
+_ENDS_A_VALUE = re.compile(word_lists.pattern("ends_a_value"), re.ASCII)
+_GOES_BACK = re.compile(word_lists.pattern("goes_back"), re.ASCII)
 _PATTERN_SHARE = 0.6
 
 
@@ -30,9 +31,8 @@ def change_of(lowered: str) -> int:
     return grade
 
 
-def without_change_words(text: str) -> str:
-    """A comma stands in for each, so that the words around it do not become neighbours."""
-    return _CHANGE_IN_ANY_CASE.sub(lambda found: "," if _is_a_change(found) else found[0], text)
+def first_change(lowered: str) -> re.Match[str] | None:
+    return next(filter(_is_a_change, _CHANGE.finditer(lowered)), None)
 
 
 def _is_a_change(found: re.Match[str]) -> bool:
@@ -53,7 +53,7 @@ class Wording:
 
     @cached_property
     def values(self) -> frozenset[str]:
-        return frozenset(_VALUE.findall(" ".join(filterfalse(str.isalpha, self.text.split()))))
+        return frozenset(_VALUE.findall(" ".join(filterfalse(str.isalpha, self.lowered.split()))))
 
     @cached_property
     def change(self) -> int:
@@ -64,9 +64,22 @@ class Wording:
         return bool(self.change)
 
     @property
+    def without_change_words(self) -> str:
+        return _CHANGE.sub(" ", self.lowered)
+
+    @property
+    def ends_a_value(self) -> bool:
+        """As "no longer on 5432" does, which names no other."""
+        return bool(_ENDS_A_VALUE.search(self.lowered))
+
+    @property
+    def goes_back(self) -> bool:
+        return bool(_GOES_BACK.search(self.lowered))
+
+    @property
     def numbers_changed(self) -> frozenset[str]:
         """Those that name what changed, and are no value: the 137 of "tenant 137 moved to cluster 2"."""
-        change = next(filter(_is_a_change, _CHANGE.finditer(self.lowered)), None)
+        change = first_change(self.lowered)
         return frozenset(filter(str.isdigit, index_terms(self.lowered[: change.start()] if change else "")))
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recalld.language.exchanges import BRIEF_BYTES
 from recalld.ranking.candidates import Flags, Scores
 from recalld.ranking.later_values import LaterValues, Replacement
 from recalld.ranking.scorer import Scorer
@@ -33,7 +34,7 @@ def current_first(scored: Scored, scorer: Scorer, may_replace: Callable[[Replace
         if older.any():  # What it corrects may not be among the results.
             just_ahead = scores[older].max() + _A_STEP + (scores[newer] - scores[link.newer]) * _KEEPING_THEIR_ORDER
             scores[newer] = np.maximum(scores[newer], just_ahead)
-            earlier |= older & link.outdates
+            earlier[list(link.outdated)] = True
             links.append(link)
     return Current(scores, earlier, links)
 
@@ -46,6 +47,8 @@ def sides_of(link: Replacement, scored: Scored) -> tuple[Flags, Flags]:
     if turns[link.older] == turns[link.newer]:  # The person put it right before the turn had ended.
         older[link.newer :] = newer[: link.newer] = False
     newer &= ~found.is_form("filler") & ~found.is_form("bulk") & (speakers == speakers[link.newer])
+    if (found.rows["bytes"][newer] > BRIEF_BYTES).any():  # The rest of a long turn would crowd out other results.
+        newer &= np.arange(len(found)) == link.newer
     return older, newer & ~found.rows["pasted"]
 
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Collection, Set
 
-from recalld.language.change import STATED, Wording, without_change_words
+from recalld.language.change import STATED, Wording
+from recalld.language.exchanges import Exchange
 from recalld.language.rarity import rarity
-from recalld.language.subjects import swaps_qualifier
 from recalld.ranking.query import TermCounts
 from recalld.ranking.scorer import Head
 
@@ -16,16 +16,20 @@ def shared_terms(old: Set[str], new: Set[str], counts: TermCounts) -> float:
     return shared / rarity(1, counts.size) / math.sqrt(max(len(old), 1) * max(len(new), 1))
 
 
-def wording_features(old: Wording, new: Wording, shared: float, has_vectors: bool) -> dict[str, float]:
+def wording_features(old: Exchange, new: Exchange, shared: float, has_vectors: bool, soon: float) -> dict[str, float]:
+    """`soon` is near 1 if the new turn comes just after the old one in a session."""
+    fact, claim = old.whole, new.claim
     return {
         "shared_terms": shared,
         "shared_terms_without_vectors": 0 if has_vectors else shared,  # They stand for the resemblance too.
-        "speaks_of_change": new.says_changed,
-        "states_a_change": new.change == STATED,
-        "was_a_change": old.says_changed,
-        "measures_anew": new.measures_anew(old),
-        "sets_a_figure": bool(old.figures) and new.sets_a_figure,
-        "mere_remark": bool(old.measures) and not (new.figures or new.says_changed),
+        "speaks_of_change": claim.says_changed,
+        "states_a_change": claim.change == STATED,
+        "person_speaks_of_change": claim.says_changed and new.typed_claim.says_changed,
+        "objects_soon": soon and soon * new.objects,
+        "was_a_change": fact.says_changed,
+        "measures_anew": claim.measures_anew(fact),
+        "sets_a_figure": bool(fact.figures) and claim.sets_a_figure,
+        "mere_remark": bool(fact.measures) and not (claim.figures or claim.says_changed),
     }
 
 
@@ -34,6 +38,4 @@ def is_parallel(old: Wording, new: Wording, shared: float, subject: Collection[s
     same_pattern = new.follows_pattern(old)
     if (same_pattern or shared > head.bars["same_sentence"]) and not new.says_changed:
         return True
-    if same_pattern and (old.numbers_changed - new.terms).intersection(subject):
-        return True
-    return shared > head.bars["like_sentence"] and swaps_qualifier(old.text, without_change_words(new.lowered), subject)
+    return same_pattern and not (old.numbers_changed - new.terms).isdisjoint(subject)
