@@ -132,6 +132,8 @@ def _changes_another_property(fact: Statement, change: Statement, asked: Set[str
 
 def _replaces(fact: Statement, change: Statement, asked: Set[str]) -> bool:
     old, new = fact.wording, change.wording
+    if change.is_typed and _CORRECTS.match(new.text) and new.measures_anew(old):
+        return _names(new, asked & old.terms)
     if not change.subject or lacking(change.subject, old.terms | asked) or not _names(new, asked & old.terms):
         return False
     if not new.says_changed:
