@@ -126,3 +126,15 @@ def test_a_store_too_large_to_score_whole_is_searched_by_words_meaning_and_date(
     assert daemon.texts(IN_CHINESE)[0] == FACT
     assert "900" in daemon.texts("which parcel left on 2 June 2025?")[0]
     assert len(daemon.texts("parcel", limit=150)) == 150
+
+
+def test_a_kill_in_a_backlog_of_vectors_loses_none(semantic_daemon):
+    daemon = semantic_daemon
+    events = [e for n in range(600) for e in turn(f"s{n}", n, f"Parcel {n} left the depot.", project=f"p{n % 3}")]
+    daemon.call("events", events[:900])
+    daemon.call("events", [*events[900:], *turn("last", 1, FACT, project="p", time="2020-01-05T10:00:00Z")])
+    daemon.call("events", [{"type": "session/end", "session": f"s{n}", "harness": "test"} for n in range(600)])
+    eventually(lambda: vector_sql(daemon, "SELECT 1 FROM vectors"))
+    daemon.restart().flush()
+    assert vector_sql(daemon, "SELECT count(*) FROM vectors") == [(601,)]
+    assert daemon.texts(IN_CHINESE) == [FACT]

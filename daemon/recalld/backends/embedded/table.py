@@ -117,7 +117,7 @@ def count(db: Connection) -> int:
 def changes(db: Connection, after: int, limit: int) -> list[Row]:
     """The memories that changed since a revision, as they are now. A deleted one has NULL columns."""
     return db.execute(
-        "SELECT number, memory, memories.project, state, type, form, passage, speaker, text FROM revisions "
+        "SELECT number, memory, memories.project, state, type, epoch, text FROM revisions "
         "LEFT JOIN memories ON id = memory WHERE number > ? ORDER BY number LIMIT ?",
         (after, limit),
     ).fetchall()

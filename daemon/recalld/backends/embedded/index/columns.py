@@ -105,8 +105,7 @@ class _GrowingColumns:
             observations = int(np.count_nonzero(self._kinds == TYPES["observation"] + 1))
             self._counts = int(np.count_nonzero(self._kinds)) - observations, observations
 
-    def catch_up_vectors(self, file: VectorFile) -> None:
-        through = min(self._mark, file.mark)
+    def catch_up_vectors(self, file: VectorFile, through: int) -> None:
         while self._vector_mark < through:
             found = file.wholes(self.project, self._vector_mark, through, _ROWS_AT_ONCE)
             at, present = positions_of(self._ids[: self.size], np.array([row["memory"] for row in found], np.int64))
@@ -115,7 +114,7 @@ class _GrowingColumns:
             self._vector_sum = self._vector_sum + restore(self._vectors[first]).sum(axis=0)
             self._vector_count += len(first)
             self._rows["has_vector"][at] = True
-            self._vector_mark = found[-1]["revision"] if len(found) == _ROWS_AT_ONCE else through
+            self._vector_mark = found[-1]["serial"] if len(found) == _ROWS_AT_ONCE else through
 
     def _put(self, rows: Rows) -> None:
         at, present = positions_of(self._ids[: self.size], rows["id"])
@@ -185,7 +184,8 @@ class ColumnCache:
                 columns = _GrowingColumns(project, self._vectors.generation)
             self._projects[project] = columns
         with columns.lock:
+            serial = self._vectors.progress.serial  # Read first, so that no vector comes before its memory's row.
             self._db.read_here(columns.catch_up)
             if with_vectors:
-                columns.catch_up_vectors(self._vectors)
+                columns.catch_up_vectors(self._vectors, serial)
             return columns.view()

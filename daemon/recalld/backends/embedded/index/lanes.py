@@ -13,7 +13,7 @@ import structlog
 
 from recalld.backends.embedded import table
 from recalld.backends.embedded.index.columns import collection_of
-from recalld.backends.embedded.index.vector_file import VectorFile
+from recalld.backends.embedded.index.vector_file import MemoryVector, VectorFile
 from recalld.errors import StorageError, cause_of
 from recalld.health import Finding
 from recalld.language.terms import index_terms
@@ -27,6 +27,8 @@ log = structlog.get_logger()
 _LOOK_SECONDS = 10
 _RETRY_SECONDS = 2
 _NOTICEABLE_BACKLOG = 500
+_LIVE_REVISIONS = 200
+_EMBEDDED_AT_ONCE, _PROJECTS_AT_ONCE, _OF_ONE_PROJECT = 48, 4, 8
 _OPENING_TOKENS, _LATER_TOKENS, _BULK_TOKENS = 128, 80, 24
 _LONG_BYTES = 280  # The vector of a shorter passage is as good a match as that of its best sentence.
 
@@ -35,7 +37,7 @@ class Lane(ABC):
     """A background task that brings one index up to the latest revision."""
 
     name: str
-    batch: int
+    batch = 2000
 
     def __init__(self, db: Database, semantic: Semantic, index: KeywordIndex | VectorFile) -> None:
         self._db = db
@@ -72,7 +74,7 @@ class Lane(ABC):
                         await self._woken.wait()
 
     async def reach(self, revision: int) -> None:
-        while self._rebuild or (self.able and self._index.mark < revision):
+        while self._rebuild or (self.able and self._reached() < revision):
             self.wake()
             await self._progressed.wait()
             if self._error:
@@ -87,12 +89,18 @@ class Lane(ABC):
         if self._error:
             message = f"The {self.name} index cannot be written: {self._error}"
             return [Finding("index_failed", message, "Free some disk space. recalld keeps trying.")]
-        behind = await self._db.read(table.latest_revision) - self._index.mark
+        behind = self._behind(await self._db.read(table.latest_revision))
         return backlog_findings(behind if self.able else 0, f"the {self.name} index")
 
     def close(self) -> None:
         self._thread.shutdown()
         self._index.close()
+
+    def _reached(self) -> int:
+        return self._index.mark
+
+    def _behind(self, latest: int) -> int:
+        return latest - self._index.mark
 
     async def _advance(self) -> bool:
         """True if there may be more to do at once."""
@@ -129,13 +137,23 @@ class KeywordLane(Lane):
     """The lane of the keyword index."""
 
     name = "keyword"
-    batch = 2000
     _index: KeywordIndex
+    _ahead = 0
+    """The latest revision that was indexed out of turn."""
 
     def _apply(self, rows: Sequence[Row]) -> None:
-        self._index.update(self._changes(rows), rows[-1]["number"])
+        mark = rows[-1]["number"]
+        live = self._live_changes(mark) if len(rows) == self.batch else []
+        self._index.update(self._changes([*rows, *live]), mark)
+        self._ahead = live[-1]["number"] if live else self._ahead
         if len(rows) < self.batch:
             time.sleep(0.02)  # A commit has a fixed cost, so let a stream of writes gather.
+
+    def _live_changes(self, mark: int) -> list[Row]:
+        """The latest changes go ahead of a backlog, and are indexed again in their turn."""
+        self._ahead = self._ahead if self._index.mark else 0
+        after = max(mark, self._ahead, self._db.read_here(table.latest_revision) - _LIVE_REVISIONS)
+        return self._db.read_here(table.changes, after, _LIVE_REVISIONS)
 
     def _changes(self, rows: Sequence[Row]) -> Iterator[KeywordUpdate]:
         for row in rows:
@@ -147,11 +165,13 @@ class KeywordLane(Lane):
 
 
 class VectorLane(Lane):
-    """The lane of the vector file."""
+    """The lane of the vector file. It queues every change at once, and embeds what was said last first."""
 
     name = "vector"
-    batch = 48
     _index: VectorFile
+    _project = -1
+    """The last one that had its turn."""
+    _log_goes_on = False
 
     @property
     def able(self) -> bool:
@@ -161,8 +181,21 @@ class VectorLane(Lane):
         await self._semantic.await_encoder()
         await super().run()
 
+    def _reached(self) -> int:
+        return self._index.progress.embedded
+
+    def _behind(self, latest: int) -> int:
+        return super()._behind(latest) + self._index.progress.waiting
+
     def _step(self, rebuilding: bool) -> bool:
-        return super()._step(rebuilding or self._index.is_gone())
+        self._log_goes_on = False
+        followed = super()._step(rebuilding or self._index.is_gone())
+        if not (self.able and self._index.progress.waiting):
+            return followed
+        # Which are the newest is known only once a long log has been read to its end.
+        if not self._log_goes_on:
+            self._embed(self._next_memories())
+        return True
 
     def _scrub(self) -> None:
         """Embedding everything again would take long, and the encoder may be off."""
@@ -172,13 +205,29 @@ class VectorLane(Lane):
             super()._scrub()
 
     def _apply(self, rows: Sequence[Row]) -> None:
+        self._index.follow(rows)
+        self._log_goes_on = len(rows) == self.batch
+
+    def _next_memories(self) -> list[int]:
+        """The newest of the next few projects, and the newest of all, which is where a live turn is."""
+        memories = []
+        for _ in range(_PROJECTS_AT_ONCE):
+            self._project = self._index.next_waiting_project(self._project)
+            memories += self._index.newest_waiting(_OF_ONE_PROJECT, self._project)
+        memories += self._index.newest_waiting(_EMBEDDED_AT_ONCE)
+        return list(dict.fromkeys(memories))[:_EMBEDDED_AT_ONCE]
+
+    def _embed(self, memories: Sequence[int]) -> None:
         assert self._semantic.encoder
-        present = {row["memory"]: (row, _digest(row)) for row in rows if row["text"] is not None}
-        known = self._index.embeddings(present)
-        wanted = {digest: _wording(row) for row, digest in present.values() if digest not in known}
+        rows = self._db.read_here(table.by_ids, memories).values()
+        wordings = [_wording(row) for row in rows]
+        digests = [_digest(wording) for wording in wordings]
+        known = self._index.embeddings(digests)
+        wanted = {digest: wording for digest, wording in zip(digests, wordings, strict=True) if digest not in known}
         made = vectors.embed(self._semantic.encoder, list(wanted.values()), self._semantic.priority.give_way)
         known |= dict(zip(wanted, made, strict=True))
-        self._index.update(rows, {memory: (digest, known[digest]) for memory, (_row, digest) in present.items()})
+        pairs = zip(rows, digests, strict=True)
+        self._index.put(memories, [MemoryVector(row["id"], row["project"], one, known[one]) for row, one in pairs])
 
 
 def backlog_findings(memories: int, awaited: str) -> list[Finding]:
@@ -193,5 +242,5 @@ def _wording(row: Row) -> vectors.ToEmbed:
     return vectors.ToEmbed(row["text"], f"{row['speaker']}: " if row["speaker"] else "", tokens, by_sentence)
 
 
-def _digest(row: Row) -> bytes:
-    return hashlib.blake2b(repr(_wording(row)).encode(), digest_size=8).digest()
+def _digest(wording: vectors.ToEmbed) -> bytes:
+    return hashlib.blake2b(repr(wording).encode(), digest_size=8).digest()

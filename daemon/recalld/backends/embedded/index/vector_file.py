@@ -3,16 +3,20 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 from recalld.errors import StorageError
 from recalld.search.keywords import IndexDamaged
 from recalld.search.vectors import Embedding
 from recalld.store.database import AMONG, Connection, Connections, DatabaseDamaged
 
-_SCHEMA = """
+T = TypeVar("T")
+
+_FORMAT = 1
+_FIRST_SCHEMA = """
     CREATE TABLE progress (made_from TEXT NOT NULL, mark INTEGER NOT NULL);
     CREATE TABLE vectors (
         memory INTEGER PRIMARY KEY,
@@ -24,6 +28,29 @@ _SCHEMA = """
     CREATE INDEX vectors_by_project ON vectors (project, revision);
     CREATE TABLE sentences (memory INTEGER PRIMARY KEY REFERENCES vectors ON DELETE CASCADE, vectors BLOB NOT NULL);
 """
+# A file of the first schema is upgraded, since making its vectors again can take an hour.
+_UPGRADE = f"""
+    BEGIN;
+    ALTER TABLE vectors RENAME revision TO serial;  -- Counts writes, which do not follow the order of revisions.
+    ALTER TABLE progress ADD serial INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE progress ADD waiting INTEGER NOT NULL DEFAULT 0;
+    UPDATE progress SET serial = mark;
+    CREATE INDEX vectors_by_digest ON vectors (digest);
+    CREATE TABLE waiting (
+        memory INTEGER PRIMARY KEY,
+        project INTEGER NOT NULL,
+        epoch REAL NOT NULL,
+        since INTEGER NOT NULL  -- the mark when it began to wait
+    );
+    CREATE INDEX waiting_by_project ON waiting (project, epoch);
+    CREATE INDEX waiting_by_epoch ON waiting (epoch);
+    CREATE INDEX waiting_by_since ON waiting (since);
+    CREATE TRIGGER wait_began AFTER INSERT ON waiting BEGIN UPDATE progress SET waiting = waiting + 1; END;
+    CREATE TRIGGER wait_ended AFTER DELETE ON waiting BEGIN UPDATE progress SET waiting = waiting - 1; END;
+    PRAGMA user_version = {_FORMAT};
+    COMMIT;
+"""
+_PROGRESS = "SELECT mark, coalesce((SELECT min(since) FROM waiting), mark), waiting, serial FROM progress"
 _PRAGMAS = ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON")
 
 
@@ -31,8 +58,29 @@ class VectorsDamaged(IndexDamaged):
     """Damage to the vector file."""
 
 
+class Progress(NamedTuple):
+    """How far the vector file has come."""
+
+    mark: int = 0
+    """Each memory that changed up to this revision has its vector, or waits for it."""
+    embedded: int = 0
+    """None that changed up to this revision still waits."""
+    waiting: int = 0
+    serial: int = 0
+    """That of the last vector written."""
+
+
+class MemoryVector(NamedTuple):
+    """A memory's embedding, and the digest of the wording that it was made from."""
+
+    memory: int
+    project: int
+    digest: bytes
+    embedding: Embedding
+
+
 class VectorFile:
-    """The SQLite file that holds the vectors."""
+    """The SQLite file that holds the vectors, and the queue of memories that wait for one."""
 
     def __init__(self, file: Path, made_from: str) -> None:
         """A file that is damaged, or was made from another store or by another encoder, starts again empty."""
@@ -42,14 +90,15 @@ class VectorFile:
         self._replacing = threading.Lock()
         self.generation = 0
         """Rises when the file is emptied, so that copies in memory are dropped."""
+        self.progress = Progress()
         try:
-            with self._transaction() as db:
-                row = db.execute("SELECT mark FROM progress WHERE made_from = ?", (made_from,)).fetchone()
+            self._open()
         except IndexDamaged:
-            row = None
-        self.mark: int = row[0] if row else 0
-        if row is None:
             self.clear()
+
+    @property
+    def mark(self) -> int:
+        return self.progress.mark
 
     def is_gone(self) -> bool:
         """A deleted file goes on taking writes, which the next start would not find."""
@@ -63,50 +112,80 @@ class VectorFile:
                 file.with_name(file.name + suffix).unlink(missing_ok=True)
             fresh = Connections(file, *_PRAGMAS)
             with fresh.translated_errors():
-                fresh.own().executescript(_SCHEMA).execute("INSERT INTO progress VALUES (?, 0)", (self._made_from,))
+                fresh.own().executescript(_FIRST_SCHEMA + _UPGRADE)
+                fresh.own().execute("INSERT INTO progress (made_from, mark) VALUES (?, 0)", (self._made_from,))
             self._retired.append(self._connections)  # A query may still be reading through one of them.
-            self._connections, self.mark = fresh, 0
+            self._connections, self.progress = fresh, Progress()
             self.generation += 1
 
     def close(self) -> None:
         for connections in (*self._retired, self._connections):
             connections.close()
 
-    def update(self, changes: Sequence[sqlite3.Row], embedded: Mapping[int, tuple[bytes, Embedding]]) -> None:
-        """Follow these revisions. Each memory that is still there has the digest of its text, and its embedding."""
-        latest, mark = {change["memory"]: change for change in changes}, changes[-1]["number"]
+    def follow(self, changes: Sequence[sqlite3.Row]) -> None:
+        """Drop the deleted memories and queue the others. A vector serves, in its new project, until it is replaced."""
+        present = [change for change in changes if change["project"] is not None]
+        with self._writing() as db:
+            _drop(db, AMONG, [change["memory"] for change in changes if change["project"] is None])
+            db.executemany(
+                "INSERT INTO waiting VALUES (?, ?, ?, ?) "
+                "ON CONFLICT (memory) DO UPDATE SET project = excluded.project, epoch = excluded.epoch",
+                [(change["memory"], change["project"], change["epoch"], self.mark) for change in present],
+            )
+            db.executemany(
+                "UPDATE vectors SET project = ?, serial = ? WHERE memory = ?",
+                [(change["project"], serial, change["memory"]) for serial, change in self._numbered(db, present)],
+            )
+            db.execute("UPDATE progress SET mark = ?", (changes[-1]["number"],))
+
+    def newest_waiting(self, limit: int, project: int | None = None) -> list[int]:
+        where = "" if project is None else "WHERE project = :project"
+        query = f"SELECT memory FROM waiting {where} ORDER BY epoch DESC, memory DESC LIMIT :limit"
         with self._transaction() as db:
-            db.execute(f"DELETE FROM vectors WHERE memory {AMONG}", (json.dumps(list(latest)),))
-            for memory, (digest, embedding) in embedded.items():
-                row = (memory, latest[memory]["project"], latest[memory]["number"], digest, embedding.whole)
-                db.execute("INSERT INTO vectors VALUES (?, ?, ?, ?, ?)", row)
+            return [row[0] for row in db.execute(query, {"project": project, "limit": limit})]
+
+    def next_waiting_project(self, after: int) -> int:
+        """After the last comes the first again. Some memory must be waiting."""
+        later, first = "SELECT min(project) FROM waiting WHERE project > ?", "SELECT min(project) FROM waiting"
+        with self._transaction() as db:
+            return int(db.execute(f"SELECT coalesce(({later}), ({first}), 0)", (after,)).fetchone()[0])
+
+    def put(self, memories: Sequence[int], vectors: Sequence[MemoryVector]) -> None:
+        """End the wait of these memories. Those that are still there have their vectors given."""
+        with self._writing() as db:
+            _drop(db, AMONG, memories)
+            for serial, (memory, project, digest, embedding) in self._numbered(db, vectors):
+                db.execute(
+                    "INSERT INTO vectors VALUES (?, ?, ?, ?, ?)", (memory, project, serial, digest, embedding.whole)
+                )
                 if embedding.sentences:
                     db.execute("INSERT INTO sentences VALUES (?, ?)", (memory, embedding.sentences))
-            db.execute("UPDATE progress SET mark = ?", (mark,))
-        self.mark = mark
 
     def keep_only(self, memories: Sequence[int]) -> None:
         """The others leave the write-ahead log too."""
-        with self._transaction() as db:
-            db.execute(f"DELETE FROM vectors WHERE memory NOT {AMONG}", (json.dumps(memories),))
+        with self._writing() as db:
+            _drop(db, f"NOT {AMONG}", memories)
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise StorageError(f"{self._connections.file} is being read by another program. Close that.")
 
-    def embeddings(self, memories: Iterable[int]) -> dict[bytes, Embedding]:
-        """What these memories have now, by the digest of their text."""
+    def embeddings(self, digests: Iterable[bytes]) -> dict[bytes, Embedding]:
+        """Those that some memory has already."""
+        query = (
+            "SELECT whole, sentences.vectors FROM vectors LEFT JOIN sentences USING (memory) WHERE digest = ? LIMIT 1"
+        )
         with self._transaction() as db:
-            rows = db.execute(
-                "SELECT digest, whole, sentences.vectors FROM vectors LEFT JOIN sentences USING (memory) "
-                f"WHERE memory {AMONG}",
-                (json.dumps(list(memories)),),
-            )
-            return {digest: Embedding(whole, sentences or b"") for digest, whole, sentences in rows}
+            return {
+                digest: Embedding(whole, sentences or b"")
+                for digest in digests
+                for whole, sentences in db.execute(query, (digest,))
+            }
 
     def wholes(self, project: int, after: int, through: int, limit: int) -> list[sqlite3.Row]:
+        """The vectors within a range of serials."""
         with self._transaction() as db:
             return db.execute(
-                "SELECT revision, memory, whole FROM vectors "
-                "WHERE project = ? AND revision > ? AND revision <= ? ORDER BY revision LIMIT ?",
+                "SELECT serial, memory, whole FROM vectors "
+                "WHERE project = ? AND serial > ? AND serial <= ? ORDER BY serial LIMIT ?",
                 (project, after, through, limit),
             ).fetchall()
 
@@ -114,6 +193,26 @@ class VectorFile:
         with self._transaction() as db:
             query = f"SELECT memory, vectors FROM sentences WHERE memory {AMONG}"
             return db.execute(query, (json.dumps(list(memories)),)).fetchall()
+
+    def _open(self) -> None:
+        with self._transaction() as db:
+            if not db.execute("SELECT 1 FROM progress WHERE made_from = ?", (self._made_from,)).fetchone():
+                raise VectorsDamaged("The vector file does not match its record.")
+            if db.execute("PRAGMA user_version").fetchone()[0] != _FORMAT:
+                db.executescript(_UPGRADE)
+            self.progress = Progress(*db.execute(_PROGRESS).fetchone())
+
+    def _numbered(self, db: Connection, items: Sequence[T]) -> Iterator[tuple[int, T]]:
+        """Each with a new serial."""
+        db.execute("UPDATE progress SET serial = serial + ?", (len(items),))
+        return enumerate(items, self.progress.serial + 1)
+
+    @contextmanager
+    def _writing(self) -> Iterator[Connection]:
+        with self._transaction() as db:
+            yield db
+            progress = Progress(*db.execute(_PROGRESS).fetchone())
+        self.progress = progress
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:
@@ -124,3 +223,8 @@ class VectorFile:
                 yield db
         except (DatabaseDamaged, sqlite3.DatabaseError) as error:
             raise VectorsDamaged(f"{self._connections.file} is damaged.") from error
+
+
+def _drop(db: Connection, condition: str, memories: Sequence[int]) -> None:
+    for table in ("vectors", "waiting"):
+        db.execute(f"DELETE FROM {table} WHERE memory {condition}", (json.dumps(memories),))
