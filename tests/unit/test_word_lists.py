@@ -57,6 +57,20 @@ def test_an_edit_outdates_what_was_derived_from_it(package, file, old, new, chan
     assert (evaluated(package, "lasting.VERSION") != before) == changed
 
 
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("never push", True),
+        ("never push — ✅", True),
+        ("never 推送", True),
+        ("push 一律不要", True),
+        ("push — ✅", False),
+    ],
+)
+def test_markers_are_found_in_any_mixture_of_scripts(text, found):
+    assert bool(word_lists.Markers(["absolute"]).patterns_for(text)["absolute"].search(text)) == found
+
+
 def test_other_stop_words_need_another_version_of_the_terms():
     versions = {2310370058: 1}
     assert versions.get(word_lists.version_of(sorted(terms.STOP_WORDS))) == terms.VERSION

@@ -1,7 +1,5 @@
 """Find the wording in a sentence that bears on whether it is a lasting rule. `words/en-lasting.toml` has each cue."""
 
-import re
-
 from recalld.language import word_lists
 from recalld.language.clauses import with_clause_marks
 from recalld.language.message_kinds import awaits_answer
@@ -18,13 +16,11 @@ AGAINST_A_RULE = """asks_for_a_task for_this_task holds_back points_at_something
 _OF_CONTEXT = """cites hands_over_text disowns sets_a_scope opens_with_a_scope makes_an_exception qualifies leans_back
     lacks_an_object only_here names_this_place takes_back""".split()
 
-_PATTERNS = {
-    name: re.compile(word_lists.marker(name)) for name in (*OF_A_RULE, *BESIDE_A_RULE, *AGAINST_A_RULE, *_OF_CONTEXT)
-}
+_CUES = word_lists.Markers([*OF_A_RULE, *BESIDE_A_RULE, *AGAINST_A_RULE, *_OF_CONTEXT])
 
 
 def cues_in(lowered: str) -> frozenset[str]:
     """Those of the word lists, and `asks` for a question."""
     marked = with_clause_marks(lowered)
-    found = [name for name, pattern in _PATTERNS.items() if pattern.search(marked)]
+    found = [name for name, pattern in _CUES.patterns_for(marked).items() if pattern.search(marked)]
     return frozenset([*found, "asks"] if awaits_answer(lowered) else found)

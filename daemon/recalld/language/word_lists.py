@@ -1,13 +1,17 @@
 """The word lists of all languages, joined. `words/` has files for each, and `words/en.toml` explains them."""
 
+import re
 import tomllib
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from importlib.resources import files
 from typing import Any
 
 _FILES = sorted((file for file in (files(__package__) / "words").iterdir() if file.name.endswith(".toml")), key=str)
 _LANGUAGES = [tomllib.loads(file.read_text("utf-8-sig")) for file in _FILES]
+# From Thai on, less the punctuation, symbols and emoji that English text has too.
+_UNSPACED = re.compile("[\u0e00-\u1dff\u2e80-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff]")
 
 WORD_START = r"(?<![a-z](?=[a-z]))(?=[^ -,:-@])"
 """Before a long pattern, it spares the search most positions: inside a word, or at a space or a mark."""
@@ -31,13 +35,28 @@ def pattern(name: str) -> str:
     return _joined([text for text, _ in _entries("patterns", name)])
 
 
-def marker(name: str) -> str:
+def marker(name: str, *, spaced_only: bool = False) -> str:
     """A regular expression for lower-cased text, which matches whole words where a language has spaces."""
     alternatives = []
     for text, language in _entries("markers", name):
         text, letter = text.replace("CLAUSE", language.get("clause", "^")), language.get("letter")
-        alternatives.append(f"(?<!{letter})(?:{text})(?!{letter})" if letter else text)
-    return _joined(alternatives)
+        if letter or not spaced_only:
+            alternatives.append(f"(?<!{letter})(?:{text})(?!{letter})" if letter else text)
+    return _joined(alternatives or ["(?!)"])
+
+
+class Markers:
+    """Some markers, compiled. Text in spaced scripts alone skips the others' markers, which saves a third."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._spaced = {name: re.compile(marker(name, spaced_only=True)) for name in names}
+
+    def patterns_for(self, text: str) -> dict[str, re.Pattern[str]]:
+        return self._spaced if text.isascii() or not _UNSPACED.search(text) else self._all
+
+    @cached_property
+    def _all(self) -> dict[str, re.Pattern[str]]:
+        return {name: re.compile(marker(name)) for name in self._spaced}
 
 
 def any_of(listed: Iterable[str]) -> str:

@@ -2,16 +2,18 @@
 
 Each text gets a few MinHash keys, and only texts that share a key are compared. Two texts right at the
 threshold share one in more than 99.9% of cases, and closer ones more often still. One more key is a hash of the
-text's plain form, so the same text is always found.
+text's letters and digits, so the same text is always found.
 
-A text's sketch is a row: a hash of the memory, a hash of its plain form, then its MinHash keys. The sketches of the
-texts that a search found distinct are saved, so that the next looks only at what is new.
+A text's sketch is a row: a hash of the memory, a hash of its letters and digits, then its MinHash keys. The sketches
+of the texts that a search found distinct are saved, so that the next looks only at what is new.
 """
 
 import asyncio
 import contextlib
 import hashlib
 import math
+import re
+import unicodedata
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
@@ -33,7 +35,7 @@ BandKeys = NDArray[np.uint64]
 RowFlags = NDArray[np.bool_]
 
 # Raise this when keys or the rules of comparison change.
-_VERSION = f"4.{TERMS_VERSION}.{word_lists.VERSION}"
+_VERSION = f"5.{TERMS_VERSION}.{word_lists.VERSION}"
 _WORTH_SAVING = 500
 _KEYS = 18
 _COLUMNS = _KEYS + 2
@@ -41,6 +43,7 @@ _CHANCE_PER_KEY = 0.35
 _MOST_HASHES_PER_KEY = 16
 # Under one key, a text is compared with at most this many others, which keeps the work linear.
 _KEEPERS_PER_KEY = 8
+_NO_LETTERS = re.compile(r"\W+")
 _MIXERS = np.random.default_rng(0).integers(0, 2**63, (_MOST_HASHES_PER_KEY, _KEYS, 1), np.uint64) * 2 + 1
 
 
@@ -134,6 +137,14 @@ def sameness(record: StoredMemory) -> object:
     return _origin(record), plain_form(record.text), plain_form(record.question or "")
 
 
+def _letters(record: StoredMemory) -> str:
+    """Equal wherever `sameness` is, and far quicker to make."""
+    if is_acknowledgement(record.text):
+        return record.id
+    text = unicodedata.normalize("NFC", f"{record.text} {record.question or ''}").casefold()
+    return f"{_origin(record)} {_NO_LETTERS.sub('', text)}"
+
+
 def _origin(record: StoredMemory) -> object:
     """One author's fact never gives way to another's. Observations are compared only for the audit."""
     return record.type if record.type == "observation" else (record.type, record.speaker, record.author, record.pasted)
@@ -148,7 +159,7 @@ def _keys(records: Sequence[StoredMemory], threshold: float, between: Callable[[
     hashes: list[int] = []
     for record in records:
         between()
-        texts.append(_hash(repr(sameness(record))))
+        texts.append(_hash(_letters(record)))
         starts.append(len(hashes))
         hashes += map(zlib.crc32, map(str.encode, _terms(record) or [record.id]))  # No terms, no duplicates.
         salts.append(zlib.crc32(repr(_must_match(record)).encode()))
