@@ -31,7 +31,7 @@ SIGNS = {
 }
 # What a prompt counts for, if memory helps with it and if not. They set how readily the block speaks.
 WEIGHTS = {
-    "real": (3, 3),
+    "real": (3.6, 2.6),
     "stranger": (0, 0.8),
     "chore": (0, 0.3),
     "written": (0.7, 0.7),

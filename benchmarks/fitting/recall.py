@@ -34,7 +34,7 @@ RANK_SIGNS = {
     "recency.age": "+",
     "reranker.odds": 0.4,
     "variety.same_message": -4,
-    "variety.same_turn": -0.5,
+    "variety.same_turn": -0.8,
 }
 _REAL_WEIGHT = 3  # Real questions are few, and are the ones that count.
 

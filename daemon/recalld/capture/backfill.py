@@ -176,8 +176,8 @@ class _HistoryIntake:
             session, digest = self._session(event, project), next(iter(candidate.fingerprints))
             if not self._was_forgotten_as_misread(past, event, session):
                 self._assembler.take(PreparedEvent(event, project, candidate.masked), session, tally, into)
-            fates["new" if tally.said else "excluded"] += 1
-            if tally.said and (turn := turn or self._assembler.find_turn(session, event.turn)):
+            fates["new" if tally.messages_kept else "excluded"] += 1
+            if tally.messages_kept and (turn := turn or self._assembler.find_turn(session, event.turn)):
                 self._account_for(candidate, turn["id"], digest)
             elif self._tombstones.bars(IncomingText("", event.time, session=event.session, parent=event.parent)):
                 # A fork has copies of a forgotten session's messages, and knows them only if these are accounted for.

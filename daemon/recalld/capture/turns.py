@@ -4,7 +4,7 @@ import hashlib
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache, cached_property, partial
 from itertools import starmap
@@ -47,8 +47,7 @@ class Tally:
     duplicates: int = 0
     skipped: int = 0
     """Those of the accepted events that a switch or a rule kept out of memory."""
-    said: list[tuple[str, str]] = field(default_factory=list)
-    """The session and the kept text of each message."""
+    messages_kept: int = 0
 
 
 def kept_text(text: str) -> str:
@@ -251,7 +250,7 @@ class Assembler:
         if event.author == "person" and not session["parent"]:
             occasion = Occasion(session["project"], "person", said, turn["uid"], event.session, event.id)
             hearing.record(self._db, occasion, masked.heard)
-        tally.said.append((event.session, text))
+        tally.messages_kept += 1
         if turn["state"] == "closed":
             outbox.queue_turns(self._db, [turn])
         return None

@@ -30,7 +30,6 @@ _NOTICEABLE_BACKLOG = 500
 _LIVE_REVISIONS = 200
 _EMBEDDED_AT_ONCE, _PROJECTS_AT_ONCE, _OF_ONE_PROJECT = 48, 4, 8
 _OPENING_TOKENS, _LATER_TOKENS, _BULK_TOKENS = 128, 56, 16
-_LONG_BYTES = 280  # The vector of a shorter passage is as good a match as that of its best sentence.
 
 
 class Lane(ABC):
@@ -224,8 +223,9 @@ class VectorLane(Lane):
         digests = [_digest(wording) for wording in wordings]
         known = self._index.embeddings(digests)
         wanted = {digest: wording for digest, wording in zip(digests, wordings, strict=True) if digest not in known}
-        made = vectors.embed(self._semantic.encoder, list(wanted.values()), self._semantic.priority.give_way)
-        known |= dict(zip(wanted, made, strict=True))
+        texts, tokens = [text for text, _ in wanted.values()], [count for _, count in wanted.values()]
+        made = vectors.quantise(self._semantic.encoder.encode(texts, self._semantic.priority.give_way, tokens))
+        known |= {digest: vector.tobytes() for digest, vector in zip(wanted, made, strict=True)}
         pairs = zip(rows, digests, strict=True)
         self._index.put(memories, [MemoryVector(row["id"], row["project"], one, known[one]) for row, one in pairs])
 
@@ -235,12 +235,11 @@ def backlog_findings(memories: int, awaited: str) -> list[Finding]:
     return [finding] if memories > _NOTICEABLE_BACKLOG else []
 
 
-def _wording(row: Row) -> vectors.ToEmbed:
-    """The keyword index holds every word, so a vector needs only enough to tell the subject."""
+def _wording(row: Row) -> tuple[str, int]:
+    """The text to embed, and how many of its tokens. All words are indexed, so a vector need only tell the subject."""
     tokens = _BULK_TOKENS if row["form"] == "bulk" else _LATER_TOKENS if row["passage"] else _OPENING_TOKENS
-    by_sentence = tokens == _OPENING_TOKENS and row["type"] == "world" and len(row["text"].encode()) > _LONG_BYTES
-    return vectors.ToEmbed(row["text"], f"{row['speaker']}: " if row["speaker"] else "", tokens, by_sentence)
+    return f"{row['speaker']}: {row['text']}" if row["speaker"] else row["text"], tokens
 
 
-def _digest(wording: vectors.ToEmbed) -> bytes:
+def _digest(wording: tuple[str, int]) -> bytes:
     return hashlib.blake2b(repr(wording).encode(), digest_size=8).digest()

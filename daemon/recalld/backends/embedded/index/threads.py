@@ -71,7 +71,9 @@ class ThreadReader:
         if is_answer:
             return [*((row, "request") for row in self._request(own, matched, is_best=is_best)), (matched, "match")]
         answer = self._best(own.answer) if self._adds_to_the_prompt(own) else None
-        return [(matched, "match"), (answer, "answer")] if answer and not self._in_view(answer) else [(matched, "match")]
+        return (
+            [(matched, "match"), (answer, "answer")] if answer and not self._in_view(answer) else [(matched, "match")]
+        )
 
     def _request(self, turn: Turn, answer: Row, *, is_best: bool) -> Iterator[Row]:
         """Only if it says what the answer is about. A reply comes with its question anyway."""

@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 from recalld.errors import StorageError
 from recalld.search.keywords import IndexDamaged
-from recalld.search.vectors import Embedding
 from recalld.store.database import AMONG, Connection, Connections, DatabaseDamaged
 
 T = TypeVar("T")
@@ -26,11 +25,11 @@ _FIRST_SCHEMA = """
         whole BLOB NOT NULL
     );
     CREATE INDEX vectors_by_project ON vectors (project, revision);
-    CREATE TABLE sentences (memory INTEGER PRIMARY KEY REFERENCES vectors ON DELETE CASCADE, vectors BLOB NOT NULL);
 """
 # A file of the first schema is upgraded, since making its vectors again can take an hour.
 _UPGRADE = f"""
     BEGIN;
+    DROP TABLE IF EXISTS sentences;
     ALTER TABLE vectors RENAME revision TO serial;  -- Counts writes, which do not follow the order of revisions.
     ALTER TABLE progress ADD serial INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE progress ADD waiting INTEGER NOT NULL DEFAULT 0;
@@ -51,7 +50,7 @@ _UPGRADE = f"""
     COMMIT;
 """
 _PROGRESS = "SELECT mark, coalesce((SELECT min(since) FROM waiting), mark), waiting, serial FROM progress"
-_PRAGMAS = ("journal_mode = WAL", "synchronous = NORMAL", "foreign_keys = ON", "secure_delete = ON")
+_PRAGMAS = ("journal_mode = WAL", "synchronous = NORMAL", "secure_delete = ON")
 
 
 class VectorsDamaged(IndexDamaged):
@@ -76,7 +75,7 @@ class MemoryVector(NamedTuple):
     memory: int
     project: int
     digest: bytes
-    embedding: Embedding
+    embedding: bytes
 
 
 class VectorFile:
@@ -155,11 +154,7 @@ class VectorFile:
         with self._writing() as db:
             _drop(db, AMONG, memories)
             for serial, (memory, project, digest, embedding) in self._numbered(db, vectors):
-                db.execute(
-                    "INSERT INTO vectors VALUES (?, ?, ?, ?, ?)", (memory, project, serial, digest, embedding.whole)
-                )
-                if embedding.sentences:
-                    db.execute("INSERT INTO sentences VALUES (?, ?)", (memory, embedding.sentences))
+                db.execute("INSERT INTO vectors VALUES (?, ?, ?, ?, ?)", (memory, project, serial, digest, embedding))
 
     def keep_only(self, memories: Sequence[int]) -> None:
         """The others leave the write-ahead log too."""
@@ -168,17 +163,11 @@ class VectorFile:
         if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise StorageError(f"{self._connections.file} is being read by another program. Close that.")
 
-    def embeddings(self, digests: Iterable[bytes]) -> dict[bytes, Embedding]:
+    def embeddings(self, digests: Iterable[bytes]) -> dict[bytes, bytes]:
         """Those that some memory has already."""
-        query = (
-            "SELECT whole, sentences.vectors FROM vectors LEFT JOIN sentences USING (memory) WHERE digest = ? LIMIT 1"
-        )
+        query = "SELECT whole FROM vectors WHERE digest = ? LIMIT 1"
         with self._transaction() as db:
-            return {
-                digest: Embedding(whole, sentences or b"")
-                for digest in digests
-                for whole, sentences in db.execute(query, (digest,))
-            }
+            return {digest: whole for digest in digests for (whole,) in db.execute(query, (digest,))}
 
     def wholes(self, project: int, after: int, through: int, limit: int) -> list[sqlite3.Row]:
         """The vectors within a range of serials."""
@@ -188,11 +177,6 @@ class VectorFile:
                 "WHERE project = ? AND serial > ? AND serial <= ? ORDER BY serial LIMIT ?",
                 (project, after, through, limit),
             ).fetchall()
-
-    def sentences(self, memories: Iterable[int]) -> list[sqlite3.Row]:
-        with self._transaction() as db:
-            query = f"SELECT memory, vectors FROM sentences WHERE memory {AMONG}"
-            return db.execute(query, (json.dumps(list(memories)),)).fetchall()
 
     def _open(self) -> None:
         with self._transaction() as db:
