@@ -31,10 +31,10 @@ SIGNS = {
 }
 # What a prompt counts for, if memory helps with it and if not. They set how readily the block speaks.
 WEIGHTS = {
-    "real": (3.6, 2.6),
+    "real": (4.2, 2),
     "stranger": (0, 0.8),
     "chore": (0, 0.3),
-    "written": (0.7, 0.7),
+    "written": (0.9, 0.8),
     "young": (0.5, 0.5),
     "merged": (0.5, 0.5),
 }

@@ -14,6 +14,7 @@ RANK_SIGNS = {
     "keywords.own": "+",
     "keywords.without_vector": "+",
     "meaning.passage": "+",
+    "meaning.of_an_answer": "+",
     "meaning.guessed": "+",
     "meaning.translated": "+",
     "neighbours.words": "+",
@@ -33,7 +34,7 @@ RANK_SIGNS = {
     "junk.listing": "-",
     "recency.age": "+",
     "reranker.odds": 0.4,
-    "variety.same_message": -4,
+    "variety.same_message": -8,
     "variety.same_turn": -0.8,
 }
 _REAL_WEIGHT = 3  # Real questions are few, and are the ones that count.
@@ -50,11 +51,15 @@ def rank_examples(case):
 
 
 def _rank_example(case, found):
-    """A message counts by its closest passage. An outdated value counts neither way, as it leads to the current one."""
+    """A message counts by its closest passage. In a written set an outdated value counts neither way, as it leads to
+    the current one. In a real history it seldom does.
+    """
     close, labels = Closeness(found), np.zeros(len(found), np.bool_)
     for event in set(case.question["evidence"]).intersection(case.events):
         labels[np.argmax(np.where(case.events == event, close.words + close.meaning, -np.inf))] = True
-    used = tied_to_the_query(found, close) & (labels | ~case.among("evidence", "stale"))
+    used = tied_to_the_query(found, close) & (
+        labels | ~case.among("evidence", *(() if case.store == "real" else ("stale",)))
+    )
     return Example(
         case.project,
         rows_of(rank_features(found, close), used),

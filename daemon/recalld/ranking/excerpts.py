@@ -27,15 +27,20 @@ def says_something(answer: str) -> bool:
 
 
 def shortened(matches: Sequence[Match], asked: str) -> list[Match]:
-    """Each with what is shown of it. They share one room, of which results and the best thread get most."""
-    bars, subject = _HEAD.bars, telling(query_terms(asked), SCORER)
+    """Each with what is shown of it."""
+    subject, sized = telling(query_terms(asked), SCORER), zip(matches, rooms_of(matches), strict=True)
+    return [match if match.shown_is_final else _with_shown(match, room, subject) for match, room in sized]
+
+
+def rooms_of(matches: Sequence[Match]) -> list[float]:
+    """In bytes. They share one room, of which results and the best thread get most."""
+    bars = _HEAD.bars
     shares = [
         (bars["share_of_a_prompt"] if match.part in _BRIEF_PARTS else 1)
         * (bars["share_of_the_best"] if match.thread == matches[0].thread else 1)
         for match in matches
     ]
-    rooms = [min(bars["bytes_in_all"] * share / sum(shares), bars["most_bytes"]) for share in shares]
-    return [_with_shown(match, room, subject) for match, room in zip(matches, rooms, strict=True)]
+    return [min(bars["bytes_in_all"] * share / sum(shares), bars["most_bytes"]) for share in shares]
 
 
 def best_passage(subject: Subject, text: str) -> str:
@@ -54,16 +59,19 @@ def shared_with(subject: Subject, text: str) -> float:
     return sum(subject.get(term, 0) for term in dict.fromkeys(index_terms(text)))
 
 
-def _with_shown(match: Match, room: float, subject: Subject) -> Match:
-    """An agent's talk and a person's order to ship go even if there is room."""
-    text, by_agent = best_passage(subject, match.shown or match.memory.text), match.memory.type == "experience"
+def excerpt_of(text: str, room: float, subject: Subject, *, by_agent: bool) -> str:
+    """An agent's talk and a person's order to ship go even if there is room, so it may be empty."""
     pieces = pieces_of_an_answer(text) if by_agent else pieces_of_a_prompt(text)
     wanted = [at for at, one in enumerate(pieces) if not (one.is_talk or (not by_agent and _orders(one.text)))]
+    worths = {at: _worth(pieces[at].text, place, subject, by_agent) for place, at in enumerate(wanted)}
+    return joined([piece.text for piece in pieces], _fitting(pieces, worths, room))
+
+
+def _with_shown(match: Match, room: float, subject: Subject) -> Match:
+    text, by_agent = best_passage(subject, match.shown or match.memory.text), match.memory.type == "experience"
     if not by_agent and match.part not in _BRIEF_PARTS:  # One sentence may set the scope of the others.
         room = max(room, _HEAD.bars["whole_prompt_bytes"])
-    worths = {at: _worth(pieces[at].text, place, subject, by_agent) for place, at in enumerate(wanted)}
-    kept = _fitting(pieces, worths, room)
-    shown = joined([piece.text for piece in pieces], kept) if kept else text
+    shown = excerpt_of(text, room, subject, by_agent=by_agent) or text
     return replace(match, shown=None if shown.strip() == match.memory.text.strip() else shown)
 
 

@@ -44,6 +44,7 @@ def rank(
     else:
         current = current_first(scored, scorer, may_replace)
     odds = _inherited(scored, judged.odds, current.links)
+    odds[list(judged.unhelpful)] = -np.inf
     variety = scorer["rank"].parts(_repetition(found, current.scores, scored.shown))
     scores = current.scores + sum(variety.values())
     best = best_first(scores, scored.shown)[: found.query.limit]

@@ -64,6 +64,7 @@ def rank_features(found: Candidates, close: Closeness) -> dict[str, Scores]:
         # Words count for more where no vector speaks for the memory.
         "keywords.without_vector": words * no_vector,
         "meaning.passage": close.meaning,
+        "meaning.of_an_answer": close.meaning * found.by_the_agent,
         # One that still awaits its vector competes with those that have theirs.
         "meaning.guessed": close.turn_words * (no_vector & (found.meanings is not None)),
         # Across languages no words are shared, so close meaning has to count for them too.

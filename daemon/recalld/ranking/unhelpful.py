@@ -30,11 +30,12 @@ def unhelpful_among(scored: Scored, scorer: Scorer) -> dict[int, Unhelpful]:
     """By position, among the best turns. An order takes its answer with it. Turns below them go unread."""
     found, turns = scored.found, scored.found.rows["turn"]
     in_best_turns = np.isin(turns, turns[scored.best_of_each_turn(scored.shown)[:_TURNS_READ]])
-    prompts = best_first(scored.scores, in_best_turns & found.rows["is_prompt"] & ~found.is_form("rule"))
+    prompts = best_first(scored.scores, in_best_turns & found.rows["is_prompt"])
     texts = dict(zip(prompts.tolist(), found.texts_at(prompts.tolist()), strict=True))
     unhelpful: dict[int, Unhelpful] = dict.fromkeys(_boilerplate(found, prompts, texts), "boilerplate")
+    rules = found.is_form("rule")
     for at, text in texts.items():
-        if is_routine_order(text, scorer) and np.count_nonzero(turns[prompts] == turns[at]) == 1:
+        if not rules[at] and is_routine_order(text, scorer) and np.count_nonzero(turns[prompts] == turns[at]) == 1:
             unhelpful |= dict.fromkeys(np.flatnonzero(turns == turns[at]).tolist(), "routine_order")
     return unhelpful
 

@@ -1,6 +1,7 @@
 """One daemon with the real encoder serves all of these; each test has a project of its own."""
 
 import itertools
+import re
 
 import pytest
 
@@ -32,8 +33,9 @@ class Project:
     def texts(self, query, **fields):
         return self.daemon.texts(query, project=self.label, **fields)
 
-    def block(self, prompt, session=None):
-        return self.daemon.context(prompt, session, project=self.label)["text"]
+    def block(self, prompt, session=None, **fields):
+        """Without the entries' ids."""
+        return re.sub(r", id \w+\]", "]", self.daemon.context(prompt, session, project=self.label, **fields)["text"])
 
 
 @pytest.fixture

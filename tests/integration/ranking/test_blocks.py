@@ -10,7 +10,7 @@ TODAY = "2026-04-10T09:00:00+08:00"
 
 
 def lines(project, prompt, session=None):
-    block = project.daemon.context(prompt, session, project=project.label, as_of=TODAY)["text"]
+    block = project.block(prompt, session, as_of=TODAY)
     return re.findall(r"^- .*(?:\n  .*)*", block, re.MULTILINE)
 
 

@@ -7,15 +7,17 @@ import sys
 import pytest
 
 from benchmarks.conversations import DATA
-from benchmarks.fitting import hindsight, lasting, recall, replacement, workspace
+from benchmarks.fitting import follow_ups, gate, lasting, notes, recall, replacement, workspace
 from recalld.ranking.scorer import WEIGHTS_FILE
 
 SIGNS = {
     "rank": recall.RANK_SIGNS,
-    "inject": recall.INJECT_SIGNS,
+    **dict.fromkeys(gate.HEADS, gate.SIGNS),
+    "follows": follow_ups.FOLLOWS_SIGNS,
+    "corrects": follow_ups.CORRECTS_SIGNS,
     "replaces": replacement.SIGNS,
     "lasting": lasting.SIGNS,
-    "inject.hindsight": hindsight.SIGNS,
+    "relevance.notes": notes.SIGNS,
     "inject.workspace": workspace.SIGNS,
 }
 OF_CONVERSATIONS = [name for name in SIGNS if name != "inject.workspace"]
@@ -42,16 +44,28 @@ def history_files(folder):
         yield file
 
 
+def turn_labels(files):
+    """Any labels do, since only the fit's working is tested."""
+    histories = {}
+    for haystack in (json.loads(file.read_bytes())["haystacks"][0] for file in files):
+        prompts = [one["id"] for session in haystack["sessions"] for one in session["messages"][::2]]
+        kinds = ("new", "follow_up", "correction")
+        histories[haystack["id"]] = {kind: " ".join(prompts[at::3]) for at, kind in enumerate(kinds)}
+    return json.dumps({"histories": histories})
+
+
 def test_a_fit_is_the_same_each_time_and_says_what_it_was_fitted_on(tmp_path):
     def fitted(seed, files):
         output = tmp_path / f"weights-{seed}"
-        command = [sys.executable, "-m", "benchmarks.fit", *files, "--heads", *OF_CONVERSATIONS, "--output", output]
+        command = [sys.executable, "-m", "benchmarks.fit", *files, "--turn-labels", labels, "--output", output]
+        command += ["--heads", "common_terms", *OF_CONVERSATIONS]
         env = os.environ | {"PYTHONHASHSEED": seed, "HF_ENDPOINT": "http://127.0.0.1:9"}
         done = subprocess.run(command, cwd=DATA.parents[1], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return output.read_text(), done.stdout
 
     files = list(history_files(tmp_path))
+    (labels := tmp_path / "labels").write_text(turn_labels(files))
     weights, printed = fitted("1", files)
     assert (weights, printed) == fitted("2", files[::-1])
     assert "recall@10" in printed

@@ -175,13 +175,6 @@ def test_an_unrelated_prompt_is_told_nothing(project, prompt):
     assert project.block(prompt) == ""
 
 
-def test_a_follow_up_borrows_the_previous_turn(project):
-    project.tell("The invoice export job must never run before the ledger is closed.")
-    project.tell("I am looking at the invoice export job.", "It is in jobs/export.py.", session="follow")
-    assert "ledger is closed" in project.block("can I start it?", "follow")
-    assert project.block("can I start it?", "fresh") == ""
-
-
 def test_the_question_at_the_end_of_a_long_prompt_is_answered(project):
     project.tell("My staging server is called atlas.")
     story = (

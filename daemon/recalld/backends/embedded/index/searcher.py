@@ -71,9 +71,10 @@ class Searcher:
         rerank = partial(_rerank, reranker, found, rows) if reranker else None
         may_replace = partial(_may_replace, in_force, found, rows) if in_force else None
         ranked = _matches(found, rank(found, scorer, rerank, may_replace), rows)
-        if found.query.in_threads and any(match.relevance >= WORTH_INJECTING for _, match in ranked):
-            return self._db.read_here(lambda db: ThreadReader(db, found, scorer).in_threads(ranked))
-        return [match for _, match in ranked]
+        if not any(match.relevance >= WORTH_INJECTING for _, match in ranked):
+            return [match for _, match in ranked]
+        follow = ThreadReader.in_threads if found.query.in_threads else ThreadReader.conclusions_first
+        return self._db.read_here(lambda db: follow(ThreadReader(db, found, scorer), ranked))
 
     def candidates(self, query: Query, cache: _RowCache | None = None) -> Candidates:
         meanings = None

@@ -1,35 +1,29 @@
-"""Read the threads of a query's best matches from the table, and pick the passages that tell how each ended."""
+"""Give a query's best matches with the other parts of their threads, so that it is told how each ended."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, groupby, takewhile
 from sqlite3 import Row
 from typing import cast
 
 from more_itertools import unique_everseen
 
 from recalld.backends.embedded import table
-from recalld.backends.embedded.forms import IN_SESSION, Moment
-from recalld.language.answers import without_cut_code
+from recalld.backends.embedded.index.reversals import reversal_of
+from recalld.backends.embedded.index.turns import TurnReader
 from recalld.language.terms import index_terms
-from recalld.language.turn_cues import done_away_with, literals_in
 from recalld.memory.types import Match, ThreadPart
 from recalld.ranking.candidates import Candidates
 from recalld.ranking.common_terms import telling
-from recalld.ranking.excerpts import says_something, shared_with, worth_of
+from recalld.ranking.excerpts import says_something, shared_with
 from recalld.ranking.scorer import MOST_THREADS, WORTH_INJECTING, Scorer
-from recalld.ranking.threads import Outcome, Passage, Turn, outcome_of
+from recalld.ranking.threads import Outcome, Turn, outcome_of
 from recalld.search.keywords import Search
 from recalld.store.database import Connection
 
-# A repeat or a pruned message has its like elsewhere, and is still a step of its own thread.
-_SAID = f"{IN_SESSION} AND state IN ('active', 'repeat', 'pruned')"
-_BACKWARDS = f"{_SAID} AND (epoch, id) <= (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 60"
-_ONWARDS = f"{_SAID} AND (epoch, id) > (:epoch, :id) ORDER BY epoch, id LIMIT 200"
-_PASSAGES_WEIGHED = 6
+Found = tuple[Row, Match]
+
 _SELF_EXPLAINING_BYTES = 200
-_MOST_LITERALS = 12
-_HOLDERS_OF_A_NAME = 12
+_FOLLOWED_IN_A_SEARCH = 2
 
 
 class ThreadReader:
@@ -41,110 +35,82 @@ class ThreadReader:
         self._scorer = scorer
         self._subject = telling(found.parsed.amounts, scorer)
         self._search = cast(Search, found.counts)
-        self._rows: dict[int, Row] = {}
+        self._turns = TurnReader(db)
 
-    def in_threads(self, ranked: Sequence[tuple[Row, Match]]) -> list[Match]:
-        """The parts of the best threads, and then the other matches."""
-        relevant = (one for one in ranked if one[1].relevance >= WORTH_INJECTING)
-        best = list(unique_everseen(relevant, lambda one: one[0]["turn"] or one[0]["document"]))[:MOST_THREADS]
+    def in_threads(self, ranked: Sequence[Found]) -> list[Match]:
+        """The parts of the best threads, and then the other matches. Each message is there once."""
         known, parts = {row["id"]: match for row, match in ranked}, []
-        for number, (matched, match) in enumerate(best):
+        for number, (matched, match) in enumerate(_best_turns(ranked)):
             for row, part in self._parts(matched, is_best=not number):
-                own = known.get(row["id"]) or self._unranked(row, match, matched)
-                told = self._told(row) if row["role"] == "assistant" else None
+                own = known.get(row["id"]) or self._unranked(row, matched, match)
+                told = self._turns.quotable(row) if row["role"] == "assistant" else None
                 parts.append((row, replace(own, relevance=match.relevance, thread=number, part=part, shown=told)))
         return [match for _, match in unique_everseen([*parts, *ranked], lambda one: one[0]["id"] - one[0]["passage"])]
 
+    def conclusions_first(self, ranked: Sequence[Found]) -> list[Match]:
+        """For a search: one of the first results that its thread found wrong has the conclusion put before it."""
+        known, ordered = {row["id"]: match for row, match in ranked}, []
+        for place, (matched, match) in enumerate(ranked):
+            if place < _FOLLOWED_IN_A_SEARCH and (row := self._conclusion_after_a_fault(matched)):
+                own = known.get(row["id"]) or self._unranked(row, matched, match)
+                signals = {**own.signals, "conclusion": round(match.memory.score - sum(own.signals.values()), 3)}
+                memory = own.memory.model_copy(update={"score": match.memory.score})
+                ordered.append(replace(own, memory=memory, signals=signals, relevance=match.relevance))
+            ordered.append(match)
+        return list(unique_everseen(ordered, lambda match: match.memory.id))[: self._query.limit]
+
+    def _conclusion_after_a_fault(self, matched: Row) -> Row | None:
+        if matched["role"] != "assistant":
+            return None
+        _, outcome = self._followed(matched)
+        ending = outcome.ending if outcome.withdrawn else None
+        row = self._turns.result_of(ending.answer, self._subject) if ending else None
+        return row if row and row["state"] == "active" else None
+
+    def _followed(self, matched: Row) -> tuple[Turn, Outcome]:
+        turns = self._turns.turns_from(matched)
+        own = next(turns)
+        return own, outcome_of(own, turns, self._subject, self._scorer)
+
     def _parts(self, matched: Row, *, is_best: bool) -> list[tuple[Row, ThreadPart]]:
         """What came of the match goes before it, so that nothing withdrawn is read first."""
-        turns = self._turns_from(matched)
-        own = next(turns)
-        outcome = outcome_of(own, turns, self._subject, self._scorer)
-        later = [*self._reversal(outcome.ending or own), *self._later_parts(outcome)]
+        own, outcome = self._followed(matched)
+        later, is_answer = list(self._later_parts(own, outcome)), matched["role"] == "assistant"
         if any(self._in_view(row) for row, _ in later):  # The session knows how it ended.
             return []
-        is_answer = matched["role"] == "assistant"
-        if is_answer:
-            matched = self._best(own.answer, favoured=matched) or matched
+        if is_answer and not says_something(self._turns.quotable(matched)):
+            matched = self._turns.result_of(own.answer, self._subject) or matched
         if later:
             return [*later, (matched, "withdrawn" if outcome.withdrawn and is_answer else "origin")]
         if is_answer:
-            return [*((row, "request") for row in self._request(own, matched, is_best=is_best)), (matched, "match")]
-        answer = self._best(own.answer) if self._adds_to_the_prompt(own) else None
-        return (
-            [(matched, "match"), (answer, "answer")] if answer and not self._in_view(answer) else [(matched, "match")]
-        )
+            return [*self._request(own, matched, is_best=is_best), (matched, "match")]
+        return [(matched, "match"), *self._answer(own)]
 
-    def _request(self, turn: Turn, answer: Row, *, is_best: bool) -> Iterator[Row]:
-        """Only if it says what the answer is about. A reply comes with its question anyway."""
-        for row in (self._rows[one.id] for one in turn.prompt[:1]):
-            explains = shared_with(self._subject, row["text"]) > 0
-            needed = is_best or len(answer["text"].encode()) < _SELF_EXPLAINING_BYTES
-            if explains and needed and answer["form"] != "reply" and row["form"] != "bulk" and not self._in_view(row):
-                yield row
-
-    def _later_parts(self, outcome: Outcome) -> Iterator[tuple[Row, ThreadPart]]:
-        if outcome.ending and (conclusion := self._best(outcome.ending.answer)):
+    def _later_parts(self, own: Turn, outcome: Outcome) -> Iterator[tuple[Row, ThreadPart]]:
+        last_answer = [self._turns.rows[passage.id] for passage in (outcome.ending or own).answer[:2]]
+        if reversal := reversal_of(self._db, self._search, last_answer):
+            yield reversal, "reversal"
+        if outcome.ending and (conclusion := self._turns.result_of(outcome.ending.answer, self._subject)):
             yield conclusion, "conclusion"
         if outcome.correction and outcome.correction.prompt:
-            yield self._rows[outcome.correction.prompt[0].id], "correction"
+            yield self._turns.rows[outcome.correction.prompt[0].id], "correction"
 
-    def _reversal(self, ending: Turn) -> Iterator[tuple[Row, ThreadPart]]:
-        """A later answer, in any session, that does away with something that this one names."""
-        names = sorted({name for passage in ending.answer[:2] for name in literals_in(passage.text)})[:_MOST_LITERALS]
-        whole = {name: terms[-1] for name in names if (terms := index_terms(name))}
-        rare = {name: term for name, term in whole.items() if 1 < self._search.frequency(term) <= _HOLDERS_OF_A_NAME}
-        if not rare:
-            return
-        last = self._rows[ending.answer[-1].id]
-        gone = set().union(*(done_away_with(passage.text) for passage in ending.answer[:2]))
-        ids, _ = self._search.best(dict.fromkeys(rare.values(), 1.0), 2 * _HOLDERS_OF_A_NAME)
-        for row in sorted(table.by_ids(self._db, ids.tolist()).values(), key=lambda row: -row["epoch"]):
-            is_later = (
-                row["epoch"] > last["epoch"] and row["turn"] != last["turn"] and row["project"] == last["project"]
-            )
-            is_answer = row["state"] == "active" and row["role"] == "assistant"
-            if is_later and is_answer and (done_away_with(row["text"]) - gone) & rare.keys():
-                yield row, "reversal"
-                return
+    def _request(self, turn: Turn, answer: Row, *, is_best: bool) -> Iterator[tuple[Row, ThreadPart]]:
+        """Only if it says what the answer is about. A reply comes with its question anyway."""
+        needed = answer["form"] != "reply" and (is_best or len(answer["text"].encode()) < _SELF_EXPLAINING_BYTES)
+        for row in (self._turns.rows[passage.id] for passage in turn.prompt[:1] if needed):
+            if row["form"] != "bulk" and shared_with(self._subject, row["text"]) and not self._in_view(row):
+                yield row, "request"
 
-    def _turns_from(self, matched: Row) -> Iterator[Turn]:
-        """Its own turn, and the later ones of its session. A fact that was kept on request is a turn by itself."""
-        rows: Iterable[Row] = [matched]
-        if matched["session"] and matched["turn"] and matched["role"]:
-            moment = Moment.of(matched)._asdict()
-            before = takewhile(lambda row: row["turn"] == matched["turn"], self._db.execute(_BACKWARDS, moment))
-            rows = chain(list(before)[::-1] or rows, (row for row in self._db.execute(_ONWARDS, moment) if row["role"]))
-        for _, turn in groupby(rows, lambda row: row["turn"]):
-            self._rows |= (said := {row["id"]: row for row in turn})
-            sides = ([row for row in said.values() if (row["role"] == "assistant") == side] for side in (False, True))
-            yield Turn(*([Passage(row["id"], row["text"]) for row in side] for side in sides))
-
-    def _best(self, answer: Sequence[Passage], favoured: Row | None = None) -> Row | None:
-        """The passage that best carries the result. A long answer has it at its start or its end."""
-        half = _PASSAGES_WEIGHED // 2
-        rows = [self._rows[one.id] for one in dict.fromkeys([*answer[:half], *answer[-half:]])]
-        if favoured and says_something(self._told(favoured)):
-            return favoured
-        told = {row["id"]: self._told(row) for row in rows}
-        return max(
-            (row for row in rows if says_something(told[row["id"]])),
-            key=lambda row: worth_of(told[row["id"]], row["passage"], self._subject),
-            default=None,
-        )
-
-    def _told(self, row: Row) -> str:
-        """The part of an answer's passage that can be quoted."""
-        before = (self._rows.get(row["id"] - back) for back in range(row["passage"], 0, -1))
-        return without_cut_code(row["text"], (one["text"] for one in before if one))
-
-    def _adds_to_the_prompt(self, turn: Turn) -> bool:
-        """False of an answer that only says the prompt back."""
+    def _answer(self, turn: Turn) -> Iterator[tuple[Row, ThreadPart]]:
+        """Not one that only says the prompt back."""
         new = set(index_terms(turn.answer_opening)).difference(index_terms(turn.prompt_opening))
-        asked = bool(turn.prompt) and self._rows[turn.prompt[-1].id]["form"] == "question"
-        return asked or len(new) >= self._scorer["excerpt"].bars["new_words_of_an_answer"]
+        asked = self._turns.rows[turn.prompt[-1].id]["form"] == "question"
+        adds = asked or len(turn.answer) > 1 or len(new) >= self._scorer["excerpt"].bars["new_words_of_an_answer"]
+        if adds and (row := self._turns.result_of(turn.answer, self._subject)) and not self._in_view(row):
+            yield row, "answer"
 
-    def _unranked(self, row: Row, match: Match, matched: Row) -> Match:
+    def _unranked(self, row: Row, matched: Row, match: Match) -> Match:
         """It comes with its thread's match, and is outdated with it if it is of the same turn."""
         previous = table.by_ids(self._db, [row["previous"]]).get(row["previous"]) if row["form"] == "reply" else None
         return Match(
@@ -153,9 +119,27 @@ class ThreadReader:
             earlier=match.earlier and row["turn"] == matched["turn"],
             question=previous["text"] if previous and previous["state"] == "active" else None,
             speaker=row["speaker"],
-            partial=bool(row["passage"]) or (row["id"] + 1 in self._rows and self._rows[row["id"] + 1]["passage"] > 0),
+            partial=self._turns.is_one_of_several(row),
         )
 
     def _in_view(self, row: Row) -> bool:
         session, since = self._query.own_session or (None, 0)
         return bool(session) and row["session"] == session and row["epoch"] >= since
+
+
+def _best_turns(ranked: Sequence[Found]) -> list[Found]:
+    """A match of each. A session that comes back to a subject mostly revises it, so its later turns go first."""
+    relevant = (one for one in ranked if one[1].relevance >= WORTH_INJECTING)
+    turns = list(unique_everseen(relevant, lambda one: one[0]["turn"] or one[0]["document"]))
+    best = turns[:MOST_THREADS]
+    places = [at for at, (row, _) in enumerate(best) if row["session"] and row["session"] == best[0][0]["session"]]
+    if len(places) > 1:
+        of_session = [one for one in turns if one[0]["session"] == best[0][0]["session"]]
+        chosen = list(unique_everseen([of_session[0], max(of_session, key=_said_at), *of_session], _said_at))
+        for at, one in zip(places, sorted(chosen[: len(places)], key=_said_at, reverse=True), strict=True):
+            best[at] = one
+    return best
+
+
+def _said_at(found: Found) -> tuple[float, int]:
+    return found[0]["epoch"], found[0]["id"]
