@@ -156,3 +156,5 @@ class Match:
     part: ThreadPart = "match"
     shown: str | None = None
     """The part of its text that a block gives, if that is not all of it."""
+    shown_is_final: bool = False
+    """Its back end has shortened it, since only that knows who said which part."""
