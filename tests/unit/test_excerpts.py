@@ -77,6 +77,8 @@ def test_a_value_or_a_finding_says_something(answer):
         ("A commit must be signed off.", False),
         ("commit messages are written in German", False),
         ("merge the two invoice tables into one ledger, keyed by tenant", False),
+        ("merge the invoice tables", False),
+        ("hm, push the limit to 80", False),
         ("提交前必须先跑 make lint", False),
     ],
 )

@@ -8,9 +8,12 @@ from recalld.language.terms import query_terms
 PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
 ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 
-_CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES)}
+_OTHER_CUES = ("names_version_control", "states_a_fact")
+_CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES, *_OTHER_CUES)}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
 _SHIPPING = re.compile(word_lists.pattern("shipping"))
+_GIVES_AN_ORDER = re.compile(word_lists.pattern("gives_an_order"))
+_ANY_CODE = re.compile(word_lists.pattern("any_code"))
 _LITERAL = re.compile(r"`([^`\n]{2,80}+)`|(?<![\w./-])([A-Za-z][\w-]*+(?:[./_][\w-]++)++)", re.ASCII)
 _FIGURE = re.compile(r"(?!\d++[.)] )(?<!\d)\d")
 _DOES_AWAY = re.compile(rf"{word_lists.pattern('does_away')} ?(?:the |our )?(?:old |unused )?", re.IGNORECASE)
@@ -32,9 +35,17 @@ def orders_shipping(text: str) -> bool:
     return bool(_ORDERS_SHIPPING.search(_plain(text)))
 
 
-def words_beside_shipping(text: str) -> float:
-    """How many of its words are not about commits, branches and reviews."""
-    return sum(amount for term, amount in query_terms(_SHIPPING.sub(" ", _plain(text))).items() if not term.isdigit())
+def words_of_shipping(text: str) -> tuple[int, float]:
+    """How many of its words are about commits, branches and reviews, and how many are not."""
+    others, count = _SHIPPING.subn(" ", _plain(text))
+    return count, sum(query_terms(others).values())
+
+
+def subject_of_a_code_order(text: str) -> str | None:
+    """What is left of an order about code without its verb and its words for code. None for any other text."""
+    rest, is_an_order = _GIVES_AN_ORDER.subn(" ", _plain(text))
+    rest, about_code = _ANY_CODE.subn(" ", rest)
+    return rest if is_an_order and about_code else None
 
 
 def literals_in(text: str) -> set[str]:

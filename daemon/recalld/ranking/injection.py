@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recalld.language.rarity import rarity
+from recalld.language.turn_cues import has_cue
 from recalld.memory.types import Unhelpful
 from recalld.ranking.candidates import NOWHERE, Positions, Scores, beside
 from recalld.ranking.common_terms import telling
@@ -16,6 +17,7 @@ from recalld.ranking.unhelpful import unhelpful_among
 TURNS_JUDGED = 3
 _CROWD = slice(5, 25)
 _MOST_TELLING_WORDS = 12
+_STATEMENT_BYTES = 160
 _HALF_GROWN, _LARGE = 100, 1000  # Memories.
 
 
@@ -42,7 +44,7 @@ class Evidence:
         self.best: Positions = scored.best_of_each_turn(self.may_help)[:TURNS_JUDGED]
         by_meaning = found.has_vector[self.best].any()
         self.head_name = "inject" + ".hindsight" * found.from_a_server + ".keywords" * (not by_meaning)
-        self.features = _features(scored, scorer)
+        self.features = _features(scored, scorer) | _stated_facts(scored, self.best)
 
     def of_the_prompt(self) -> Features:
         """One row: the most that any of the best turns has of each feature."""
@@ -66,10 +68,13 @@ def judge(scored: Scored, scorer: Scorer) -> Judged:
 
 
 def _beside_the_best(scored: Scored, own: Scores, evidence: Evidence, head: Head, scorer: Scorer) -> Scores:
-    """Once the subject is known to be in memory, a match that is nearly as good as the best needs no more proof."""
+    """Once the subject is known to be in memory, a match that is nearly as good as the best needs less proof."""
     gate, first = head.score(evidence.of_the_prompt()), evidence.best[0]
-    near_the_best = scorer["inject"].bars["companion_gap"] - (scored.scores[first] - scored.scores)
-    odds: Scores = np.minimum(gate, np.maximum(own - scorer["inject"].bars["more_proof"], near_the_best))
+    bars = scorer["inject"].bars
+    as_a_companion = np.minimum(
+        bars["companion_gap"] - (scored.scores[first] - scored.scores), own + bars["companion_lift"]
+    )
+    odds: Scores = np.minimum(gate, np.maximum(own - bars["more_proof"], as_a_companion))
     odds[first] = gate
     return odds
 
@@ -97,7 +102,6 @@ def _features(scored: Scored, scorer: Scorer) -> Features:
         "shared_words": np.log1p(np.vecdot(in_turn, worth * rarities)),
         "share_of_subject": share,
         "answers_a_question": share * asked.seeks_an_answer,
-        "is_a_rule": found.is_form("rule"),
         "day_asked_for": day_asked_for,
         "like_this_project": found.meanings.affinity if found.meanings else 0,
         "unheard_words": math.log1p(unheard) * grown,
@@ -106,6 +110,16 @@ def _features(scored: Scored, scorer: Scorer) -> Features:
         "store_size.large": math.log1p(counts.size / _LARGE),
         "prior": 1,
     }
+
+
+def _stated_facts(scored: Scored, best: Positions) -> Features:
+    """How the project does a thing helps even with a prompt of common words, such as "run the tests"."""
+    found, close = scored.found, scored.close
+    states = found.is_form("rule") & ~found.by_the_agent
+    short = best[(~found.by_the_agent & ~found.rows["asks"] & (found.rows["bytes"] <= _STATEMENT_BYTES))[best]].tolist()
+    for at, text in zip(short, found.texts_at(short), strict=True):
+        states[at] |= has_cue("states_a_fact", text)
+    return {"states_a_fact.words": close.words * states, "states_a_fact.meaning": close.meaning * states}
 
 
 def _crowd(scored: Scored, scores: Scores, usual: float) -> float:

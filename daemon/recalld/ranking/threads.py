@@ -76,10 +76,17 @@ def outcome_of(first: Turn, later: Iterable[Turn], subject: Subject, scorer: Sco
         # A fault in a step that would not be shown is another matter.
         if features["takes_back"] or (finds_fault and previous in (first, outcome.ending, outcome.correction)):
             outcome = Outcome(ending, turn, outcome.withdrawn or previous is first or bool(features["takes_back"]))
-        elif ending and (outcome.correction or _settles(first, turn, features, subject, bars["stays_on_subject"])):
+        elif ending and (
+            (outcome.correction and _was_open(features))
+            or _settles(first, turn, features, subject, bars["stays_on_subject"])
+        ):
             outcome = Outcome(ending, outcome.correction, outcome.withdrawn)
         previous = turn
     return outcome
+
+
+def _was_open(features: Features) -> bool:
+    return bool(features["was_investigating"] or features["was_asked"] or features["after_a_failure"])
 
 
 def _settles(first: Turn, turn: Turn, features: Features, subject: Subject, least_share: float) -> bool:

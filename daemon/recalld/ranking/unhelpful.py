@@ -1,4 +1,4 @@
-"""Find the matches that help no prompt however well they fit: old orders to ship, and the text of a template."""
+"""Find the matches that help no prompt however well they fit: old orders, chores, and the text of a template."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -6,14 +6,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from recalld.language.passages import sentences
-from recalld.language.turn_cues import orders_shipping, words_beside_shipping
+from recalld.language.terms import query_terms
+from recalld.language.turn_cues import has_cue, has_value, orders_shipping, subject_of_a_code_order, words_of_shipping
 from recalld.memory.types import Unhelpful
 from recalld.ranking.candidates import Candidates, Positions
+from recalld.ranking.common_terms import telling
 from recalld.ranking.scorer import Scorer
 from recalld.ranking.scoring import Scored, best_first
 
 _TURNS_READ = 12
 _ORDER_BYTES = 300
+_CHORE_BYTES = 100
 _TEMPLATE_BYTES = 400
 _TEMPLATE_USES = 3
 _TEMPLATE_SHARE = 0.6
@@ -23,7 +26,17 @@ def is_routine_order(prompt: str, scorer: Scorer) -> bool:
     """True of "commit, push and merge when CI passes", which a later session must not take for its own order."""
     if len(prompt.encode()) > _ORDER_BYTES or not orders_shipping(prompt):
         return False
-    return words_beside_shipping(prompt) <= scorer["inject"].bars["words_of_a_routine_order"]
+    shipping, others = words_of_shipping(prompt)
+    # Tables are merged too, and limits pushed.
+    is_about_shipping = others <= shipping or has_cue("names_version_control", prompt)
+    return is_about_shipping and others <= scorer["inject"].bars["words_of_a_routine_order"]
+
+
+def is_chore(prompt: str, scorer: Scorer) -> bool:
+    """True of "remove the unused imports", which is about the code in hand and nothing else."""
+    if len(prompt.encode()) > _CHORE_BYTES or has_value(prompt) or (subject := subject_of_a_code_order(prompt)) is None:
+        return False
+    return sum(telling(query_terms(subject), scorer).values()) < scorer["inject"].bars["words_of_a_chore"]
 
 
 def unhelpful_among(scored: Scored, scorer: Scorer) -> dict[int, Unhelpful]:
@@ -33,10 +46,14 @@ def unhelpful_among(scored: Scored, scorer: Scorer) -> dict[int, Unhelpful]:
     prompts = best_first(scored.scores, in_best_turns & found.rows["is_prompt"])
     texts = dict(zip(prompts.tolist(), found.texts_at(prompts.tolist()), strict=True))
     unhelpful: dict[int, Unhelpful] = dict.fromkeys(_boilerplate(found, prompts, texts), "boilerplate")
-    rules = found.is_form("rule")
+    rules, brief = found.is_form("rule"), found.rows["bytes"] <= _CHORE_BYTES
     for at, text in texts.items():
-        if not rules[at] and is_routine_order(text, scorer) and np.count_nonzero(turns[prompts] == turns[at]) == 1:
+        if rules[at] or np.count_nonzero(turns[prompts] == turns[at]) > 1:
+            continue
+        if is_routine_order(text, scorer):
             unhelpful |= dict.fromkeys(np.flatnonzero(turns == turns[at]).tolist(), "routine_order")
+        elif not found.parsed.looks_back and is_chore(text, scorer):  # A longer answer may have found something.
+            unhelpful |= dict.fromkeys(np.flatnonzero(brief & (turns == turns[at])).tolist(), "routine_order")
     return unhelpful
 
 

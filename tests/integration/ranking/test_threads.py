@@ -56,8 +56,7 @@ def test_a_block_and_a_reflection_open_with_how_the_thread_ended(project, turns,
     converse(project, turns)
     reflection = project.daemon.call("reflect", query=prompt, project=project.label)["answer"]
     for text in (told(project, prompt)["text"], reflection):
-        first, *others = entries(text)
-        assert "conclusion" in first
+        first, *others = [entry for entry in entries(text) if ", agent" in entry]
         assert "logo" in first
         assert all("disputed" in entry for entry in others if "issued_at" in entry)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlite3 import Row
 from typing import cast
 
-from more_itertools import unique_everseen
+from more_itertools import map_reduce, unique_everseen
 
 from recalld.backends.embedded import table
 from recalld.backends.embedded.index.reversals import reversal_of
@@ -39,13 +39,19 @@ class ThreadReader:
 
     def in_threads(self, ranked: Sequence[Found]) -> list[Match]:
         """The parts of the best threads, and then the other matches. Each message is there once."""
-        known, parts = {row["id"]: match for row, match in ranked}, []
+        known = {row["id"]: match for row, match in ranked}
+        parts: dict[int, Match] = {}
         for number, (matched, match) in enumerate(_best_turns(ranked)):
-            for row, part in self._parts(matched, is_best=not number):
+            own_parts = self._parts(matched, is_best=not number)
+            # Two matches that lead to one ending are of one thread.
+            thread = next((parts[_message(row)].thread for row, _ in own_parts if _message(row) in parts), number)
+            for row, part in own_parts:
                 own = known.get(row["id"]) or self._unranked(row, matched, match)
                 told = self._turns.quotable(row) if row["role"] == "assistant" else None
-                parts.append((row, replace(own, relevance=match.relevance, thread=number, part=part, shown=told)))
-        return [match for _, match in unique_everseen([*parts, *ranked], lambda one: one[0]["id"] - one[0]["passage"])]
+                placed = replace(own, relevance=match.relevance, thread=thread, part=part, shown=told)
+                parts.setdefault(_message(row), placed)
+        others = unique_everseen((one for one in ranked if _message(one[0]) not in parts), lambda one: _message(one[0]))
+        return [*sorted(parts.values(), key=lambda match: match.thread or 0), *(match for _, match in others)]
 
     def conclusions_first(self, ranked: Sequence[Found]) -> list[Match]:
         """For a search: one of the first results that its thread found wrong has the conclusion put before it."""
@@ -130,16 +136,15 @@ class ThreadReader:
 def _best_turns(ranked: Sequence[Found]) -> list[Found]:
     """A match of each. A session that comes back to a subject mostly revises it, so its later turns go first."""
     relevant = (one for one in ranked if one[1].relevance >= WORTH_INJECTING)
-    turns = list(unique_everseen(relevant, lambda one: one[0]["turn"] or one[0]["document"]))
-    best = turns[:MOST_THREADS]
-    places = [at for at, (row, _) in enumerate(best) if row["session"] and row["session"] == best[0][0]["session"]]
-    if len(places) > 1:
-        of_session = [one for one in turns if one[0]["session"] == best[0][0]["session"]]
-        chosen = list(unique_everseen([of_session[0], max(of_session, key=_said_at), *of_session], _said_at))
-        for at, one in zip(places, sorted(chosen[: len(places)], key=_said_at, reverse=True), strict=True):
-            best[at] = one
-    return best
+    best = list(unique_everseen(relevant, lambda one: one[0]["turn"] or one[0]["document"]))[:MOST_THREADS]
+    newest_last = sorted(best, key=lambda one: (one[0]["epoch"], one[0]["id"]))
+    by_session = map_reduce(newest_last, _session_of)
+    return [by_session[_session_of(one)].pop() for one in best]
 
 
-def _said_at(found: Found) -> tuple[float, int]:
-    return found[0]["epoch"], found[0]["id"]
+def _message(row: Row) -> int:
+    return int(row["id"] - row["passage"])
+
+
+def _session_of(found: Found) -> str:
+    return str(found[0]["session"] or found[0]["document"])
