@@ -29,7 +29,7 @@ context:
   # The most memories that one prompt is given.
   max_matches: 8
   # The most characters that those memories take.
-  max_match_chars: 4000
+  max_match_chars: 1600
 
 semantic:
   # Off: search by keywords alone, and download no model.

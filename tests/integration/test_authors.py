@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 from tests.support.daemon import turn
+from tests.support.labels import without_ids
 from tests.support.moving import exported, imported
 from tests.support.shared import shared_daemon
 
@@ -57,8 +58,8 @@ class Checkout:
         return {"action": action, "id": memory, "reason": "tidied", "confirm": True} | fields
 
     def entries(self, prompt=QUESTION):
-        """The block's entries, without their dates."""
-        lines = self.daemon.context(prompt, **self.where)["text"].splitlines()
+        """The block's entries, without their dates and ids."""
+        lines = without_ids(self.daemon.context(prompt, **self.where)["text"]).splitlines()
         return [line[len("- [2026-01-01") :].lstrip(", ") for line in lines if line.startswith("- [2")]
 
 

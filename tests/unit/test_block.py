@@ -88,6 +88,7 @@ def test_a_record_never_comes_under_the_instructions_line(heading, text):
     assert lead.startswith(INSTRUCTIONS)
     assert rest[:3] == ["## Rules", "- Always lint.", PREAMBLE]
     assert not any(line.startswith(LEADS) for line in rest[3:])
+    assert any(line.startswith("- [2026-01-02, user") for line in rest[3:])
 
 
 @given(stored_text, st.sampled_from(["\n", "\r\n", "\n> "]), st.booleans(), st.booleans(), st.data())
@@ -191,12 +192,12 @@ def match(text, **fields):
         source=Source(),
         author="person",
     )
-    return Match(memory, 1, **fields)
+    return Match(memory, 1, thread=0, **fields)
 
 
 def test_an_outdated_entry_says_so_on_its_first_line():
     written = entry_of(match("ports:\n  db: 5432", earlier=True)).written()
-    assert written == "- [2026-01-02, user, earlier; see the newer record]\n  ports:\n    db: 5432"
+    assert written == "- [2026-01-02, user, earlier; see the newer record, id m]\n  ports:\n    db: 5432"
 
 
 def test_a_long_question_loses_whole_sentences_and_no_part_of_a_command():
@@ -215,6 +216,7 @@ def test_a_question_cannot_end_its_own_quotation():
 def test_the_budget_counts_the_indentation():
     found = [match("\n".join(f"{name}{n}" for n in range(60))) for name in "abc"]
     whole = compose("p", found, {}, AlreadyGiven(), ContextSettings(), None).text
+    assert all(f"\n  {name}59" in whole for name in "abc")
     for budgets, max_bytes in (
         (ContextSettings(max_match_chars=len(whole) - 1), None),
         (ContextSettings(), len(whole) - 1),

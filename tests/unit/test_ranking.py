@@ -34,12 +34,20 @@ def ranked(query, *said, scorer=SCORER, forms=None, may_replace=None, edit=lambd
         time = START + timedelta(at)
         row["id"], row["epoch"], row["day"], row["bytes"] = at + 1, time.timestamp(), time.toordinal(), len(text)
         row["session"], row["turn"], row["form"] = code_of(f"s{at}"), at + 1, FORMS[forms.get(text, "statement")]
+    rows["message"], rows["is_prompt"] = rows["id"], True
     edit(rows)
     asked = Query(query, GLOBAL, START + timedelta(30), **fields)
     parsed = parse(query, asked.as_of.date(), [], {}, counts := Counts(texts))
     held = np.array([[term in index_terms(text) for term in parsed.terms] for text in texts], np.bool_)
     found = Candidates(
-        asked, parsed, rows, np.ones(len(texts), np.bool_), held, counts, lambda ids: [["", *texts][i] for i in ids]
+        asked,
+        parsed,
+        rows,
+        np.ones(len(texts), np.bool_),
+        held,
+        counts,
+        texts=lambda ids: [["", *texts][i] for i in ids],
+        copies=lambda ids: [1] * len(ids),
     )
     return {texts[one.position]: one for one in rank(found, scorer, may_replace=may_replace)}
 
@@ -91,7 +99,7 @@ def test_each_judgement_follows_its_head():
     assert list(ranked(QUESTION, log, OLD, forms={log: "bulk"})) == [OLD, log]
     loves_logs = with_weight("rank", "junk.form", 9) | {"replaces": with_weight("replaces", "prior", -99)["replaces"]}
     assert list(ranked(QUESTION, log, OLD, forms={log: "bulk"}, scorer=loves_logs)) == [log, OLD]
-    assert ranked(QUESTION, OLD, scorer=with_weight("inject", "prior", -99))[OLD].relevance < WORTH_INJECTING
+    assert ranked(QUESTION, OLD, scorer=with_weight("inject.keywords", "prior", -99))[OLD].relevance < WORTH_INJECTING
     assert not ranked(QUESTION, OLD, NEW, scorer=with_weight("replaces", "prior", -99))[OLD].earlier
 
 

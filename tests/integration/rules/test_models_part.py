@@ -6,6 +6,7 @@ from recalld.memory.block import RULE_HINT, without_blocks
 from tests.integration.rules.conftest import Ruled
 from tests.integration.rules.wordings import CENTS, LIKELY, UNMARKED
 from tests.support.daemon import turn
+from tests.support.labels import without_ids
 
 PORT, MOVED = "The cache server listens on port 6380.", "the cache server moved to port 7001"
 
@@ -76,7 +77,7 @@ def test_a_note_that_the_person_has_contradicted_is_withheld_until_it_is_written
     p.tell("write a warm-up script", "Done. The cache server listens on port 6380.")
     assert "no longer hold" in p.context("ok", p.label)["text"]
     block = p.context("which port does the cache server listen on?")["text"]
-    assert ("6380" in block, f"user] {MOVED}" in block) == (False, True)
+    assert ("6380" in block, f"user] {MOVED}" in without_ids(block)) == (False, True)
     question = "which port does the cache server listen on?"
     assert not [one for one in p.call("recall", query=question)["memories"] if one.get("note")]
     assert "cache.port" not in p.call("reflect", query=question)["answer"]

@@ -110,7 +110,7 @@ def test_the_message_of_a_rule_that_has_ended_does_not_pass_as_current(p, rule):
     found = {one["text"]: one["earlier"] for one in p.call("recall", query=question)["memories"]}
     assert (found[rule], found[longer], found["Forget the pnpm rule."]) == (True, True, False)
     quoted = [line for line in p.call("reflect", query=question)["answer"].splitlines() if rule in line]
-    assert quoted and all("since replaced" in line for line in quoted)
+    assert quoted and all(", earlier; " in line for line in quoted)
     p.decide("accept", rule)
     assert not any(one["earlier"] for one in p.call("recall", query=question)["memories"] if one["text"] == rule)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.labels import without_ids
 from tests.support.moving import exported, imported
 
 SURE = {"confirm": True, "reason": "it is wrong"}
@@ -25,7 +26,7 @@ def current(p, query=QUESTION):
 def given_as_current(p, prompt=QUESTION):
     lines = p.daemon.context(prompt, project=p.label)["text"].splitlines()
     answer = p.call("reflect", query=prompt)["answer"].splitlines()
-    return "\n".join(line for line in [*lines, *answer] if "earlier" not in line and "since replaced" not in line)
+    return "\n".join(line for line in [*lines, *answer] if "earlier" not in line)
 
 
 def talk(p):
@@ -147,7 +148,7 @@ def test_a_correction_survives_a_restart_an_export_and_a_merge(make_daemon, tena
 def test_a_block_points_to_a_newer_record_only_if_there_is_one(p, action, mark):
     p.call("hygiene", action, id=talk(p), content=NEW, **SURE)
     block = p.daemon.context("Which port does the gateway listen on, and do logs go to Loki?", project=p.label)["text"]
-    assert f"earlier; {mark}] {LONG_ANSWER}" in block
+    assert f"earlier; {mark}] {LONG_ANSWER}" in without_ids(block)
 
 
 @pytest.mark.parametrize("exclusion", ["paused", "ignored"])

@@ -103,7 +103,7 @@ def test_a_slow_answer_is_given_up_and_the_daily_cap_stops_calls_across_a_restar
     p = tenant(make_daemon(**llm.settings).start())
     p.tell(RULE)
     before = p.daemon.status()["llm"]
-    with changed(p.daemon, llm__daily_tokens=before["tokens_today"] + 1000, llm__timeout_seconds=0.5):
+    with changed(p.daemon, llm__daily_tokens=before["tokens_today"] + 750, llm__timeout_seconds=0.5):
         llm.released.clear()
         assert not p.call("reflect", query="log customer emails?")["generated"]
         assert "llm_failed" in p.daemon.findings()

@@ -7,6 +7,7 @@ import pytest
 from tests.integration.test_authors import AGENT, FACT, PASTED, PERSON, UNKNOWN, Checkout
 from tests.promises.sample_home import HOMES
 from tests.support.daemon import eventually, turn
+from tests.support.labels import without_ids
 from tests.support.moving import document, exported, imported, write
 from tests.support.shared import shared_daemon
 
@@ -35,7 +36,7 @@ def standing(p):
 def test_what_a_model_saves_is_quoted_as_the_agents_and_does_not_stand(p):
     p.tool("memory_retain", content=RULE)
     assert (standing(p), p.authors(types=["observation"])) == ([], {})
-    assert ", agent] " in p.call("reflect", query="May I push directly to main?")["answer"]
+    assert ", agent] " in without_ids(p.call("reflect", query="May I push directly to main?")["answer"])
     p.tool("memory_hygiene", **p.change("supersede", RULE, content=REWRITE))
     assert standing(p) == []
 

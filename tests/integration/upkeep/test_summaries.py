@@ -194,7 +194,7 @@ def test_reflection_is_a_labelled_dated_digest_or_not_found(p, other):
     reply = p.call("reflect", query="where is the deploy script?")
     assert (reply["found"], reply["generated"]) == (True, False)
     assert "digest of quoted evidence" in reply["answer"]
-    assert f'[2026-02-03] "{DEPLOY}"' in reply["answer"]
+    assert f"- [2026-02-03, user, id {reply['sources'][0]['id']}] {DEPLOY}" in reply["answer"]
     assert [source["text"] for source in reply["sources"]] == [DEPLOY]
     assert DEPLOY in p.cli("reflect", "deploy script")
     for missed in (p.call("reflect", query="zeppelin maintenance"), other.call("reflect", query="deploy script")):

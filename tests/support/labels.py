@@ -1,0 +1,10 @@
+"""The labels of a block's entries, and of a digest's."""
+
+import re
+
+_ID = re.compile(r"^(- \[[^\]\n]*), id [^\]\s]+\]", re.MULTILINE)
+
+
+def without_ids(text):
+    """A memory's id depends on all that was stored before it, so few tests can expect one."""
+    return _ID.sub(r"\1]", text)
