@@ -4,6 +4,8 @@ import ast
 import shutil
 import subprocess
 import sys
+import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -74,3 +76,13 @@ def test_markers_are_found_in_any_mixture_of_scripts(text, found):
 def test_other_stop_words_need_another_version_of_the_terms():
     versions = {2310370058: 1}
     assert versions.get(word_lists.version_of(sorted(terms.STOP_WORDS))) == terms.VERSION
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_no_two_files_of_a_language_use_one_name(language):
+    """Entries of one name are joined, so each would silently widen the other."""
+    files = (Path(word_lists.__file__).parent / "words").glob(f"{language}*.toml")
+    sections = [item for file in files for item in tomllib.loads(file.read_text("utf-8")).items()]
+    names = Counter((section, name) for section, entries in sections if isinstance(entries, dict) for name in entries)
+    assert len(names) > 50
+    assert [name for name, count in names.items() if count > 1] == []

@@ -12,7 +12,7 @@ _OTHER_CUES = ("names_version_control", "states_a_fact")
 _CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES, *_OTHER_CUES)}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
 _SHIPPING = re.compile(word_lists.pattern("shipping"))
-_GIVES_AN_ORDER = re.compile(word_lists.pattern("gives_an_order"))
+_OPENS_AS_AN_ORDER = re.compile(word_lists.pattern("opens_as_an_order"))
 _ANY_CODE = re.compile(word_lists.pattern("any_code"))
 _LITERAL = re.compile(r"`([^`\n]{2,80}+)`|(?<![\w./-])([A-Za-z][\w-]*+(?:[./_][\w-]++)++)", re.ASCII)
 _FIGURE = re.compile(r"(?!\d++[.)] )(?<!\d)\d")
@@ -43,7 +43,7 @@ def words_of_shipping(text: str) -> tuple[int, float]:
 
 def subject_of_a_code_order(text: str) -> str | None:
     """What is left of an order about code without its verb and its words for code. None for any other text."""
-    rest, is_an_order = _GIVES_AN_ORDER.subn(" ", _plain(text))
+    rest, is_an_order = _OPENS_AS_AN_ORDER.subn(" ", _plain(text))
     rest, about_code = _ANY_CODE.subn(" ", rest)
     return rest if is_an_order and about_code else None
 
