@@ -52,12 +52,19 @@ def pieces_of_a_prompt(prompt: str) -> list[Piece]:
 
 def without_cut_code(passage: str, passages_before: Iterable[str]) -> str:
     """Without a fenced block that began before it or ends after it, which would be half a command. It may be empty."""
-    fence = reduce(lambda open_, line: fence_after(line, open_), "\n".join(passages_before).split("\n"), "")
+    before = (line for text in passages_before if _has_fence(text) for line in text.split("\n"))
+    fence = reduce(lambda open_, line: fence_after(line, open_), before, "")
+    if not _has_fence(passage):
+        return "" if fence else passage
     lines, start, stop, began_before = passage.split("\n"), 0, 0, bool(fence)
     for number, line in enumerate(lines, 1):
         if not (fence := fence_after(line, fence)):
             start, stop, began_before = number if began_before else start, number, False
     return "\n".join(lines[start:stop]).strip("\n")
+
+
+def _has_fence(text: str) -> bool:
+    return "```" in text or "~~~" in text
 
 
 def _is_talk(piece: str) -> bool:
@@ -69,7 +76,7 @@ def _is_talk(piece: str) -> bool:
 def _split_at_items_and_headings(statement: str) -> list[str]:
     if "\n" not in statement.strip():
         return [statement]
-    code = Code(statement).blocks if any(mark in statement for mark in ("```", "~~~", "<<")) else None
+    code = Code(statement).blocks if _has_fence(statement) or "<<" in statement else None
     lines = [line for line in _LINE.finditer(statement) if not (code and code.around(line.start()))]
     items = {line.start(): len(item[1]) for line in lines if (item := _ITEM.match(line[0]))}
     outermost = min(items.values(), default=0)

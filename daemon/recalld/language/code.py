@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 
 from recalld.language.lists import ITEM
 
@@ -20,14 +21,27 @@ class Code:
     """The ranges of a text that belong together, from the widest kind to the narrowest."""
 
     def __init__(self, text: str) -> None:
-        self.lists = _Ranges(found.span() for found in _LED_LIST.finditer(text))
+        self._text = text
+
+    @cached_property
+    def lists(self) -> "_Ranges":
         """Lists with the line that announces them, which may be a "Never:"."""
-        self.blocks = _Ranges(_runs(text, whole_blocks=True))
+        return _Ranges(found.span() for found in _LED_LIST.finditer(self._text))
+
+    @cached_property
+    def blocks(self) -> "_Ranges":
         """Fenced blocks, and lines with the indented lines below them. They take in `commands`."""
-        self.commands = _Ranges(_runs(text, whole_blocks=False))
+        return _Ranges(_runs(self._text, whole_blocks=True))
+
+    @cached_property
+    def commands(self) -> "_Ranges":
         """Heredocs, and lines that are continued."""
-        self.inline = _Ranges(found.span() for found in _INLINE.finditer(text))
+        return _Ranges(_runs(self._text, whole_blocks=False))
+
+    @cached_property
+    def inline(self) -> "_Ranges":
         """What is in backticks or quotation marks."""
+        return _Ranges(found.span() for found in _INLINE.finditer(self._text))
 
 
 class _Ranges:

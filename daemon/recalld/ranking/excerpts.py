@@ -50,9 +50,8 @@ def best_passage(subject: Subject, text: str) -> str:
 
 
 def worth_of(answer: str, place: int, subject: Subject) -> float:
-    """That of its best piece. `place` counts passages from the start of their message."""
-    pieces = (piece.text for piece in pieces_of_an_answer(answer) if not piece.is_talk)
-    return max((_worth(piece, place, subject, by_agent=True) for piece in pieces), default=-math.inf)
+    """Of a whole passage, beside the others of its message. `place` counts them from 0."""
+    return float(_HEAD.score(_features(answer, place, subject, by_agent=True) | {"length": 0}))
 
 
 def shared_with(subject: Subject, text: str) -> float:
@@ -63,7 +62,7 @@ def excerpt_of(text: str, room: float, subject: Subject, *, by_agent: bool) -> s
     """An agent's talk and a person's order to ship go even if there is room, so it may be empty."""
     pieces = pieces_of_an_answer(text) if by_agent else pieces_of_a_prompt(text)
     wanted = [at for at, one in enumerate(pieces) if not (one.is_talk or (not by_agent and _orders(one.text)))]
-    worths = {at: _worth(pieces[at].text, place, subject, by_agent) for place, at in enumerate(wanted)}
+    worths = {at: _HEAD.score(_features(pieces[at].text, place, subject, by_agent)) for place, at in enumerate(wanted)}
     return joined([piece.text for piece in pieces], _fitting(pieces, worths, room))
 
 
@@ -92,10 +91,11 @@ def _fitting(pieces: Sequence[Piece], worths: Mapping[int, float], room: float) 
     return kept
 
 
-def _worth(piece: str, place: int, subject: Subject, by_agent: bool) -> float:
-    features = {
-        "shared_words": math.log1p(shared_with(subject, piece)),
-        "substance": math.log1p(min(_substance(piece), _HEAD.bars["ample_words"])),
+def _features(piece: str, place: int, subject: Subject, by_agent: bool) -> dict[str, float]:
+    terms = dict.fromkeys(index_terms(piece), 1.0)
+    return {
+        "shared_words": math.log1p(sum(amount for term, amount in subject.items() if term in terms)),
+        "substance": math.log1p(min(sum(telling(terms, SCORER).values()), _HEAD.bars["ample_words"])),
         "gives_a_result": by_agent and has_cue("gives_a_result", piece),
         "takes_back": by_agent and has_cue("takes_back", piece),
         "has_a_value": has_value(piece),
@@ -104,7 +104,6 @@ def _worth(piece: str, place: int, subject: Subject, by_agent: bool) -> float:
         "place": math.log1p(place),
         "length": max(math.log(len(piece.encode()) / _HEAD.bars["usual_bytes"]), 0),
     }
-    return float(_HEAD.score(features))
 
 
 def _substance(piece: str) -> float:

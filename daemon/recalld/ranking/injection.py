@@ -44,7 +44,7 @@ class Evidence:
         self.best: Positions = scored.best_of_each_turn(self.may_help)[:TURNS_JUDGED]
         by_meaning = found.has_vector[self.best].any()
         self.head_name = "inject" + ".hindsight" * found.from_a_server + ".keywords" * (not by_meaning)
-        self.features = _features(scored, scorer) | _stated_facts(scored, self.best)
+        self.features: Features = {**_features(scored, scorer), **_stated_facts(scored, self.best)}
 
     def of_the_prompt(self) -> Features:
         """One row: the most that any of the best turns has of each feature."""

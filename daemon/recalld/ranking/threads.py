@@ -1,8 +1,8 @@
 """Follow a turn through its session to the end of its thread: a request and its follow-ups."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from recalld.language.acknowledgements import is_trivial
@@ -26,6 +26,10 @@ class Passage:
     id: int
     text: str
 
+    @cached_property
+    def terms(self) -> dict[str, float]:
+        return dict.fromkeys(index_terms(self.text), 1.0)
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -45,8 +49,13 @@ class Turn:
     @cached_property
     def terms(self) -> frozenset[str]:
         """Of the passages that say what a turn is about: the first of each side, and the last."""
-        ends = {*self.prompt[:1], *self.answer[:1], *self.answer[-1:]}
-        return frozenset(term for passage in ends for term in index_terms(passage.text))
+        return frozenset().union(
+            *(passage.terms for passage in (*self.prompt[:1], *self.answer[:1], *self.answer[-1:]))
+        )
+
+    @cached_property
+    def cues(self) -> dict[str, bool]:
+        return prompt_cues(self.prompt_opening)
 
 
 @dataclass(frozen=True)
@@ -71,38 +80,42 @@ def outcome_of(first: Turn, later: Iterable[Turn], subject: Subject, scorer: Sco
         sureness /= 1 + math.exp(-scorer["follows"].score(features))
         if sureness < bars["same_thread"]:
             break
-        ending = turn if any(says_something(passage.text) for passage in turn.answer[:2]) else None
         finds_fault = scorer["corrects"].score(features) > bars["corrects"]
         # A fault in a step that would not be shown is another matter.
         if features["takes_back"] or (finds_fault and previous in (first, outcome.ending, outcome.correction)):
-            outcome = Outcome(ending, turn, outcome.withdrawn or previous is first or bool(features["takes_back"]))
-        elif ending and (
-            (outcome.correction and _was_open(features))
-            or _settles(first, turn, features, subject, bars["stays_on_subject"])
-        ):
-            outcome = Outcome(ending, outcome.correction, outcome.withdrawn)
+            withdrawn = outcome.withdrawn or previous is first or bool(features["takes_back"])
+            outcome = Outcome(turn if _has_a_result(turn) else None, turn, withdrawn)
+        elif (outcome.correction and _was_open(features)) or _settles(first, turn, features, subject, scorer):
+            outcome = replace(outcome, ending=turn) if _has_a_result(turn) else outcome
         previous = turn
     return outcome
+
+
+def _has_a_result(turn: Turn) -> bool:
+    return any(says_something(passage.text) for passage in turn.answer[:2])
 
 
 def _was_open(features: Features) -> bool:
     return bool(features["was_investigating"] or features["was_asked"] or features["after_a_failure"])
 
 
-def _settles(first: Turn, turn: Turn, features: Features, subject: Subject, least_share: float) -> bool:
+def _settles(first: Turn, turn: Turn, features: Features, subject: Subject, scorer: Scorer) -> bool:
     """Whether it decides what was proposed, or is still about what was asked. Sessions drift from step to step."""
     decides = (features["assents"] or features["bare"]) and not features["asks"] and not features["opens_a_subject"]
     before, now = (sum(amount for term, amount in subject.items() if term in one.terms) for one in (first, turn))
-    return bool(decides and features["new_words"] < _LOG_WORDS_OF_A_DECISION) or now >= least_share * before > 0
+    return (
+        bool(decides and features["new_words"] < _LOG_WORDS_OF_A_DECISION)
+        or now >= scorer["follows"].bars["stays_on_subject"] * before > 0
+    )
 
 
 def follow_up_features(previous: Turn, turn: Turn, scorer: Scorer) -> Features:
     """For the heads `follows` and `corrects`."""
     prompt = turn.prompt_opening
-    shared, new = _shared_and_new(prompt, previous, scorer)
-    answer_shared, answer_new = _shared_and_new(turn.answer_opening, previous, scorer)
-    before = prompt_cues(previous.prompt_opening)
-    return prompt_cues(prompt) | {
+    shared, new = _shared_and_new(query_terms(prompt), previous, scorer)
+    answer_shared, answer_new = _shared_and_new(turn.answer[0].terms if turn.answer else {}, previous, scorer)
+    before = previous.cues
+    return turn.cues | {
         "asks": asks(prompt),
         "bare": is_trivial(prompt) and not prompt.startswith("/"),
         "shared_words": math.log1p(shared),
@@ -116,7 +129,7 @@ def follow_up_features(previous: Turn, turn: Turn, scorer: Scorer) -> Features:
     }
 
 
-def _shared_and_new(text: str, previous: Turn, scorer: Scorer) -> tuple[float, float]:
-    amounts = telling(query_terms(text), scorer)
+def _shared_and_new(terms: Mapping[str, float], previous: Turn, scorer: Scorer) -> tuple[float, float]:
+    amounts = telling(terms, scorer)
     shared = sum(amount for term, amount in amounts.items() if term in previous.terms)
     return shared, sum(amounts.values()) - shared

@@ -10,7 +10,6 @@ from more_itertools import map_reduce, unique_everseen
 from recalld.backends.embedded import table
 from recalld.backends.embedded.index.reversals import reversal_of
 from recalld.backends.embedded.index.turns import TurnReader
-from recalld.language.terms import index_terms
 from recalld.memory.types import Match, ThreadPart
 from recalld.ranking.candidates import Candidates
 from recalld.ranking.common_terms import telling
@@ -110,7 +109,7 @@ class ThreadReader:
 
     def _answer(self, turn: Turn) -> Iterator[tuple[Row, ThreadPart]]:
         """Not one that only says the prompt back."""
-        new = set(index_terms(turn.answer_opening)).difference(index_terms(turn.prompt_opening))
+        new = turn.answer[0].terms.keys() - turn.prompt[0].terms.keys() if turn.answer else ()
         asked = self._turns.rows[turn.prompt[-1].id]["form"] == "question"
         adds = asked or len(turn.answer) > 1 or len(new) >= self._scorer["excerpt"].bars["new_words_of_an_answer"]
         if adds and (row := self._turns.result_of(turn.answer, self._subject)) and not self._in_view(row):

@@ -39,10 +39,11 @@ class TurnReader:
     def result_of(self, answer: Sequence[Passage], subject: Subject) -> Row | None:
         """The passage that best carries it. A long answer has its result at its start or its end."""
         ends = [self.rows[one.id] for one in (*answer[:_PASSAGES_AT_EACH_END], *answer[-_PASSAGES_AT_EACH_END:])]
-        told = {row["id"]: text for row in ends if says_something(text := self.quotable(row))}
-        if len(told) > 1:
-            return self.rows[max(told, key=lambda at: worth_of(told[at], self.rows[at]["passage"], subject))]
-        return next((self.rows[at] for at in told), None)
+        told = {row["id"]: text for row in ends if (text := self.quotable(row))}
+        ordered = list(told)
+        if len(ordered) > 1:
+            ordered.sort(key=lambda at: -worth_of(told[at], self.rows[at]["passage"], subject))
+        return next((self.rows[at] for at in ordered if says_something(told[at])), None)
 
     def quotable(self, row: Row) -> str:
         before = (self.rows.get(row["id"] - back) for back in range(row["passage"], 0, -1))
