@@ -104,6 +104,8 @@ def test_why_shows_what_was_given_and_a_trial_touches_no_session(daemon, project
     for entry in page.locator("summary").all():
         entry.click()
     expect(page.locator(".candidate", has_text=OLD).locator(".verdict .badge")).to_have_text(["Already given", "Given"])
+    reasons = page.locator(".candidate.good .reasons .meta")
+    expect(reasons).to_contain_text(["words shared with the prompt +", "the doubt that every match starts with -"])
     page.get_by_label("Try a prompt").fill(QUESTION)
     tab.press("Try")
     expect(page.locator("pre")).to_contain_text(OLD)

@@ -8,13 +8,14 @@ import typer
 from recalld.cli import output
 from recalld.cli.groups import app
 from recalld.cli.options import InProject, InTier, JsonReply, LimitOption, ScopeChoice, call, standard_input
+from recalld.cli.reasons import reasons_of, verdict_of
 
 _SCOPE_HELP = "`project` reads this project and the global tier; `project_only` and `global` read one of them."
 _BUDGET_HELP = "`low` searches by keywords, `mid` by meaning too, and `high` also reranks."
 _RERANKER_DOWNLOAD_SECONDS = 1800
 _OUTCOMES = {
     "injected": "As a new session's prompt, this would be given:",
-    "nothing_relevant": "As a prompt, this would be given no match: none reaches a relevance of 0.5.",
+    "nothing_relevant": "As a prompt, this would be given no match: each that was found is held back.",
     "nothing_found": "As a prompt, this would be given no match: nothing was found in time.",
     "trivial_prompt": "As a prompt, this would be given no match: it is an acknowledgement or a command.",
     "auto_recall_off": "As a prompt, this would be given nothing: `auto_recall` is off here.",
@@ -29,7 +30,7 @@ def recall(
     budget: Annotated[Literal["low", "mid", "high"], typer.Option(help=_BUDGET_HELP)] = "mid",
     limit: LimitOption = 10,
     types: Annotated[list[str] | None, typer.Option("--type", help="world, experience or observation.")] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show the scores' parts, and the block.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Show the reasons, and the block.")] = False,
 ) -> None:
     """Search memories and notes, best first."""
     text = " ".join(query)
@@ -66,13 +67,22 @@ def _show_explained(memories: Sequence[JsonReply], found: Sequence[JsonReply], b
             continue
         parts = ", ".join(f"{name} {part:+.2f}" for name, part in item["signals"].items() if abs(part) >= 0.005)
         output.say(f"  score {item['memory']['score']:.2f}: {parts}", "cyan")
-        judged = candidates.get(item["memory"]["id"], item)
-        verdict = (judged["verdict"] or "not considered for the block").replace("_", " ")
-        earlier = "; a later memory appears to replace it" if item["earlier"] else ""
-        output.say(f"  relevance {judged['relevance']:.2f}: {verdict}{earlier}\n", "cyan")
+        _show_verdict(candidates.pop(memory["id"], item), earlier=item["earlier"])
+    if given := [candidate for candidate in candidates.values() if candidate["verdict"] == "injected"]:
+        output.say("Not among these results, but in the block:", "bold")
+    for candidate in given:
+        _show(candidate["memory"] | {"earlier": candidate["earlier"]})
+        _show_verdict(candidate, earlier=candidate["earlier"])
     output.say(_OUTCOMES[block["outcome"]], "bold")
     if block["text"]:
         output.say(block["text"])
+
+
+def _show_verdict(judged: JsonReply, *, earlier: bool) -> None:
+    replaced = "; a later memory appears to replace it" if earlier else ""
+    output.say(f"  relevance {judged['relevance']:.2f}: {verdict_of(judged)}{replaced}", "cyan")
+    output.lines((f"  {line}" for line in reasons_of(judged)), "cyan")
+    output.say("")
 
 
 @app.command()

@@ -8,9 +8,10 @@ import typer
 from recalld.cli import output
 from recalld.cli.groups import app
 from recalld.cli.options import InProject, JsonReply, ask
+from recalld.cli.reasons import reasons_of, verdict_of
 
 _OUTCOMES = {
-    "nothing_relevant": "No match was given: none was both relevant and new to the session.",
+    "nothing_relevant": "No match was given: each that was found was held back.",
     "nothing_found": "No match was given: nothing was found.",
     "trivial_prompt": "No match was looked for: the prompt is an acknowledgement or a command.",
 }
@@ -23,7 +24,7 @@ def why(
     limit: Annotated[int, typer.Option("--limit", "-n", help="How many prompts to show.")] = 3,
     everywhere: Annotated[bool, typer.Option("--all", help="Every project, instead of this folder's.")] = False,
 ) -> None:
-    """Show what the latest prompts were given, what was held back, and the scores."""
+    """Show what the latest prompts were given, what was held back, and why."""
     everywhere = everywhere or bool(session and not (options.project or options.cwd))
     reply = ask("why", {"session": session, "limit": limit} | ({} if everywhere else options.where), options.as_json)
     for injection in reversed(reply["injections"]):
@@ -53,9 +54,9 @@ def _show(injection: JsonReply) -> None:
 
 def _show_candidate(candidate: JsonReply) -> None:
     memory, given = candidate["memory"], candidate["verdict"] == "injected"
-    verdict = "given" if given else f"held back, {candidate['verdict'].replace('_', ' ')}"
-    output.say(f"  {verdict}: {output.one_line(memory['text'])}", "green" if given else "")
+    output.say(f"  {verdict_of(candidate)}: {output.one_line(memory['text'])}", "green" if given else "")
     scores = f"relevance {candidate['relevance']:.2f}, score {memory['score']:.2f}"
     output.say(
         f"    {scores}, {memory['time'][:10]}, {output.author_of(memory)}, {memory['tier']}, {memory['id']}", "dim"
     )
+    output.lines((f"    {line}" for line in reasons_of(candidate)), "dim")

@@ -5,6 +5,9 @@ export default {
   "repository": "仓库",
   "silent": "未注入",
   "already_given": "此前已注入",
+  "subject_covered": "话题已覆盖",
+  "needs_more_proof": "把握不足",
+  "weaker_match": "匹配较弱",
   "operations": "后台任务",
   "pending": "等待中",
   "running": "进行中",
@@ -38,5 +41,7 @@ export default {
   "junk": "噪声",
   "recency": "新近度",
   "reranker": "重排",
+  "variety": "多样性",
+  "conclusion": "结论",
   "current": "最新值"
 };

@@ -8,10 +8,11 @@ import { current, remember } from "../route.js";
 import { badge, button, card, form, heading, list, live, meta, select } from "../widgets.js";
 import { spelled, word } from "../words.js";
 import { memoryRow } from "./memory.js";
+import { reasons } from "./reasons.js";
 
 const SHOWN = 50;
 const OUTCOMES = {
-  nothing_relevant: t("Nothing was both relevant and new to the session."),
+  nothing_relevant: t("Each memory that was found was held back."),
   nothing_found: t("No memory was found."),
   trivial_prompt: t("The prompt is an acknowledgement or a command, so no memory was looked for."),
   auto_recall_off: t("Automatic recall is switched off here."),
@@ -19,7 +20,7 @@ const OUTCOMES = {
 
 export function why({ project }) {
   return [
-    heading(t("Why was this said?"), t("A memory is given when its relevance reaches 0.5 and the session does not have it yet.")),
+    heading(t("Why was this said?"), t("A prompt is given at most three threads: those that reach a relevance of 0.5 and add to what its session has.")),
     trial(project),
     live((refresh) => log(project, refresh)),
   ];
@@ -83,7 +84,8 @@ function explanation({ outcome, candidates, missing, standing = [], withdrawn },
   ];
 }
 
-function candidate({ memory, relevance, signals, verdict, earlier }, project) {
+function candidate(explained, project) {
+  const { memory, relevance, signals, verdict, earlier } = explained;
   const parts = Object.entries(signals).filter(([, part]) => Math.abs(part) >= 0.005);
   const meter = h("meter", { value: relevance, "aria-label": t("Relevance"), title: t("Relevance") });
   return h(
@@ -92,6 +94,7 @@ function candidate({ memory, relevance, signals, verdict, earlier }, project) {
     h(
       "div",
       memoryRow({ ...memory, project }),
+      reasons(explained),
       meta(
         earlier && badge(t("A later memory appears to replace it"), "warn"),
         h("b", t("Score {score}", { score: memory.score.toFixed(2) })),
