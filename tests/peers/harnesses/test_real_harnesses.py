@@ -14,7 +14,7 @@ QUESTION = "what is my staging server called?"
 
 @pytest.fixture
 def daemon(make_daemon):
-    return patient(make_daemon(context__max_matches=20, context__max_match_chars=20_000))
+    return patient(make_daemon(notes__max_chars=20_000))
 
 
 @pytest.fixture
@@ -140,12 +140,15 @@ def test_a_codex_thread_has_tools_and_is_told_again_after_compaction(codex, daem
 
 @pytest.mark.parametrize("harness", ["claude", "codex"], indirect=True)
 def test_a_full_block_of_chinese_arrives_uncut(harness, daemon, model):
+    """Matches are too few and too short to fill one, so notes do."""
+    shop, written = str(harness.folder("shop")), set()
     for number in range(12):
         filler = "".join(chr(0x4E00 + number * 400 + place) for place in range(380))
-        daemon.tell(f"预发布服务器的第{number}条规定：{filler}", cwd=str(harness.folder("shop")))
+        key, text = f"staging.{number}", f"预发布服务器的第{number}条规定：{filler}"
+        daemon.call("notes", action="write", key=key, content=text, cwd=shop)
+        written.add(f"`{key}` {text}")
     harness.ask("预发布服务器的规定")
-    block = model.heard().rpartition("<recalld-memory>")[2].partition("</recalld-memory>")[0]
-    assert 8000 < len(block.encode()) < 10_000
-    stored = {text for _, text in kept(daemon)}
+    block, closed, _ = model.heard().rpartition("<recalld-memory>")[2].partition("</recalld-memory>")
+    assert closed and 8000 < len(block.encode()) < 10_000
     lines = [line.partition("] ")[2] for line in block.split("\\n") if line.startswith("- ")]
-    assert lines and set(lines) <= stored
+    assert lines and set(lines) <= written

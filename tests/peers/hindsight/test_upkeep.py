@@ -65,7 +65,8 @@ def test_a_correction_holds_against_echoes_on_the_server(server, bank, connect):
     assert outdated and all("earlier" in entry.splitlines()[0] for entry in outdated)
     answer = daemon.call("reflect", query=question, project="p")["answer"]
     assert new in answer
-    assert all("since replaced" in part for part in answer.split("- [") if "API rate limit is 100" in part)
+    outdated = [entry for entry in answer.split("\n- ") if "API rate limit is 100" in entry]
+    assert outdated and all("earlier" in entry.partition("]")[0] for entry in outdated)
     daemon.call("hygiene", {"action": "restore"} | deed)
     assert sum(old in one["text"] and not one["earlier"] for one in daemon.recall(question)) == 3
 

@@ -1,8 +1,9 @@
 """Write a document as the server takes it, and read the server's rows as memories."""
 
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from recalld.backends.hindsight.authors import AUTHORS, attribution, authors_of, frame_of
 from recalld.backends.hindsight.banks import OWN_TAGS, BankLocation
@@ -16,10 +17,19 @@ from recalld.memory.types import Document, Memory, Message, Source
 RETIRED: dict[str, MemoryState] = {state: state for state in get_args(MemoryState) if state not in ("active", "repeat")}
 _ROLE = re.compile(r"^\[role: (\w+)\]$\n?", re.MULTILINE)
 _FRAMING = re.compile(r"^\[(?:timestamp: [^\]\n]*|(?:user|assistant|pasted):end)\]$\n*", re.MULTILINE)
+_CLOSING = re.compile(r"^\[(user|assistant|pasted):end\]$", re.MULTILINE)
 _OFFSET = re.compile(r"-?\d{1,5}")
 # omp names a document after its session, with the time in milliseconds after it in `last-turn` mode.
 _EPOCH_SUFFIX = re.compile(r"-\d{13}$")
 _MARKER = re.compile(rf"Initiative ({PAGE_LINK.pattern})")
+
+
+class Said(NamedTuple):
+    """One message of a stored transcript, or as much of it as a chunk holds."""
+
+    role: str
+    """Empty if the chunk does not show it."""
+    text: str
 
 
 def item_of(document: Document, location: BankLocation, settings: HindsightSettings) -> Json:
@@ -79,15 +89,27 @@ def session_of(document: Json) -> str:
 
 def readable(text: str) -> str:
     """A server may store transcripts verbatim, cut into chunks. Some of those hold nothing but framing."""
-    before, *pieces = _ROLE.split(_FRAMING.sub("", text))
-    said = [(role, words.strip()) for role, words in zip(pieces[::2], pieces[1::2], strict=True) if words.strip()]
-    if not before.strip() and [role for role, _words in said] in (["user"], ["pasted"]):
-        return said[0][1]
-    return "\n".join([before.strip(), *(f"{role}: {words}" for role, words in said)]).strip()
+    said = _said_in(text)
+    return said[0].text if [one.role for one in said] in (["user"], ["pasted"]) else labelled(said)
+
+
+def messages_in(text: str) -> list[Said]:
+    """A chunk may begin within a message, whose closing mark then tells whose it is."""
+    closing = _CLOSING.search(_ROLE.split(text)[0])
+    return [Said(one.role or (closing[1] if closing else ""), one.text) for one in _said_in(text)]
+
+
+def labelled(messages: Sequence[Said]) -> str:
+    return "\n".join(f"{role}: {words}" if role else words for role, words in messages)
 
 
 def time_of(value: str | None) -> datetime | None:
     return datetime.fromisoformat(value).astimezone() if value else None
+
+
+def _said_in(text: str) -> list[Said]:
+    pieces = ["", *map(str.strip, _ROLE.split(_FRAMING.sub("", text)))]
+    return [Said(role, words) for role, words in zip(pieces[::2], pieces[1::2], strict=True) if words]
 
 
 def _written(message: Message) -> str:

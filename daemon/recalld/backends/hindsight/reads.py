@@ -6,12 +6,14 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
+from typing import NamedTuple
 
 from recalld.backends.digest import digest_of, evidence_for
 from recalld.backends.hindsight.banks import BankScope, filter_of
-from recalld.backends.hindsight.documents import memory_of
+from recalld.backends.hindsight.documents import Said, memory_of, messages_in
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
+from recalld.backends.hindsight.turns import as_judged, with_turns_shortened
 from recalld.client import redact
 from recalld.errors import NotFound
 from recalld.language.terms import has_words
@@ -24,6 +26,15 @@ from recalld.search.semantic import Semantic
 
 _MOST_SOURCES = 20
 _TRIAL = "What was decided about this project?"
+
+
+class _Result(NamedTuple):
+    memory: Memory
+    stored_text: str
+    """With the marks of a transcript, and not masked."""
+
+    def messages(self) -> list[Said]:
+        return messages_in(redact(self.stored_text))
 
 
 class ServerReader(ServerPart):
@@ -42,7 +53,7 @@ class ServerReader(ServerPart):
         with self._breaker.asking("memories", trial) if query.for_block else nullcontext():
             rankings = await self._rankings(query)
         wider, in_force = await self._corrections.for_query(query)
-        found = [memory for memory in chain(*zip_longest(*rankings)) if memory and not _in_view(memory, query)]
+        found = [one for one in chain(*zip_longest(*rankings)) if one and not _in_view(one.memory, query)]
         with self._semantic.priority.foreground():
             matches = await asyncio.to_thread(self._judged, query, found[: max(wider.limit, MOST_ENCODED)])
         current = await self._corrections.applied(query, in_force, matches[: wider.limit])
@@ -64,17 +75,21 @@ class ServerReader(ServerPart):
             answers = [f"From this project:\n{answers[0]}", f"From the global tier:\n{answers[1]}"]
         return Reflection("\n\n".join(answers), [source for part in parts for source in part.sources], True)
 
-    def _judged(self, query: Query, memories: Sequence[Memory]) -> list[Match]:
-        return judged(candidates_of(query, memories, self._semantic.encoder), memories) if memories else []
+    def _judged(self, query: Query, results: Sequence[_Result]) -> list[Match]:
+        if not results:
+            return []
+        memories, messages = [one.memory for one in results], {one.memory.id: one.messages() for one in results}
+        found = candidates_of(query, [as_judged(one, messages[one.id]) for one in memories], self._semantic.encoder)
+        return with_turns_shortened(judged(found, memories), messages, query.text)
 
     async def _quote(self, query: Query) -> Reflection:
         return digest_of(evidence_for(query.text, await self.recall(replace(query, in_threads=True))))
 
-    async def _rankings(self, query: Query) -> list[list[Memory]]:
+    async def _rankings(self, query: Query) -> list[list[_Result]]:
         scopes = await self._banks.scopes(query.project, query.scope)
         return await asyncio.gather(*(self._search(scope, query) for scope in scopes))
 
-    async def _search(self, scope: BankScope, query: Query) -> list[Memory]:
+    async def _search(self, scope: BankScope, query: Query) -> list[_Result]:
         settings = self._client.settings
         body = filter_of(scope) | {
             "query": query.text,
@@ -90,7 +105,8 @@ class ServerReader(ServerPart):
             return []
         rows = await self._facts.attributed(rows)
         located = ((row, next((one for one in scope if one.holds(row)), None)) for row in rows)
-        return [memory for row, location in located if location and (memory := _masked(memory_of(row, location))).text]
+        results = (_Result(_masked(memory_of(row, location)), row["text"]) for row, location in located if location)
+        return [one for one in results if one.memory.text]
 
     async def _ask(self, scope: BankScope, query: Query) -> Reflection:
         body = filter_of(scope) | {
