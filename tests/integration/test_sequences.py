@@ -124,7 +124,7 @@ class World:
 
     def forget_id(self):
         folder, text = self.random.choice(FOLDERS), WORDINGS[2].format(self.random.choice(BIRDS))
-        if ids := [memory["id"] for memory in self.listed(folder) if memory["text"] == text]:
+        if ids := [memory["id"] for memory in self.listed(folder) if memory["text"] == text and not memory.get("note")]:
             return self.erase({"ids": ids[:1]}, lambda item: item.text == text and item in self.store.of(folder))
         return None
 
@@ -218,12 +218,14 @@ class World:
         for folder in FOLDERS:
             allowed = self.store.of(folder, self.store.items | self.store.perhaps) - self.erased
             needed = self.certain(self.store.of(folder))
-            recalled = {meanings[memory["text"]] for memory in self.listed(folder)}
+            listed = self.listed(folder)
+            recalled = {meanings[memory["text"]] for memory in listed if not memory.get("note")}
             assert {one.meaning for one in needed if one.session} <= recalled, f"{folder} lost a memory"
             assert recalled <= {one.meaning for one in allowed if one.session}, f"{folder} has a memory too many"
             notes = self.daemon.call("notes", action="read", tier="project", **self.where(folder))["notes"]
             noted = {int(note["key"][1:]) for note in notes}
             assert {one.number for one in needed if not one.session} <= noted, f"{folder} lost a note"
+            noted |= {int(memory["note"]["key"][1:]) for memory in listed if memory.get("note")}
             assert noted <= {one.number for one in allowed}, f"{folder} has a note too many"
 
 
