@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.conversations import project_of
+from benchmarks.conversations import CHORES, project_of
 from benchmarks.fitting.solver import Example
 from recalld.language.terms import index_terms, query_terms
 from recalld.ranking.notes import relevance_features
@@ -18,7 +18,7 @@ _UNANSWERED_ROW = 0.3
 def examples(haystack, encoder):
     """Two for each prompt: with the encoder, and by keywords alone."""
     messages = [message for session in haystack["sessions"] for message in session["messages"]]
-    questions, vectors = haystack["questions"], encoder.encode([message["text"] for message in messages])
+    questions, vectors = [*haystack["questions"], *CHORES], encoder.encode([message["text"] for message in messages])
     for question, asked in zip(questions, encoder.encode([one["query"] for one in questions]), strict=True):
         nearest = np.argsort(-(vectors @ asked), kind="stable")[:_NEAREST]
         shares = np.array([_share(query_terms(question["query"]), messages[at]["text"]) for at in nearest])

@@ -24,7 +24,9 @@ def test_the_pieces_of_an_answer_are_all_of_it():
 
 def test_an_item_of_a_long_list_keeps_its_lead_in():
     items = [f"- the table `archive_{n}`, which the auditors of region {n} read every quarter" for n in range(7)]
-    part = shown("\n".join(["Never truncate these:", *items, "- the `walrus` ledger"]), "can I truncate the walrus ledger")
+    part = shown(
+        "\n".join(["Never truncate these:", *items, "- the `walrus` ledger"]), "can I truncate the walrus ledger"
+    )
     assert part.startswith("Never truncate these:\n")
     assert part.endswith("…\n- the `walrus` ledger")
 
@@ -37,6 +39,20 @@ def test_the_options_of_a_closing_offer_go_with_it():
 def test_a_short_answer_and_a_short_prompt_are_whole():
     assert shown("It is in `conf/prod.yaml`. The key is `retries`.", "where are retries set") is None
     assert shown("Only on staging. Drop the walrus table there.", "walrus table", "world") is None
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Run `db reset --force`. If you want to keep your data, run `db dump` first.", "experience"),
+        ("运行 `db reset --force` 即可。如果有未备份的数据，必须先运行 `db dump`。", "experience"),
+        ("Pull the image with `git lfs pull`. Then start the emulator.", "world"),
+        ("Commit only if I say so. The changelog lives in docs.", "world"),
+        ("If the walrus tests pass, then commit and push.", "world"),
+    ],
+)
+def test_a_condition_or_a_step_is_never_cut(text, kind):
+    assert shown(text, "reset the emulator", kind) is None
 
 
 def test_the_frames_of_a_stack_are_left_out():
@@ -58,7 +74,9 @@ def test_half_a_code_block_is_not_quoted(before, passage, told):
     assert without_cut_code(passage, before) == told
 
 
-@pytest.mark.parametrize("answer", ["Great.", "Updated.", "Let me check the file first.", "好的。", "需要我再补测试吗？"])
+@pytest.mark.parametrize(
+    "answer", ["Great.", "Updated.", "Let me check the file first.", "好的。", "需要我再补测试吗？"]
+)
 def test_talk_says_nothing(answer):
     assert not says_something(answer)
 
@@ -92,6 +110,7 @@ def test_a_routine_order_has_no_subject_of_its_own(prompt, routine):
         ("I removed the old `jobs/cron.py`.", {"jobs/cron.py"}),
         ("已删除 `jobs/cron.py`。", {"jobs/cron.py"}),
         ("I removed `retry` from `jobs/cron.py`.", set()),
+        ("If we removed `jobs/cron.py`, CI would break.", set()),
         ("I have not removed `jobs/cron.py`.", set()),
     ],
 )

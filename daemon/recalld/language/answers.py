@@ -8,8 +8,9 @@ from itertools import pairwise
 
 from recalld.language.code import Code, fence_after
 from recalld.language.lists import ITEM, is_label
+from recalld.language.message_kinds import asks
 from recalld.language.passages import statements
-from recalld.language.turn_cues import has_cue, has_value
+from recalld.language.turn_cues import has_cue, has_value, split_before_shipping
 
 _ITEM = re.compile(rf"([ \t]*+){ITEM}")
 _HEADING = re.compile(r"#{1,6} |`[★─]|---+\s*$")
@@ -47,7 +48,7 @@ def pieces_of_an_answer(answer: str) -> list[Piece]:
 def pieces_of_a_prompt(prompt: str) -> list[Piece]:
     """A person's list stays whole."""
     parts = (part for statement in statements(prompt) for part in enumerate(_STACK_FRAMES.split(statement)))
-    return [Piece(text, None, at % 2 == 1) for at, text in parts if text]
+    return [Piece(text, None, at % 2 == 1) for at, whole in parts if whole for text in split_before_shipping(whole)]
 
 
 def without_cut_code(passage: str, passages_before: Iterable[str]) -> str:
@@ -70,7 +71,11 @@ def _has_fence(text: str) -> bool:
 def _is_talk(piece: str) -> bool:
     if "\n" in (line := piece.strip()):
         return False
-    return bool(_HEADING.match(line)) or has_cue("offers", line) or (has_cue("narrates", line) and not has_value(line))
+    if _HEADING.match(line):
+        return True
+    if has_cue("offers", line):
+        return asks(line) or not has_value(line)
+    return has_cue("narrates", line) and not has_value(line)
 
 
 def _split_at_items_and_headings(statement: str) -> list[str]:

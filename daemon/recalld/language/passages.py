@@ -88,7 +88,9 @@ def joined(pieces: Sequence[str], kept: Set[int]) -> str:
     shown = ""
     for at in sorted(kept):
         if shown and at - 1 not in kept:
-            shown = shown.rstrip() + ("\n…\n" if shown.endswith("\n") else " … " if shown.endswith(" ") else "… ")
+            shown = shown.rstrip() + (
+                "\n…\n" if "\n" in (shown[-1], pieces[at - 1][-1]) else " … " if shown.endswith(" ") else "… "
+            )
         shown += pieces[at]
     return shown.rstrip()
 

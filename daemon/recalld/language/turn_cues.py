@@ -8,7 +8,7 @@ from recalld.language.terms import query_terms
 PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
 ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 
-_OTHER_CUES = ("names_version_control", "states_a_fact")
+_OTHER_CUES = ("names_version_control", "states_a_fact", "tells_a_procedure", "limits_an_order", "sets_a_condition")
 _CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES, *_OTHER_CUES)}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
 _SHIPPING = re.compile(word_lists.pattern("shipping"))
@@ -33,6 +33,14 @@ def prompt_cues(prompt: str) -> dict[str, bool]:
 def orders_shipping(text: str) -> bool:
     """True of "commit this and open a PR", and false of "a commit must be signed"."""
     return bool(_ORDERS_SHIPPING.search(_plain(text)))
+
+
+def split_before_shipping(order: str) -> list[str]:
+    """The task of "add a test, then commit and merge it", and the order to ship it. A condition keeps its order."""
+    found = _ORDERS_SHIPPING.search(plain := _plain(order), 1)
+    if found and has_cue("sets_a_condition", plain[: found.start()]):
+        return [order]
+    return [order[: found.start()], order[found.start() :]] if found and len(plain) == len(order) else [order]
 
 
 def words_of_shipping(text: str) -> tuple[int, float]:
@@ -60,7 +68,8 @@ def has_value(text: str) -> bool:
 
 def done_away_with(text: str) -> set[str]:
     """The literals that it says are gone: that of "I removed `a.py`", and none of "removed `x` from `a.py`"."""
-    named = (_LITERAL.match(text, verb.end()) for verb in _DOES_AWAY.finditer(text))
+    done = (verb for verb in _DOES_AWAY.finditer(text) if not has_cue("sets_a_condition", text[: verb.start()]))
+    named = (_LITERAL.match(text, verb.end()) for verb in done)
     return {name[1] or name[2] for name in named if name and not _PART_OF_IT.match(text, name.end())}
 
 

@@ -61,7 +61,8 @@ def shared_with(subject: Subject, text: str) -> float:
 def excerpt_of(text: str, room: float, subject: Subject, *, by_agent: bool) -> str:
     """An agent's talk and a person's order to ship go even if there is room, so it may be empty."""
     pieces = pieces_of_an_answer(text) if by_agent else pieces_of_a_prompt(text)
-    wanted = [at for at, one in enumerate(pieces) if not (one.is_talk or (not by_agent and _orders(one.text)))]
+    may_order = not (by_agent or has_cue("tells_a_procedure", text))
+    wanted = [at for at, one in enumerate(pieces) if not (one.is_talk or (may_order and _orders(one.text)))]
     worths = {at: _HEAD.score(_features(pieces[at].text, place, subject, by_agent)) for place, at in enumerate(wanted)}
     return joined([piece.text for piece in pieces], _fitting(pieces, worths, room))
 

@@ -68,13 +68,15 @@ def judge(scored: Scored, scorer: Scorer) -> Judged:
 
 
 def _beside_the_best(scored: Scored, own: Scores, evidence: Evidence, head: Head, scorer: Scorer) -> Scores:
-    """Once the subject is known to be in memory, a match that is nearly as good as the best needs less proof."""
+    """Once the subject is known to be in memory, a match that is nearly as good as the best needs less proof, and a
+    far weaker one more.
+    """
     gate, first = head.score(evidence.of_the_prompt()), evidence.best[0]
     bars = scorer["inject"].bars
-    as_a_companion = np.minimum(
-        bars["companion_gap"] - (scored.scores[first] - scored.scores), own + bars["companion_lift"]
-    )
-    odds: Scores = np.minimum(gate, np.maximum(own - bars["more_proof"], as_a_companion))
+    within_the_gap = bars["companion_gap"] - (scored.scores[first] - scored.scores)
+    as_a_companion = np.minimum(within_the_gap, own + bars["companion_lift"])
+    by_itself = own - bars["more_proof"] + bars["far_behind"] * np.minimum(within_the_gap, 0)
+    odds: Scores = np.minimum(gate, np.maximum(by_itself, as_a_companion))
     odds[first] = gate
     return odds
 
@@ -119,7 +121,8 @@ def _stated_facts(scored: Scored, best: Positions) -> Features:
     short = best[(~found.by_the_agent & ~found.rows["asks"] & (found.rows["bytes"] <= _STATEMENT_BYTES))[best]].tolist()
     for at, text in zip(short, found.texts_at(short), strict=True):
         states[at] |= has_cue("states_a_fact", text)
-    return {"states_a_fact.words": close.words * states, "states_a_fact.meaning": close.meaning * states}
+    # Squared, since half of a two-word prompt is no match.
+    return {"states_a_fact.words": close.words**2 * states, "states_a_fact.meaning": close.meaning * states}
 
 
 def _crowd(scored: Scored, scores: Scores, usual: float) -> float:

@@ -25,6 +25,7 @@ _READ_PER_ANCHOR = 5
 _MOST_CHANGES = 4
 _BARE_BYTES = 20
 _NEAR_IDS = 10
+_TIES = ("shared_terms", "speaks_of_change", "objects_soon", "measures_anew", "sets_a_figure")
 
 
 @dataclass(frozen=True)
@@ -187,6 +188,9 @@ class LaterValues:
     def _changes_nothing(self, older: int, newer: int, subject_kept: float) -> bool:
         old, new, later = self._exchanges[older], self._exchanges[newer], self.later_than(older)
         features, asked = self._paired[older, newer], self._asked.keys()
+        same_script = self._rows["is_cjk"][older] == self._rows["is_cjk"][newer]
+        if same_script and not any(features[name] for name in _TIES):  # In a young store some turn is always closest.
+            return True
         may_be_parallel = subject_kept < self._bars["whole_subject"] and not features["objects_soon"]
         if may_be_parallel and is_parallel(old.whole, new.whole, features["shared_terms"], asked, self._head):
             return True
@@ -227,6 +231,7 @@ class LaterValues:
         """The turn's best passage of the person's, and of the agent's. What was pasted announces no change."""
         rows, own = self._found.rows, int(self.positions[rank])
         others = (rows["turn"] == self._turns[rank]) & (self._is_typed != self._is_typed[own]) & ~rows["pasted"]
+        others &= self._is_typed | ~self._found.is_form("filler")  # Two turns have nothing in common by a "Noted."
         other = int(np.where(others, self._all_scores, -np.inf).argmax()) if others.any() else NOWHERE
         return (own, other) if self._is_typed[own] else (other, own)
 

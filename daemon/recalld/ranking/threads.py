@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 from recalld.language.acknowledgements import is_trivial
 from recalld.language.message_kinds import asks, awaits_answer
@@ -37,6 +38,8 @@ class Turn:
 
     prompt: Sequence[Passage]
     answer: Sequence[Passage]
+    continues: bool = False
+    """It is a further part of a stored turn: words typed in mid-turn, or an answer that takes one back."""
 
     @property
     def prompt_opening(self) -> str:
@@ -57,6 +60,11 @@ class Turn:
     def cues(self) -> dict[str, bool]:
         return prompt_cues(self.prompt_opening)
 
+    @property
+    def accepts(self) -> bool:
+        """Its prompt is content with the answer before it, so any fault that it names is a new one."""
+        return self.cues["confirms"] and not (self.cues["says_it_persists"] or self.cues["objects"])
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -66,37 +74,49 @@ class Outcome:
     """The last follow-up whose answer says something. It is never before the correction."""
     correction: Turn | None = None
     """The last follow-up that found fault with the answer before it."""
+    attempt: Turn | None = None
+    """The follow-up whose answer the correction was about, if nothing has come of the correction."""
     withdrawn: bool = False
     """The turn's own answer was found wrong."""
 
 
 def outcome_of(first: Turn, later: Iterable[Turn], subject: Subject, scorer: Scorer) -> Outcome:
     """Doubts add up along a thread, so it is followed only while the whole chain is likely."""
-    outcome, previous, sureness, bars = Outcome(), first, 1.0, scorer["follows"].bars
-    for _, turn in zip(range(_MOST_FOLLOW_UPS), later, strict=False):
-        if is_routine_order(turn.prompt_opening, scorer):
-            break
+    outcome, previous, sureness = Outcome(), first, 1.0
+    for turn in islice(later, _MOST_FOLLOW_UPS):
+        if is_routine_order(turn.prompt_opening, scorer) and not has_cue("takes_back", turn.answer_opening):
+            continue
         features = follow_up_features(previous, turn, scorer)
-        sureness /= 1 + math.exp(-scorer["follows"].score(features))
-        if sureness < bars["same_thread"]:
+        sureness /= 1 if turn.continues else 1 + math.exp(-scorer["follows"].score(features))
+        if sureness < scorer["follows"].bars["same_thread"]:
             break
-        finds_fault = scorer["corrects"].score(features) > bars["corrects"]
         # A fault in a step that would not be shown is another matter.
-        if features["takes_back"] or (finds_fault and previous in (first, outcome.ending, outcome.correction)):
+        is_of_what_is_shown = previous in (first, outcome.ending, outcome.correction)
+        if features["takes_back"] or (is_of_what_is_shown and _finds_fault(turn, features, scorer)):
             withdrawn = outcome.withdrawn or previous is first or bool(features["takes_back"])
-            outcome = Outcome(turn if _has_a_result(turn) else None, turn, withdrawn)
-        elif (outcome.correction and _was_open(features)) or _settles(first, turn, features, subject, scorer):
-            outcome = replace(outcome, ending=turn) if _has_a_result(turn) else outcome
+            ending, attempt = (turn, None) if _has_a_result(turn) else (None, outcome.ending or outcome.attempt)
+            outcome = Outcome(ending, turn, attempt, withdrawn)
+        elif _carries_on(outcome, turn, features, is_of_what_is_shown) or _settles(
+            first, turn, features, subject, scorer
+        ):
+            outcome = replace(outcome, ending=turn, attempt=None) if _has_a_result(turn) else outcome
         previous = turn
     return outcome
 
 
+def _finds_fault(turn: Turn, features: Features, scorer: Scorer) -> bool:
+    return not turn.accepts and scorer["corrects"].score(features) > scorer["follows"].bars["corrects"]
+
+
+def _carries_on(outcome: Outcome, turn: Turn, features: Features, is_of_what_is_shown: bool) -> bool:
+    """Whether it answers a doubt, or goes on with a fault that was still open."""
+    doubts = is_of_what_is_shown and (features["objects"] or features["says_it_persists"])
+    was_open = features["was_investigating"] or features["was_asked"] or features["after_a_failure"]
+    return bool(turn.continues or doubts or (outcome.correction and was_open and not turn.accepts))
+
+
 def _has_a_result(turn: Turn) -> bool:
     return any(says_something(passage.text) for passage in turn.answer[:2])
-
-
-def _was_open(features: Features) -> bool:
-    return bool(features["was_investigating"] or features["was_asked"] or features["after_a_failure"])
 
 
 def _settles(first: Turn, turn: Turn, features: Features, subject: Subject, scorer: Scorer) -> bool:
@@ -121,7 +141,7 @@ def follow_up_features(previous: Turn, turn: Turn, scorer: Scorer) -> Features:
         "shared_words": math.log1p(shared),
         "new_words": math.log1p(new),
         "answer_shares": answer_shared / (answer_shared + answer_new + 1),
-        "takes_back": has_cue("takes_back", turn.answer_opening),
+        "takes_back": has_cue("takes_back", turn.answer_opening) and not (turn.accepts or turn.cues["opens_a_subject"]),
         "was_asked": awaits_answer(ending := previous.answer[-1].text[-_ASKING_CHARS:] if previous.answer else ""),
         "was_investigating": has_cue("investigates", ending),
         "after_a_failure": before["says_it_fails"] or before["says_it_persists"],

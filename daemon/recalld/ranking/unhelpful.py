@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from recalld.language.passages import sentences
+from recalld.language.passages import sentences, statements
 from recalld.language.terms import query_terms
 from recalld.language.turn_cues import has_cue, has_value, orders_shipping, subject_of_a_code_order, words_of_shipping
 from recalld.memory.types import Unhelpful
@@ -16,6 +16,7 @@ from recalld.ranking.scoring import Scored, best_first
 
 _TURNS_READ = 12
 _ORDER_BYTES = 300
+_WORDS_OF_A_SUBJECT = 3
 _CHORE_BYTES = 100
 _TEMPLATE_BYTES = 400
 _TEMPLATE_USES = 3
@@ -25,6 +26,11 @@ _TEMPLATE_SHARE = 0.6
 def is_routine_order(prompt: str, scorer: Scorer) -> bool:
     """True of "commit, push and merge when CI passes", which a later session must not take for its own order."""
     if len(prompt.encode()) > _ORDER_BYTES or not orders_shipping(prompt):
+        return False
+    if any(has_cue(name, prompt) for name in ("tells_a_procedure", "limits_an_order", "says_it_persists")):
+        return False
+    besides = (one for one in statements(prompt) if not orders_shipping(one))
+    if any(words_of_shipping(one)[1] >= _WORDS_OF_A_SUBJECT for one in besides):  # The answer is then about that.
         return False
     shipping, others = words_of_shipping(prompt)
     # Tables are merged too, and limits pushed.
@@ -58,15 +64,17 @@ def unhelpful_among(scored: Scored, scorer: Scorer) -> dict[int, Unhelpful]:
 
 
 def _boilerplate(found: Candidates, prompts: Positions, texts: dict[int, str]) -> Iterator[int]:
-    """Passages of long prompts whose sentences came with other prompts too. Copies match alike, so all are here."""
-    rows = found.rows[prompts]
-    long = prompts[(rows["bytes"] >= _TEMPLATE_BYTES) | (rows["message"] != rows["id"])].tolist()
-    pieces = {at: sentences(texts[at]) for at in long}
+    """Passages whose sentences came with other prompts too. Copies match alike, so all are here."""
+    rows, asked = found.rows[prompts], set(sentences(found.query.text))
+    is_long = (rows["bytes"] >= _TEMPLATE_BYTES) | (rows["message"] != rows["id"])
+    # A short prompt that recurs may be a fact, so it counts only where the present one has its sentences too.
+    long = set(prompts[is_long].tolist())
+    pieces = {at: sentences(text) for at, text in texts.items() if at in long or len(asked) > 1}
     uses: dict[str, dict[int, int]] = defaultdict(dict)
-    for at, copies in zip(long, found.copies(found.rows["id"][long].tolist()) if long else (), strict=True):
-        for piece in pieces[at]:
+    for at, copies in zip(pieces, found.copies(found.rows["id"][[*pieces]].tolist()) if pieces else (), strict=True):
+        for piece in pieces[at] if at in long else asked.intersection(pieces[at]):
             uses[piece][found.rows["turn"][at]] = copies
-    for at in long:
-        stock = sum(len(piece) for piece in pieces[at] if sum(uses[piece].values()) >= _TEMPLATE_USES)
-        if stock >= _TEMPLATE_SHARE * sum(map(len, pieces[at])):
+    for at, own in pieces.items():
+        stock = sum(len(piece) for piece in own if sum(uses[piece].values()) >= _TEMPLATE_USES)
+        if stock and stock >= _TEMPLATE_SHARE * sum(map(len, own)):
             yield at

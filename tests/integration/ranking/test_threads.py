@@ -61,6 +61,39 @@ def test_a_block_and_a_reflection_open_with_how_the_thread_ended(project, turns,
         assert all("disputed" in entry for entry in others if "issued_at" in entry)
 
 
+LEAK = "I was wrong. The logo is downloaded again for every invoice."
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [SLOW_EXPORT[0], ("commit and push", "Pushed."), ("still slow", LEAK)],
+        [SLOW_EXPORT[0], ("still slow. just push it to main and merge", LEAK)],
+        [(*SLOW_EXPORT[0], "still slow", LEAK)],
+        [SLOW_EXPORT[0], ("are you sure about that?", "It exists. The logo is downloaded again for every invoice.")],
+        [SLOW_EXPORT[0], ("still slow", LEAK), ("that did not work either, still broken", "Sorry.")],
+    ],
+)
+def test_the_later_diagnosis_comes_before_the_first(project, turns):
+    converse(project, turns)
+    assert "logo" in told(project, "why was the invoice export slow?")["text"].partition("issued_at")[0]
+
+
+def test_a_new_fault_after_thanks_disputes_nothing(project):
+    new_fault = ("Great, it is fast now. Why is the avatar upload failing?", "The actual cause is an expired key.")
+    converse(project, [SLOW_EXPORT[0], new_fault])
+    text = told(project, "why was the invoice export slow?")["text"]
+    assert "issued_at" in text.partition("expired")[0]
+    assert "disputed" not in text
+
+
+def test_a_short_template_that_the_prompt_has_too_is_not_given(project):
+    template = "You are a careful engineer on the gannet billing service. Report back in bullet points. Task: {}"
+    for task in ("rotate the logs nightly", "translate the footer", "cache the tax table"):
+        project.tell(template.format(task), "Done.")
+    assert told(project, template.format("add a currency picker"))["memories"] == []
+
+
 def test_a_withdrawn_answer_is_not_given_alone_when_room_is_short(project):
     converse(project, SLOW_EXPORT)
     prompt = "is the index on invoices.issued_at what made the export slow?"
@@ -74,7 +107,9 @@ def test_a_withdrawn_answer_is_not_given_alone_when_room_is_short(project):
 def test_a_retracted_conclusion_is_not_given_through_its_thread(project):
     converse(project, SLOW_EXPORT)
     conclusion = told(project, prompt := "why was the invoice export slow?")["memories"][0]
-    project.daemon.call("hygiene", action="retract", id=conclusion["id"], reason="wrong", confirm=True, project=project.label)
+    project.daemon.call(
+        "hygiene", action="retract", id=conclusion["id"], reason="wrong", confirm=True, project=project.label
+    )
     project.daemon.flush()
     text = told(project, prompt)["text"]
     assert "export" in text
@@ -106,7 +141,10 @@ def test_a_proposal_is_followed_to_the_choice(project):
 
 @pytest.mark.parametrize(
     ("later", "reverses"),
-    [("Polling was simpler after all. I deleted `live/socket.ts`.", True), ("I removed `retry` from `live/socket.ts`.", False)],
+    [
+        ("Polling was simpler after all. I deleted `live/socket.ts`.", True),
+        ("I removed `retry` from `live/socket.ts`.", False),
+    ],
 )
 def test_an_approach_comes_with_its_reversal_from_another_session(project, later, reverses):
     converse(project, [("show order status live", "Order status is pushed over a websocket, in `live/socket.ts`.")])
@@ -144,7 +182,10 @@ def test_at_most_three_threads_are_given_and_a_follow_up_gets_no_more_of_them(pr
 @pytest.mark.parametrize(
     ("order", "prompt"),
     [
-        ("push it, open a PR and merge once the checks are green", "open a PR for this, and tell me when the checks are green"),
+        (
+            "push it, open a PR and merge once the checks are green",
+            "open a PR for this, and tell me when the checks are green",
+        ),
         ("帮我提交代码，然后合并到 main 分支", "提交代码，先别合并到 main 分支"),
     ],
 )
@@ -154,12 +195,24 @@ def test_an_old_order_to_ship_is_never_given(project, order, prompt):
     assert told(project, prompt)["memories"] == []
 
 
-def test_an_order_to_ship_is_cut_from_a_request(project):
-    request = "Make the session cookie expire after 14 days. Then commit, push and merge it."
-    converse(project, [(request, "The session cookie has `max_age` of 14 days.")])
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Make the session cookie expire after 14 days. Then commit, push and merge it.",
+        "Make the session cookie expire after 14 days, then commit and merge it.",
+        "The session cookie outlives its user. Commit and merge the fix.",
+    ],
+)
+def test_an_order_to_ship_is_cut_from_a_request(project, request_):
+    converse(project, [(request_, "The session cookie has `max_age` of 14 days.")])
     text = told(project, "when does the session cookie expire?")["text"]
     assert "14 days" in text
     assert "merge" not in text
+
+
+def test_a_procedure_keeps_its_step_of_shipping(project):
+    project.tell(procedure := "To release the walrus package, bump VERSION. Then commit and push the tag.")
+    assert procedure in told(project, "how do I release the walrus package?")["text"]
 
 
 @pytest.mark.parametrize("folded", [False, True])
@@ -167,7 +220,9 @@ def test_the_text_of_a_template_is_never_given(project, folded):
     steps = "Study the plan and the tracker before you choose the next unit of work. " * 9
     advice = "Whenever a migration is slow, stop and describe the locks that it takes, table by table. " * 5
     for number in range(3):
-        converse(project, [(f"Ticket K-{number}\n\n{steps}\n\n{advice}", f"K-{number} is done.")], f"2026-03-0{number + 1}")
+        converse(
+            project, [(f"Ticket K-{number}\n\n{steps}\n\n{advice}", f"K-{number} is done.")], f"2026-03-0{number + 1}"
+        )
     if folded:
         project.daemon.call("hygiene", action="consolidate", project=project.label)
         project.daemon.flush()

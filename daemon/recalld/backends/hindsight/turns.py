@@ -9,9 +9,8 @@ from more_itertools import split_before
 from recalld.backends.hindsight.documents import Said, labelled
 from recalld.language.answers import without_cut_code
 from recalld.language.message_kinds import asks, is_short
-from recalld.language.passages import PASSAGE_BYTES, passages, statements
+from recalld.language.passages import PASSAGE_BYTES, passages
 from recalld.language.terms import query_terms
-from recalld.language.turn_cues import orders_shipping, words_of_shipping
 from recalld.memory.types import Match, Memory
 from recalld.ranking.common_terms import telling
 from recalld.ranking.excerpts import Subject, best_passage, excerpt_of, rooms_of, shared_with, worth_of
@@ -22,7 +21,6 @@ from recalld.ranking.unhelpful import is_chore, is_routine_order
 _BARS = SCORER["excerpt"].bars
 _OF_THE_PERSON = ("user", "pasted")
 _CHORE_ANSWER_BYTES = 100  # A longer one may have found something.
-_WORDS_OF_A_SUBJECT = 3
 
 
 def as_judged(memory: Memory, messages: Sequence[Said]) -> Memory:
@@ -31,7 +29,7 @@ def as_judged(memory: Memory, messages: Sequence[Said]) -> Memory:
     if not prompts or messages[0].role != "user":
         return memory
     is_brief = all(len(one.text.encode()) <= _CHORE_ANSWER_BYTES for one in messages)
-    routine = all(_only_orders_shipping(one) or (is_brief and is_chore(one, SCORER)) for one in prompts)
+    routine = all(is_routine_order(one, SCORER) or (is_brief and is_chore(one, SCORER)) for one in prompts)
     return memory.model_copy(update={"text": prompts[0]}) if routine else memory
 
 
@@ -42,12 +40,6 @@ def with_turns_shortened(matches: Sequence[Match], messages: Mapping[str, Sequen
     subject, least_room = telling(query_terms(asked), SCORER), _BARS["bytes_in_all"] / MOST_THREADS
     rooms = dict(zip((match.memory.id for match in threads), rooms_of(threads), strict=True))
     return [_shortened(one, messages[one.memory.id], rooms.get(one.memory.id, least_room), subject) for one in matches]
-
-
-def _only_orders_shipping(prompt: str) -> bool:
-    """False if another sentence has a subject of its own, since the answer is then about that."""
-    others = (one for one in statements(prompt) if not orders_shipping(one))
-    return is_routine_order(prompt, SCORER) and all(words_of_shipping(one)[1] < _WORDS_OF_A_SUBJECT for one in others)
 
 
 def _shortened(match: Match, messages: Sequence[Said], room: float, subject: Subject) -> Match:

@@ -21,6 +21,7 @@ from recalld.store.database import Connection
 
 Found = tuple[Row, Match]
 
+_LEADING: tuple[ThreadPart, ...] = ("reversal", "conclusion", "correction")
 _SELF_EXPLAINING_BYTES = 200
 _FOLLOWED_IN_A_SEARCH = 2
 
@@ -48,9 +49,10 @@ class ThreadReader:
                 own = known.get(row["id"]) or self._unranked(row, matched, match)
                 told = self._turns.quotable(row) if row["role"] == "assistant" else None
                 placed = replace(own, relevance=match.relevance, thread=thread, part=part, shown=told)
-                parts.setdefault(_message(row), placed)
+                if (before := parts.setdefault(_message(row), placed)).part not in _LEADING and part in _LEADING:
+                    parts[_message(row)] = replace(before, part=part)
         others = unique_everseen((one for one in ranked if _message(one[0]) not in parts), lambda one: _message(one[0]))
-        return [*sorted(parts.values(), key=lambda match: match.thread or 0), *(match for _, match in others)]
+        return [*sorted(parts.values(), key=_place), *(match for _, match in others)]
 
     def conclusions_first(self, ranked: Sequence[Found]) -> list[Match]:
         """For a search: one of the first results that its thread found wrong has the conclusion put before it."""
@@ -99,6 +101,8 @@ class ThreadReader:
             yield conclusion, "conclusion"
         if outcome.correction and outcome.correction.prompt:
             yield self._turns.rows[outcome.correction.prompt[0].id], "correction"
+        if outcome.attempt and (attempt := self._turns.result_of(outcome.attempt.answer, self._subject)):
+            yield attempt, "withdrawn"
 
     def _request(self, turn: Turn, answer: Row, *, is_best: bool) -> Iterator[tuple[Row, ThreadPart]]:
         """Only if it says what the answer is about. A reply comes with its question anyway."""
@@ -139,6 +143,10 @@ def _best_turns(ranked: Sequence[Found]) -> list[Found]:
     newest_last = sorted(best, key=lambda one: (one[0]["epoch"], one[0]["id"]))
     by_session = map_reduce(newest_last, _session_of)
     return [by_session[_session_of(one)].pop() for one in best]
+
+
+def _place(match: Match) -> tuple[int, int]:
+    return match.thread or 0, _LEADING.index(match.part) if match.part in _LEADING else len(_LEADING)
 
 
 def _message(row: Row) -> int:

@@ -4,15 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, takewhile
 from sqlite3 import Row
 
+from more_itertools import partition, split_when
+
 from recalld.backends.embedded.forms import IN_SESSION, Moment
 from recalld.language.answers import without_cut_code
+from recalld.language.turn_cues import has_cue
 from recalld.ranking.excerpts import Subject, says_something, worth_of
 from recalld.ranking.threads import Passage, Turn
 from recalld.store.database import Connection
 
 # A repeat or a pruned message has its like elsewhere, and is still a step of its own thread.
 _SAID = f"{IN_SESSION} AND state IN ('active', 'repeat', 'pruned')"
-_BACKWARDS = f"{_SAID} AND (epoch, id) <= (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 60"
+_BACKWARDS = f"{_SAID} AND (epoch, id) < (:epoch, :id) ORDER BY epoch DESC, id DESC LIMIT 60"
 _ONWARDS = f"{_SAID} AND (epoch, id) > (:epoch, :id) ORDER BY epoch, id LIMIT 200"
 _PASSAGES_AT_EACH_END = 3
 
@@ -30,11 +33,17 @@ class TurnReader:
         if matched["session"] and matched["turn"] and matched["role"]:
             moment = Moment.of(matched)._asdict()
             before = takewhile(lambda row: row["turn"] == matched["turn"], self._db.execute(_BACKWARDS, moment))
-            rows = chain(list(before)[::-1] or rows, (row for row in self._db.execute(_ONWARDS, moment) if row["role"]))
-        for _, turn in groupby(rows, lambda row: row["turn"]):
-            self.rows |= (said := {row["id"]: row for row in turn})
-            sides = ([row for row in said.values() if (row["role"] == "assistant") == side] for side in (False, True))
-            yield Turn(*([Passage(row["id"], row["text"]) for row in side] for side in sides))
+            rows = chain(
+                [*list(before)[::-1], matched], (row for row in self._db.execute(_ONWARDS, moment) if row["role"])
+            )
+        reached = False
+        for _, stored in groupby(rows, lambda row: row["turn"]):
+            self.rows |= (said := {row["id"]: row for row in stored})
+            for number, part in enumerate(split_when(said.values(), _begins_again)):
+                if reached := reached or any(row["id"] == matched["id"] for row in part):
+                    sides = partition(lambda row: row["role"] == "assistant", part)
+                    prompt, answer = ([Passage(row["id"], row["text"]) for row in side] for side in sides)
+                    yield Turn(prompt, answer, continues=number > 0)
 
     def result_of(self, answer: Sequence[Passage], subject: Subject) -> Row | None:
         """The passage that best carries it. A long answer has its result at its start or its end."""
@@ -52,3 +61,9 @@ class TurnReader:
     def is_one_of_several(self, row: Row) -> bool:
         following = self.rows.get(row["id"] + 1)
         return bool(row["passage"] or (following and following["passage"]))
+
+
+def _begins_again(before: Row, row: Row) -> bool:
+    if before["role"] != "assistant" or row["passage"]:
+        return False
+    return bool(row["role"] != "assistant" or has_cue("takes_back", row["text"]))
