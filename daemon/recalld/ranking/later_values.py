@@ -191,6 +191,9 @@ class LaterValues:
         same_script = self._rows["is_cjk"][older] == self._rows["is_cjk"][newer]
         if same_script and not any(features[name] for name in _TIES):  # In a young store some turn is always closest.
             return True
+        asks = self._found.rows["asks"][typed] if (typed := self._sides(newer)[0]) != NOWHERE else False
+        if same_script and asks and not (self._covered[newer] or new.objects):  # It is a question on something else.
+            return True
         may_be_parallel = subject_kept < self._bars["whole_subject"] and not features["objects_soon"]
         if may_be_parallel and is_parallel(old.whole, new.whole, features["shared_terms"], asked, self._head):
             return True
