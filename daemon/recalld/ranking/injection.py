@@ -18,7 +18,7 @@ TURNS_JUDGED = 3
 _CROWD = slice(5, 25)
 _MOST_TELLING_WORDS = 12
 _STATEMENT_BYTES = 160
-_HALF_GROWN, _LARGE = 100, 1000  # Memories.
+_HALF_GROWN, _LARGE, _LARGEST_FITTED = 100, 1000, 10_000  # Memories.
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def _features(scored: Scored, scorer: Scorer) -> Features:
         "unheard_words": math.log1p(unheard) * grown,
         "unheard_share": unheard / (whole + 0.5),
         "store_size.grown": grown,
-        "store_size.large": math.log1p(counts.size / _LARGE),
+        "store_size.large": math.log1p(min(counts.size, _LARGEST_FITTED) / _LARGE),
         "prior": 1,
     }
 

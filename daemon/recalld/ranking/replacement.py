@@ -18,7 +18,8 @@ def shared_terms(old: Set[str], new: Set[str], counts: TermCounts) -> float:
 
 def wording_features(old: Exchange, new: Exchange, shared: float, has_vectors: bool, soon: float) -> dict[str, float]:
     """`soon` is near 1 if the new turn comes just after the old one in a session."""
-    fact, claim = old.whole, new.claim
+    # Telling what is asserted from what is asked is slow, and matters only for a change or a figure.
+    fact, claim = old.whole, new.claim if new.whole.says_changed or new.whole.figures else new.whole
     return {
         "shared_terms": shared,
         "shared_terms_without_vectors": 0 if has_vectors else shared,  # They stand for the resemblance too.
