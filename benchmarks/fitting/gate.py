@@ -33,7 +33,7 @@ SIGNS = {
 # What a prompt counts for, if memory helps with it and if not. They set how readily the block speaks.
 WEIGHTS = {
     "real": (4.2, 2),
-    "stranger": (0, 0.8),
+    "stranger": (0, 1.1),
     "chore": (0, 0.3),
     "procedure": (1.5, 0),
     "same-chore": (0, 0.3),

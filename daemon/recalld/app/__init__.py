@@ -2,7 +2,7 @@
 
 import os
 
-from recalld.app import allocator
+from recalld import allocator
 
 # Set before NumPy loads. Ranking multiplies small matrices, for which waking a pool of threads costs far more.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -12,7 +12,9 @@ from recalld.memory import block, ended_rules
 from recalld.memory.block import HEADINGS, BlockEntry
 from recalld.memory.types import Match
 from recalld.ranking.excerpts import shortened
+from recalld.ranking.rule_wording import rules_among
 from recalld.ranking.scorer import SCORER, WORTH_INJECTING
+from recalld.ranking.unhelpful import is_routine_order
 from recalld.store.phrases import squeezed
 
 MatchVerdict = Literal[
@@ -132,6 +134,8 @@ def _held_back(prompt: str, found: Sequence[Match], already: AlreadyGiven) -> It
     for match in found:
         if match.relevance < WORTH_INJECTING:
             yield match.unhelpful or "not_relevant"
+        elif match.thread is not None and _is_an_old_order(match):
+            yield "routine_order"
         elif squeezed(match.memory.text) == squeezed(prompt):
             yield "same_as_prompt"
         elif _identity(match) in known:
@@ -149,6 +153,12 @@ def _held_back(prompt: str, found: Sequence[Match], already: AlreadyGiven) -> It
             known.add(_identity(match))
             told.add(match.thread)
             yield "injected"
+
+
+def _is_an_old_order(match: Match) -> bool:
+    """The gate reads only the best turns, and a thread or a replacement can bring another."""
+    text = match.memory.text
+    return match.memory.type == "world" and is_routine_order(text, SCORER) and text not in rules_among([text])
 
 
 def _needs_the_above(match: Match) -> bool:

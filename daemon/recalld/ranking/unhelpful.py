@@ -14,7 +14,7 @@ from recalld.ranking.common_terms import telling
 from recalld.ranking.scorer import Scorer
 from recalld.ranking.scoring import Scored, best_first
 
-_TURNS_READ = 12
+_TURNS_READ, _MOST_TURNS_READ = 5, 20
 _ORDER_BYTES = 300
 _WORDS_OF_A_SUBJECT = 3
 _CHORE_BYTES = 100
@@ -46,9 +46,14 @@ def is_chore(prompt: str, scorer: Scorer) -> bool:
 
 
 def unhelpful_among(scored: Scored, scorer: Scorer) -> dict[int, Unhelpful]:
-    """By position, among the best turns. An order takes its answer with it. Turns below them go unread."""
+    """By position, among the best turns. An order takes its answer with it. More are read once one is found."""
+    best = scored.best_of_each_turn(scored.shown)
+    return _unhelpful_in(scored, best[:_TURNS_READ], scorer) and _unhelpful_in(scored, best[:_MOST_TURNS_READ], scorer)
+
+
+def _unhelpful_in(scored: Scored, best: Positions, scorer: Scorer) -> dict[int, Unhelpful]:
     found, turns = scored.found, scored.found.rows["turn"]
-    in_best_turns = np.isin(turns, turns[scored.best_of_each_turn(scored.shown)[:_TURNS_READ]])
+    in_best_turns = (turns[:, None] == turns[best]).any(axis=1)
     prompts = best_first(scored.scores, in_best_turns & found.rows["is_prompt"])
     texts = dict(zip(prompts.tolist(), found.texts_at(prompts.tolist()), strict=True))
     unhelpful: dict[int, Unhelpful] = dict.fromkeys(_boilerplate(found, prompts, texts), "boilerplate")

@@ -11,6 +11,7 @@ from sqlite3 import Row
 
 import structlog
 
+from recalld import allocator
 from recalld.backends.embedded import table
 from recalld.backends.embedded.index.columns import collection_of
 from recalld.backends.embedded.index.vector_file import MemoryVector, VectorFile
@@ -27,6 +28,7 @@ log = structlog.get_logger()
 _LOOK_SECONDS = 10
 _RETRY_SECONDS = 2
 _NOTICEABLE_BACKLOG = 500
+_STEPS_OF_A_LONG_JOB = 20
 _LIVE_REVISIONS = 200
 _EMBEDDED_AT_ONCE, _PROJECTS_AT_ONCE, _OF_ONE_PROJECT = 48, 4, 8
 _OPENING_TOKENS, _LATER_TOKENS, _BULK_TOKENS = 128, 56, 16
@@ -62,9 +64,13 @@ class Lane(ABC):
     async def run(self) -> None:
         # An index that is ahead of the revisions belongs to a database that has been replaced by an older one.
         self._rebuild |= self._index.mark > await self._db.read(table.latest_revision)
+        steps = 0
         while True:
             self._woken.clear()
-            busy = await self._advance()
+            steps += (busy := await self._advance())
+            if not busy and steps >= _STEPS_OF_A_LONG_JOB:
+                steps = 0
+                await asyncio.wrap_future(self._thread.submit(self._free_memory))
             self._progressed.set()
             self._progressed = asyncio.Event()
             if not busy:
@@ -94,6 +100,9 @@ class Lane(ABC):
     def close(self) -> None:
         self._thread.shutdown()
         self._index.close()
+
+    def _free_memory(self) -> None:
+        allocator.give_back()
 
     def _reached(self) -> int:
         return self._index.mark
@@ -153,6 +162,10 @@ class KeywordLane(Lane):
         self._ahead = self._ahead if self._index.mark else 0
         after = max(mark, self._ahead, self._db.read_here(table.latest_revision) - _LIVE_REVISIONS)
         return self._db.read_here(table.changes, after, _LIVE_REVISIONS)
+
+    def _free_memory(self) -> None:
+        self._index.close()  # Its writer, which the next update opens again.
+        super()._free_memory()
 
     def _changes(self, rows: Sequence[Row]) -> Iterator[KeywordUpdate]:
         for row in rows:

@@ -16,3 +16,9 @@ def share_one_heap() -> None:
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, _OWN_MAPPING_BYTES)
         mallopt(_M_TRIM_THRESHOLD, _SPARE_BYTES)
+
+
+def give_back() -> None:
+    """Return the free pages from the middle of the heap, which a long job leaves behind. It takes some milliseconds."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
