@@ -131,7 +131,9 @@ def test_a_long_memory_is_judged_by_its_best_passage():
     assert FACT in judged_by and len(judged_by) < len(text)
 
 
-@pytest.mark.parametrize(("query", "injected"), [("the server crashed again tonight", False), ("staging server", True)])
+@pytest.mark.parametrize(
+    ("query", "injected"), [("staging", False), ("the server crashed again tonight", False), ("staging server", True)]
+)
 def test_without_an_encoder_one_shared_word_is_not_enough(query, injected):
     assert passed(query, FACT, *UNRELATED) == [FACT] * injected
 

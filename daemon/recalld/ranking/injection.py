@@ -60,6 +60,9 @@ def judge(scored: Scored, scorer: Scorer) -> Judged:
     replies = found.is_form("reply") & (found.previous != NOWHERE)
     odds[replies] = np.maximum(odds, odds[found.previous])[replies]
     reasons["other_matches"] = odds - own
+    if found.from_a_server:  # Its few results cannot tell a rare word from a common one, so one word is no proof.
+        shared = np.vecdot(found.held, [found.parsed.matched_amounts[term] for term in found.parsed.terms])
+        odds[~found.has_vector & (shared < scorer["inject"].bars["fewest_words_from_a_server"])] = -np.inf
     pasted_bulk = found.is_form("bulk") & ~found.by_the_agent
     pasted_bulk[best[:1]] = False  # A log is worth its room only as the very best match.
     odds[found.is_form("filler") | pasted_bulk] = -np.inf
