@@ -105,7 +105,8 @@ async def context(services: Services, request: ContextRequest) -> ContextReply:
         switches = services.settings.now.switches(project.label)
         wording = request.prompt if switches.auto_retain and switches.write_enabled else None
         folder = request.said_in or request.cwd
-        logged = LoggedPrompt(asked, request.session, project, folder, wording, (now() - asked).total_seconds(), built)
+        seconds, from_a_server = (now() - asked).total_seconds(), services.backend.server is not None
+        logged = LoggedPrompt(asked, request.session, project, folder, wording, seconds, built, from_a_server)
         reply._on_delivery.append(partial(_record, services, logged, generation))
         if notice := services.watch.notice(request.session):
             reply.notice = notice

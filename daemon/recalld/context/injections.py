@@ -79,6 +79,8 @@ class LoggedPrompt:
     prompt: str | None
     seconds: float
     context: Context
+    from_a_server: bool = True
+    """Its matches may then be unmasked. Those of the embedded store were masked when they were kept."""
 
 
 class InjectionLog:
@@ -164,7 +166,10 @@ def _entry(logged: LoggedPrompt) -> Injection:
     block = logged.context.block
     candidates = [Explained.of(match, verdict) for match, verdict in block.verdicts]
     for candidate in candidates:
-        candidate.memory = candidate.memory.model_copy(update={"text": _excerpt(candidate.memory.text)})
+        text = (
+            _excerpt(candidate.memory.text) if logged.from_a_server else shorten(candidate.memory.text, _EXCERPT_CHARS)
+        )
+        candidate.memory = candidate.memory.model_copy(update={"text": text})
     return Injection(
         time=logged.time,
         session=logged.session,

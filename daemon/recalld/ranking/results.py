@@ -14,6 +14,8 @@ from recalld.ranking.later_values import Replacement
 from recalld.ranking.scorer import SCORER, Scorer
 from recalld.ranking.scoring import Rerank, Scored, best_first, signal_of
 
+_EXPLAINED = 5
+
 
 @dataclass(frozen=True)
 class Ranked:
@@ -39,7 +41,9 @@ def rank(
         return []
     scored = Scored(found, scorer["rank"], rerank)
     judged = judge(scored, scorer)
-    if found.query.for_block and judged.odds.max() < 0:  # Nothing will be given, so the order hardly matters.
+    limit = found.query.limit
+    if found.query.for_block and judged.odds.max() < 0:  # Nothing will be given, and a few matches explain why.
+        limit = min(limit, _EXPLAINED)
         current = Current(scored.scores, np.zeros(len(found), np.bool_), [])
     else:
         current = current_first(scored, scorer, may_replace)
@@ -47,7 +51,7 @@ def rank(
     odds[list(judged.unhelpful)] = -np.inf
     variety = scorer["rank"].parts(_repetition(found, current.scores, scored.shown))
     scores = current.scores + sum(variety.values())
-    best = best_first(scores, scored.shown)[: found.query.limit]
+    best = best_first(scores, scored.shown)[:limit]
     signals = by_signal({**scored.parts, "current": current.scores - scored.scores, **variety}, best)
     return [
         Ranked(at, float(scores[at]), relevance_of(odds[at]), parts, reasons, bool(current.earlier[at]), unhelpful)
