@@ -197,7 +197,7 @@ def test_a_chore_is_not_told_of_earlier_chores_which_recall_still_finds(project,
     assert lines(project, prompt) == []
     assert said in project.texts(prompt)[:2]
     explained = project.daemon.cli("recall", prompt, "--explain", "--project", project.label).stdout
-    assert "not relevant" in explained and "relevance 1.00" not in explained
+    assert "an old chore" in explained and "relevance 1.00" not in explained
 
 
 def test_a_chore_is_told_the_rule_for_it(project):
