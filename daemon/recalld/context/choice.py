@@ -129,8 +129,8 @@ def _held_back(prompt: str, found: Sequence[Match], already: AlreadyGiven) -> It
     was_told = any(part == "matches" for part, _text in already.given)
     unsure = was_told and max((match.relevance for match in found), default=0) < SCORER["inject"].bars["once_told"]
     # Otherwise each follow-up on one subject would be given the next three threads, each weaker than the last.
-    best = [match for match in found if match.thread == 0]
-    covered = bool(best) and all(_identity(match) in given for match in best if match.part != "request")
+    best = [match for match in found if match.thread == 0 and match.part != "request"]
+    covered = bool(best) and all(_identity(match) in given for match in best)
     for match in found:
         if match.relevance < WORTH_INJECTING:
             yield match.unhelpful or "not_relevant"

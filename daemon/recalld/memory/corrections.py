@@ -190,6 +190,7 @@ class Corrections:
                     heir,
                     relevance=max(heir.relevance, match.relevance),
                     thread=match.thread if heir.thread is None else heir.thread,
+                    part="match" if heir.part == "request" else heir.part,
                 )
             if verdict == "partly":
                 kept[match.memory.id] = replace(match, earlier=True, retracted=not correction.current)

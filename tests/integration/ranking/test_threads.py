@@ -116,6 +116,18 @@ def test_a_retracted_conclusion_is_not_given_through_its_thread(project):
     assert "downloaded" not in text
 
 
+def test_a_corrected_prompt_is_given_when_its_answer_matched_best_and_is_withheld(project):
+    fact = "The heron queue holds 100 jobs per worker."
+    converse(project, [(fact, "Got it, the heron queue holds 100 jobs per worker. I will set that.")])
+    (stored,) = [one for one in project.daemon.recall(fact, project=project.label) if one["text"] == fact]
+    change = {"id": stored["id"], "content": fact.replace("100", "500"), "reason": "wrong", "confirm": True}
+    project.daemon.call("hygiene", action="correct", project=project.label, **change)
+    project.daemon.flush()
+    (entry,) = entries(told(project, "How many jobs per worker does the heron queue hold?")["text"])
+    assert "500 jobs" in entry
+    assert "asked" not in entry
+
+
 def test_a_thread_runs_through_a_message_that_was_folded_as_a_repeat(project):
     converse(project, SLOW_EXPORT)
     converse(project, [("the avatar upload hangs", "The proxy buffered it."), SLOW_EXPORT[1]], "2026-03-09")
