@@ -6,10 +6,10 @@ from recalld.language import word_lists
 from recalld.language.terms import query_terms
 
 PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
-ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 
+_ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 _OTHER_CUES = ("names_version_control", "states_a_fact", "tells_a_procedure", "limits_an_order", "sets_a_condition")
-_CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *ANSWER_CUES, *_OTHER_CUES)}
+_CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *_ANSWER_CUES, *_OTHER_CUES)}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
 _SHIPPING = re.compile(word_lists.pattern("shipping"))
 _OPENS_AS_AN_ORDER = re.compile(word_lists.pattern("opens_as_an_order"))

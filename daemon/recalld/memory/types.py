@@ -120,6 +120,11 @@ class Query:
     """A session and an epoch time. What it has said since is still in its view, so is left out."""
     ended_rules: tuple[EndedRule, ...] = ()
 
+    def has_in_view(self, session: str | None, epoch: float) -> bool:
+        """Whether the asking session is the one that spoke then, and has not been compacted since."""
+        own, since = self.own_session or (None, 0)
+        return bool(own) and session == own and epoch >= since
+
     @property
     def project_ids(self) -> tuple[int, ...]:
         return {

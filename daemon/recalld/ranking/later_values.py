@@ -16,7 +16,7 @@ from recalld.language.replacing import brings_back, changes_nothing, plainly_rep
 from recalld.ranking.candidates import FORMS, NOWHERE, TYPES, Flags, Scores
 from recalld.ranking.replacement import is_parallel, shared_terms, wording_features
 from recalld.ranking.scorer import Head
-from recalld.ranking.scoring import USUAL_BYTES, Scored, best_first
+from recalld.ranking.scoring import USUAL_BYTES, Scored
 from recalld.search.encoder import unit
 
 _TURNS = 40
@@ -54,9 +54,8 @@ class LaterValues:
         self._asked = dict(zip(found.parsed.terms, found.parsed.shares.tolist(), strict=True))
         self._exchanges: dict[int, Exchange] = {}
         self._paired: dict[tuple[int, int], dict[str, float]] = {}
-        order, close = best_first(scored.scores, scored.fitting), scored.close
-        _, first = np.unique(found.rows["turn"][order], return_index=True)
-        self.positions = at = order[np.sort(first)][:_TURNS]
+        close = scored.close
+        self.positions = at = scored.best_of_each_turn(scored.fitting)[:_TURNS]
         self.anchors: list[int] = np.flatnonzero(scored.shown[at])[:_ANCHORS].tolist()
         self._rows, self._has_vector = found.rows.take(at), found.has_vector[at]
         self._all_scores = scored.scores - scored.parts.get("reranker.odds", 0)  # The reranker favours old values.

@@ -128,9 +128,7 @@ def _masked(memory: Memory) -> Memory:
 
 
 def _in_view(memory: Memory, query: Query) -> bool:
-    """The asking session said it, and has not been compacted since."""
-    session, since = query.own_session or (None, 0)
-    return bool(session) and memory.source.session == session and memory.time.timestamp() >= since
+    return query.has_in_view(memory.source.session, memory.time.timestamp())
 
 
 def _ranked(match: Match, rank: int) -> Match:

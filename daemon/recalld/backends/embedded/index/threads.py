@@ -132,8 +132,7 @@ class ThreadReader:
         )
 
     def _in_view(self, row: Row) -> bool:
-        session, since = self._query.own_session or (None, 0)
-        return bool(session) and row["session"] == session and row["epoch"] >= since
+        return self._query.has_in_view(row["session"], row["epoch"])
 
 
 def _best_turns(ranked: Sequence[Found]) -> list[Found]:
