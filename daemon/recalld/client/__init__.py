@@ -9,7 +9,7 @@ import json
 import os
 import time
 
-from recalld.client import connection, exclusions, layout, limits, spool
+from recalld.client import connection, exclusions, layout, limits, spool, work
 from recalld.client.connection import ClientError, Refused, Unavailable
 from recalld.client.redaction import redact, redact_and_shorten, without_private
 
@@ -22,6 +22,7 @@ __all__ = ["Client", "ClientError", "Refused", "Unavailable", "redact"]
 
 # The daemon ignores any other field, and one could carry a secret into the spool.
 _FIELDS = "type session id turn cwd project time harness parent role text synthetic pasted name reason undone".split()
+_WORK_FIELDS = {"branch": work.masked_branch, "files": work.masked_files, "commands": work.masked_commands}
 
 
 class Client:
@@ -90,6 +91,7 @@ class Client:
 def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     """An id makes a resend harmless, and a time keeps a spooled event's date."""
     event = {name: value for name, value in original.items() if name in _FIELDS}
+    event |= masked_work(original)
     for name in ("cwd", "time"):
         if not isinstance(event.get(name), str | int | float | None):
             event[name] = connection.as_text(event[name])
@@ -107,6 +109,10 @@ def prepared(original: Mapping[str, Any]) -> dict[str, Any]:
     return event
 
 
+def masked_work(original: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: kept for name, masked in _WORK_FIELDS.items() if (kept := masked(original.get(name)))}
+
+
 def _local_time(epoch: float) -> str:
     """To the millisecond, as in a transcript, since a turn's messages are ordered by their times."""
     clock = time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(epoch % 1 * 1000):03}%z", time.localtime(epoch))
@@ -121,9 +127,18 @@ def _withheld(home: str, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for event in events:
         session = str(event.get("session"))
         folders[session] = str(event.get("cwd") or folders.get(session, ""))
-        is_barred = event.get("text") and (excluded.reason(folders[session]) or excluded.paused_at(_epoch(event)))
-        kept.append(event | {"text": ""} if is_barred else event)
+        blanks = {name: "" for name in ("text", *_WORK_FIELDS) if event.get(name)}
+        if blanks and (excluded.reason(folders[session]) or excluded.paused_at(_epoch(event))):
+            kept.append(event | blanks)
+        elif files := event.get("files"):
+            kept.append(event | {"files": [path for path in files if not _is_ignored(path, folders[session], excluded)]})
+        else:
+            kept.append(event)
     return kept
+
+
+def _is_ignored(path: str, cwd: str, excluded: exclusions.Exclusions) -> bool:
+    return excluded.ignores(os.path.dirname(os.path.join(cwd, path)))
 
 
 def _epoch(event: dict[str, Any]) -> float:

@@ -11,6 +11,12 @@ QUERY_CHARS = 800
 MESSAGE_CHARS = 300_000
 # Redaction sees this much more of a message, so that the cut cannot leave half of a secret behind.
 MARGIN_CHARS = 100_000
+BRANCH_CHARS = 255
+PATH_CHARS = 1024
+COMMAND_CHARS = 500
+# The last of an event's files and commands. The daemon keeps fewer, once it has left out those that tell nothing.
+SENT_FILES = 200
+SENT_COMMANDS = 200
 CUT_MARK = "\n[… shortened by recalld …]\n"
 PASTE_MARK = "[pasted text]"
 """Stands where a paste was, which is a message of its own."""

@@ -11,7 +11,7 @@ from typing import Any
 from recalld.capture import earlier_masks
 from recalld.capture.past_turns import RUNNING
 from recalld.capture.turns import UNDONE, UNENDED, UNENDED_AFTER_SECONDS
-from recalld.client import prepared
+from recalld.client import masked_work, prepared
 from recalld.harnesses.history import claude_code, codex, dsh, hermes
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
 from recalld.paths import harness_folder
@@ -99,4 +99,5 @@ def _heading(harness: str, turn: Turn) -> dict[str, Any]:
         "outcome": turn.outcome,
         "messages": [],
         "misread": [],
+        **masked_work(turn.tool_use.fields() | {"branch": turn.branch}),
     }

@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from recalld.harnesses.words.said import Said
+from recalld.harnesses.words.tool_use import ToolUse
 from recalld.memory.types import Role
 
 
@@ -38,6 +39,8 @@ class Turn:
     """What 0.1.0 stored as the person's, live or by backfill, and should not have stored in that form."""
     visited: set[str | None] = field(default_factory=set)
     """The folders that it was in, and the one that its session was launched in."""
+    branch: str | None = None
+    tool_use: ToolUse = field(default_factory=ToolUse)
 
     @property
     def first(self) -> HistoryMessage:
