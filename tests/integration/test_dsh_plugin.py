@@ -182,6 +182,16 @@ def test_it_recalls_once_a_turn_and_again_after_compaction(shared):
     assert added(host(shared.home, steps)) == [[], [], ["snapshot"], [], ["snapshot"], []]
 
 
+def test_a_compaction_in_mid_turn_gets_its_block_at_the_next_step(shared):
+    header = {"id": "compacted", "cwd": "/home/user/compacted"}
+    shared.call("rules", action="add", text="Always use pnpm in this repo.", cwd=header["cwd"])
+    in_tool_loop = {"session": header, "messages": [], "step": 2}
+    empty_turn = in_tool_loop | {"step": 1}
+    steps = [prompt("Go.", header), in_tool_loop, event(9, "compaction/summary", {}, header), empty_turn]
+    decisions = host(shared.home, [*steps, in_tool_loop, in_tool_loop])["decisions"]
+    assert ["pnpm" in json.dumps(decision) for decision in decisions] == [True, False, False, True, False]
+
+
 def test_a_fault_in_the_plugin_leaves_the_turn_as_it_was(root):
     messages = [typed("Hello.") | {"content": None}]
     report = host(root, [{"session": HEADER, "messages": messages}])

@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from recalld.client import Client
 from recalld.harnesses.hermes import Provider
 from tests.support.patience import patient
 from tests.support.spool import age_the_spool
@@ -27,6 +30,21 @@ def test_memories_are_given_once_until_compression_or_a_new_session(make_daemon)
     second.on_session_switch("third")
     assert FACT in second.prefetch(QUESTION)
     assert json.loads(second.handle_tool_call("memory_recall", {"project": "other"}))["error"] == "unknown_argument"
+
+
+@pytest.mark.parametrize("prompt", ["continue", "继续"])
+def test_a_short_prompt_after_a_new_session_is_that_sessions_first_call(make_daemon, monkeypatch, prompt):
+    asked = []
+
+    def context(_client, prompt, session, **about):
+        asked.append((prompt, session, about["reset"]))
+        return {"text": ""}
+
+    monkeypatch.setattr(Client, "context", context)
+    made = provider(make_daemon(), "old")
+    made.on_session_switch("new", reset=True, reason="new_session")
+    made.prefetch(prompt)
+    assert asked == [(prompt, "new", False)]
 
 
 def test_without_a_daemon_tools_are_offered_and_the_person_is_warned_once(make_daemon):

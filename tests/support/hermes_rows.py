@@ -23,6 +23,12 @@ def result(text, call_id="c1"):
     return {"role": "tool", "content": text, "tool_name": "clarify", "tool_call_id": call_id}
 
 
+def tool(name, arguments, returned, call_id="c1"):
+    """A call and its result."""
+    calls = [{"id": call_id, "function": {"name": name, "arguments": json.dumps(arguments)}}]
+    return [call() | {"tool_calls": json.dumps(calls)}, result(json.dumps(returned), call_id) | {"tool_name": name}]
+
+
 def steer(text):
     about = "a direct message from the user, delivered mid-turn; not tool output"
     return f"\n\n[OUT-OF-BAND USER MESSAGE — {about}]\n{text}\n[/OUT-OF-BAND USER MESSAGE]"

@@ -1,19 +1,19 @@
-"""The plugin's JavaScript treats text as the Python client does."""
+"""The plugin's JavaScript treats text, files and commands as the Python client does."""
 
 import json
 import subprocess
 from pathlib import Path
 
 import recalld
-from recalld.client import limits, prepared
+from recalld.client import limits, masked_work, prepared
 from tests.support.secrets import CASES
 
-MODULE = Path(recalld.__file__).parent / "harnesses" / "dsh" / "text.mjs"
+PLUGIN = Path(recalld.__file__).parent / "harnesses" / "dsh"
 
 
-def in_javascript(function, texts):
+def in_javascript(function, texts, module="text.mjs"):
     script = (
-        f"import {{ {function} as f }} from {json.dumps(MODULE.as_uri())};"
+        f"import {{ {function} as f }} from {json.dumps((PLUGIN / module).as_uri())};"
         "import { json } from 'node:stream/consumers';"
         "console.log(JSON.stringify((await json(process.stdin)).map((text) => f(text))));"
     )
@@ -41,3 +41,15 @@ def test_long_messages_are_shortened_alike():
     assert [got == wanted for got, wanted in zip(in_javascript("publishable", texts), expected, strict=True)] == [
         True
     ] * 7
+
+
+def test_files_and_commands_are_masked_and_bounded_alike():
+    sizes = [most + more for most in (limits.COMMAND_CHARS, limits.PATH_CHARS) for more in (0, 1)]
+    texts = [*CASES, *(letter * size for letter in "a😀" for size in sizes), "", " ", None, 3, "cat <<E\nx\nE"]
+    texts += [f"{odd}a{odd}b{odd}" for odd in " \n\t\0\x1f\x7f\x85\xa0\u200b\u2028\u3000\ufeff\ud800好"]
+    texts.append("DB_PASSWORD=hunter2 ".ljust(limits.COMMAND_CHARS, "a"))  # The mask makes it too long.
+    cases = [{"files": [text, text], "commands": [{"command": text, "ok": False, "output": "x"}]} for text in texts]
+    many = [str(number) for number in range(max(limits.SENT_FILES, limits.SENT_COMMANDS) + 1)]
+    cases.append({"files": many, "commands": [{"command": one, "ok": True} for one in many]})
+    cases += [{}, {"commands": [{"command": "make", "ok": 1}]}]
+    assert in_javascript("maskedWork", cases, "work.mjs") == [masked_work(case) for case in cases]

@@ -19,6 +19,7 @@ from recalld.harnesses.hermes_state import HermesState
 from recalld.harnesses.hook_session import Session, prompt_seconds
 from recalld.harnesses.live import events
 from recalld.harnesses.words.hermes import SKILL, HermesTurn, beside_result, prompted, row_of, turns_in
+from recalld.harnesses.words.hermes_tool_use import FinishedCall, finished_calls, joined, tool_use_of
 from recalld.harnesses.words.said import Said, query_of
 
 _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
@@ -38,6 +39,13 @@ class _Begun:
     until: int | None = None
     """The turn's rows in Hermes's database are those after the one, up to the other."""
     time: float = field(default_factory=time.time)
+    calls: list[FinishedCall] = field(default_factory=list)
+    """Its edits and commands, as far as they have been read."""
+
+    def add_calls(self, *forms: HermesTurn | None) -> None:
+        """Each form of the turn can lack some: compaction prunes Hermes's messages and moves its rows."""
+        for turn in filter(None, forms):
+            self.calls = joined(self.calls, finished_calls(turn.rows))
 
     def may_be(self, handed_over: str) -> bool:
         """Of a skill's expansion, Hermes hands over the arguments alone."""
@@ -124,17 +132,26 @@ class Provider:
         self._last_answered = prompts, key
         later = _beside_results(turns[-1] if turns else stored, stored)
         later.append((Said("assistant", assistant_content), time.time()))
+        begun.add_calls(stored, *turns[-1:])
         self._publish(begun, key, prompted(begun.prompt or user_content), later, "completed")
         self._withdraw_undone()  # A gateway's /undo tells no provider.
 
+    def on_pre_compress(self, messages: list[dict[str, Any]]) -> str:
+        """Hermes would add the reply to its summary."""
+        for begun, turn in zip(self._begun[-1:], _turns_of(messages)[-1:], strict=False):
+            if turn.prompt.text.strip() == begun.prompt.strip():
+                begun.add_calls(turn)
+        return ""
+
     def on_session_switch(self, new_session_id: str, **why: Any) -> None:
-        if new_session_id != self._session:
+        is_new = new_session_id != self._session
+        if is_new:
             self._end_session()
             self._session, self._last_answered = new_session_id, ([], "")
         if why.get("rewound"):
             self._last_answered = [], ""
             self._withdraw_undone()
-        if why.get("reason") == "compression" or why.get("rewound") or why.get("reset"):
+        if why.get("reason") == "compression" or why.get("rewound") or (why.get("reset") and not is_new):
             self._named().compacted()
 
     def on_session_end(self, messages: list[dict[str, Any]]) -> None:
@@ -204,6 +221,8 @@ class Provider:
             later = _beside_results(next(twins, stored), stored)
             if answer := stored.answer():
                 later.append((Said("assistant", answer.text), answer.time or begun.time))
+            copies = [one for one in turns if stored.prompt.compacted and one.prompt.text == stored.prompt.text]
+            begun.add_calls(stored, *copies[-1:])
             self._publish(begun, str(stored.prompt.number), prompted(stored.prompt.text), later, stored.outcome())
 
     def _publish(
@@ -211,6 +230,10 @@ class Provider:
     ) -> None:
         timed = [(event, begun.time) for event in events.prompted(prompt)]
         timed += [(events.message(said), when) for said, when in later]
+        if work := tool_use_of(begun.calls, begun.cwd).fields():
+            if outcome != "completed":  # There is no answer to carry it.
+                timed.append((events.message(Said("assistant", "")), timed[-1][1]))
+            timed[-1][0].update(work)
         occurrences: Counter[str] = Counter()  # One turn can hold the same answer twice.
         for event, when in timed:
             occurrences[name := event["id"]] += 1

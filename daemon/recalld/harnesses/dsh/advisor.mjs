@@ -32,17 +32,20 @@ export class Advisor {
   }
 
   observe(session, event) {
-    if (event.type === COMPACTED) this.#stateOf(session).reset = true;
+    if (event.type === COMPACTED) Object.assign(this.#stateOf(session), { reset: true, justCompacted: true });
   }
 
-  /** The messages to add to a turn's first step. A turn that nobody prompted gets none. */
-  async advise(session, messages, signal) {
-    const prompts = messages.filter(isPrompt);
-    if (!prompts.length) return [];
+  /** The messages to add to a step: to a turn's first if it has a prompt, and to the first after a compaction. */
+  async advise(session, messages, step, signal) {
+    if (step === 1 && !messages.length) return []; // dsh ends such a turn, and a block would keep it going.
     const { header } = session;
     const state = this.#stateOf(session);
-    // The person may have said something a moment ago, in a session that is still open.
-    if (!state.begun && !isSubagent(header)) await this.#publisher.flush(signal);
+    const prompts = step === 1 || state.justCompacted ? messages.filter(isPrompt) : [];
+    if (!prompts.length && !state.justCompacted) return [];
+    // One try, so that a frozen daemon does not hold up every step. `reset` waits for the next prompt.
+    state.justCompacted = false;
+    // The block needs this session's work so far, or what the person has just said in a session that is still open.
+    if (state.reset || (!state.begun && !isSubagent(header))) await this.#publisher.flush(signal);
     state.begun = true;
     // After a subagent's task, dsh appends a block of its own about reporting back.
     const blocks = prompts.flatMap(({ content }) => (isSubagent(header) ? content.slice(0, 1) : content));
@@ -78,7 +81,7 @@ export class Advisor {
 
 /** A resumed session may have been compacted, or warned, by an earlier process. */
 function stateAfter(history) {
-  const state = { begun: false, reset: false, warned: false };
+  const state = { begun: false, reset: false, justCompacted: false, warned: false };
   for (const { type, data } of history) {
     if (type === COMPACTED) state.reset = true;
     if (type !== "user/message" || data.source?.kind !== SOURCE) continue;

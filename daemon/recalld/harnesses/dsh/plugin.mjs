@@ -46,9 +46,9 @@ function advise(ctx, advisor) {
   ctx.on("session/event", (session, event) => advisor.observe(session, event));
   ctx.on("agent/pre-step", async ({ agent, step, signal }, next) => {
     const decision = await next();
-    if (step !== 1 || decision.kind !== "enter") return decision;
+    if (decision.kind !== "enter") return decision;
     try {
-      const additions = await advisor.advise(agent.session, decision.messages, signal);
+      const additions = await advisor.advise(agent.session, decision.messages, step, signal);
       return { ...decision, messages: [...decision.messages, ...additions] };
     } catch (error) {
       // An exception here would fail the user's turn.

@@ -4,6 +4,7 @@ import { setImmediate as nextTick, setTimeout as sleep } from "node:timers/promi
 
 import { publishable } from "./text.mjs";
 import { warn } from "./warn.mjs";
+import { maskedWork } from "./work.mjs";
 
 const SEND_MS = 2000;
 // The SDK gives dsh a second to shut down.
@@ -31,7 +32,7 @@ export class Publisher {
   add(events) {
     if (!events.length) return;
     if (this.#queue.length < QUEUE_EVENTS) {
-      this.#queue.push(...events.map((event) => (event.text ? { ...event, text: publishable(event.text) } : event)));
+      this.#queue.push(...events.map(masked));
     } else {
       this.#warnOnce(
         `${QUEUE_EVENTS} events are waiting, and newer ones are dropped. \`recalld backfill\` recovers them.`,
@@ -98,7 +99,7 @@ export class Publisher {
     let chars = 0;
     for (const event of this.#queue) {
       batch.push(event);
-      chars += event.text?.length ?? 0;
+      chars += (event.text?.length ?? 0) + JSON.stringify([event.files, event.commands]).length;
       if (batch.length === BATCH_EVENTS || chars >= BATCH_CHARS) break;
     }
     return batch;
@@ -108,4 +109,8 @@ export class Publisher {
     if (!this.#warned.has(line)) warn(line);
     this.#warned.add(line);
   }
+}
+
+function masked({ files, commands, ...event }) {
+  return { ...event, ...(event.text && { text: publishable(event.text) }), ...maskedWork({ files, commands }) };
 }

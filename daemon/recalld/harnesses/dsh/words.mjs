@@ -106,7 +106,7 @@ function listOf(value) {
   return Array.isArray(value) ? value : [];
 }
 
-function parsed(text) {
+export function parsed(text) {
   try {
     return JSON.parse(text);
   } catch {

@@ -13,17 +13,18 @@ from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
 from recalld.harnesses.history.lines import files_under, records
 from recalld.harnesses.history.records import Damage, SessionFile, Turn, UnreadableHistory
 from recalld.harnesses.words.dsh import DshReader, text_of
+from recalld.harnesses.words.dsh_tool_use import DshToolUseReader
 
 _LOG = re.compile(r"session(?:\.v(\d{1,6}))?\.jsonl(?:\.zstd)?")
 _EVENTS = """
     turn/start turn/end user/message assistant/message tool/call tool/result tool/ptc-dispatch command/run
-    session/end-seed
+    session/end-seed job/settled
 """.split()
 _WORDLESS = """
     agent-preset/selected agent/inbox/spliced approval/asked approval/decided approval/policy assistant/attempt
     command/done compaction/end compaction/prune compaction/start compaction/summary deliverables/presented
     developer/message feedback/message-delete feedback/message-put feedback/record goal/change hook/invoked hook/result
-    image/offload job/registered job/settled llm/retry llm/retry-started model/selection permission/preset plan/mode
+    image/offload job/registered llm/retry llm/retry-started model/selection permission/preset plan/mode
     request/context request/header sandbox/mode schedule/change session-log-deepseek/delivery-accepted session/title
     session/title-llm-request step/end step/start subagent/catalog subagent/descriptor subagent/model-selection-policy
     system/message team/member team/message/delivered team/message/queued team/task todo/write tool-workflow/agent-end
@@ -107,7 +108,7 @@ def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
     inherited = _last_inherited(file, header) if header.isSeeded else -1
     subagent = header.origin == "subagent"
     fresh = partial(Turn, header.id, header.cwd, header.parentSession if subagent else None)
-    turn, reader = fresh(), DshReader(subagent)
+    turn, reader, tool_use_reader = fresh(), DshReader(subagent), DshToolUseReader(header.cwd)
     for event in lines:
         if isinstance(event, _Header) or event.seq <= inherited or event.surfaceOp != "append":
             continue
@@ -117,6 +118,7 @@ def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
                 turn = fresh()
             turn.id = str(event.data.turn)
         said = reader.said(event.type, event.raw)
+        tool_use_reader.read(event.type, event.raw, turn.tool_use)
         if event.type == "command/run":  # It runs beside dsh's turns, so it is a turn of its own.
             command = fresh(outcome=COMPLETED, id=f"command-{event.seq}")
             command.hear(str(event.seq), said, event.time)

@@ -18,6 +18,7 @@ from recalld.harnesses.history.earlier_hermes import EarlierMessage, earlier_mes
 from recalld.harnesses.history.fields import HistoryId, HistoryTime
 from recalld.harnesses.history.records import Damage, SessionFile, Turn, UnreadableHistory
 from recalld.harnesses.words.hermes import HermesRow, HermesTurn, beside_result, prompted, row_of, turns_in
+from recalld.harnesses.words.hermes_tool_use import FinishedCall, finished_calls, joined, tool_use_of
 from recalld.harnesses.words.said import Said
 
 _UNATTENDED = ("cron", "subagent")
@@ -31,6 +32,7 @@ class _Session(BaseModel):
     source: str | None = None
     cwd: str | None = None
     git_repo_root: str | None = None
+    git_branch: str | None = None
     parent_session_id: str | None = None
     options: str | None = Field(None, alias="model_config")
     ended_at: Any = None
@@ -86,8 +88,10 @@ def _turns(file: Path, session: _Session, parent: _Session | None, damage: Damag
     }
     cwd = session.cwd or session.git_repo_root or (parent.cwd if parent else None)
     occurrences: Counter[str] = Counter()
+    left_behind = _unfinished_work(parent, inherited)
+    own_calls = _finished_calls_by_turn(rows, own)
     for stored, outcome in zip(own, outcomes, strict=True):
-        turn = Turn(session.id, cwd, outcome=outcome, id=str(stored.prompt.number))
+        turn = Turn(session.id, cwd, outcome=outcome, id=str(stored.prompt.number), branch=session.git_branch)
         # A compaction in mid-turn leaves the turn's beginning behind, and the turn goes on in a copy.
         goes_on = outcome == INTERRUPTED and stored.prompt.compacted and repeated[stored.prompt.text] is not stored
         for row, said in _said(stored, marked):
@@ -99,7 +103,32 @@ def _turns(file: Path, session: _Session, parent: _Session | None, damage: Damag
             elif said:  # Wording and occurrence last when Hermes rewrites its rows.
                 occurrences[wording := wording_of(row.role, "\n".join(one.text for one in said))] += 1
                 turn.hear(f"{wording}-{occurrences[wording]}", said, _time_of(row))
+        calls = joined(left_behind.pop(stored.prompt.text, []), own_calls[stored.prompt.number])
+        if goes_on:
+            left_behind[stored.prompt.text] = calls
+        else:
+            turn.tool_use = tool_use_of(calls, cwd)
         yield turn
+
+
+def _finished_calls_by_turn(rows: Sequence[HermesRow], own: Sequence[HermesTurn]) -> dict[int, list[FinishedCall]]:
+    """By the row of its prompt. An unanswered turn also has those that it made in a copy, after a compaction."""
+    calls = {turn.prompt.number: finished_calls(turn.rows) for turn in own}
+    originals: dict[str, int] = {}
+    for turn in turns_in(row for row in rows if not row.undone):
+        if turn.last_text:
+            continue
+        if turn.prompt.number in calls:
+            originals[turn.prompt.text] = turn.prompt.number
+        elif (original := originals.get(turn.prompt.text)) is not None:
+            calls[original] = joined(calls[original], finished_calls(turn.rows))
+    return calls
+
+
+def _unfinished_work(parent: _Session | None, inherited: Sequence[HermesRow]) -> dict[str, list[FinishedCall]]:
+    """By its prompt, the work of a turn that a compaction moved from the parent into this session."""
+    last = turns_in(inherited)[-1:] if parent and parent.end_reason == "compression" else []
+    return {turn.prompt.text: finished_calls(turn.rows) for turn in last if not turn.last_text}
 
 
 def _time_of(row: HermesRow) -> datetime:

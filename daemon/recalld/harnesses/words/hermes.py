@@ -79,6 +79,8 @@ class HermesRow:
     synthetic: bool = False
     compacted: bool = False
     undone: bool = False
+    tool_calls: object = None
+    """As Hermes has them: a list, or in its database the JSON of one."""
 
     @property
     def is_summary(self) -> bool:
@@ -105,6 +107,7 @@ def row_of(fields: Mapping[str, Any]) -> HermesRow:
         synthetic=any(value for name, value in fields.items() if name.endswith("_synthetic")),
         compacted=compacted,
         undone=fields.get("active") == 0 and not compacted,
+        tool_calls=fields.get("tool_calls"),
     )
 
 
