@@ -79,6 +79,31 @@ def test_commands_keep_their_order_and_folder_even_under_one_call_id(chat):
     assert work_of(chat, rows)[1] == [("make", False), ("cd web && make", True), ("cd /srv && make", True)]
 
 
+@pytest.mark.parametrize(
+    ("before", "command"),
+    [
+        (terminal("cd web"), "cd web && make"),
+        (terminal("cd 'my web' && make test", 2), "cd 'my web' && make"),
+        (terminal("true", workdir="web"), "cd web && make"),
+        ([*terminal("cd web"), *terminal("cd ..")], "make"),
+        (terminal("cd web && make", 1, "bash: line 3: cd: web: No such file or directory"), "make"),
+        (terminal("(cd web && make)"), "make"),
+        ([*terminal("cd web"), *terminal("cd $OLDPWD")], "make"),
+    ],
+)
+def test_a_command_runs_where_the_one_before_left_the_shell(chat, before, command):
+    assert work_of(chat, [*before, *terminal("make"), *terminal("cd /srv && make")])[1][-2:] == [
+        (command, True),
+        ("cd /srv && make", True),
+    ]
+
+
+def test_hermess_list_of_failed_edits_is_no_part_of_the_answer(chat):
+    listed = "\n\n⚠️ File-mutation verifier: 1 file(s) were NOT modified this turn.\n  • `a.py` — [patch] The output."
+    chat.provider.sync_turn("Go.", f"Done.{listed}", messages=chat.turn("Go.", answer("Done.")))
+    assert chat.published() == [["Go.", "Done.", "completed"]]
+
+
 def test_an_edit_counts_if_it_took_effect(chat):
     rows = [
         *tool("write_file", {"path": "a.py"}, {"bytes_written": 1, "files_modified": ["/web/a.py"]}),

@@ -18,7 +18,15 @@ from recalld.client.exclusions import Exclusions
 from recalld.harnesses.hermes_state import HermesState
 from recalld.harnesses.hook_session import Session, prompt_seconds
 from recalld.harnesses.live import events
-from recalld.harnesses.words.hermes import SKILL, HermesTurn, beside_result, prompted, row_of, turns_in
+from recalld.harnesses.words.hermes import (
+    SKILL,
+    HermesTurn,
+    beside_result,
+    prompted,
+    row_of,
+    turns_in,
+    without_failed_edits,
+)
 from recalld.harnesses.words.hermes_tool_use import FinishedCall, finished_calls, joined, tool_use_of
 from recalld.harnesses.words.said import Said, query_of
 
@@ -119,8 +127,8 @@ class Provider:
         """Hermes hands over no turn that lacks an answer or is a bare skill, so those before this one go with it."""
         if not self._has_person:
             return
-        turns = _turns_of(messages)
-        *passed_over, begun = self._begun_up_to(user_content, assistant_content)
+        turns, answer = _turns_of(messages), without_failed_edits(assistant_content)
+        *passed_over, begun = self._begun_up_to(user_content, answer)
         for earlier in passed_over:
             self._publish_stored(earlier, turns[:-1])
         stored = self._stored(begun)
@@ -131,7 +139,7 @@ class Provider:
             self._named(begun.session).publish([events.undone(self._last_answered[1])])
         self._last_answered = prompts, key
         later = _beside_results(turns[-1] if turns else stored, stored)
-        later.append((Said("assistant", assistant_content), time.time()))
+        later.append((Said("assistant", answer), time.time()))
         begun.add_calls(stored, *turns[-1:])
         self._publish(begun, key, prompted(begun.prompt or user_content), later, "completed")
         self._withdraw_undone()  # A gateway's /undo tells no provider.

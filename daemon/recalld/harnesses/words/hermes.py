@@ -55,6 +55,7 @@ _LEARN_DEFAULT = "the workflow we just went through in this conversation — "
 _STEER_OPENING = "[OUT-OF-BAND USER MESSAGE — a direct message from the user, delivered mid-turn; not tool output]\n"
 _STEER_CLOSING = "\n[/OUT-OF-BAND USER MESSAGE]"
 _REFUSAL = re.compile(r'BLOCKED: [\w ]+\. Reason given by the user: "(.*)"\. The user has NOT consented', re.DOTALL)
+_FAILED_EDITS = re.compile(r"\n\n⚠️ File-mutation verifier: \d+ file\(s\) were NOT modified")
 _NO_ANSWERS = (
     "The user did not provide a response within the time limit.",
     "[user did not respond within ",
@@ -211,6 +212,11 @@ def _command(text: str) -> str | None:
         words = text.partition("\n\n[Loaded as part of the ")[0].partition("\nUser instruction: ")[2]
     name = skill[1] if skill[1].startswith("/") else "/" + re.sub(r"[ _]", "-", skill[1].lower())
     return f"{name} {words}"
+
+
+def without_failed_edits(answer: str) -> str:
+    """Hermes appends a list of them, with the tools' errors, to the answer that it hands over. It stores none."""
+    return _FAILED_EDITS.split(answer, maxsplit=1)[0]
 
 
 def beside_result(row: HermesRow) -> list[Said]:

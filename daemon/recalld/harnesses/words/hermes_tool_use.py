@@ -1,8 +1,10 @@
 """The files and commands in Hermes Agent's messages."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from recalld.harnesses.words.command_folder import in_folder
@@ -14,6 +16,9 @@ _TOOLS = ("terminal", "process", "write_file", "patch")
 _NOT_RUN = -1
 _INTERRUPTED = "[Command interrupted]"
 _CUT_BY_COMPACTION = "...[truncated]"
+_LEADING_CD = re.compile(r"""\s*cd +(?:([\w./@+][\w./@+-]*)|"([^"$`\\]+)"|'([^']+)') *(?:&&|;|\n|\Z)""")
+_FAILED_CD = re.compile(r".{0,200}\bcd: ")
+_ANY_CD = re.compile(r"(?:\A|[;&\n])[ \t]*(?:cd|pushd|popd)\b")
 
 
 class FinishedCall(NamedTuple):
@@ -22,8 +27,11 @@ class FinishedCall(NamedTuple):
     call: str
     files: Sequence[object] = ()
     command: str = ""
-    folder: object = None
+    workdir: str = ""
     ok: bool = True
+    in_background: bool = False
+    missed_folder: bool = False
+    """A `cd` in it failed."""
 
 
 def finished_calls(rows: Iterable[HermesRow]) -> list[FinishedCall]:
@@ -40,7 +48,7 @@ def finished_calls(rows: Iterable[HermesRow]) -> list[FinishedCall]:
             case "terminal", {"session_id": str(process)}:
                 in_background[process] = given
             case "terminal", {"exit_code": int(code), "output": str(output)} if not given.get("background"):
-                finished += [] if output.endswith(_INTERRUPTED) else _ran(row.call, given, code)
+                finished += [] if output.endswith(_INTERRUPTED) else _ran(row.call, given, code, output)
             case "process", {"status": "exited", "exit_code": int(code)} as result:
                 started = in_background.pop(str(given.get("session_id")), {})
                 finished += [] if result.get("completion_reason") == "killed" else _ran(row.call, started, code)
@@ -57,12 +65,31 @@ def joined(earlier: Sequence[FinishedCall], later: Sequence[FinishedCall]) -> li
 
 
 def tool_use_of(calls: Iterable[FinishedCall], cwd: str | None) -> ToolUse:
-    tool_use = ToolUse()
+    """Hermes's shell stays where a command left it, also after a `workdir`. The turn is taken to begin in `cwd`."""
+    tool_use, shell_folder = ToolUse(), ""
     for one in calls:
         for path in one.files:
             tool_use.edited(path, cwd)
-        tool_use.ran(in_folder(one.command, one.folder, cwd), one.ok)
+        folder = one.workdir or shell_folder
+        is_anchored = _leading_cd(one.command)[0].startswith("/")
+        tool_use.ran(one.command if is_anchored else in_folder(one.command, folder, cwd), one.ok)
+        if one.command and not one.in_background:
+            shell_folder = _folder_after(one, folder)
     return tool_use
+
+
+def _leading_cd(command: str) -> tuple[str, str]:
+    """The folder that a command first changes to, if it is plainly written, and the rest of the command."""
+    found = _LEADING_CD.match(command)
+    return ("".join(found.groups("")), command[found.end() :]) if found else ("", command)
+
+
+def _folder_after(ran: FinishedCall, folder: str) -> str:
+    """Empty where that cannot be told."""
+    target, rest = _leading_cd(ran.command)
+    if _ANY_CD.search(rest):
+        return ""
+    return str(Path(folder, target)) if target and not ran.missed_folder else folder
 
 
 def _asked_in(row: HermesRow) -> dict[str, tuple[str, dict[str, Any]]]:
@@ -87,8 +114,9 @@ def _took_effect(result: dict[str, Any]) -> bool:
     return not result.get("error") and ("bytes_written" in result or result.get("success") is True)
 
 
-def _ran(call: str, given: dict[str, Any], code: int) -> list[FinishedCall]:
+def _ran(call: str, given: dict[str, Any], code: int, output: str = "") -> list[FinishedCall]:
     command = given.get("command")
     if code == _NOT_RUN or not isinstance(command, str) or command.endswith(_CUT_BY_COMPACTION):
         return []
-    return [FinishedCall(call, command=command, folder=given.get("workdir"), ok=code == 0)]
+    workdir, in_background = str(given.get("workdir") or ""), bool(given.get("background"))
+    return [FinishedCall(call, (), command, workdir, code == 0, in_background, bool(_FAILED_CD.match(output)))]
