@@ -3,7 +3,7 @@
 export const name = "bystander";
 export const inject = ["tools"];
 
-export function apply(ctx, { cancel, compact, claim, answers, steer, commands = [] }) {
+export function apply(ctx, { cancel, compact, compactAt = 2, claim, answers, steer, commands = [] }) {
   if (claim) {
     const output = { schema: { type: "string" }, render: (_args, text) => [{ type: "text", text }] };
     ctx.tools.register({
@@ -22,7 +22,7 @@ export function apply(ctx, { cancel, compact, claim, answers, steer, commands = 
     if (steer && step === 2) {
       agent.steer({ id: "steer", role: "user", content: [{ type: "text", text: steer }], source: { kind: "user" } });
     }
-    if (compact && step === 2) await ctx.get("compaction").compactIfNeeded(agent, "context-overflow", signal);
+    if (compact && step === compactAt) await ctx.get("compaction").compactIfNeeded(agent, "context-overflow", signal);
     return next();
   });
 }

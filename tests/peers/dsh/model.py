@@ -16,15 +16,16 @@ class Model(ThreadingHTTPServer):
         self.before_answering = lambda: None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def blocks(self, kind):
-        """The blocks of one type in the latest request."""
-        contents = [message["content"] for message in self.requests[-1]["messages"]]
+    def blocks(self, kind, request=-1):
+        """The blocks of one type in a request, by default the latest."""
+        contents = [message["content"] for message in self.requests[request]["messages"]]
         return [
             block for content in contents if isinstance(content, list) for block in content if block["type"] == kind
         ]
 
-    def injected(self):
-        return [block["text"] for block in self.blocks("text") if block["text"].startswith("<recalld-memory>")]
+    def injected(self, request=-1):
+        texts = [block["text"] for block in self.blocks("text", request)]
+        return [text for text in texts if text.startswith("<recalld-memory>")]
 
     def tool_results(self):
         return [block["content"][0]["text"] for block in self.blocks("tool_result")]
