@@ -19,8 +19,9 @@ from tests.support.daemon import PROGRAMS, Daemon
 
 EMPTY = [sys.executable, "-c", "pass"]
 PROMPT, ANSWER = "Which port does the staging server listen on?", "It listens on 8443."
-TOOL_CALLS = 20
-OUTPUT = "a line of a tool's output\n" * 200
+LINE = "a line of a tool's output\n"
+# A turn's tool calls, and the lines of each one's output. Both harnesses write an output twice, so the second is 20 MB.
+SMALL, LARGE = (20, 100), (500, 730)
 
 
 def milliseconds(command: list[str], daemon: Daemon, call: dict[str, str]) -> float:
@@ -30,36 +31,44 @@ def milliseconds(command: list[str], daemon: Daemon, call: dict[str, str]) -> fl
     return (time.perf_counter() - started) * 1000
 
 
-def write_turn(harness: str, file: Path, turn: str) -> None:
+def write_turn(harness: str, file: Path, turn: str, size: tuple[int, int]) -> None:
+    commands, output = [f"pytest -q tests/test_{number}.py" for number in range(size[0])], LINE * size[1]
     if harness == "codex":
-        output = ("response_item", {"type": "function_call_output", "output": OUTPUT})
-        rollout.append(file, [rollout.start(turn), *rollout.turn(PROMPT, *[rollout.CALL, output] * TOOL_CALLS)[1:]])
+        steps = []
+        for command in commands:
+            call, result = rollout.called("exec_command", {"cmd": command}, output)
+            steps += [call, rollout.executed(command, cwd=file.parent, aggregated_output=output), result]
+        rollout.append(file, [rollout.start(turn), *rollout.turn(PROMPT, *steps)[1:]])
         return
-    work = [line for _ in range(TOOL_CALLS) for line in (claude.tool(), claude.result(OUTPUT))]
+    work = [line for command in commands for line in claude.bash(command, output, toolUseResult={"stdout": output})]
     lines = [claude.user(PROMPT, promptId=history.stable_uuid(turn)), *work, claude.agent(ANSWER)]
     with file.open("ab") as stream:
         stream.writelines(history.encoded(line | {"uuid": uuid.uuid4().hex}) for line in lines)
 
 
-def calls(harness: str, daemon: Daemon, turns: int) -> Iterator[tuple[str, dict[str, str]]]:
+def calls(
+    harness: str, daemon: Daemon, turns: int, size: tuple[int, int] = SMALL
+) -> Iterator[tuple[str, dict[str, str]]]:
     """One session's, by case. Its transcript grows as they are asked for."""
     session = uuid.uuid4().hex
     file = daemon.root / f"{session}.jsonl"
+    if harness == "codex":
+        rollout.append(file, [rollout.header(session, str(daemon.root), history_mode="paginated")])
     for number in range(turns):
         turn = f"{session}.{number}"
         call = {"session_id": session, "cwd": str(daemon.root), "transcript_path": str(file)}
         call["turn_id" if harness == "codex" else "prompt_id"] = history.stable_uuid(turn)
         yield "start alone", call | {"hook_event_name": "Notification"}
         yield "prompt, keyword search", call | {"hook_event_name": "UserPromptSubmit", "prompt": PROMPT}
-        write_turn(harness, file, turn)
-        yield f"answer, {TOOL_CALLS} tool calls", call | {"hook_event_name": "Stop", "last_assistant_message": ANSWER}
+        write_turn(harness, file, turn, size)
+        yield f"answer, {size[0]} tool calls", call | {"hook_event_name": "Stop", "last_assistant_message": ANSWER}
 
 
-def compare(harness: str, daemon: Daemon, sessions: int, turns: int) -> None:
+def compare(harness: str, daemon: Daemon, sessions: int, turns: int, size: tuple[int, int] = SMALL) -> None:
     """The two alternate, so that both meet the same load."""
     hook, pairs = [str(PROGRAMS / "recalld-hook"), harness], defaultdict(list)
     for _ in range(sessions):
-        for case, call in calls(harness, daemon, turns):
+        for case, call in calls(harness, daemon, turns, size):
             pairs[case].append((milliseconds(EMPTY, daemon, {}), milliseconds(hook, daemon, call)))
     for case, times in pairs.items():
         empty, own = map(statistics.median, zip(*times, strict=True))
@@ -74,10 +83,14 @@ def main() -> None:
         daemon = Daemon(folder)
         try:
             daemon.start().tell("The staging server listens on port 8443.", cwd=folder)
-            for title, sessions, turns in (("A session's first turn", runs, 1), ("One long session", 1, runs)):
+            for title, sessions, turns, size in (
+                ("A session's first turn", runs, 1, SMALL),
+                ("One long session", 1, runs, SMALL),
+                ("One session with turns of 20 MB", 1, min(runs, 9), LARGE),
+            ):
                 print(title)
                 for harness in ("claude-code", "codex"):
-                    compare(harness, daemon, sessions, turns)
+                    compare(harness, daemon, sessions, turns, size)
             daemon.process.send_signal(signal.SIGSTOP)
             _start, (_case, prompt), _answer = calls("codex", daemon, 1)
             print(f"Daemon frozen: {milliseconds([str(PROGRAMS / 'recalld-hook'), 'codex'], daemon, prompt):.0f} ms")

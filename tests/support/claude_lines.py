@@ -22,14 +22,24 @@ def agent(text, **marks):
     return {"type": "assistant", "message": message} | marks
 
 
-def tool(name="Bash", **marks):
-    content = [{"type": "tool_use", "id": "call", "name": name, "input": {}}]
+def tool(name="Bash", arguments=None, call="call", **marks):
+    content = [{"type": "tool_use", "id": call, "name": name, "input": arguments or {}}]
     return {"type": "assistant", "message": {"id": f"m{next(_numbers)}", "content": content}} | marks
 
 
-def result(output="ok", *beside, is_error=False, **marks):
-    block = {"type": "tool_result", "tool_use_id": "call", "content": output, "is_error": is_error}
+def result(output="ok", *beside, is_error=False, call="call", **marks):
+    block = {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": is_error}
     return user([block, *(block for text in beside for block in blocks(text))], **marks)
+
+
+def bash(command, output="ok", **marks):
+    """`marks` are those of the result."""
+    return [tool("Bash", {"command": command}), result(output, **marks)]
+
+
+def notification(call, status):
+    lines = ["<task-id>b1</task-id>", f"<tool-use-id>{call}</tool-use-id>", f"<status>{status}</status>"]
+    return "\n".join(["<task-notification>", *lines, "</task-notification>"])
 
 
 def answers(chosen, **more):

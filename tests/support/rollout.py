@@ -46,6 +46,30 @@ def dialogue(question, *parts, **fields):
     ]
 
 
+def executed(command, code=0, cwd="/atlas", turn=None, **fields):
+    """In a paginated rollout."""
+    item = {"type": "CommandExecution", "command": ["/bin/bash", "-lc", command], "cwd": f"file://{cwd}"}
+    item |= {"source": "unified_exec_startup", "status": "failed" if code else "completed", "exit_code": code}
+    return "event_msg", {"type": "item_completed", "turn_id": turn and stable_uuid(turn), "item": item | fields}
+
+
+def patched(changes, status="completed"):
+    """In a paginated rollout."""
+    item = {"type": "FileChange", "changes": changes, "status": status}
+    return "event_msg", {"type": "item_completed", "item": item}
+
+
+def called(name, arguments, output):
+    """A call and its output. A text is the input of a tool that takes no JSON."""
+    kind = "custom_tool_call" if isinstance(arguments, str) else "function_call"
+    given = {"input": arguments} if isinstance(arguments, str) else {"arguments": json.dumps(arguments)}
+    call = {"call_id": stable_uuid(name, arguments, output)}
+    return [
+        ("response_item", {"type": kind, "name": name} | call | given),
+        ("response_item", {"type": f"{kind}_output", "output": output} | call),
+    ]
+
+
 def append(file, lines, ordinal=0, time=LONG_AGO):
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("ab") as stream:

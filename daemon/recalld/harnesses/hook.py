@@ -69,7 +69,7 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
         raise ValueError("The input is not a hook's JSON: it needs `session_id` and `hook_event_name`.")
     session = _session_of(client, harness, call)
     transcript = Transcript(client.home, harness, session.name)
-    heard = _heard(harness, call, transcript)
+    heard = _heard(harness, call | {"cwd": session.cwd}, transcript)
     deadline = started + (prompt_seconds(client.home) if heard.prompt else _SECONDS)
     _exit_by(deadline)
     try:
@@ -80,7 +80,7 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
             session.compacted()  # What those turns were given went with them.
     except Exception as error:  # The prompt can still have its context.
         _complain(error)
-    return _output(session, call, heard.prompt, deadline)
+    return _output(session, call, heard, deadline)
 
 
 def _heard(harness: str, call: dict[str, Any], transcript: Transcript) -> Heard:
@@ -135,13 +135,13 @@ def _ignored_folder(home: str, harness: str, call: dict[str, Any]) -> str | None
     return ignored
 
 
-def _output(session: Session, call: dict[str, Any], prompt: str, deadline: float) -> dict[str, Any]:
+def _output(session: Session, call: dict[str, Any], heard: Heard, deadline: float) -> dict[str, Any]:
     event = call["hook_event_name"]
     if event == "SessionStart" and call.get("source") == "compact":
-        session.compacted()  # The turn may go on for long, and should have its notes back now.
-    elif not prompt:
+        session.compacted()  # The turn may go on for long, and should have its notes and its thread back now.
+    elif not (heard.prompt or heard.starts_subagent):
         return {}
     seconds = deadline - _START_SECONDS - _FINISH_SECONDS - time.monotonic()
-    block, notice = session.context(prompt, seconds, _BLOCK_BYTES)
+    block, notice = session.context(heard.prompt, seconds, _BLOCK_BYTES)
     output = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": block}} if block else {}
     return output | {"systemMessage": notice} if notice else output

@@ -10,6 +10,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from recalld.capture.turns import ABORTED, COMPLETED, INTERRUPTED, UNDONE
+from recalld.client import layout
+from recalld.client.exclusions import Exclusions
 from recalld.harnesses.history.claude_code_kinds import unknown_kind
 from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime, text_of
@@ -17,6 +19,8 @@ from recalld.harnesses.history.lines import files_under, records
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
 from recalld.harnesses.words.claude_code import is_command
 from recalld.harnesses.words.claude_code_lines import ClaudeEntry, ClaudeLines
+from recalld.harnesses.words.claude_code_tools import ClaudeTools
+from recalld.harnesses.words.tool_results import ToolResult, tool_use_of
 
 # The names of Claude Code's own background agents, such as the one that suggests prompts, hold a word.
 _SUBAGENT = re.compile(r"agent-([0-9a-f]+)")
@@ -50,8 +54,9 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
     files = files_under(home / "projects", 3, "*.jsonl", damage)
     sessions = sorted((file for file in files if file.parents[1] == home / "projects"), key=_began)
     first_read_in: dict[str, Path] = {}
-    return [SessionFile(file, _ClaudeFile(file, damage, first_read_in).turns()) for file in sessions] + [
-        SessionFile(file, _subagent_turns(file, name[1], damage))
+    exclusions = Exclusions(layout.home())
+    return [SessionFile(file, _ClaudeFile(file, damage, first_read_in).turns(exclusions)) for file in sessions] + [
+        SessionFile(file, _subagent_turns(file, name[1], damage, exclusions))
         for file in files
         if file.parent.name == "subagents" and (name := _SUBAGENT.fullmatch(file.stem))
     ]
@@ -63,8 +68,15 @@ def _began(file: Path) -> tuple[str, float]:
     return "", 0  # Reading it will report the cause.
 
 
-def _subagent_turns(file: Path, agent: str, damage: Damage) -> Iterator[Turn]:
-    for turn in _ClaudeFile(file, damage, {}, subagent=True).turns():
+def _first_folder(file: Path) -> str | None:
+    with suppress(OSError), closing(records(file, Damage(), lambda line: line.get("cwd"))) as folders:
+        return folder if isinstance(folder := next(folders, None), str) else None
+    return None
+
+
+def _subagent_turns(file: Path, agent: str, damage: Damage, exclusions: Exclusions) -> Iterator[Turn]:
+    launched_in = _first_folder(file.parents[2] / f"{file.parents[1].name}.jsonl")
+    for turn in _ClaudeFile(file, damage, {}, subagent=True).turns(exclusions, launched_in):
         yield replace(turn.answers_only(), session=agent, parent=turn.session, misread=[])
 
 
@@ -83,7 +95,9 @@ class _ClaudeFile:
         self._launched_in: str | None = None
         self._first_folder: str | None = None
 
-    def turns(self) -> Iterator[Turn]:
+    def turns(self, exclusions: Exclusions, launched_in: str | None = None) -> Iterator[Turn]:
+        """A subagent that starts in a subfolder belongs where its parent was `launched_in`, as it does in the hook."""
+        self._launched_in = launched_in
         for entry in ClaudeLines().entries(records(self._file, self._damage, self._parse)):
             if entry.kind == "unknown":
                 self._count_unknown(entry.text)
@@ -96,7 +110,7 @@ class _ClaudeFile:
         for prompt_id, exchange in owners.items():
             exchange.turn.id = prompt_id
         for exchange in self._exchanges:
-            yield exchange.finished()
+            yield exchange.finished(exclusions)
 
     def _parse(self, line: dict[str, Any]) -> dict[str, Any] | None:
         if line.get("isSidechain") and not self._subagent:
@@ -156,8 +170,13 @@ class _Exchange:
         self._last = _Body()
         self._is_command = False
         self._has_worked = False
+        self._tools = ClaudeTools()
+        self._results: list[ToolResult] = []
 
     def hear(self, entry: ClaudeEntry, line: _Line) -> None:
+        self._results += self._tools.read(entry)
+        if isinstance(branch := entry.line.get("gitBranch"), str) and branch:
+            self.turn.branch = branch
         if entry.kind == "work":
             self._hear_agent(line)
         elif entry.kind != "stop":
@@ -166,7 +185,8 @@ class _Exchange:
             self._answer = None
             self.turn.outcome = self.turn.outcome or (INTERRUPTED if self._has_worked else ABORTED)
 
-    def finished(self) -> Turn:
+    def finished(self, exclusions: Exclusions) -> Turn:
+        self.turn.tool_use = tool_use_of(self._results, self.turn.cwd, exclusions)
         self._keep_answer()
         if self._is_command and not self._has_worked:  # Such as /model, which never reaches the agent or a hook.
             self.turn.messages.clear()

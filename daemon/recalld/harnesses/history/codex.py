@@ -10,6 +10,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from recalld.capture.turns import ABORTED, COMPLETED, INTERRUPTED, UNDONE
+from recalld.client import layout
+from recalld.client.exclusions import Exclusions
+from recalld.harnesses.history.codex_branch import branch_after, branch_in
 from recalld.harnesses.history.earlier_codex import EarlierTurn, earlier_prompt
 from recalld.harnesses.history.earlier_reading import earlier_text
 from recalld.harnesses.history.fields import HistoryId, HistoryTime
@@ -18,6 +21,8 @@ from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFil
 from recalld.harnesses.words import codex, codex_rollout
 from recalld.harnesses.words.codex_prompts import CustomPrompts
 from recalld.harnesses.words.codex_rollout import Step, continuation_of
+from recalld.harnesses.words.codex_tools import CodexTools, has_items
+from recalld.harnesses.words.tool_results import ToolResult, tool_use_of
 
 _UUID_CHARS = 36
 _UNIQUE_ID_CHARS = 32  # Shorter ids are counters, which start again in each session.
@@ -30,6 +35,8 @@ class _Header(BaseModel):
     parent: HistoryId | None = None
     is_internal: bool = False
     reverted_from: int | None = None
+    branch: str | None = None
+    is_itemised: bool = False
 
 
 class _Place(BaseModel):
@@ -52,6 +59,7 @@ class _Home:
 
     custom: CustomPrompts
     damage: Damage
+    exclusions: Exclusions
     is_undone: dict[str, bool]
     """By turn id. A fork's copy of a turn fares as the original does, whatever the fork takes back."""
 
@@ -68,7 +76,7 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
     sessions = defaultdict(list)
     for file in sorted(files, key=lambda file: file.name):
         sessions[session if (session := _session_of(file)) in reverted else file].append(file)
-    shared = _Home(CustomPrompts(str(home)), damage, {})
+    shared = _Home(CustomPrompts(str(home)), damage, Exclusions(layout.home()), {})
     return [SessionFile(files[0], _turns(files, shared)) for files in sessions.values()]
 
 
@@ -104,7 +112,9 @@ def _parse(line: dict[str, Any]) -> _Header | Step | tuple[Step, _Place] | None:
         parent = codex_rollout.parent_of(payload)
         is_internal = bool(codex_rollout.subagent_of(payload) and not parent)
         known = {"parent": parent, "is_internal": is_internal, "reverted_from": codex_rollout.reverted_from(payload)}
-        return _Header.model_validate(payload | known)
+        return _Header.model_validate(
+            payload | known | {"branch": branch_in(payload), "is_itemised": has_items(payload)}
+        )
     if not (step := codex_rollout.step_of(line)) or step.kind == "unknown":
         return step
     if step.kind == "folder":
@@ -145,6 +155,7 @@ class _Rollout:
         self._home = home
         self._standing: list[list[Any]] = []
         self._cwd = header.cwd
+        self._branch = header.branch
         self._review: str | None = None
         self._user_lines = 0
         self._begin()
@@ -159,8 +170,12 @@ class _Rollout:
         self._prompts = 0
         self._answer: HistoryMessage | None = None
         self._questions: dict[str, str] = {}
+        self._tools = CodexTools(self.header.is_itemised)
+        self._results: list[ToolResult] = []
 
     def read(self, step: Step, place: _Place) -> None:
+        if step.tool_line:
+            self._results += self._tools.read(step.tool_line, self._turn.id)
         match step.kind:
             case "start":
                 self.close(None)
@@ -195,6 +210,9 @@ class _Rollout:
         turn = self._turn
         turn.add(self._answer)
         turn.outcome = outcome or (COMPLETED if self._answer else None)
+        turn.tool_use = tool_use_of(self._results, turn.cwd, self._home.exclusions)
+        self._branch = branch_after(self._branch, self._results)
+        turn.branch = self._branch if turn.cwd == self.header.cwd else None
         if turn.messages or turn.misread or self._prompts:
             _make_ids_unique(turn.messages)
             self.turns.append(_ReadTurn(turn, self._ordinal))

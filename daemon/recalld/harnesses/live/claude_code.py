@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from recalld.harnesses.live import subagents
 from recalld.harnesses.live.claude_code_follower import ClaudeFollower
 from recalld.harnesses.live.events import Heard, completed, end, message, numbered, prompted, undone
 from recalld.harnesses.words.claude_code import prompt_words
-from recalld.harnesses.words.claude_code_lines import PERSON_SOURCES
+from recalld.harnesses.words.claude_code_lines import PERSON_SOURCES, ClaudeLines
 from recalld.harnesses.words.claude_code_replies import answers_of
+from recalld.harnesses.words.claude_code_tools import ClaudeTools
 from recalld.harnesses.words.said import query_of
 
 TYPE_CHECKING = False
@@ -14,11 +16,12 @@ if TYPE_CHECKING:
     from typing import Any
 
     from recalld.harnesses.live.transcript import Transcript
+    from recalld.harnesses.words.tool_results import ToolResult
 
 
 def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
     if call.get("agent_id"):
-        return _of_subagent(call)
+        return _of_subagent(call, transcript)
     follower = ClaudeFollower(transcript, call)
     events, query = [], ""
     match call["hook_event_name"]:
@@ -48,11 +51,22 @@ def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
     return Heard(follower.finished() + events, query)
 
 
-def _of_subagent(call: dict[str, Any]) -> Heard:
+def _of_subagent(call: dict[str, Any], transcript: Transcript) -> Heard:
     match call["hook_event_name"]:
         case "UserPromptSubmit":  # Its task, which an agent wrote.
             return Heard(prompted([]), query_of(prompt_words(call.get("prompt") or "")))
         # Claude Code's own background agents, such as the one that suggests prompts, have no type.
+        case "SubagentStart" if call.get("agent_type"):
+            return Heard([], starts_subagent=True)
         case "SubagentStop" if call.get("agent_type"):
-            return Heard([*completed(call.get("last_assistant_message")), {"type": "session/end"}])
+            return Heard(subagents.stopped(call, transcript, _last_results))
     return Heard([])
+
+
+def _last_results(transcript: Transcript) -> list[ToolResult]:
+    tools, results = ClaudeTools(), []
+    for entry in ClaudeLines().entries(subagents.in_time(transcript.new_lines([b'"message"', b'"queued_command"']))):
+        results += tools.read(entry)
+        if entry.kind == "prompt":
+            results.clear()
+    return results

@@ -1,4 +1,4 @@
-"""The events for what only Claude Code's transcript shows: dialogues, prompts typed in mid-turn, and rewinds."""
+"""The events for what only Claude Code's transcript shows: dialogues, prompts typed in mid-turn, work and rewinds."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import sys
 import time
 
 from recalld.client.exclusions import Exclusions
-from recalld.harnesses.live.events import local_time_of, message, prompted, undone, withdrawn
+from recalld.harnesses.live.events import local_time_of, message, prompted, undone, withdrawn, worked
 from recalld.harnesses.words.claude_code import prompt_words
 from recalld.harnesses.words.claude_code_lines import ClaudeEntry, ClaudeLines, checksum
 from recalld.harnesses.words.claude_code_rewinds import REWIND_TURNS
+from recalld.harnesses.words.claude_code_tools import ClaudeTools
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
     from recalld.harnesses.live.transcript import Transcript
     from recalld.harnesses.words.said import Said
+    from recalld.harnesses.words.tool_results import ToolResult
 
 _OF_INTEREST = (b'"uuid"', b'"message"', b'"attachment"', b'"queue-operation"', b'"explicit"')
 _READ_SECONDS = 0.5  # The rest is left to the next call, so that this one keeps its deadline.
@@ -39,12 +41,15 @@ class ClaudeFollower:
         self._call = call
         self._events: list[dict[str, Any]] = []
         self._folders: dict[str | None, set[str]] = {}
+        self._results: dict[str | None, list[ToolResult]] = {}
+        self._branches: dict[str | None, object] = {}
         self._has_stopped = False
         path, event = call.get("transcript_path"), call["hook_event_name"]
         is_resumed = event == "UserPromptSubmit" and transcript.notes.get("ended")
         if isinstance(path, str) and (path != transcript.path or is_resumed):
             is_new = not transcript.path and not call.get("prompt_id") and event != "SessionEnd"
             transcript.path, transcript.read_to = path, 0
+            transcript.notes.pop("calls", None)
             if is_new and _opens_with_plan(transcript):
                 transcript.read_to = 0
             else:
@@ -77,7 +82,7 @@ class ClaudeFollower:
         return self._turn if self._is_renamed and turn in (None, self._lines.prompt_id) else turn
 
     def in_turn(self, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        return [event | {"turn": self.turn()} for event in events]
+        return [event | self._place_of(self.turn()) for event in events]
 
     def has_worked(self) -> bool:
         """A turn that is discarded cannot be brought back, so lines that are on their way are waited for."""
@@ -110,6 +115,7 @@ class ClaudeFollower:
             "begun": self._begun[-_RECENT:],
             "worked": self._worked[-_RECENT:],
             "folders": sorted(self._folders.get(self._turn, ())),
+            "calls": self._tools.places(),
             "wakeups": self._wakeups,
             "first": None if self._transcript.read_to and self._turns else self._first,
             "ended": self._call["hook_event_name"] == "SessionEnd",
@@ -129,15 +135,23 @@ class ClaudeFollower:
         self._worked: list[str | None] = notes.get("worked", [])
         self._wakeups, self._first = notes.get("wakeups", []), notes.get("first")
         self._folders[self._turn] = set(notes.get("folders", ()))
+        self._tools = ClaudeTools()
+        self._open_calls: list[int] = notes.get("calls", [])
+        """The offsets of the tool calls that had no result yet."""
 
     def _read(self) -> None:
         try:
+            if self._open_calls:
+                calls, self._open_calls = self._transcript.lines_at(self._open_calls), []
+                self._tools.resume((entry, at) for line, at in calls for entry in ClaudeLines().entries([line]))
             for entry in self._lines.entries(self._new_lines()):
                 self._take(entry)
+            self._add_work()
             self._mark_ignored()
         except Exception as error:  # The call's own prompt or answer still counts, and a backfill finds the rest.
             print(f"recalld-hook: the transcript could not be followed: {error!r}", file=sys.stderr)
             self._events.clear()
+            self._results.clear()
             self._load({})
 
     def _new_lines(self) -> Iterator[dict[str, Any]]:
@@ -165,16 +179,21 @@ class ClaudeFollower:
             case "stop":
                 self._has_stopped |= self._turn == self.turn()
             case "undone" if turn := self._turns.get(entry.text):
+                self._results.pop(turn, None)
                 self._events.append(undone(turn))
         if isinstance(folder := entry.line.get("cwd"), str):
             self._folders.setdefault(self._turn, set()).add(folder)
+        if results := self._tools.read(entry, self._transcript.line_start):
+            self._results.setdefault(self._turn, []).extend(results)
+        if branch := entry.line.get("gitBranch"):
+            self._branches[self._turn] = branch
 
     def _start_turn(self, entry: ClaudeEntry) -> None:
         line, as_hooked = entry.line, _digest(prompt_words(entry.text))
         named = line["promptId"] if isinstance(line.get("promptId"), str) else None
         if self._first and (as_hooked == self._first[0] or (entry.said and named and named == self._first[1])):
             # What a fork writes before its first prompt is a copy of another session, under this prompt's id.
-            self._events, self._worked = [], []
+            self._events, self._worked, self._results = [], [], {}
         hooked = self._claim(as_hooked, named)
         self._turn, self._is_renamed = hooked[1] if hooked else named, False
         if hooked and self._turn and hooked[0] == as_hooked != _digest(entry.said):
@@ -189,7 +208,7 @@ class ClaudeFollower:
             self._turns[line["uuid"]] = self._turn
         if self._turn is None:  # Turns without a key share this one.
             self._worked = [turn for turn in self._worked if turn]
-            if not self._events:
+            if not (self._events or self._results):
                 self._folders.pop(None, None)
 
     def _claim(self, digest: str, turn: str | None = None) -> list[Any] | None:
@@ -205,6 +224,16 @@ class ClaudeFollower:
             self._events += [
                 event | {"turn": self._turn, "time": local_time_of(entry.line.get("timestamp"))} for event in events
             ]
+
+    def _add_work(self) -> None:
+        results, self._results = self._results, {}
+        for turn, own in results.items():
+            work = worked(own, self._call.get("cwd"), Exclusions(self._transcript.home))
+            self._events += [event | self._place_of(turn) for event in work]
+
+    def _place_of(self, turn: str | None) -> dict[str, Any]:
+        """The daemon cannot look up the branch of an event that was spooled."""
+        return {"turn": turn} | ({"branch": self._branches[turn]} if turn in self._branches else {})
 
     def _mark_ignored(self) -> None:
         """The hook judges its own turn by the ignore list. These words may be those of an earlier one."""

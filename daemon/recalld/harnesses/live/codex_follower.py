@@ -1,4 +1,4 @@
-"""Read in a Codex rollout what reaches no hook: dialogues, plans, a review's findings, and turns that are undone."""
+"""Read in a Codex rollout what reaches no hook: dialogues, plans, work, a review's findings, and undone turns."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import contextlib
 import json
 import os
 
-from recalld.harnesses.live.events import end, local_time_of, message, numbered, undone
+from recalld.client.exclusions import Exclusions
+from recalld.harnesses.live.events import end, local_time_of, message, numbered, undone, worked
 from recalld.harnesses.live.transcript import TAIL_BYTES
 from recalld.harnesses.words import codex, codex_rollout
 from recalld.harnesses.words.codex_rollout import continuation_of
+from recalld.harnesses.words.codex_tools import CodexTools, has_items
 from recalld.harnesses.words.said import Said
 
 TYPE_CHECKING = False
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
     from recalld.harnesses.live.transcript import Transcript
     from recalld.harnesses.words.codex_rollout import Step
+    from recalld.harnesses.words.tool_results import ToolResult
 
 _HEADER_BYTES = 4 << 20
 # Of a rollout that is new to the hook, or has grown by more than it can read in time, only the end is read.
@@ -30,9 +33,9 @@ _ENDING_HOOKS = ("Stop", "Interrupt")
 class Follower:
     """One hook call's reading of the rollout.
 
-    Its notes are `turns`, each as `[id, prompts, ordinal]`; `turn`, `worked` and `scheduled`, about the one that the
-    reading is in; and `open`: by id, the folder and the hook's own end of the last turns that a hook saw. Words are
-    published for those turns alone, and with that folder, so that the ignore list holds for them.
+    Its notes are `turns`, each as `[id, prompts, ordinal]`; `turn`, `worked`, `scheduled` and `calls`, about the one
+    that the reading is in; and `open`: by id, the folder and the hook's own end of the last turns that a hook saw.
+    Words and work are published for those turns alone, and with that folder, so that the ignore list holds for them.
     """
 
     def __init__(self, call: dict[str, Any], transcript: Transcript) -> None:
@@ -41,15 +44,18 @@ class Follower:
         self._notes = transcript.notes
         self._turn = call.get("turn_id")
         self._path = path if isinstance(path := call.get("transcript_path"), str) else ""
-        self._header = header = _header_of(self._path)
+        self._header = header = header_of(self._path)
         self._events: list[dict[str, Any]] = []
         self._answer: tuple[str, object] | None = None
         self._questions: dict[str, tuple[str, int]] = {}
+        self._tools = CodexTools(has_items(header))
+        self._results: list[ToolResult] = []
         is_own = bool(codex_rollout.subagent_of(header) and not codex_rollout.parent_of(header))
         # A review has a rollout of its own, but its prompt comes under the session that asked for it.
         self.is_review = codex_rollout.subagent_of(header) == "review" and header.get("id") != call["session_id"]
         self.is_internal = is_own and not self.is_review
         self.is_subagent = bool(call.get("agent_id") or codex_rollout.parent_of(header))
+        self.is_fork = bool(header and header.get("forked_from_id"))
 
     @property
     def _is_current(self) -> bool:
@@ -105,7 +111,7 @@ class Follower:
             turns = self._notes["turns"] if continuation_of(name) else []
             while turns and isinstance(turns[-1][2], int) and cut is not None and turns[-1][2] >= cut:
                 self._undo(turns.pop()[0])
-            self._notes.update(turns=turns, turn=None)
+            self._notes.update(turns=turns, turn=None, calls=[])
             transcript.read_to = max(_size(self._path) - TAIL_BYTES, 0)
         transcript.path = self._path
         self._read()
@@ -115,18 +121,26 @@ class Follower:
         if (size := _size(transcript.path or "")) - transcript.read_to > _UNREAD_BYTES:
             transcript.read_to = size - TAIL_BYTES
             self._notes.update(turns=[], turn=self._turn if self._is_current else None, worked=True)
+        self._tools = CodexTools(has_items(self._header))
+        for line, place in transcript.lines_at(self._notes.pop("calls", ())):
+            if isinstance(line.get("payload"), dict):
+                self._tools.read(line, self._notes.get("turn"), place)
         before = transcript.read_to
-        for line in transcript.new_lines(codex_rollout.MEANINGFUL):
+        for line in transcript.new_lines((*self._tools.marks, *codex_rollout.MEANINGFUL)):
             with contextlib.suppress(ValueError):  # A backfill reports a damaged line.
                 if step := codex_rollout.step_of(line):
                     self._take(step, line, before)
             before = transcript.read_to
+        self._publish_work()
+        self._notes["calls"] = self._tools.places()
         # Notes hold no conversation, so a question that is still open is read again.
         transcript.read_to = min([transcript.read_to, *(start for _, start in self._questions.values())])
         self._questions.clear()
 
     def _take(self, step: Step, line: dict[str, Any], start: int) -> None:
         notes, time = self._notes, line.get("timestamp")
+        if step.tool_line and notes.get("turn"):
+            self._results += self._tools.read(line, notes["turn"], self._transcript.line_start)
         match step.kind:
             case "start":
                 self._leave_turn()
@@ -170,6 +184,7 @@ class Follower:
     def _end(self, is_complete: bool) -> None:
         """No hook tells the end of a review, or of a turn that failed."""
         turn = self._notes.get("turn")
+        self._publish_work()
         if self._is_current and self._call["hook_event_name"] in _ENDING_HOOKS:
             return
         if (known := self._notes["open"].get(turn)) and not known[1]:
@@ -180,6 +195,8 @@ class Follower:
         self._leave_turn()
 
     def _leave_turn(self) -> None:
+        self._publish_work()
+        self._tools = CodexTools(has_items(self._header))
         self._notes["turn"], self._answer = None, None
         self._questions.clear()
 
@@ -187,14 +204,24 @@ class Follower:
         if turn:
             self._events.append(undone(turn))
 
+    def _folder(self) -> Any:
+        """That of the turn that the reading is in, if a hook has told it."""
+        return (
+            self._call.get("cwd") if self._is_current else self._notes["open"].get(self._notes.get("turn"), [None])[0]
+        )
+
+    def _publish_work(self) -> None:
+        results, self._results = self._results, []
+        if results:
+            self._publish(worked(results, self._folder(), Exclusions(self._transcript.home)), results[-1].times[-1])
+
     def _publish(self, events: list[dict[str, Any]], time: object) -> None:
-        turn = self._notes.get("turn")
-        folder = self._call.get("cwd") if self._is_current else self._notes["open"].get(turn, [None])[0]
+        turn, folder = self._notes.get("turn"), self._folder()
         if folder and events and (when := local_time_of(time)):
             self._events += [event | {"turn": turn, "cwd": folder, "time": when} for event in events]
 
 
-def _header_of(path: str) -> Any:
+def header_of(path: str) -> Any:
     with contextlib.suppress(OSError, ValueError, RecursionError), open(path, "rb") as stream:
         match json.loads(stream.readline(_HEADER_BYTES)):
             case {"type": "session_meta", "payload": dict(header)}:

@@ -5,19 +5,27 @@ from __future__ import annotations
 import zlib
 
 from recalld.harnesses.words.said import Said
+from recalld.harnesses.words.tool_results import tool_use_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
+    from recalld.client.exclusions import Exclusions
+    from recalld.harnesses.words.tool_results import ToolResult
+
 
 class Heard:
-    """What one hook call amounts to. `prompt` is what memory is searched for; without it nothing is injected."""
+    """What one hook call amounts to. `prompt` is what memory is searched for.
 
-    def __init__(self, events: list[dict[str, Any]], prompt: str = "") -> None:
+    Without one nothing is injected, unless the call `starts_subagent`, which is given what stands.
+    """
+
+    def __init__(self, events: list[dict[str, Any]], prompt: str = "", starts_subagent: bool = False) -> None:
         self.events = events
         self.prompt = prompt
+        self.starts_subagent = starts_subagent
 
 
 def prompted(said: Sequence[Said]) -> list[dict[str, Any]]:
@@ -35,6 +43,15 @@ def message(said: Said) -> dict[str, Any]:
     checksum = zlib.crc32(said.text.encode(errors="replace"))
     event: dict[str, Any] = {"type": "message", "id": f"{said.role}.{checksum:08x}", "role": said.role}
     return event | {"text": said.text} | ({"pasted": True} if said.pasted else {})
+
+
+def worked(results: Sequence[ToolResult], folder: str | None, exclusions: Exclusions) -> list[dict[str, Any]]:
+    """A message without text. The time is part of the id, since a turn can do the same work again."""
+    if not (fields := tool_use_of(results, folder, exclusions).fields()):
+        return []
+    time = local_time_of(results[-1].times[-1])
+    checksum = zlib.crc32(ascii([time, fields]).encode())
+    return [message(Said("assistant", "")) | {"id": f"work.{checksum:08x}", "time": time} | fields]
 
 
 def withdrawn(said: Said) -> dict[str, Any]:

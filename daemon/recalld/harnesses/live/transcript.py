@@ -27,8 +27,10 @@ class Transcript:
         self._saved = ""
         self.path: str | None = None
         self.read_to = 0
+        self.line_start = 0
+        """The offset of the line that `new_lines` gave last."""
         self.notes: dict[str, Any] = {}
-        """What the reader must know at the next call: ids, flags and hashes, and never conversation."""
+        """What the reader must know at the next call: ids, flags, offsets and hashes, and never conversation."""
         with contextlib.suppress(OSError, ValueError), open(self._file, encoding="ascii") as stream:
             self._saved = stream.read()
             self.path, self.read_to, self.notes = json.loads(self._saved)
@@ -46,9 +48,18 @@ class Transcript:
             for line in stream:
                 if not line.endswith(b"\n"):
                     return
-                self.read_to += len(line)
+                self.line_start, self.read_to = self.read_to, self.read_to + len(line)
                 if any(part in line for part in holding) and isinstance(value := parsed(line), dict):
                     yield value
+
+    def lines_at(self, places: Sequence[int]) -> Iterator[tuple[dict[str, Any], int]]:
+        """Read lines again by their offsets, which notes may hold in place of their text."""
+        if places:
+            with contextlib.suppress(OSError), open(self.path or "", "rb") as stream:
+                for place in places:
+                    stream.seek(place)
+                    if isinstance(value := parsed(stream.readline()), dict):
+                        yield value, place
 
     def last_lines(self, holding: Sequence[bytes]) -> list[dict[str, Any]]:
         """Those near the end, whether or not they have been read."""

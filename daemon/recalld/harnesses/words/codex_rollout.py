@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     Kind = Literal[
-        "start", "folder", "user", "agent", "answer", "call", "work", "reply", "review", "shown", "complete", "abort",
-        "rollback", "unknown",
+        "start", "folder", "user", "agent", "answer", "call", "work", "reply", "result", "review", "shown", "complete",
+        "abort", "rollback", "unknown",
     ]  # fmt: skip
 
 _PASSED_OVER = {
@@ -22,13 +22,13 @@ _PASSED_OVER = {
         security_risk_score inter_agent_communication_metadata
     """.split(),
     "response_item": """
-        message reasoning function_call_output custom_tool_call_output tool_search_output compaction compaction_summary
-        compaction_trigger context_compaction configuration_update additional_tools ghost_snapshot other
+        message reasoning tool_search_output compaction compaction_summary compaction_trigger context_compaction
+        configuration_update additional_tools ghost_snapshot other
     """.split(),
     "event_msg": """
         item_completed token_count agent_message agent_reasoning agent_reasoning_raw_content exited_review_mode
         context_compacted thread_settings_applied thread_goal_updated thread_name_updated thread_queue_changed
-        undo_completed error patch_apply_end mcp_tool_call_end web_search_end image_generation_end exec_command_end
+        undo_completed error mcp_tool_call_end web_search_end image_generation_end exec_command_end
         view_image_tool_call guardian_assessment sub_agent_activity dynamic_tool_call_request dynamic_tool_call_response
         collab_agent_spawn_end collab_agent_interaction_end collab_waiting_end collab_close_end collab_resume_end
     """.split(),
@@ -44,7 +44,7 @@ MEANINGFUL = (
     b'"message"', b'_call"', b'answers\\"', b'"task_', b'"turn_started', b'"turn_complete', b'"turn_aborted"',
     b'"turn_context"', b'"thread_rolled_back"', b'"agent_message"', b'"inter_agent_communication"',
 )  # fmt: skip
-"""A line that matters to a hook holds one of these."""
+"""A line that matters to a hook holds one of these, unless it has a tool's result."""
 
 
 class Step:
@@ -60,6 +60,7 @@ class Step:
     | answer | `text` is the turn's answer, unless a call or another answer follows |
     | call | A tool call. If it asks the person, `key` is its id and `text` its arguments |
     | reply | `text` is the result of the call `key` |
+    | result | Any other output of a call, or the end of a command or a patch |
     | work | Any other sign that the agent has begun |
     | review, shown | A review begins, and a prompt is shown. `text` is the review's instructions, or that prompt |
     | rollback | `count` prompts are taken back |
@@ -76,6 +77,8 @@ class Step:
         """Of a turn or a message: an automation sent it."""
         self.is_summary = False
         """Of an answer: it was written for a compaction."""
+        self.tool_line: dict[str, Any] | None = None
+        """Of a call, a reply or a result: the whole line."""
 
     def submitted(self) -> list[str]:
         """The texts that were submitted as a prompt. There are none in a message of Codex's own."""
@@ -105,6 +108,8 @@ def step_of(line: dict[str, Any]) -> Step | None:
             return Step("agent")
         case {"type": "response_item" | "event_msg" as group, "payload": {"type": str(kind)} as payload}:
             step = _item(kind, payload, line) if group == "response_item" else _event(kind, payload)
+            if step and step.kind in ("call", "reply", "result"):
+                step.tool_line = line
             return step or (None if kind in _PASSED_OVER[group] else Step("unknown", f"{group}/{kind}"))
         case {"type": "response_item" | "event_msg" | "turn_context" | "message"}:
             raise ValueError("the payload is missing")
@@ -133,6 +138,8 @@ def _item(kind: str, payload: dict[str, Any], line: dict[str, Any]) -> Step | No
             return Step("call")
         case "function_call_output", _ if isinstance(output := payload.get("output"), str) and '"answers"' in output:
             return Step("reply", output, _id(payload.get("call_id")))
+        case "function_call_output" | "custom_tool_call_output", _:
+            return Step("result")
         case "agent_message", _:
             return Step("agent")
     return None
@@ -150,6 +157,8 @@ def _event(kind: str, payload: dict[str, Any]) -> Step | None:
             return Step("complete")
         case "turn_aborted":
             return Step("abort")
+        case "CommandExecution" | "FileChange" | "patch_apply_end":
+            return Step("result")
         case "entered_review_mode" | "EnteredReviewMode":
             return Step("review", _text(_at(payload, "target", "instructions") or payload.get("prompt")))
         case "user_message" | "UserMessage":
