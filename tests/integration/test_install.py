@@ -10,7 +10,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from recalld.errors import SetupError
-from recalld.harnesses.install import steps
+from recalld.harnesses.install import edits, steps
 from recalld.harnesses.install.targets import named
 from recalld.harnesses.install.targets.systemd import Systemd
 from tests.support.daemon import PROGRAMS
@@ -324,3 +324,29 @@ def test_the_timer_fires_at_the_nightly_time_of_the_settings(user, root, monkeyp
     (root / "config.yaml").write_text('upkeep: {nightly_at: "23:05"}\n')
     list(steps.install(Systemd(timer=True)))
     assert "\nOnCalendar=*-*-* 23:05\n" in (user.folder / ".config/systemd/user/recalld-nightly.timer").read_text()
+
+
+@pytest.mark.parametrize(("name", "file"), [("claude-code", ".claude/settings.json"), ("codex", ".codex/hooks.json")])
+@pytest.mark.parametrize("upgrades", [False, True])
+def test_hooks_from_before_subagent_start_are_whole_but_noticed_and_uninstall_exactly(user, name, file, upgrades):
+    def trusting_concerns():
+        (codex := user.folder / ".codex/config.toml").parent.mkdir(exist_ok=True)
+        before = codex.read_text() if codex.exists() else ""
+        events = ("session_start", "user_prompt_submit", "stop", "interrupt", "subagent_stop", "session_end")
+        keys = [f"{user.folder / file}:{event}:{int(event == 'stop')}:0" for event in (*events, "subagent_start")]
+        codex.write_text(before + "".join(f'[hooks.state."{key}"]\ntrusted_hash = "x"\n' for key in keys))
+        concerns = [(concern.code, concern.problem) for concern in named(name).concerns()]
+        codex.write_text(before)
+        return concerns
+
+    user.write(file, THEIR_HOOKS)
+    install(name)
+    current, settings = user.read(file), json.loads(user.read(file))
+    del settings["hooks"]["SubagentStart"]
+    user.write(file, json.dumps(settings, indent="\t", ensure_ascii=False) + "\n")
+    assert not edits.adding(named(name).edits()) and trusting_concerns() == [("hook_missing", False)]
+    if upgrades:
+        install(name)
+        assert user.read(file) == current and trusting_concerns() == []
+    uninstall(name)
+    assert user.read(file) == THEIR_HOOKS

@@ -5,29 +5,32 @@ from pathlib import Path
 
 from recalld import textfile
 from recalld.harnesses.install.edits import FileEdit
-from recalld.harnesses.install.json_settings import JsonSettings, hooks_edit, json_edit, parsed, part
-from recalld.harnesses.install.target import HarnessTarget, mcp_server
+from recalld.harnesses.install.hooked_target import HookedTarget
+from recalld.harnesses.install.json_settings import JsonSettings, json_edit, parsed, part
+from recalld.harnesses.install.target import mcp_server
 from recalld.health import Finding
 from recalld.paths import HARNESS_FOLDERS
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd")
 
 
-class ClaudeCode(HarnessTarget):
+class ClaudeCode(HookedTarget):
     """The installer for Claude Code."""
 
     name = "claude-code"
     program = "claude"
+    hooks_name = "settings.json"
+    needed_events = _EVENTS
     afterwards = "Restart Claude Code. It asks before the model first uses a memory tool; recall needs no tool."
 
     def edits(self) -> list[FileEdit]:
         state = (self.folder if os.environ.get(HARNESS_FOLDERS[self.name][0]) else Path.home()) / ".claude.json"
-        return [hooks_edit(self.folder / "settings.json", self.name, _EVENTS), json_edit(state, _add, _remove)]
+        return [self.hooks(), json_edit(state, _add, _remove)]
 
     def concerns(self) -> list[Finding]:
-        if textfile.load(file := self.folder / "settings.json", parsed).get("disableAllHooks"):
+        if textfile.load(file := self.hooks_file, parsed).get("disableAllHooks"):
             return [Finding("hooks_off", "Claude Code runs no hooks.", f"Remove `disableAllHooks` from {file}.")]
-        return []
+        return super().concerns()
 
 
 def _add(settings: JsonSettings) -> None:

@@ -10,8 +10,9 @@ from tomlkit.items import InlineTable
 
 from recalld import textfile
 from recalld.harnesses.install.edits import FileEdit
-from recalld.harnesses.install.json_settings import hooks_edit, own_hooks, parsed, part
-from recalld.harnesses.install.target import HarnessTarget, mcp_server
+from recalld.harnesses.install.hooked_target import HookedTarget
+from recalld.harnesses.install.json_settings import own_hooks, parsed, part
+from recalld.harnesses.install.target import mcp_server
 from recalld.health import Finding
 
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "Interrupt", "SubagentStop", "SessionEnd")
@@ -19,18 +20,19 @@ _SERVERS = "mcp_servers"
 _TRUST = "Start Codex, type /hooks, and trust recalld's hooks."
 
 
-class Codex(HarnessTarget):
+class Codex(HookedTarget):
     """The installer for Codex."""
 
     name = program = "codex"
+    hooks_name = "hooks.json"
+    needed_events = _EVENTS
     afterwards = "Restart Codex. It must be told to trust a hook whenever the hook is new or has changed."
 
     def edits(self) -> list[FileEdit]:
-        hooks = hooks_edit(self.folder / "hooks.json", self.name, _EVENTS)
-        return [hooks, FileEdit(self.folder / "config.toml", _add, _remove)]
+        return [self.hooks(), FileEdit(self.folder / "config.toml", _add, _remove)]
 
     def concerns(self) -> list[Finding]:
-        own = textfile.load(hooks := self.folder / "hooks.json", lambda text: own_hooks(parsed(text)))
+        own = textfile.load(hooks := self.hooks_file, lambda text: own_hooks(parsed(text)))
         config = textfile.load(file := self.folder / "config.toml", tomlkit.parse).unwrap()
         with textfile.reading(file):
             features, states = part(config, "features", {}), part(part(config, "hooks", {}), "state", {})
@@ -43,7 +45,7 @@ class Codex(HarnessTarget):
             return [Finding("hooks_off", "Codex runs no hooks.", f"Set `hooks = true` under [features] in {file}.")]
         names = (hooks, self.folder.resolve() / hooks.name)
         if all(any(f"{name}:{to_snake(event)}:{i}:{j}" in trusted for name in names) for event, i, j in own):
-            return []
+            return super().concerns()
         return [Finding("hooks_untrusted", "Codex skips recalld's hooks until you trust them.", _TRUST)]
 
 
