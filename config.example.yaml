@@ -12,6 +12,8 @@ auto_retain: true
 write_enabled: true
 # Off: subagents are neither captured nor given context.
 include_subagents: true
+# Off: the commands that an agent runs are not kept, and those that were kept are not given.
+keep_commands: true
 # How much the daemon logs. No level logs conversation text.
 log_level: "info"
 # Where memories are kept: `embedded`, in the home, or `hindsight`, on a server.

@@ -24,7 +24,7 @@ from recalld.context.builder import ContextBuilder
 async def test_the_setting_or_else_the_back_end_sets_the_deadline_and_a_caller_can_only_bring_it_forward(
     monkeypatch, backend, setting_ms, asked_ms, seconds
 ):
-    builder = ContextBuilder(LiveSettings(Settings(context={"deadline_ms": setting_ms})), backend, None, {})
+    builder = ContextBuilder(LiveSettings(Settings(context={"deadline_ms": setting_ms})), backend, None, {}, None)
     with monkeypatch.context() as stopped:
         stopped.setattr(asyncio.get_running_loop(), "time", lambda: 100)
         assert builder.deadline(asked_ms) == pytest.approx(100 + seconds)

@@ -53,6 +53,8 @@ class Tool:
     destructive: bool = False
     switch: str | None = None
     """The key of a setting that must be true for the tool to be offered."""
+    briefly: Callable[[Any], Reply] | None = None
+    """Makes the tool's result of the action's reply, where that holds more than an agent needs."""
 
     def __call__(self, handler: Handler) -> Handler:
         TOOLS[handler] = self

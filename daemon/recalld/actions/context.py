@@ -2,20 +2,24 @@
 
 import asyncio
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, Field, PrivateAttr
 
 from recalld.actions.base import Reply, action
+from recalld.actions.found import WithWork, work_fields
 from recalld.actions.guards import Where
 from recalld.actions.services import Services
 from recalld.capture.gate import Gate
 from recalld.context import sessions
 from recalld.context.builder import Prompt
 from recalld.context.injections import LoggedPrompt
+from recalld.context.recent import RecentPart, RecentThread
 from recalld.memory import projects
 from recalld.memory.fields import OptionalFolder, OptionalName, Time, now
+from recalld.memory.turn_work import Branch
 from recalld.memory.types import GLOBAL, Author, Memory, Project, Source
 
 
@@ -29,6 +33,8 @@ class ContextRequest(Where):
     """A subagent's parent session."""
     said_in: OptionalFolder = None
     """The folder that the session is at work in, if that is not `cwd`. The ignore list applies to it."""
+    branch: Branch = None
+    """The branch that the session is on. Without one, that of `cwd`."""
     max_bytes: Annotated[int, Field(ge=0)] | None = None
     deadline_ms: Annotated[int, Field(ge=0)] | None = None
     reset: bool = False
@@ -56,12 +62,32 @@ class ShownMemory(Memory):
     """The part of `text` that is in the block, if that is not all of it."""
 
 
+class ShownMatch(ShownMemory, WithWork):
+    """A match that is in the block, with the part of its turn's work that is."""
+
+
+class RecentMessage(ShownMemory):
+    """A message that tells where work stands."""
+
+    part: RecentPart
+
+
+class RecentItem(WithWork):
+    """A thread that tells where work stands."""
+
+    time: datetime
+    branch: str | None
+    messages: list[RecentMessage]
+
+
 class ContextReply(Reply):
     """The block for a prompt, with what it holds."""
 
     text: str = ""
-    memories: list[ShownMemory] = Field(default_factory=list)
+    memories: list[ShownMatch] = Field(default_factory=list)
     standing: list[StandingItem] = Field(default_factory=list)
+    recent: list[RecentItem] = Field(default_factory=list)
+    """What the block shows of where work stands, newest first."""
     rule_hint: bool = False
     """The block asks the model to save a rule that the prompt may state."""
     notice: str | None = Field(default=None, exclude_if=lambda notice: notice is None)
@@ -89,13 +115,15 @@ async def context(services: Services, request: ContextRequest) -> ContextReply:
     if project is None:
         return ContextReply()
     as_of, can_save = request.as_of or asked, partial(_can_save_a_rule, services, request, project)
-    prompt = Prompt(request.prompt, project, as_of, request.session, request.max_bytes, request.cwd, can_save)
+    where = request.session, request.max_bytes, request.cwd, can_save, request.branch, bool(request.parent)
+    prompt = Prompt(request.prompt, project, as_of, *where)
     built = await services.context_builder.build(prompt, deadline)
     block = built.block
     reply = ContextReply(
         text=block.text,
         rule_hint=block.rule_hint,
-        memories=[ShownMemory(**dict(match.memory), shown=match.shown) for match in block.matches],
+        memories=[ShownMatch(**dict(one.memory), shown=one.shown, **work_fields(one.work)) for one in block.matches],
+        recent=[_recent_item(thread) for thread in block.recent],
         standing=[
             StandingItem(text=line.text, source=line.source, under=line.under or None, author=line.author)
             for line in block.standing
@@ -112,6 +140,11 @@ async def context(services: Services, request: ContextRequest) -> ContextReply:
             reply.notice = notice
             reply._on_delivery.append(partial(services.watch.warned, request.session))
     return reply
+
+
+def _recent_item(thread: RecentThread) -> RecentItem:
+    messages = [RecentMessage(**dict(match.memory), shown=match.shown, part=part) for part, match in thread.parts]
+    return RecentItem(time=thread.time, branch=thread.branch, messages=messages, **work_fields(thread.work))
 
 
 def _record(services: Services, logged: LoggedPrompt, generation: int) -> None:

@@ -78,6 +78,8 @@ class Forgotten(Reply):
     """Messages that had not reached the back end."""
     notes: ForgottenItems
     """Entries, other lines and earlier versions."""
+    work: ForgottenItems
+    """Commands, paths and branches that were kept beside turns."""
     summaries: list[str]
     """Models and pages that are deleted whole."""
     refusals: int
@@ -101,12 +103,14 @@ async def forget(services: Services, request: ForgetRequest) -> Forgotten:
         await distil_again(services, set() if target.project else {record.project for record in plan.memories})
     left_in = await asyncio.to_thread(users_files_holding, services.home, plan.tombstone)
     shown = [ForgottenItem(text=note.text, place=str(note.path)) for note in plan.notes[: request.limit]]
+    work = [ForgottenItem(text=text, place=label) for label, text in plan.work[: request.limit]]
     return Forgotten(
         erased=request.confirm,
         memories=_items(plan.memories, request.limit),
         along=_items(plan.along, request.limit),
         waiting=_items(plan.waiting, request.limit),
         notes=ForgottenItems(count=len(plan.notes), items=shown),
+        work=ForgottenItems(count=len(plan.work), items=work),
         summaries=plan.summaries,
         refusals=plan.refusals,
         documents=plan.documents,

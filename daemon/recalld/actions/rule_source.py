@@ -8,9 +8,9 @@ from recalld.actions.services import Services
 from recalld.memory import projects
 from recalld.memory.facts import MemoryState, Selection, StoredMemory
 from recalld.memory.fields import Name
-from recalld.memory.types import FACT_TYPES, GLOBAL
+from recalld.memory.types import FACT_TYPES, GLOBAL, origin_of
 from recalld.rules import table
-from recalld.rules.rule import Rule, origin_of
+from recalld.rules.rule import Rule
 
 _NEAR = timedelta(days=1)
 _STATES: tuple[MemoryState, ...] = ("active", "repeat", "retracted", "superseded", "pruned")

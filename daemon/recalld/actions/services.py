@@ -24,6 +24,7 @@ from recalld.store.database import Database
 from recalld.upkeep.jobs import Upkeep
 from recalld.upkeep.rehearing import Rehearer
 from recalld.upkeep.watch import Watch
+from recalld.work.source import ProjectWork
 
 
 class Dashboard(Protocol):
@@ -61,3 +62,4 @@ class Services:
     rule_list: RuleList
     rehearer: Rehearer
     workspaces: Workspaces
+    work: ProjectWork

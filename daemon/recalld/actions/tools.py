@@ -105,7 +105,7 @@ class ToolCall(Request):
 
 @action("tools/call")
 async def call_tool(services: Services, call: ToolCall) -> Reply:
-    """Run a tool for an agent. The reply is that of the tool's action."""
+    """Run a tool for an agent. The reply is that of the tool's action, or a brief form of it."""
     offered = tools_on_offer(services.settings.now)
     if call.name not in offered:
         message = f"No tool called {shorten(call.name, _QUOTED_CHARS)} is on offer. There are: {', '.join(offered)}."
@@ -118,4 +118,5 @@ async def call_tool(services: Services, call: ToolCall) -> Reply:
         message = f"{tool.name} does not take {shorten(unknown, _QUOTED_CHARS)}. It takes {takes}."
         raise Invalid(message, code="unknown_argument")
     supplied = {"cwd": call.cwd} | ({"author": "agent"} if issubclass(declared.request, Authored) else {})
-    return await declared.run(services, validated(declared.request, given | supplied, "The call"))
+    reply = await declared.run(services, validated(declared.request, given | supplied, "The call"))
+    return tool.briefly(reply) if tool.briefly else reply

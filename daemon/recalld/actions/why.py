@@ -59,7 +59,7 @@ class Explanation(Reply):
     """The block that a new session would get."""
     candidates: list[Explained]
     missing: tuple[str, ...] = ()
-    """The parts that failed or were not ready by the deadline: `matches`, `notes` or `models`."""
+    """The parts that failed or were not ready by the deadline: `matches`, `recent`, `notes` or `models`."""
 
 
 @action("explain")

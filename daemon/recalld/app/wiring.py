@@ -43,6 +43,7 @@ from recalld.upkeep.jobs import Upkeep
 from recalld.upkeep.judging import judge_suggestions
 from recalld.upkeep.rehearing import Rehearer
 from recalld.upkeep.watch import Watch
+from recalld.work.source import ProjectWork
 
 # By name, the work that goes on for as long as the daemon runs.
 Tasks = dict[str, Callable[[], Coroutine[Any, Any, None]]]
@@ -76,7 +77,8 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         closing.push_async_callback(workspaces.close)
         rules, models = StandingRules(settings, rulebook), StandingModels(settings, backend.models)
         sources: dict[str, StandingSource] = {"rules": rules, "notes": notebook, "models": models}
-        context_builder = ContextBuilder(settings, backend, sessions, sources)
+        work = ProjectWork(db, settings, backend)
+        context_builder = ContextBuilder(settings, backend, sessions, sources, work)
         injections = InjectionLog(home, db)
         writer_locks = [outbox.lock, backend.server.erasure.lock] if backend.server else [outbox.lock]
         eraser = Eraser(
@@ -155,6 +157,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             rule_list=rule_list,
             rehearer=rehearer,
             workspaces=workspaces,
+            work=work,
         )
         tasks["compat"] = partial(listener.run, services)
         yield services, tasks

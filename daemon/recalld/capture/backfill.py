@@ -99,6 +99,8 @@ class _HistoryIntake:
         if missing:
             joined = next((turn["id"] for turn in holders.values() if _is_in_session(past, turn)), None)
             fates.update(self._store(past, missing, joined))
+        if past.candidates and (past.work or past.turn.branch):
+            self._keep_work(past)
         return fates
 
     def queue_ended(self) -> None:
@@ -187,6 +189,18 @@ class _HistoryIntake:
             self._assembler.end_turn(turn, past.turn.outcome)
             self._ended[turn["id"]] = None
         return fates
+
+    def _keep_work(self, past: PreparedTurn) -> None:
+        """Also for a turn that is stored already, as all are whose harness did not yet report its work."""
+        turn = self._turn_holding(last := past.candidates[-1])
+        if not (turn and turn["said"] and _is_in_session(past, turn)):
+            return
+        event = self._event(past, last).model_copy(update={"branch": turn["branch"] or past.turn.branch})
+        session = self._session(event, projects.by_id(self._db, turn["project"]))
+        answers = (one for one in past.candidates if one.message.role == "assistant")
+        is_forgotten = any(self._assembler.is_forgotten(self._event(past, one), session, one.masked) for one in answers)
+        if not (is_forgotten or self._assembler.excludes(event, session)):
+            self._assembler.work.keep(turn, event, session, past.work)
 
     def _was_forgotten_as_misread(self, past: PreparedTurn, event: Event, session: Row) -> bool:
         readings = (one for one in past.misread if self._tombstones.all and one.message.time == event.time)

@@ -11,6 +11,7 @@ from recalld.capture.refusals import Refusal
 from recalld.client import limits
 from recalld.errors import RecalldError, TooLarge
 from recalld.memory.fields import LenientFlag, Name, OptionalFolder, OptionalLabel, OptionalName, Time
+from recalld.memory.turn_work import Branch, Commands, Files
 from recalld.memory.types import Author, Role
 
 TOPIC_ROOT = "recalld/events"
@@ -39,6 +40,9 @@ class Event(BaseModel):
     name: OptionalName = None
     reason: OptionalName = None
     undone: LenientFlag = False
+    branch: Branch = None
+    files: Files = ()
+    commands: Commands = ()
 
     @model_validator(mode="after")
     def _message_is_whole(self) -> Self:

@@ -1,6 +1,7 @@
 """The one way in for events. `append` returns only after the commit, and callers that wait share one."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from recalld.capture.gate import Gate
 from recalld.capture.outbox import Outbox
 from recalld.capture.refusals import Refusal
 from recalld.capture.turns import Assembler, MaskedText, PreparedEvent, Tally
+from recalld.capture.work import WorkReader
 from recalld.config.settings import LiveSettings, Settings
 from recalld.errors import StorageError
 from recalld.health import Finding
@@ -24,6 +26,7 @@ log = structlog.get_logger()
 
 GROUP_EVENTS = 500
 _IDLE_CHECK_SECONDS = 5
+_FRESH_SECONDS = 60
 _QUICKLY_MASKED_CHARS = 20_000
 
 
@@ -58,6 +61,9 @@ class Journal:
         if size > _QUICKLY_MASKED_CHARS:
             every_form = bool(self._db.tombstones.all)
             prepared = await asyncio.to_thread(lambda: [_masked_ahead(item, every_form) for item in prepared])
+        if any(isinstance(item, Event) and _needs_the_disk(item, spooled) for item in items):
+            reader = WorkReader()
+            prepared = await asyncio.to_thread(lambda: [_with_work(item, reader) for item in prepared])
         delivery = _Delivery(prepared, spooled, asyncio.get_running_loop().create_future())
         self._waiting.append(delivery)
         self._arrived.set()
@@ -123,6 +129,26 @@ def _masked_ahead(item: PreparedEvent | Refusal, every_form: bool) -> PreparedEv
         _heard = item.event.author == "person" and masked.heard
         return item._replace(masked=masked)
     return item
+
+
+def _needs_the_disk(event: Event, spooled: float | None) -> bool:
+    return bool(event.files or event.commands) or _lacks_its_branch(event, spooled)
+
+
+def _lacks_its_branch(event: Event, spooled: float | None) -> bool:
+    """The checkout tells it only for what has just been said."""
+    is_fresh = not spooled and not (event.time and abs(time.time() - event.time.timestamp()) > _FRESH_SECONDS)
+    return bool(is_fresh and event.type == "message" and event.cwd and not event.branch)
+
+
+def _with_work(item: PreparedEvent | Refusal, reader: WorkReader) -> PreparedEvent | Refusal:
+    if isinstance(item, Refusal):
+        return item
+    event = item.event
+    if _lacks_its_branch(event, item.spooled):
+        event = event.model_copy(update={"branch": reader.branch_at(event.cwd or "")})
+    said = event.time.timestamp() if event.time else item.spooled or time.time()
+    return item._replace(event=event, work=reader.of_event(event, said))
 
 
 def _record(db: Connection, settings: Settings, gate: Gate, group: list[_Delivery]) -> list[Tally]:

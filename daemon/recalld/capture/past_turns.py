@@ -11,7 +11,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from recalld.capture.turns import COMPLETED, MaskedText, message_digest
+from recalld.capture.work import WorkReader
 from recalld.memory.fields import Folder, LenientFlag, Name, OptionalFolder, OptionalName, Time
+from recalld.memory.turn_work import Branch, Commands, Files, TurnWork
 from recalld.memory.types import Project, Role
 from recalld.store.phrases import squeezed
 
@@ -48,6 +50,9 @@ class PastTurn(BaseModel):
     messages: list[PastMessage]
     misread: list[PastMessage] = []
     """What 0.1.0 wrongly took for the person's words. A message with the same time is its right reading."""
+    branch: Branch = None
+    files: Files = ()
+    commands: Commands = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ class PreparedTurn:
     project: Project | None
     candidates: list[PreparedMessage]
     misread: list[PreparedMessage]
+    work: TurnWork
 
 
 def prepared(turn: PastTurn, project: Project | None, corrected: Sequence[str]) -> PreparedTurn:
@@ -83,7 +89,10 @@ def prepared(turn: PastTurn, project: Project | None, corrected: Sequence[str]) 
     left = {one.message.time for one in misread if _overlaps(one, corrected)}
     left &= {one.message.time for one in candidates}
     candidates, misread = ([one for one in part if one.message.time not in left] for part in (candidates, misread))
-    return PreparedTurn(turn, project, candidates, misread)
+    said = max((message.time.timestamp() for message in turn.messages), default=0)
+    return PreparedTurn(
+        turn, project, candidates, misread, WorkReader().read(turn.files, turn.commands, turn.cwd, said)
+    )
 
 
 def _overlaps(message: PreparedMessage, texts: Sequence[str]) -> bool:

@@ -14,17 +14,20 @@ from typing import NamedTuple
 from recalld.capture import earlier_masks, outbox
 from recalld.capture.events import Event
 from recalld.capture.gate import Gate
+from recalld.capture.work import WorkKeeper
 from recalld.client import redact
 from recalld.config.settings import Settings, Switches
 from recalld.memory import projects
 from recalld.memory.block import without_blocks
 from recalld.memory.fields import now
+from recalld.memory.turn_work import TurnWork
 from recalld.memory.types import Project, wording_digest
 from recalld.rules import hearing
 from recalld.rules.hearing import HeardQuote, Occasion
 from recalld.store import counters, lineage
 from recalld.store.database import Connection
 from recalld.store.tombstones import IncomingText, Tombstones
+from recalld.work import table as work_table
 
 ABORTED = "aborted"
 COMPLETED = "completed"
@@ -93,6 +96,7 @@ class PreparedEvent(NamedTuple):
     masked: MaskedText | None = None
     spooled: float | None = None
     """The time of its spool file."""
+    work: TurnWork = TurnWork()
 
 
 class Assembler:
@@ -110,6 +114,7 @@ class Assembler:
         self._current = cache(partial(projects.current, db))
         self._project = cache(partial(projects.by_id, db))
         self._lineage = cache(partial(lineage.of, db))
+        self.work = WorkKeeper(db, settings, gate)
         self._touched: dict[tuple[str, str], tuple[dict[str, object], Row]] = {}
 
     def accept(self, prepared: PreparedEvent, tally: Tally) -> None:
@@ -212,11 +217,14 @@ class Assembler:
     def _apply_boundary(self, event: Event, session: Row) -> None:
         match event.type:
             case "turn/start":
-                turn = self.find_turn(session, event.turn) if event.turn else None
-                if self._abandon(session["id"], before=(turn or self.open_turn(session, event.turn))["id"]):
+                known = self.find_turn(session, event.turn) if event.turn else None
+                started = known or self.open_turn(session, event.turn)
+                self.work.keep_branch(started, event, session)
+                if self._abandon(session["id"], before=started["id"]):
                     self._release(session["id"], self._settings.retain.every_n_turns)
             case "turn/end":
-                turn = self.find_turn(session, event.turn)
+                if turn := self.find_turn(session, event.turn):
+                    self.work.keep_branch(turn, event, session)
                 self._end_live(event, session, turn or (self.open_turn(session, event.turn) if event.turn else None))
             case "session/end":
                 self._abandon(session["id"])
@@ -229,7 +237,7 @@ class Assembler:
             return "synthetic"
         masked = prepared.masked or MaskedText(event.text or "")
         if not (text := masked.kept):
-            return "empty"
+            return self._add_work_alone(prepared, session)
         if self.is_forgotten(event, session, masked):
             return "forgotten"
         digest = message_digest(event.role or "", text)
@@ -250,9 +258,23 @@ class Assembler:
         if event.author == "person" and not session["parent"]:
             occasion = Occasion(session["project"], "person", said, turn["uid"], event.session, event.id)
             hearing.record(self._db, occasion, masked.heard)
+        self.work.keep(turn, event, session, prepared.work)
+        work_table.set_said(self._db, turn["id"], said.timestamp())
         tally.messages_kept += 1
         if turn["state"] == "closed":
             outbox.queue_turns(self._db, [turn])
+        return None
+
+    def _add_work_alone(self, prepared: PreparedEvent, session: Row) -> str | None:
+        """A turn that was cut short has no answer to carry it."""
+        event = prepared.event
+        if not prepared.work:
+            return "empty"
+        turn = self.find_turn(session, event.turn) or self.open_turn(session, event.turn)
+        if turn["outcome"] in (ABORTED, UNDONE):
+            return ABORTED
+        if self.work.keep(turn, event, session, prepared.work):
+            work_table.set_said(self._db, turn["id"], (event.time or now()).timestamp())
         return None
 
     def is_forgotten(self, event: Event, session: Row, masked: MaskedText) -> bool:
@@ -304,6 +326,7 @@ class Assembler:
             counters.add(self._db, f"skipped.{ABORTED}", dropped)
             outbox.queue_withdrawal(self._db, turn)
             hearing.take_back(self._db, turn["uid"])
+            work_table.drop_turns(self._db, [turn["id"]])
         if turn["outcome"] != UNDONE:
             self._db.execute("UPDATE turns SET state = 'closed', outcome = ? WHERE id = ?", (outcome, turn["id"]))
 
@@ -316,6 +339,8 @@ class Assembler:
                 self._db.execute("DELETE FROM journal WHERE id = ?", (row["id"],))
         outbox.queue_withdrawal(self._db, turn, list(starmap(wording_digest, forms)))
         hearing.take_back(self._db, turn["uid"], [form for role, form in forms if role == "user"])
+        if any(role == "assistant" for role, _ in messages):
+            work_table.drop(self._db, [turn["id"]])
 
     def _take_back(self, prepared: PreparedEvent, session: Row) -> None:
         event = prepared.event

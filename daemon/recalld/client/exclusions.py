@@ -39,6 +39,9 @@ class Exclusions:
             return False
         return any(line.covers(spelling) for spelling in ignore_list.spellings(cwd) for line in self.lines)
 
+    def paused_between(self, first: float, last: float) -> bool:
+        return self.paused_at(last) or any(start <= last and first < end for start, end in self._pauses)
+
     def paused_at(self, time: float) -> bool:
         if self.paused_since is not None and time >= self.paused_since:
             return True

@@ -27,6 +27,8 @@ class Switches(Section):
     """Off: memory is read-only."""
     include_subagents: bool = True
     """Off: subagents are neither captured nor given context."""
+    keep_commands: bool = True
+    """Off: the commands that an agent runs are not kept, and those that were kept are not given."""
 
     def agree_with(self, other: "Switches") -> bool:
         return all(getattr(self, name) == getattr(other, name) for name in Switches.model_fields)

@@ -13,15 +13,19 @@ from recalld.client.redaction import search_text, without_private
 from recalld.config.settings import LiveSettings
 from recalld.context.choice import Block, compose
 from recalld.context.explanation import PromptOutcome
-from recalld.context.sessions import AlreadyGiven, Sessions
+from recalld.context.recent import RecentQuery, WorkSource
+from recalld.context.sessions import AlreadyGiven, Sessions, digest
 from recalld.context.standing import Standing, StandingSource
 from recalld.language.acknowledgements import is_trivial
+from recalld.language.carrying_on import carry_on_in
 from recalld.memory.backend import Backend
 from recalld.memory.block import without_blocks
-from recalld.memory.types import Match, Project, Query
+from recalld.memory.types import GLOBAL, Match, Project, Query
 from recalld.ranking.lasting import probably_holds_a_rule, rules_in
 
 log = structlog.get_logger()
+
+_OPENED = "recent", digest("opened")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Prompt:
     cwd: str | None = None
     can_save_a_rule: Callable[[], Awaitable[bool]] | None = None
     """Whether the session's model could, should the prompt state one."""
+    branch: str | None = None
+    is_a_subagents: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,9 @@ class ContextBuilder:
         backend: Backend,
         sessions: Sessions,
         sources: Mapping[str, StandingSource],
+        work: WorkSource,
     ) -> None:
+        self._work = work
         self._settings = settings
         self._backend = backend
         self._sessions = sessions
@@ -79,24 +87,31 @@ class ContextBuilder:
             part: asyncio.create_task(source.standing(prompt.project, text, prompt.cwd))
             for part, source in self._sources.items()
         }
-        lookups["matches"] = asyncio.create_task(self._matches(prompt, text, already))
+        wish, is_first = carry_on_in(text), _OPENED not in already.given
+        if not (is_trivial(text) or (wish and not wish.subject)):
+            lookups["matches"] = asyncio.create_task(self._matches(prompt, text, already))
+        if (wish or is_first) and prompt.project != GLOBAL:
+            where = prompt.project, prompt.as_of, prompt.session, prompt.cwd, prompt.branch
+            asked = RecentQuery(*where, bool(text), wish, is_first, already.since, prompt.is_a_subagents)
+            lookups["recent"] = asyncio.create_task(self._work.recent(asked))
         if prompt.can_save_a_rule and not is_trivial(text):
             lookups["hint"] = asyncio.create_task(_deserves_a_hint(prompt.text, prompt.can_save_a_rule))
         ready = await self._ready(lookups, deadline)
         missing = [part for part in lookups if part not in ready]
-        found = ready.pop("matches", [])
+        has_opened = is_first and "recent" in ready
+        found, recent = ready.pop("matches", []), ready.pop("recent", None)
         hint = ready.pop("hint", False) and not ready.get("rules", Standing()).in_prompt
-        block = compose(text, found, ready, already, self._settings.now.context, prompt.max_bytes, rule_hint=hint)
+        budgets = self._settings.now.context
+        block = compose(text, found, ready, already, budgets, prompt.max_bytes, rule_hint=hint, recent=recent)
+        block.given |= {_OPENED: None} if has_opened else {}
         return Context(block, _outcome(text, block), missing)
 
     def delivered(self, session: str, block: Block) -> None:
         self.outcomes["injected" if block.text else "silent"] += 1
-        if block.text:
+        if block.text or block.given:
             self._sessions.record(session, block.given, block.withdrawn)
 
     async def _matches(self, prompt: Prompt, text: str, already: AlreadyGiven) -> list[Match]:
-        if is_trivial(text):
-            return []
         query = Query(
             text,
             prompt.project,
@@ -106,7 +121,8 @@ class ContextBuilder:
             in_threads=True,
             own_session=(prompt.session, already.since) if prompt.session else None,
         )
-        return await self._backend.recall(query)
+        query = await self._work.with_named_files(query)
+        return await self._work.beside(query, await self._backend.recall(query), prompt.cwd)
 
     async def _ready(self, lookups: Mapping[str, asyncio.Task[Any]], deadline: float) -> dict[str, Any]:
         try:
@@ -140,6 +156,8 @@ def _leaves_a_rule_to_the_model(prompt: str) -> bool:
 def _outcome(prompt: str, block: Block) -> PromptOutcome:
     if block.matches:
         return "injected"
+    if block.recent and carry_on_in(prompt):
+        return "carried_on"
     if is_trivial(prompt):
         return "trivial_prompt"
     return "nothing_relevant" if block.verdicts else "nothing_found"

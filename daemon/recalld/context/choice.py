@@ -1,10 +1,12 @@
 """Choose what one prompt is told, from what was found and what its session already knows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from recalld.config.settings import ContextSettings
+from recalld.context.recent import Recent, RecentThread, entries_of
 from recalld.context.sessions import AlreadyGiven, GivenKey, digest
 from recalld.context.standing import Standing, StandingLine
 from recalld.language.restatement import Outdated, Text
@@ -41,6 +43,9 @@ class _Item:
     match: Match | None = None
     line: StandingLine | None = None
     withdraws: bool = False
+    thread: RecentThread | None = None
+    further: Sequence[BlockEntry] = ()
+    """The entries that go with it."""
 
 
 @dataclass
@@ -54,6 +59,7 @@ class Block:
     given: dict[GivenKey, str | None] = field(default_factory=dict)
     withdrawn: list[GivenKey] = field(default_factory=list)
     rule_hint: bool = False
+    recent: list[RecentThread] = field(default_factory=list)
 
 
 def compose(
@@ -65,22 +71,24 @@ def compose(
     max_bytes: int | None,
     *,
     rule_hint: bool = False,
+    recent: Recent | None = None,
 ) -> Block:
     """`standing` holds the parts that answered in time, of "rules", "notes" and "models"."""
-    if outdated := [old for part in standing.values() for old in part.outdated]:
-        found = list(_without_echoes(found, outdated))
-    found = ended_rules.left_out_or_marked(found, [rule for part in standing.values() for rule in part.ended])
-    verdicts = list(_judge(prompt, found, already, budgets))
-    matches = [
-        _Item(("matches", _identity(match)), block.entry_of(match), match=match)
-        for match, verdict in verdicts
-        if verdict == "injected"
-    ]
+    current = partial(_current, standing=standing)
+    threads = list(_threads(recent, already, current)) if recent else []
+    is_opening = bool(recent and recent.occasion == "opening")
+    if threads and not is_opening:
+        already = replace(already, given=already.given | {("recent", one): None for one in _texts_in(threads)})
+    verdicts = list(_judge(prompt, current(found), already, budgets))
+    matches = [_match_item(match) for match, verdict in verdicts if verdict == "injected"]
+    if is_opening and any(item.key[1] in _texts_in(threads) for item in matches):  # The matches tell of it already.
+        threads = []
     news = {part: list(_changes(part, standing.get(part), already)) for part in ("rules", "notes", "models")}
     remarks = [standing[part].remark for part, items in news.items() if items and standing[part].lines]
     hints = [_Item(("hint", digest(f"hint\n{prompt}")), _HINT)] if rule_hint else []
     unhinted = [hint for hint in hints if hint.key not in already.given]
-    items = [*news["rules"], *news["notes"], *matches, *news["models"], *unhinted]
+    items = [*news["rules"], *news["notes"], *([*matches, *threads] if is_opening else [*threads, *matches])]
+    items += [*news["models"], *unhinted]
     kept, text = _fit(items, list(filter(None, remarks)), max_bytes)
     shown = [item.match for item in kept if item.match]
     return Block(
@@ -91,7 +99,34 @@ def compose(
         given={item.key: _withdrawal(item.entry) if item.line else None for item in kept if not item.withdraws},
         withdrawn=[item.key for item in kept if item.withdraws],
         rule_hint=any(item.entry is _HINT for item in kept),
+        recent=[item.thread for item in kept if item.thread],
     )
+
+
+def _current(found: Sequence[Match], standing: Mapping[str, Standing]) -> list[Match]:
+    if outdated := [old for part in standing.values() for old in part.outdated]:
+        found = list(_without_echoes(found, outdated))
+    return ended_rules.left_out_or_marked(found, [rule for part in standing.values() for rule in part.ended])
+
+
+def _match_item(match: Match) -> _Item:
+    entry, *further = block.entries_of(match)
+    return _Item(("matches", _identity(match)), entry, match=match, further=further)
+
+
+def _threads(
+    recent: Recent, already: AlreadyGiven, current: Callable[[Sequence[Match]], list[Match]]
+) -> Iterator[_Item]:
+    """Without what is outdated. An opening is brief, so its thread can still be given in full."""
+    for whole in recent.threads:
+        thread = replace(whole, parts=[(part, match) for part, match in whole.parts if current([match]) == [match]])
+        key = "recent", digest(f"{recent.occasion == 'opening'} {thread.last_turn}")
+        if key not in already.given and (entries := list(entries_of(thread, recent.occasion))):
+            yield _Item(key, entries[0], thread=thread, further=entries[1:])
+
+
+def _texts_in(threads: Sequence[_Item]) -> set[bytes]:
+    return {_identity(match) for item in threads if item.thread for _, match in item.thread.parts}
 
 
 def _without_echoes(found: Sequence[Match], outdated: Sequence[Outdated]) -> Iterator[Match]:
@@ -111,14 +146,19 @@ def _judge(
     wanted = [at for at, verdict in verdicts.items() if verdict == "injected"]
     room = budgets.max_match_chars - len(block.render([BlockEntry(HEADINGS["matches"], "")]) + block.INDENTATION_NOTICE)
     count, cut_short = 0, set()
-    for at, match in zip(wanted, shortened([found[at] for at in wanted], prompt), strict=True):
-        size = len(block.entry_of(match).written()) + len("\n")
+    for at, whole in zip(wanted, shortened([found[at] for at in wanted], prompt), strict=True):
+        match = whole if _size(whole) <= room else replace(whole, work=replace(whole.work, commands=()))
+        size = _size(match)
         if count == budgets.max_matches or size > room or (match.thread in cut_short and _needs_the_above(match)):
             verdicts[at] = "over_budget"
             cut_short.add(match.thread)
         else:
             found[at], room, count = match, room - size, count + 1
     return zip(found, verdicts.values(), strict=True)
+
+
+def _size(match: Match) -> int:
+    return sum(len(entry.written()) + len("\n") for entry in block.entries_of(match))
 
 
 def _held_back(prompt: str, found: Sequence[Match], already: AlreadyGiven) -> Iterator[MatchVerdict]:
@@ -217,17 +257,17 @@ def _fit(items: list[_Item], remarks: list[str], max_bytes: int | None) -> tuple
     """Keep what fits, in order of importance, and say how much did not."""
 
     def render(kept: list[_Item], left_out: int) -> str:
-        once: dict[bytes, BlockEntry] = {}
+        once: dict[bytes, _Item] = {}
         questions = (item.match.question for item in kept if item.match)
         quoted = {question for question in questions if question and len(question) <= block.QUESTION_CHARS}
         for item in kept:
-            if not (
+            if item.further or not (
                 item.match and item.match.memory.text in quoted and not item.match.question and not item.match.earlier
             ):
-                once.setdefault(item.key[1], item.entry)
-        entries = [entry for entry in once.values() if entry is not _HINT]
+                once.setdefault(item.key[1], item)
+        entries = [entry for item in once.values() for entry in (item.entry, *item.further) if entry is not _HINT]
         said = [f"{left_out} more left out for size"] if left_out else remarks
-        return block.render(entries, said, rule_hint=len(entries) < len(once))
+        return block.render(entries, said, rule_hint=any(item.entry is _HINT for item in kept))
 
     whole = render(items, 0)
     if max_bytes is None or len(whole.encode()) <= max_bytes:

@@ -10,7 +10,9 @@ from recalld.context.choice import MatchVerdict
 from recalld.memory.types import Match, Memory, ThreadPart
 from recalld.ranking.results import relevance_of
 
-PromptOutcome = Literal["injected", "nothing_relevant", "nothing_found", "trivial_prompt", "auto_recall_off"]
+PromptOutcome = Literal[
+    "injected", "carried_on", "nothing_relevant", "nothing_found", "trivial_prompt", "auto_recall_off"
+]
 """What became of a prompt's matches. What is standing goes into the block whatever the prompt."""
 RelevanceSource = Literal["reasons", "thread", "other_record", "ruled_out"]
 

@@ -45,10 +45,12 @@ class Injection(BaseModel):
     candidates: list[Explained]
     standing: list[str]
     """The notes and lines of mental models that were given."""
+    recent: list[str] = []
+    """What was given of where work stands."""
     withdrawn: int
     """How many standing lines the session was told no longer hold."""
     missing: list[str]
-    """The parts that failed or were not ready by the deadline: `matches`, `notes` or `models`."""
+    """The parts that failed or were not ready by the deadline: `matches`, `recent`, `notes` or `models`."""
 
 
 class LoggedSession(BaseModel):
@@ -180,6 +182,7 @@ def _entry(logged: LoggedPrompt) -> Injection:
         bytes=len(block.text.encode()),
         candidates=candidates,
         standing=[_excerpt(line.text) for line in block.standing],
+        recent=[_excerpt(match.shown or match.memory.text) for thread in block.recent for _, match in thread.parts],
         withdrawn=len(block.withdrawn),
         missing=list(logged.context.missing),
     )

@@ -12,7 +12,7 @@ from cachetools import LRUCache
 
 from recalld.store.database import Connection, Database, persistently
 
-# A part of the block ("matches", "rules", "notes", "models" or "hint") and the digest of a text.
+# A part of the block ("matches", "rules", "notes", "models", "recent" or "hint") and the digest of a text.
 GivenKey = tuple[str, bytes]
 
 _SESSIONS_IN_MEMORY = 1000

@@ -16,9 +16,8 @@ from recalld.language.wording import plain_form
 from recalld.memory import projects
 from recalld.memory.backend import Backend, Sought
 from recalld.memory.facts import StoredMemory
-from recalld.memory.types import Project, Source
+from recalld.memory.types import Project, Source, origin_of
 from recalld.notes.transfer import FoundText
-from recalld.rules.rule import origin_of
 from recalld.store import lineage, phrases
 from recalld.store.database import AMONG, Connection, Database, first_column
 from recalld.store.phrases import Phrase
@@ -47,6 +46,8 @@ class Plan:
     note_versions: list[tuple[Project, str]] = field(default_factory=list)
     notes: list[FoundText] = field(default_factory=list)
     backups: list[Path] = field(default_factory=list)
+    work: list[tuple[str, str]] = field(default_factory=list)
+    """Commands, paths and branches, each with its project's label."""
     summaries: list[str] = field(default_factory=list)
     refusals: int = 0
     documents: int = 0
@@ -169,7 +170,11 @@ def _survey(db: Connection, planned: Plan) -> None:
     planned.refusals = len(sweep.refused())
     planned.summaries = [row["name"] for row in sweep.summaries()]
     journalled, stored = sweep.journalled(), list(sweep.stored())
-    for rule in sweep.rules([row for message in stored for row in message], journalled):
+    memories = [row for message in stored for row in message]
+    for turn in (losing := sweep.losing_work(memories, journalled)):
+        tombstone.mark("work", turn)
+    planned.work = sweep.work(losing).texts()
+    for rule in sweep.rules(memories, journalled):
         tombstone.mark("rule", rule.id)
         if rule.decided:
             tombstone.mark_note(f"`{rule.note_key}` {rule.text}")

@@ -11,6 +11,7 @@ from recalld.backends.embedded.local_store import LocalStore
 from recalld.capture import refusals
 from recalld.capture.turns import UNDONE
 from recalld.erasure import displaced, heard_rules
+from recalld.erasure.turn_work import DoomedWork, turns_losing_work
 from recalld.rules import table as rules
 from recalld.rules.rule import Rule
 from recalld.store import lineage
@@ -90,6 +91,14 @@ class Sweep:
         ]
         return list(dict.fromkeys([*named, *heard_rules.heard_in(self._db, memories, journalled)]))
 
+    def losing_work(self, memories: Sequence[Row], journalled: Sequence[Row]) -> set[str]:
+        """The turns whose work goes with these memories and messages, unless their whole session or project does."""
+        unnamed = ([row for row in rows if not self._is_named(row)] for rows in (memories, journalled))
+        return turns_losing_work(self._db, *unnamed)
+
+    def work(self, losing: set[str]) -> DoomedWork:
+        return DoomedWork(self._db, self._tombstone, self.taken, self.searched, losing)
+
     def refused(self) -> list[int]:
         rows = self._db.execute("SELECT id, reason || ' ' || payload FROM refusals")
         return [refusal for refusal, payload in rows if refusals.is_forgotten(payload, self._tombstone)]
@@ -132,9 +141,11 @@ class Sweep:
         db = self._db
         later, journalled = [row for message in self.stored(searched_through) for row in message], self.journalled()
         rules.delete(db, self.rules(later, journalled))  # Those of `found` are marked.
+        work = self.work(self.losing_work(later, journalled))
         uids = self._local.erase_memories([*found, *(row["id"] for row in later)])
         displaced.drop_history(db, lambda uid: uid in uids or self._tombstone.has("memory", uid))
         self._change("DELETE FROM journal", [row["id"] for row in journalled])
+        work.erase()
         self._change("DELETE FROM refusals", self.refused())
         self._local.erase_summaries([row["id"] for row in self.summaries()], self._holds)
         self.drop_note_versions()

@@ -10,7 +10,7 @@ from more_itertools import split_before
 from recalld.capture.stored_masks import redact_passages
 from recalld.capture.turns import MaskedText
 from recalld.client import redact
-from recalld.export.lines import SavedDocument, SavedMemory, SavedRule, SavedSession
+from recalld.export.lines import SavedDocument, SavedMemory, SavedRule, SavedSession, SavedTurn
 from recalld.memory.archive import Bundle, Fact
 from recalld.memory.summaries import PAGE_LINK
 from recalld.memory.types import Project
@@ -18,6 +18,7 @@ from recalld.rules.rule import Rule
 from recalld.store import lineage
 from recalld.store.database import Database
 from recalld.store.tombstones import Carrier, IncomingText
+from recalld.work.files import within
 
 
 class Cleaner:
@@ -49,6 +50,7 @@ class Cleaner:
                 one.text = self.text(said, tiers[turn.project])
                 one.speaker = one.speaker and redact(one.speaker)
             turn.waiting = [message for message in turn.waiting if message.text]
+            self._work(turn, line, tiers[turn.project])
 
     def rule(self, line: SavedRule, tier: Project) -> Rule | None:
         erasures = self._tombstones.all
@@ -59,6 +61,19 @@ class Cleaner:
         rule = Rule(**line.model_dump(exclude={"kind", "project"}), project=tier.id)
         cleaned = replace(rule, quote=quote, edited=edited, everywhere=line.everywhere or not tier.id)
         return cleaned if quote and edited != "" else None
+
+    def _work(self, turn: SavedTurn, line: SavedSession, tier: Project) -> None:
+        """Its texts were masked as the line was read."""
+
+        def is_barred(text: str) -> bool:
+            said = IncomingText(text, turn.said, None, line.name, None, line.parent)
+            return self._tombstones.bars_work(turn.id) or self._tombstones.bars(self._with_origin(said, tier))
+
+        if is_barred(""):  # Any message that is imported dates it again.
+            turn.began = turn.said = None
+        turn.branch = None if is_barred(turn.branch or "") else turn.branch
+        turn.files = tuple(path for path in map(within, turn.files) if path and not is_barred(path))
+        turn.commands = tuple(run for run in turn.commands if not is_barred(run.command))
 
     def _facts(self, message: Sequence[SavedMemory], tier: Project, session: str | None) -> Iterator[Fact]:
         """The passages are masked together, and a tombstone may know one as it was before or as it is after."""

@@ -158,6 +158,10 @@ class Importer:
         tiers = {label: await self._tier(label) for label in labels}
         for line in lines:
             await asyncio.to_thread(self._cleaner.session, line, tiers)
+            for turn in line.turns:
+                turn.commands = (
+                    turn.commands if self._settings.switches(tiers[turn.project].label).keep_commands else ()
+                )
         await self._db.write(sessions.restore, lines, tiers)
 
     async def _add_documents(self, lines: Sequence[SavedDocument]) -> None:
@@ -170,6 +174,7 @@ class Importer:
 
         def added(db: Connection, bundle: Bundle, ids: Mapping[str, str]) -> None:
             new.extend(bundle.facts)
+            sessions.date_turn(db, bundle)
             for fact in bundle.facts:
                 _add_history(db, bundle.project, ids.get(fact.id, fact.id), histories.get(fact.id, ()), ids)
             if bundle.session and not counted:
@@ -177,6 +182,8 @@ class Importer:
 
         unheard = await self._db.read(lambda db: [b for b in bundles if b.facts and not sessions.heard_apart(db, b)])
         await self._backend.archive.add(unheard, added)
+        if self._db.tombstones.all:
+            await self._db.write(sessions.drop_work, list(zip(lines, bundles, strict=True)))
         self._count("memories", len(new), kept := sum(len(bundle.facts) for bundle in bundles))
         self.counts["left_out"]["memories"] += sum(len(line.memories) for line in lines) - kept
 

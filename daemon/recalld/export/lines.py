@@ -10,6 +10,7 @@ from recalld.errors import Invalid
 from recalld.memory.authors import unrecorded_author
 from recalld.memory.facts import MemoryState
 from recalld.memory.fields import Folder, LenientFlag, Name, OptionalLabel, Time
+from recalld.memory.turn_work import Branch, Commands, Files
 from recalld.memory.types import Author, Role
 from recalld.notes.transfer import SavedNotes
 from recalld.rules.rule import StoredState
@@ -136,6 +137,11 @@ class SavedTurn(BaseModel):
     heard: list[Digest] = []
     backfilled: list[tuple[Digest, Digest]] = []
     waiting: list[WaitingMessage] = []
+    began: Time | None = None
+    said: Time | None = None
+    branch: Branch = None
+    files: Files = ()
+    commands: Commands = ()
 
 
 class SavedSession(OfTier):

@@ -6,8 +6,9 @@ from dataclasses import asdict
 from recalld.export.lines import SavedObservation, SavedRule
 from recalld.memory import projects
 from recalld.memory.facts import StoredMemory
+from recalld.memory.types import origin_of
 from recalld.rules import table
-from recalld.rules.rule import Rule, id_of, origin_of
+from recalld.rules.rule import Rule, id_of
 from recalld.store.database import Connection
 
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from sqlite3 import Row
 
-from recalld.export.lines import SavedSession, SavedTurn, WaitingMessage
+from recalld.export.lines import SavedDocument, SavedSession, SavedTurn, WaitingMessage
 from recalld.memory.archive import Bundle
+from recalld.memory.turn_work import TurnWork
 from recalld.memory.types import Project
 from recalld.store.database import Connection, first_column, grouped
+from recalld.work import table as work_table
 
 _SESSIONS_AT_ONCE = 50
 _TURNS_IN_A_LINE = 200
@@ -47,7 +49,9 @@ class SessionReader:
     def _turns(self, db: Connection, session: int) -> Iterator[SavedTurn]:
         heard = grouped(db, "SELECT turn, digest FROM heard WHERE session = ?", session)
         select = "SELECT turns.*, label FROM turns JOIN projects ON projects.id = project WHERE session = ?"
-        for turn in db.execute(f"{select} AND project ORDER BY turns.id", (session,)).fetchall():
+        turns = db.execute(f"{select} AND project ORDER BY turns.id", (session,)).fetchall()
+        work = work_table.of_turns(db, {turn["uid"]: turn["project"] for turn in turns})
+        for turn in turns:
             pairs = db.execute("SELECT fingerprint, digest FROM backfilled WHERE turn = ?", (turn["id"],))
             yield SavedTurn(
                 id=turn["uid"],
@@ -60,6 +64,11 @@ class SessionReader:
                 heard=[digest.hex() for digest in heard[turn["id"]]],
                 backfilled=[(fingerprint.hex(), digest.hex()) for fingerprint, digest in pairs],
                 waiting=[] if turn["state"] == "closed" else self._waiting(db, turn),
+                began=turn["began"] and datetime.fromtimestamp(turn["began"], UTC),
+                said=turn["said"] and datetime.fromtimestamp(turn["said"], UTC),
+                branch=turn["branch"],
+                files=tuple(work[turn["uid"]].files),
+                commands=tuple(work[turn["uid"]].commands),
             )
 
     def _waiting(self, db: Connection, turn: Row) -> list[WaitingMessage]:
@@ -115,3 +124,30 @@ def _add_turn(db: Connection, session: int, turn: SavedTurn, project: Project) -
             "VALUES (:turn, :project, :event, :role, :speaker, :text, :time, :author, :pasted)",
             [dict(m) | {"turn": added, "project": project.id, "time": m.time.isoformat()} for m in turn.waiting],
         )
+        _add_work(db, added, turn, project)
+
+
+def _add_work(db: Connection, added: int, turn: SavedTurn, project: Project) -> None:
+    for time in filter(None, (turn.began, turn.said, *(message.time for message in turn.waiting))):
+        work_table.set_said(db, added, time.timestamp())
+    if turn.branch:
+        work_table.set_branch(db, added, turn.branch)
+    if turn.said:
+        work = TurnWork(dict.fromkeys(turn.files), turn.commands)
+        work_table.add(db, added, project.id, work, turn.said.timestamp())
+
+
+def date_turn(db: Connection, bundle: Bundle) -> None:
+    """An export of release 0.1.0 has a turn's times only in its messages."""
+    epochs = [fact.time.timestamp() for fact in bundle.facts if fact.state != "aborted"]
+    for turn in first_column(db, "SELECT id FROM turns WHERE uid = ?", bundle.turn) if epochs else ():
+        work_table.set_said(db, turn, min(epochs))
+        work_table.set_said(db, turn, max(epochs))
+
+
+def drop_work(db: Connection, documents: Sequence[tuple[SavedDocument, Bundle]]) -> None:
+    """Of the turns whose answers were left out of their bundles, since they have been forgotten here."""
+    for line, bundle in documents:
+        kept = {fact.id for fact in bundle.facts}
+        if any(memory.role == "assistant" and memory.id not in kept for memory in line.memories):
+            work_table.drop(db, first_column(db, "SELECT id FROM turns WHERE uid = ?", line.turn))

@@ -7,7 +7,7 @@ from recalld.language.terms import query_terms
 
 PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
 
-_ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
+_ANSWER_CUES = ("narrates", "offers", "offers_any_help", "gives_a_result", "takes_back", "investigates")
 _OTHER_CUES = ("names_version_control", "states_a_fact", "tells_a_procedure", "limits_an_order", "sets_a_condition")
 _CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *_ANSWER_CUES, *_OTHER_CUES)}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
@@ -22,36 +22,36 @@ _OPENING_CHARS = 200  # What follows is mostly a paste or a specification.
 
 
 def has_cue(name: str, text: str) -> bool:
-    return bool(_CUES[name].search(_plain(text)))
+    return bool(_CUES[name].search(plain(text)))
 
 
 def prompt_cues(prompt: str) -> dict[str, bool]:
-    opening = _plain(prompt[:_OPENING_CHARS])
+    opening = plain(prompt[:_OPENING_CHARS])
     return {name: bool(_CUES[name].search(opening)) for name in PROMPT_CUES}
 
 
 def orders_shipping(text: str) -> bool:
     """True of "commit this and open a PR", and false of "a commit must be signed"."""
-    return bool(_ORDERS_SHIPPING.search(_plain(text)))
+    return bool(_ORDERS_SHIPPING.search(plain(text)))
 
 
 def split_before_shipping(order: str) -> list[str]:
     """The task of "add a test, then commit and merge it", and the order to ship it. A condition keeps its order."""
-    found = _ORDERS_SHIPPING.search(plain := _plain(order), 1)
-    if found and has_cue("sets_a_condition", plain[: found.start()]):
+    found = _ORDERS_SHIPPING.search(lowered := plain(order), 1)
+    if found and has_cue("sets_a_condition", lowered[: found.start()]):
         return [order]
-    return [order[: found.start()], order[found.start() :]] if found and len(plain) == len(order) else [order]
+    return [order[: found.start()], order[found.start() :]] if found and len(lowered) == len(order) else [order]
 
 
 def words_of_shipping(text: str) -> tuple[int, float]:
     """How many of its words are about commits, branches and reviews, and how many are not."""
-    others, count = _SHIPPING.subn(" ", _plain(text))
+    others, count = _SHIPPING.subn(" ", plain(text))
     return count, sum(query_terms(others).values())
 
 
 def subject_of_a_code_order(text: str) -> str | None:
     """What is left of an order about code without its verb and its words for code. None for any other text."""
-    rest, is_an_order = _OPENS_AS_AN_ORDER.subn(" ", _plain(text))
+    rest, is_an_order = _OPENS_AS_AN_ORDER.subn(" ", plain(text))
     rest, about_code = _ANY_CODE.subn(" ", rest)
     return rest if is_an_order and about_code else None
 
@@ -73,5 +73,6 @@ def done_away_with(text: str) -> set[str]:
     return {name[1] or name[2] for name in named if name and not _PART_OF_IT.match(text, name.end())}
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """As the patterns of cues expect it."""
     return text.lower().replace("’", "'")

@@ -118,6 +118,11 @@ class Backend(Protocol):
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
         """What a retained document became."""
 
+    async def said_in(
+        self, project: Project, documents: Sequence[str], *, for_block: bool = False
+    ) -> list[StoredMemory]:
+        """The passages of these turns' messages, in any state and in order, each with its role."""
+
     async def delete(self, project: Project, ids: Sequence[str]) -> int:
         """Remove memories for good. Gives the number removed."""
 

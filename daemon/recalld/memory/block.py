@@ -3,15 +3,18 @@
 Only the block's own lines start at the margin. Every further line of a stored text is indented.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 
 import regex
 from more_itertools import map_reduce, partition
 
 from recalld.language.passages import excerpt
+from recalld.language.shell import hides_failure
 from recalld.memory.authors import label_of
 from recalld.memory.inert import inert
+from recalld.memory.turn_work import ShownWork
 from recalld.memory.types import Match
 
 OPENING = "<recalld-memory>"
@@ -25,6 +28,8 @@ RULE_HINT = (
 INDENTATION_NOTICE = " A record's further lines are indented by two spaces."
 HEADINGS = {
     "matches": "Related to this prompt",
+    "recent": "Where work stands",
+    "own work": "Where this session's work stood",
     "left out": "Left out",
     "withdrawn": "Withdrawn: these no longer hold",
     "global rules": "Rules for every project",
@@ -97,7 +102,31 @@ def indented(text: str) -> str:
     return _IMITATION.sub(r"\\", _BLANK_START.sub("", inert(text).rstrip())).replace("\n", "\n  ")
 
 
-def entry_of(match: Match) -> BlockEntry:
+def entries_of(match: Match) -> list[BlockEntry]:
+    """Its own, and those of the commands that come with it."""
+    work = match.work
+    remarks = [f"edited {' '.join(map(name_in_a_label, work.files))}"] if work.files else []
+    if work.changed:
+        remarks.append("changed since" if work.files else "its files have changed since")
+    heading = HEADINGS["matches"]
+    return [entry_of(match, heading, remarks), *entries_of_work(work, heading, match.memory.time, lists_files=False)]
+
+
+def entries_of_work(work: ShownWork, heading: str, time: datetime, *, lists_files: bool) -> Iterator[BlockEntry]:
+    label = f"{time.date().isoformat()}, agent"
+    if lists_files and work.files:
+        files = ", ".join(work.files) + (f" and {work.more_files} more" if work.more_files else "")
+        yield BlockEntry(heading, indented(files), f"{label}, edited{', changed since' if work.changed else ''}")
+    for command in work.commands:
+        result = "command whose result is not known" if hides_failure(command) else "command that worked"
+        yield BlockEntry(heading, indented(command), f"{label}, {result}")
+
+
+def name_in_a_label(name: str) -> str:
+    return quoted(_one_line(name))
+
+
+def entry_of(match: Match, heading: str = HEADINGS["matches"], remarks: Iterable[str] = ()) -> BlockEntry:
     memory = match.memory
     whose = "summary" if memory.type == "observation" else label_of(memory.author, memory.pasted)
     rewritten = (memory.type, memory.author) in (("world", "agent"), ("experience", "person"))
@@ -108,14 +137,16 @@ def entry_of(match: Match) -> BlockEntry:
         label.append("earlier; partly retracted" if match.retracted else "earlier; see the newer record")
     elif match.part in _PARTS:
         label.append(_PARTS[match.part])
+    label += remarks
     if match.partial or match.shown:
         label.append("excerpt")
-    label.append(f"id {_NOT_IN_A_NAME.sub('', memory.id)}")
+    if memory.id:  # One that has just been said has none yet.
+        label.append(f"id {_NOT_IN_A_NAME.sub('', memory.id)}")
     text = match.shown or memory.text
     if match.question:
         question = excerpt(inert(match.question), QUESTION_CHARS, lambda piece: "?" in piece or "？" in piece)
         text = f"(in reply to: {quoted(question)})" + ("\n" if "\n" in text else " ") + text
-    return BlockEntry(HEADINGS["matches"], indented(text), ", ".join(label))
+    return BlockEntry(heading, indented(text), ", ".join(label))
 
 
 def render(entries: Iterable[BlockEntry], remarks: Iterable[str] = (), *, rule_hint: bool = False) -> str:

@@ -3,12 +3,15 @@
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 from recalld.memory import stamps
 
+_ON_A_BRANCH = "ref: refs/heads/"
+_MOST_COMMITS = 30
 _GIT_SECONDS = 5
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)")
 
@@ -124,6 +127,37 @@ def top_of(folder: Path) -> Path | None:
     except OSError:
         return top
     return None if top and own and not _covers(top, own, folder) else top
+
+
+def branch_at(folder: str) -> str | None:
+    """None outside git, and for a detached checkout."""
+    try:
+        own = _git_directory(top) if (top := top_of(Path(folder))) else None
+        head = _read_start(own / "HEAD") if own else ""
+    except OSError:
+        return None
+    # A repository that keeps its references in tables has a placeholder there.
+    is_named = head.startswith(_ON_A_BRANCH) and not head.endswith("/.invalid")
+    return printable(Path(head.removeprefix(_ON_A_BRANCH))) if is_named else None
+
+
+def commit_times(top: Path, paths: Sequence[str], after: float) -> dict[str, list[float]]:
+    """For each of the paths that has been committed since then, when those changes were written."""
+    try:
+        if not (own := _git_directory(top)):
+            return {}
+        options = f"--max-age={int(after)}", f"--max-count={_MOST_COMMITS}", "--format=%x01%at", "--name-only", "-z"
+        command = f"--git-dir={own}", "--literal-pathspecs", "log", "--no-renames", "--no-show-signature", *options
+        version = *_version(own / "logs/HEAD"), *_version(own / "index")
+        log = _git_once(version, *command, "HEAD", "--", *paths) or ""
+    except (OSError, _NoAnswer):
+        return {}
+    times: dict[str, list[float]] = {}
+    for commit in log.split("\x01")[1:]:
+        written, *changed = (part.strip("\n") for part in commit.split("\0"))
+        for path in filter(None, changed) if int(written) > after else ():
+            times.setdefault(path, []).append(int(written))
+    return times
 
 
 def holds_home(folder: Path) -> bool:

@@ -18,7 +18,7 @@ from recalld.language.restatement import Outdated, RestatementVerdict, Text
 from recalld.memory import ended_rules
 from recalld.memory.facts import Facts, StoredMemory
 from recalld.memory.summaries import PAGE_LINK
-from recalld.memory.types import GLOBAL, Author, Match, Memory, MemoryType, Project, Query, Source
+from recalld.memory.types import GLOBAL, Author, Match, Memory, MemoryType, Project, Query, Source, origin_of
 from recalld.store.database import AMONG, Connection, Database
 
 _SPARE_MATCHES = 10
@@ -207,9 +207,16 @@ class Corrections:
             return replace(match, memory=match.memory.model_copy(update=score))
         for record in await self._facts.get(correction.tier, [correction.current]):
             if record.state in ("active", "repeat") and record.type in query.types:
-                own = {name: getattr(record, name) for name in Memory.model_fields.keys() - {"score", "tier"}}
-                memory = Memory.model_validate(own | score | {"tier": correction.tier.tier_name})
-                return Match(memory, outdated.relevance, outdated.signals, False, record.question, record.speaker)
+                memory = record.as_memory(outdated.memory.score)
+                return Match(
+                    memory,
+                    outdated.relevance,
+                    outdated.signals,
+                    False,
+                    record.question,
+                    record.speaker,
+                    turn=origin_of(record.document or ""),
+                )
         return None
 
     async def _of_tier(self, tier: Project) -> InForce:

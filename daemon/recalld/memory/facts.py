@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
 
-from recalld.memory.types import Author, MemoryType, Project, Role, Source
+from recalld.memory.types import Author, Memory, MemoryType, Project, Role, Source
 
 Retirement = Literal["retracted", "superseded", "pruned"]
 MemoryState = Literal["active", "repeat", "aborted", Retirement]
@@ -34,6 +34,10 @@ class StoredMemory:
     """What it answers, if it is such a reply or a short remark of the agent's."""
     author: Author = "unknown"
     pasted: bool = False
+
+    def as_memory(self, score: float = 0) -> Memory:
+        own = {name: getattr(self, name) for name in Memory.model_fields.keys() - {"score", "tier"}}
+        return Memory(**own, score=score, tier=self.project.tier_name)
 
 
 @dataclass(frozen=True)

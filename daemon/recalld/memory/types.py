@@ -1,12 +1,16 @@
 """What goes into a back end, and what comes out."""
 
 import hashlib
+import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from pydantic import BaseModel
+
+from recalld.memory.turn_work import ShownWork
 
 MemoryType = Literal["world", "experience", "observation"]
 Role = Literal["user", "assistant"]
@@ -20,6 +24,7 @@ later, or `withdrawn` if that found it wrong."""
 Unhelpful = Literal["routine_order", "boilerplate"]
 
 FACT_TYPES: tuple[MemoryType, ...] = ("world", "experience")
+_ORIGIN = re.compile(r"(?:fact-)?[0-9a-f]{32}(?![0-9a-f])")
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Document:
     harness: str | None = None
     session: str | None = None
     turn: str | None = None
+
+
+def origin_of(document: str) -> str:
+    """A turn's documents are named after it, and so are the parts into which a server or an export cuts one."""
+    return found[0] if (found := _ORIGIN.match(document)) else document
 
 
 class Source(BaseModel):
@@ -119,6 +129,21 @@ class Query:
     own_session: tuple[str, float] | None = None
     """A session and an epoch time. What it has said since is still in its view, so is left out."""
     ended_rules: tuple[EndedRule, ...] = ()
+    files: tuple[str, ...] = ()
+    """The edited files that it is about."""
+    file_turns: tuple[str, ...] = ()
+    """The uids of the turns that edited them, newest first. The best of these are among the matches."""
+    only_file_turns: bool = False
+    since: float = -math.inf
+    until: float = math.inf
+    """Epoch times, between which a match was said."""
+
+    @property
+    def is_narrowed(self) -> bool:
+        return self.only_file_turns or self.since > -math.inf or self.until < math.inf
+
+    def admits(self, turn: str | None, epoch: float) -> bool:
+        return self.since <= epoch <= self.until and (not self.only_file_turns or turn in self.file_turns)
 
     def has_in_view(self, session: str | None, epoch: float) -> bool:
         """Whether the asking session is the one that spoke then, and has not been compacted since."""
@@ -163,3 +188,6 @@ class Match:
     """The part of its text that a block gives, if that is not all of it."""
     shown_is_final: bool = False
     """Its back end has shortened it, since only that knows who said which part."""
+    turn: str | None = None
+    """The uid of its turn."""
+    work: ShownWork = field(default_factory=ShownWork)

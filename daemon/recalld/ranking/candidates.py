@@ -108,6 +108,8 @@ class Candidates:
         same_turn = [(side != NOWHERE) & (turns[side] == turns) for side in sides]
         self.partner = np.where(same_turn[0], self.previous, np.where(same_turn[1], self.following, NOWHERE))
         """The neighbour in the same turn."""
+        edited = self.query.file_turns
+        self.edits_a_named_file: Flags = np.isin(turns, [*map(code_of, edited)]) if edited else np.zeros(len(ids), bool)
 
     def __len__(self) -> int:
         return len(self.rows)

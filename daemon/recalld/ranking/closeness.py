@@ -43,7 +43,7 @@ class Closeness:
 
 def tied_to_the_query(found: Candidates, close: Closeness) -> Flags:
     """Those that may be results. A memory needs some tie to the query, and an acknowledgement needs its very words."""
-    tied = found.has_vector | (close.turn_words > 0) | (close.dated == 1)
+    tied = found.has_vector | (close.turn_words > 0) | (close.dated == 1) | found.edits_a_named_file
     tied |= found.is_form("reply") & (beside(close.words, found.previous) > 0)
     fitting: Flags = found.eligible & np.where(found.is_form("filler"), close.words > 0, tied)
     return fitting

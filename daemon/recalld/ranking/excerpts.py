@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from recalld.language.answers import Piece, pieces_of_a_prompt, pieces_of_an_answer
+from recalld.language.answers import Piece, pieces_of_a_prompt, pieces_of_an_answer, without_cut_code
 from recalld.language.passages import joined, passages
 from recalld.language.terms import index_terms, query_terms
 from recalld.language.turn_cues import has_cue, has_value
@@ -52,6 +52,14 @@ def best_passage(subject: Subject, text: str) -> str:
 def worth_of(answer: str, place: int, subject: Subject) -> float:
     """Of a whole passage, beside the others of its message. `place` counts them from 0."""
     return float(_HEAD.score(_features(answer, place, subject, by_agent=True) | {"length": 0}))
+
+
+def result_among(answer: Sequence[str], subject: Subject) -> tuple[int, str]:
+    """The place of the passage that best carries it, and its text. A long answer has its result at its start or end."""
+    told = [without_cut_code(passage, answer[:at]) for at, passage in enumerate(answer)]
+    told = told if any(told) else list(answer)
+    best = max(range(len(told)), key=lambda at: worth_of(told[at], min(at, len(told) - 1 - at), subject))
+    return best, told[best]
 
 
 def shared_with(subject: Subject, text: str) -> float:

@@ -15,6 +15,7 @@ from recalld.ranking.scoring import Scored
 from recalld.ranking.unhelpful import unhelpful_among
 
 TURNS_JUDGED = 3
+_TURNS_OF_NAMED_FILES = 2
 _CROWD = slice(5, 25)
 _MOST_TELLING_WORDS = 12
 _STATEMENT_BYTES = 160
@@ -31,6 +32,8 @@ class Judged:
     """The parts of the odds."""
     unhelpful: dict[int, Unhelpful]
     """By position."""
+    of_named_files: Positions
+    """The best turns that edited a file that the query names."""
 
 
 class Evidence:
@@ -63,11 +66,25 @@ def judge(scored: Scored, scorer: Scorer) -> Judged:
     if found.from_a_server:  # Its few results cannot tell a rare word from a common one, so one word is no proof.
         shared = np.vecdot(found.held, [found.parsed.matched_amounts[term] for term in found.parsed.terms])
         odds[~found.has_vector & (shared < scorer["inject"].bars["fewest_words_from_a_server"])] = -np.inf
+    of_files = _best_of_named_files(scored, evidence)
+    if len(of_files):
+        reasons["named_file"] = np.zeros(len(found))
+        reasons["named_file"][of_files] = np.maximum(scorer["inject"].bars["named_file"] - odds[of_files], 0)
+        odds += reasons["named_file"]
     pasted_bulk = found.is_form("bulk") & ~found.by_the_agent
     pasted_bulk[best[:1]] = False  # A log is worth its room only as the very best match.
     odds[found.is_form("filler") | pasted_bulk] = -np.inf
     odds[list(evidence.unhelpful)] = -np.inf
-    return Judged(odds, reasons, evidence.unhelpful)
+    return Judged(odds, reasons, evidence.unhelpful, of_files)
+
+
+def _best_of_named_files(scored: Scored, evidence: Evidence) -> Positions:
+    """A turn that edited a file is about it, whatever its words."""
+    found = scored.found
+    if not found.query.file_turns or found.query.only_file_turns:
+        return np.zeros(0, np.intp)
+    telling_parts = evidence.may_help & found.edits_a_named_file & ~(found.is_form("bulk") & ~found.by_the_agent)
+    return scored.best_of_each_turn(telling_parts)[:_TURNS_OF_NAMED_FILES]
 
 
 def _beside_the_best(scored: Scored, own: Scores, evidence: Evidence, head: Head, scorer: Scorer) -> Scores:

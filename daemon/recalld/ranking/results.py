@@ -15,6 +15,7 @@ from recalld.ranking.scorer import SCORER, Scorer
 from recalld.ranking.scoring import Rerank, Scored, best_first, signal_of
 
 _EXPLAINED = 5
+_STEP = 0.001
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,10 @@ def rank(
     odds[list(judged.unhelpful)] = -np.inf
     variety = scorer["rank"].parts(_repetition(found, current.scores, scored.shown))
     scores = current.scores + sum(variety.values())
+    lifts = {"file": _lift(scores, scored.shown, judged.of_named_files)} if len(judged.of_named_files) else {}
+    scores += sum(lifts.values())
     best = best_first(scores, scored.shown)[:limit]
-    signals = by_signal({**scored.parts, "current": current.scores - scored.scores, **variety}, best)
+    signals = by_signal({**scored.parts, "current": current.scores - scored.scores, **variety, **lifts}, best)
     return [
         Ranked(at, float(scores[at]), relevance_of(odds[at]), parts, reasons, bool(current.earlier[at]), unhelpful)
         for at, parts, reasons, unhelpful in zip(
@@ -71,6 +74,14 @@ def by_signal(parts: Mapping[str, Scores], best: Positions) -> list[dict[str, fl
     firsts = [at for at, name in enumerate(names) if not at or name != names[at - 1]]
     summed = np.add.reduceat(np.array([values[best] for values in parts.values()], np.float64), firsts)
     return [dict(zip([names[at] for at in firsts], row, strict=True)) for row in summed.T.round(3).tolist()]
+
+
+def _lift(scores: Scores, shown: Flags, lifted: Positions) -> Scores:
+    """What brings these to just behind the best, in their own order."""
+    lift = np.zeros(len(scores))
+    behind = scores[shown].max() - _STEP * np.arange(1, len(lifted) + 1)
+    lift[lifted] = np.maximum(behind - scores[lifted], 0)
+    return lift
 
 
 def _repetition(found: Candidates, scores: Scores, shown: Flags) -> dict[str, Flags]:

@@ -104,6 +104,11 @@ def outcome_of(first: Turn, later: Iterable[Turn], subject: Subject, scorer: Sco
     return outcome
 
 
+def follows(previous: Turn, turn: Turn, scorer: Scorer) -> bool:
+    """Whether it is more likely a follow-up than a new request."""
+    return bool(scorer["follows"].score(follow_up_features(previous, turn, scorer)) > 0)
+
+
 def _finds_fault(turn: Turn, features: Features, scorer: Scorer) -> bool:
     return not turn.accepts and scorer["corrects"].score(features) > scorer["follows"].bars["corrects"]
 

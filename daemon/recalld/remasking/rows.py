@@ -15,11 +15,11 @@ from recalld.client.redaction import redact
 from recalld.durable import sync
 from recalld.errors import StorageError
 from recalld.memory import projects
+from recalld.memory.types import origin_of
 from recalld.notes import files, history
 from recalld.notes.note import masked_text
 from recalld.rules import hearing
 from recalld.rules import table as rules
-from recalld.rules.rule import origin_of
 from recalld.store import counters
 from recalld.store.database import DATABASE_FILE, Connection, Connections, DatabaseDamaged, rewrite_column
 from recalld.upkeep import backups
@@ -36,6 +36,7 @@ _COLUMNS: dict[str, dict[str, Callable[[str], str]]] = {
     "injections": {"entry": redact_strings},
     "given": {"text": redact},
 }
+_WORK_COLUMNS = (("commands", "command"), ("edits", "path"), ("edits", "name"), ("turns", "branch"))
 
 
 def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> bool:
@@ -57,6 +58,9 @@ def mask_rows(db: Connection, between: Callable[[], None] = lambda: None) -> boo
             rewrite_column(db, table, column, mask)
     if db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'rules'").fetchone():  # An older backup has none.
         _mask_rules(db, changed)
+    if db.execute("SELECT 1 FROM sqlite_schema WHERE name = 'commands'").fetchone():
+        for table, column in _WORK_COLUMNS:
+            rewrite_column(db, table, column, redact)
     versions = db.execute("SELECT id, key, text FROM note_history").fetchall()
     cleaned = [(clean, row) for row, key, text in versions if (clean := masked_text(key, text)) != text]
     db.executemany("UPDATE OR REPLACE note_history SET text = ? WHERE id = ?", cleaned)

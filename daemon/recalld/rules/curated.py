@@ -7,9 +7,10 @@ from more_itertools import map_reduce
 
 from recalld.memory.corrections import InForce, JudgedText
 from recalld.memory.facts import StoredMemory
+from recalld.memory.types import origin_of
 from recalld.rules import hearing
 from recalld.rules.hearing import Occasion
-from recalld.rules.rule import Rule, origin_of
+from recalld.rules.rule import Rule
 
 
 class Curation:

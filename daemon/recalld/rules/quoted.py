@@ -12,11 +12,11 @@ from recalld.errors import TryLater
 from recalld.memory.backend import Backend
 from recalld.memory.corrections import JudgedText
 from recalld.memory.fields import now
-from recalld.memory.types import Project, Query
+from recalld.memory.types import Project, Query, origin_of
 from recalld.ranking.lasting import quoted_rule
 from recalld.rules import table
 from recalld.rules.hearing import HeardQuote, Occasion
-from recalld.rules.rule import Rule, origin_of
+from recalld.rules.rule import Rule
 from recalld.store.database import Connection, Database
 
 _MOST_WAITING = 200

@@ -1,7 +1,6 @@
 """A statement that was heard, with its source and what was decided about it."""
 
 import hashlib
-import re
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -17,7 +16,6 @@ StoredState = Literal[RuleState, "accepted", "change"]
 """An accepted rule is a note. A change is no rule, but may end one."""
 
 NOTE_PREFIX = "rule."
-_ORIGIN = re.compile(r"(?:fact-)?[0-9a-f]{32}(?![0-9a-f])")
 
 
 @dataclass(frozen=True)
@@ -96,8 +94,3 @@ class Rule:
 def id_of(*parts: str) -> str:
     """The same for the same words from the same source, so that hearing them again adds nothing."""
     return hashlib.blake2b("\n".join(map(squeezed, parts)).encode(errors="replace"), digest_size=6).hexdigest()
-
-
-def origin_of(document: str) -> str:
-    """A turn's documents are named after it, and so are the parts into which a server or an export cuts one."""
-    return found[0] if (found := _ORIGIN.match(document)) else document

@@ -25,7 +25,7 @@ async def _list_tools(_context: object, _params: object) -> types.ListToolsResul
 async def _call_tool(cwd: Path, _context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
     call = partial(tool_calls.call_tool, Client(), params.name, params.arguments or {}, str(cwd))
     reply = await asyncio.wrap_future(tool_calls.in_background(call))
-    text = types.TextContent(type="text", text=json.dumps(reply, ensure_ascii=False))
+    text = types.TextContent(type="text", text=json.dumps(reply, ensure_ascii=False, separators=(",", ":")))
     return types.CallToolResult(content=[text], is_error=not reply["ok"])
 
 

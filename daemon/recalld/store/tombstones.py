@@ -27,7 +27,7 @@ _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])++')
 # Only tombstones of version 1 have marks of the kind `text`.
 TombstoneKind = Literal[
     "memory", "event", "message", "copy", "time", "minute", "text", "short text",
-    "session", "project", "uid", "other uid", "place", "origin", "rule", "note",
+    "session", "project", "uid", "other uid", "place", "origin", "rule", "note", "work",
 ]  # fmt: skip
 
 _NO_SESSION = "-"
@@ -153,6 +153,10 @@ class Tombstone(BaseModel):
         """Whether the text has an erased phrase in it."""
         return bool(text and self.touched([text]))
 
+    def takes_work(self, turn: str) -> bool:
+        """Whether the files and commands of the turn with this uid go, since its answer did."""
+        return self.has("work", turn) or self.has("origin", turn)
+
     def takes_note(self, wording: str) -> bool:
         return self.holds(wording) or self.marks_note(wording)
 
@@ -253,6 +257,9 @@ class Tombstones:
     def bars(self, said: IncomingText) -> bool:
         """Whether storing it would bring back something forgotten."""
         return any(tombstone.bars(said) for tombstone in self.all)
+
+    def bars_work(self, turn: str) -> bool:
+        return any(tombstone.takes_work(turn) for tombstone in self.all)
 
     def pin(self, projects: Sequence[Lineage]) -> None:
         """Call before projects are renamed or merged."""

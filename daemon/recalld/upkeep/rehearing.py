@@ -12,10 +12,9 @@ from recalld.errors import RecalldError
 from recalld.memory import projects
 from recalld.memory.archive import Archive, Bundle, Fact
 from recalld.memory.corrections import standing_corrections
-from recalld.memory.types import Project
+from recalld.memory.types import Project, origin_of
 from recalld.rules import hearing, table
 from recalld.rules.hearing import HeardQuote, Occasion
-from recalld.rules.rule import origin_of
 from recalld.search.priority import Priority
 from recalld.store import counters, lineage
 from recalld.store.database import Connection, Database, DatabaseDamaged

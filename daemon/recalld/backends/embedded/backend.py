@@ -24,6 +24,7 @@ from recalld.errors import RecalldError
 from recalld.health import Finding
 from recalld.language.terms import has_words
 from recalld.memory.corrections import Corrections
+from recalld.memory.facts import StoredMemory
 from recalld.memory.llm import Llm
 from recalld.memory.summaries import StandingRule, Strategy
 from recalld.memory.types import Document, Match, Memory, Project, Query
@@ -110,6 +111,11 @@ class EmbeddedBackend:
 
     async def memories_of(self, project: Project, document: str) -> list[Memory]:
         return await self._db.read(table.of_document, project, document)
+
+    async def said_in(
+        self, project: Project, documents: Sequence[str], *, for_block: bool = False
+    ) -> list[StoredMemory]:
+        return await self.facts.of_documents(project, documents)
 
     async def delete(self, project: Project, ids: Sequence[str]) -> int:
         removed = await self._db.write(table.delete, project, ids)

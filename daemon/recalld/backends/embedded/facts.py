@@ -37,6 +37,10 @@ class EmbeddedFacts:
     async def get(self, tier: Project, ids: Sequence[str]) -> list[StoredMemory]:
         return await self._db.read(_select, f"uid {AMONG} AND +project = ?", [json.dumps(list(ids)), tier.id])
 
+    async def of_documents(self, tier: Project, documents: Sequence[str]) -> list[StoredMemory]:
+        chosen = f"document {AMONG} AND +project = ? ORDER BY id"
+        return await self._db.read(_select, chosen, [json.dumps(list(documents)), tier.id])
+
     async def listing(self, selection: Selection, limit: int, offset: int = 0) -> MemoryPage:
         return await self._db.read(_listing, selection, limit, offset)
 

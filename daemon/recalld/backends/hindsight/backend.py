@@ -22,6 +22,7 @@ from recalld.backends.hindsight.reads import ServerReader
 from recalld.backends.hindsight.relabelling import Relabeller
 from recalld.backends.hindsight.retain import Retainer
 from recalld.backends.hindsight.scopes import ScopeRepair
+from recalld.backends.hindsight.transcripts import Transcripts
 from recalld.backends.hindsight.withdrawal import Withdrawer
 from recalld.backends.hindsight.work import ServerWork
 from recalld.config.settings import LiveSettings
@@ -59,6 +60,7 @@ class HindsightBackend(ServerPart):
         reader = ServerReader(access, self.facts, semantic, self.corrections)
         # These are served by one part alone.
         self.recall, self.reflect = reader.recall, reader.reflect
+        self.said_in = Transcripts(access, self.facts).said_in
         self.delete, self.delete_project = self.erasure.delete, self.erasure.delete_project
         self.withdraw = Withdrawer(access, self.facts, self._retainer).withdraw
         self.count, self.close = self._health.count, self._client.close

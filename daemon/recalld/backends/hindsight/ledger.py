@@ -51,6 +51,12 @@ def of_session(db: Connection, bank: str, session: str) -> list[str]:
     return first_column(db, select, bank, session)
 
 
+def of_turns(db: Connection, bank: str, turns: Sequence[str]) -> list[str]:
+    """A turn's documents are named after it."""
+    select = "SELECT document FROM hindsight_documents WHERE document >= ?1 AND document < ?1 || '.' AND +bank = ?2"
+    return [document for turn in turns for document in first_column(db, select, turn, bank)]
+
+
 def metadata(db: Connection, documents: Sequence[str]) -> dict[str, dict[str, str | None]]:
     select = f"SELECT document, session, authors FROM hindsight_documents WHERE {_LISTED}"
     rows = db.execute(select, (json.dumps(documents),))

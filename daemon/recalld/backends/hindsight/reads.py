@@ -8,8 +8,12 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
+from more_itertools import unique_everseen
+
 from recalld.backends.digest import digest_of, evidence_for
-from recalld.backends.hindsight.banks import BankScope, filter_of
+from recalld.backends.hindsight import ledger
+from recalld.backends.hindsight.banks import BankLocation, BankScope, filter_of
+from recalld.backends.hindsight.client import Json
 from recalld.backends.hindsight.documents import Said, memory_of, messages_in
 from recalld.backends.hindsight.facts import ServerFacts
 from recalld.backends.hindsight.part import ServerAccess, ServerPart
@@ -20,11 +24,13 @@ from recalld.language.terms import has_words
 from recalld.memory import ended_rules
 from recalld.memory.corrections import Corrections, JudgedText
 from recalld.memory.summaries import Reflection
-from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query
+from recalld.memory.types import FACT_TYPES, GLOBAL, Match, Memory, Query, origin_of
 from recalld.ranking.server_results import MOST_ENCODED, candidates_of, judged
 from recalld.search.semantic import Semantic
 
 _MOST_SOURCES = 20
+_TURNS_OF_A_FILE = 4
+_MOST_TURNS_FETCHED = 20
 _TRIAL = "What was decided about this project?"
 
 
@@ -32,6 +38,7 @@ class _Result(NamedTuple):
     memory: Memory
     stored_text: str
     """With the marks of a transcript, and not masked."""
+    turn: str
 
     def messages(self) -> list[Said]:
         return messages_in(redact(self.stored_text))
@@ -51,9 +58,10 @@ class ServerReader(ServerPart):
             return []
         trial = partial(self._rankings, replace(query, text=_TRIAL))
         with self._breaker.asking("memories", trial) if query.for_block else nullcontext():
-            rankings = await self._rankings(query)
+            rankings, of_files = await asyncio.gather(self._rankings(query), self._of_file_turns(query))
         wider, in_force = await self._corrections.for_query(query)
-        found = [one for one in chain(*zip_longest(*rankings)) if one and not _in_view(one.memory, query)]
+        results = (one for one in chain(*zip_longest(*rankings, of_files)) if one and _is_wanted(one, query))
+        found = list(unique_everseen(results, lambda one: one.memory.id))
         with self._semantic.priority.foreground():
             matches = await asyncio.to_thread(self._judged, query, found[: max(wider.limit, MOST_ENCODED)])
         current = await self._corrections.applied(query, in_force, matches[: wider.limit])
@@ -80,7 +88,21 @@ class ServerReader(ServerPart):
             return []
         memories, messages = [one.memory for one in results], {one.memory.id: one.messages() for one in results}
         found = candidates_of(query, [as_judged(one, messages[one.id]) for one in memories], self._semantic.encoder)
-        return with_turns_shortened(judged(found, memories), messages, query.text)
+        found.edits_a_named_file[:] = [one.turn in query.file_turns for one in results]
+        turns = {one.memory.id: one.turn for one in results}
+        matches = [replace(match, turn=turns[match.memory.id]) for match in judged(found, memories)]
+        return with_turns_shortened(matches, messages, query.text)
+
+    async def _of_file_turns(self, query: Query) -> list[_Result]:
+        """The server knows nothing of files, so their latest turns are fetched by name."""
+        if not query.file_turns:
+            return []
+        location = await self._banks.to_read(query.project)
+        turns = query.file_turns[: query.limit if query.only_file_turns else _TURNS_OF_A_FILE]
+        documents = await self._db.read(ledger.of_turns, location.bank, turns[:_MOST_TURNS_FETCHED])
+        fetched = await asyncio.gather(*(self._facts.of_document(location, document) for document in documents))
+        results = (_result(row, location) for row in chain(*fetched))
+        return [one for one in results if one.memory.text and one.memory.type in query.types]
 
     async def _quote(self, query: Query) -> Reflection:
         return digest_of(evidence_for(query.text, await self.recall(replace(query, in_threads=True))))
@@ -105,7 +127,7 @@ class ServerReader(ServerPart):
             return []
         rows = await self._facts.attributed(rows)
         located = ((row, next((one for one in scope if one.holds(row)), None)) for row in rows)
-        results = (_Result(_masked(memory_of(row, location)), row["text"]) for row, location in located if location)
+        results = (_result(row, location) for row, location in located if location)
         return [one for one in results if one.memory.text]
 
     async def _ask(self, scope: BankScope, query: Query) -> Reflection:
@@ -127,8 +149,13 @@ def _masked(memory: Memory) -> Memory:
     return memory.model_copy(update={"text": redact(memory.text)})
 
 
-def _in_view(memory: Memory, query: Query) -> bool:
-    return query.has_in_view(memory.source.session, memory.time.timestamp())
+def _result(row: Json, location: BankLocation) -> _Result:
+    return _Result(_masked(memory_of(row, location)), row["text"], origin_of(row.get("document_id") or ""))
+
+
+def _is_wanted(result: _Result, query: Query) -> bool:
+    epoch = result.memory.time.timestamp()
+    return query.admits(result.turn, epoch) and not query.has_in_view(result.memory.source.session, epoch)
 
 
 def _ranked(match: Match, rank: int) -> Match:

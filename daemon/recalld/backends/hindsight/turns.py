@@ -7,13 +7,12 @@ from itertools import groupby
 from more_itertools import split_before
 
 from recalld.backends.hindsight.documents import Said, labelled
-from recalld.language.answers import without_cut_code
 from recalld.language.message_kinds import asks, is_short
 from recalld.language.passages import PASSAGE_BYTES, passages
 from recalld.language.terms import query_terms
 from recalld.memory.types import Match, Memory
 from recalld.ranking.common_terms import telling
-from recalld.ranking.excerpts import Subject, best_passage, excerpt_of, rooms_of, shared_with, worth_of
+from recalld.ranking.excerpts import Subject, best_passage, excerpt_of, result_among, rooms_of, shared_with
 from recalld.ranking.rule_wording import rules_among
 from recalld.ranking.scorer import MOST_THREADS, SCORER
 from recalld.ranking.unhelpful import is_chore, is_routine_order
@@ -79,7 +78,7 @@ def _quoted(turn: Sequence[Said], room: float, subject: Subject) -> Iterator[Sai
         elif is_short(one.text) and asks(turn[0].text):  # Here "Sure." is no mere talk.
             text = one.text
         else:
-            text = excerpt_of(_result_of(one.text, subject), max(left, room / 2), subject, by_agent=True)
+            text = excerpt_of(result_among(passages(one.text), subject)[1], max(left, room / 2), subject, by_agent=True)
         left -= len(text.encode())
         yield Said(one.role, text.strip())
 
@@ -88,11 +87,3 @@ def _of_a_prompt(prompt: str, room: float, subject: Subject) -> str:
     """A rule about shipping reads like an order to ship."""
     passage = best_passage(subject, prompt)
     return excerpt_of(passage, room, subject, by_agent=False) or (passage if passage in rules_among([passage]) else "")
-
-
-def _result_of(answer: str, subject: Subject) -> str:
-    """The passage that best carries it. A long answer has its result at its start or its end."""
-    cut = passages(answer)
-    told = [without_cut_code(passage, cut[:at]) for at, passage in enumerate(cut)]
-    told = told if any(told) else cut
-    return told[max(range(len(told)), key=lambda at: worth_of(told[at], min(at, len(told) - 1 - at), subject))]

@@ -1,9 +1,8 @@
 """Give memory the conversations that took place before it was connected."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import datetime, time
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -117,11 +116,14 @@ def backfill(
 def _moment(option: str, text: str | None, time_of_day: time) -> datetime | None:
     if text is None:
         return None
-    with suppress(ValueError, OverflowError):
-        return datetime.combine(date.fromisoformat(text), time_of_day).astimezone()
-    with suppress(ValueError, OverflowError):
-        return datetime.fromisoformat(text).astimezone()
-    raise Invalid(f"{option} takes a date such as 2026-03-01 or a time such as 2026-03-01T09:30, not {text!r}.")
+    from recalld.memory.fields import moment_of
+
+    try:
+        return moment_of(text, time_of_day)
+    except ValueError:
+        raise Invalid(
+            f"{option} takes a date such as 2026-03-01 or a time such as 2026-03-01T09:30, not {text!r}."
+        ) from None
 
 
 def _show(report: dict[str, Any]) -> None:

@@ -16,6 +16,7 @@ _KINDS = {
     "along": "Other memories in the same documents, which go too",
     "waiting": "Messages that are not retained yet",
     "notes": "Notes and their earlier versions",
+    "work": "Commands, paths and branches",
 }
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from recalld.backends.embedded.index.columns import ProjectColumns
 from recalld.memory.types import Query
-from recalld.ranking.candidates import FORMS, TYPES, Flags, Positions, Rows
+from recalld.ranking.candidates import FORMS, TYPES, Flags, Positions, Rows, code_of
 from recalld.ranking.query import ParsedQuery, parse
 from recalld.search.encoder import Floats, unit
 from recalld.search.keywords import KeywordIndex, Search
@@ -18,6 +18,8 @@ _SEEDS = 20
 _SEEDS_TO_RERANK = 40
 _THREAD_SEEDS = 8
 _THREAD_CANDIDATES = 256
+_FILE_SEEDS = 80
+_HITS_TO_NARROW = 20_000
 _SMALL_TIER = 150
 _DAYS_TOLD_LATER = 7
 _NEAR, _OUTER = 1, 2
@@ -38,7 +40,8 @@ def keyword_hits(
 ) -> KeywordHits:
     search = index.search({part: size for tier in tiers for part, size in tier.collections(query.types).items()})
     parsed = parse(query.text, query.as_of.date(), [name for tier in tiers for name in tier.speakers], synonyms, search)
-    ids, _ = search.best(dict(zip(parsed.terms, parsed.shares.tolist(), strict=True)), _seed_count(query))
+    count = _HITS_TO_NARROW if query.is_narrowed else _seed_count(query)
+    ids, _ = search.best(dict(zip(parsed.terms, parsed.shares.tolist(), strict=True)), count)
     return KeywordHits(ids, parsed, search, tiers)
 
 
@@ -49,7 +52,13 @@ def gather(
     parts = []
     for tier in [tier for tier in hits.tiers if len(tier.ids)] or hits.tiers:
         allowed = np.array([False, *(name in query.types for name in TYPES)]).take(tier.kinds)
+        of_files = np.isin(tier.rows["turn"], [*map(code_of, query.file_turns)]) if query.file_turns else False
+        if query.is_narrowed:
+            epochs = tier.rows["epoch"]
+            allowed &= (epochs >= query.since) & (epochs <= query.until) & (of_files | (not query.only_file_turns))
         seeds = _seeds(tier, allowed, hits, direction, centre, _seed_count(query))
+        if query.file_turns:
+            seeds = np.concatenate([seeds, np.flatnonzero(allowed & of_files)[-_FILE_SEEDS:]])
         beside_seeds = _neighbours(tier, seeds)
         steps = np.zeros(len(allowed), np.uint8)
         steps[_neighbours(tier, beside_seeds)] = _OUTER
@@ -76,6 +85,7 @@ def _seeds(
     if np.count_nonzero(allowed) <= _SMALL_TIER:
         return np.flatnonzero(allowed)
     by_words = tier.positions(hits.ids)
+    by_words = by_words[allowed[by_words]][:count] if len(by_words) > count else by_words
     seeds = [by_words]
     closeness = np.zeros(len(allowed), np.float32) if direction is None else cosines(direction, tier.vectors)
     closeness[~allowed] = -np.inf

@@ -137,7 +137,7 @@ def _matches(found: Candidates, best: Sequence[Ranked], rows: _RowCache) -> list
     def match(one: Ranked, row: Row, question: str) -> Match:
         memory, is_part = table.memory_of(row, round(one.score, 4)), bool(row["passage"]) or row["id"] in continued
         said = one.signals, one.earlier, question or None, row["speaker"]
-        return Match(memory, one.relevance, *said, partial=is_part, reasons=one.reasons, unhelpful=one.unhelpful)
+        return Match(memory, one.relevance, *said, is_part, False, one.reasons, one.unhelpful, turn=row["turn"])
 
     return [
         (row, match(one, row, question))

@@ -129,6 +129,7 @@ class ThreadReader:
             question=previous["text"] if previous and previous["state"] == "active" else None,
             speaker=row["speaker"],
             partial=self._turns.is_one_of_several(row),
+            turn=row["turn"],
         )
 
     def _in_view(self, row: Row) -> bool:

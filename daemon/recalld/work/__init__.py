@@ -1,0 +1,1 @@
+"""What turns did and when: their files, commands and branches, and where work stands."""
