@@ -196,3 +196,9 @@ def test_a_file_in_an_ignored_folder_is_not_spooled(root):
     (root / "ignore").write_text(f"{CWD}/private")
     host(root, one_turn([message("Go."), *write(f"{CWD}/private/a.py"), *write(f"{CWD}/b.py"), ANSWER]))
     assert carriers(root) == [(1, "6", "Done.", [f"{CWD}/b.py"])]
+
+
+def test_a_command_that_ran_in_an_ignored_folder_is_left_out(root, monkeypatch):
+    monkeypatch.setenv("RECALLD_HOME", str(root))
+    (root / "ignore").write_text(f"{CWD}/private")
+    assert work_of(root, [*bash("make hidden", cwd=f"{CWD}/private/web"), *bash("make")]) == ([], [("make", True)])

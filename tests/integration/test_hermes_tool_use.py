@@ -150,6 +150,13 @@ def test_no_work_is_spooled_from_a_turn_that_ended_in_an_ignored_folder(chat, ro
     assert "hidden" not in json.dumps(spooled(root))
 
 
+def test_a_command_that_ran_in_an_ignored_folder_is_left_out(chat, root, monkeypatch):
+    monkeypatch.setenv("RECALLD_HOME", str(root))
+    (root / "ignore").write_text(str(root / "acme"))
+    hidden = [*terminal("cd ../acme && make one"), *terminal("make two"), *terminal("make", workdir=str(root / "acme"))]
+    assert work_of(chat, [*hidden, *terminal("make", workdir=str(chat.folder))]) == ([], [("make", True)])
+
+
 def test_history_gives_the_sessions_branch(chat):
     chat.turn("Go.", answer("Done."))
     assert stored_turns(chat)[0].branch is None

@@ -238,7 +238,7 @@ class Provider:
     ) -> None:
         timed = [(event, begun.time) for event in events.prompted(prompt)]
         timed += [(events.message(said), when) for said, when in later]
-        if work := tool_use_of(begun.calls, begun.cwd).fields():
+        if work := self._work_of(begun):
             if outcome != "completed":  # There is no answer to carry it.
                 timed.append((events.message(Said("assistant", "")), timed[-1][1]))
             timed[-1][0].update(work)
@@ -253,6 +253,11 @@ class Provider:
         session = Session(self._client, "hermes", begun.session, begun.cwd)
         session.ignored_folder = begun.ignored_folder
         session.publish([*(event for event, _ in timed), events.end(outcome)], turn=key)
+
+    def _work_of(self, begun: _Begun) -> dict[str, Any]:
+        with contextlib.suppress(OSError):  # The ignore list is unreadable.
+            return tool_use_of(begun.calls, begun.cwd, Exclusions(self._client.home)).fields()
+        return {}
 
     def _withdraw_undone(self) -> None:
         if self._has_person and (undone := self._state.undone_prompts(self._session) - self._withdrawn):

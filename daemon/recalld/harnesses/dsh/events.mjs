@@ -6,6 +6,11 @@ import { Reader } from "./words.mjs";
 export class Translator {
   #sessions = new Map();
   #readers = new Map();
+  #home;
+
+  constructor(home) {
+    this.#home = home;
+  }
 
   /** The events to publish for one of dsh's. */
   translate(header, event) {
@@ -38,7 +43,8 @@ export class Translator {
 
   #readersOf(header) {
     if (!this.#readers.has(header.id)) {
-      this.#readers.set(header.id, { words: new Reader(isSubagent(header)), toolUse: new ToolUseReader(header.cwd) });
+      const toolUse = new ToolUseReader(this.#home, header.cwd);
+      this.#readers.set(header.id, { words: new Reader(isSubagent(header)), toolUse });
     }
     return this.#readers.get(header.id);
   }

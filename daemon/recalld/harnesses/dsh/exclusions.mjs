@@ -5,6 +5,15 @@ import { dirname, join } from "node:path";
 
 import { readIgnoreList } from "./ignore_list.mjs";
 
+/** The daemon is told only the session's folder, so the plugin asks this of another. An unreadable list covers all. */
+export function isIgnored(home, folder) {
+  try {
+    return readIgnoreList(join(home, "ignore"))(folder);
+  } catch {
+    return true;
+  }
+}
+
 /** The events without the text and work that must not be kept. The rest still tells how each turn went. */
 export function withheld(home, events) {
   const paused = existsSync(join(home, "paused"));

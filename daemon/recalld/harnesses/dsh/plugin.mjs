@@ -18,14 +18,13 @@ export async function apply(ctx, config) {
   const daemon = new Daemon(options.home);
   const spool = new Spool(options.home);
   const publisher = new Publisher(daemon, spool);
-  capture(ctx, publisher);
+  capture(ctx, new Translator(options.home), publisher);
   const registered = new Set();
   advise(ctx, new Advisor(daemon, spool, publisher, options.executable, registered));
   if (options.tools) await offerTools(ctx, daemon, publisher, options, registered);
 }
 
-function capture(ctx, publisher) {
-  const translator = new Translator();
+function capture(ctx, translator, publisher) {
   ctx.on("session/event", (session, event) => publisher.add(translator.translate(session.header, event)));
   ctx.on("session/disposed", (session) => publisher.add(translator.end(session.header.id)));
   ctx.effect(() => {

@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 
+import { isIgnored } from "./exclusions.mjs";
 import { parsed } from "./words.mjs";
 import { maskedCommand, SENT_COMMANDS, SENT_FILES } from "./work.mjs";
 
@@ -18,6 +19,7 @@ const JOB_EXITED = /^exit code: (-?\d+)$/;
 
 /** Reads one session's events, in order. It keeps paths and commands, and never a tool's output or a file's contents. */
 export class ToolUseReader {
+  #home;
   #cwd;
   #calls = new Map();
   #inBackground = new Map();
@@ -25,8 +27,9 @@ export class ToolUseReader {
   #files = [];
   #commands = [];
 
-  constructor(cwd) {
-    this.#cwd = cwd;
+  constructor(home, cwd) {
+    this.#home = home;
+    this.#cwd = resolve(cwd ?? "/");
   }
 
   read(type, data) {
@@ -68,7 +71,9 @@ export class ToolUseReader {
   }
 
   #finishCommand(id, call, result, meta) {
-    const command = inFolder(call.command, textOr(meta?.cwd, call.workdir), this.#cwd);
+    const folder = resolve(this.#cwd, textOr(meta?.cwd, call.workdir) ?? "");
+    if (folder !== this.#cwd && isIgnored(this.#home, folder)) return;
+    const command = inFolder(call.command, folder, this.#cwd);
     const ending = endingOf(result.content);
     if (call.background || MOVED_TO_BACKGROUND.test(ending)) {
       this.#inBackground.set(id, command);
@@ -86,7 +91,7 @@ export class ToolUseReader {
   }
 
   #edited(path) {
-    const file = path && resolve(this.#cwd ?? "/", path);
+    const file = path && resolve(this.#cwd, path);
     if (file && !this.#files.includes(file) && this.#files.push(file) > SENT_FILES) this.#files.shift();
   }
 
@@ -119,10 +124,8 @@ function succeeded(ending, described) {
 
 /** The command as it can be run from the session's folder. */
 function inFolder(command, folder, cwd) {
-  if (!folder) return command;
-  const [base, target] = [resolve(cwd ?? "/"), resolve(cwd ?? "/", folder)];
-  if (target === base) return command;
-  return `cd ${quoted(target.startsWith(`${base}/`) ? target.slice(base.length + 1) : target)} && ${command}`;
+  if (folder === cwd) return command;
+  return `cd ${quoted(folder.startsWith(`${cwd}/`) ? folder.slice(cwd.length + 1) : folder)} && ${command}`;
 }
 
 function quoted(word) {

@@ -9,6 +9,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from recalld.capture.turns import COMPLETED
+from recalld.client import layout
+from recalld.client.exclusions import Exclusions
 from recalld.harnesses.history.fields import Blocks, HistoryId, HistoryTime
 from recalld.harnesses.history.lines import files_under, records
 from recalld.harnesses.history.records import Damage, SessionFile, Turn, UnreadableHistory
@@ -83,7 +85,8 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
         if (name := _LOG.fullmatch(file.name))
     ]
     newest = {file.parent: file for _, file in sorted(logs)}
-    return [SessionFile(file, _turns(file, damage)) for file in newest.values()]
+    exclusions = Exclusions(layout.home())
+    return [SessionFile(file, _turns(file, damage, exclusions)) for file in newest.values()]
 
 
 def _parse(damage: Damage, line: dict[str, Any]) -> _Header | _Event | None:
@@ -99,7 +102,7 @@ def _parse(damage: Damage, line: dict[str, Any]) -> _Header | _Event | None:
     return None
 
 
-def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
+def _turns(file: Path, damage: Damage, exclusions: Exclusions) -> Iterator[Turn]:
     lines = records(file, damage, partial(_parse, damage))
     if (header := next(lines, None)) is None:
         return
@@ -108,7 +111,7 @@ def _turns(file: Path, damage: Damage) -> Iterator[Turn]:
     inherited = _last_inherited(file, header) if header.isSeeded else -1
     subagent = header.origin == "subagent"
     fresh = partial(Turn, header.id, header.cwd, header.parentSession if subagent else None)
-    turn, reader, tool_use_reader = fresh(), DshReader(subagent), DshToolUseReader(header.cwd)
+    turn, reader, tool_use_reader = fresh(), DshReader(subagent), DshToolUseReader(header.cwd, exclusions)
     for event in lines:
         if isinstance(event, _Header) or event.seq <= inherited or event.surfaceOp != "append":
             continue

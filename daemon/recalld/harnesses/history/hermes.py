@@ -13,6 +13,8 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from recalld.capture.past_turns import RUNNING
 from recalld.capture.turns import ABORTED, INTERRUPTED, UNDONE, UNENDED_AFTER_SECONDS
+from recalld.client import layout
+from recalld.client.exclusions import Exclusions
 from recalld.harnesses import hermes_state
 from recalld.harnesses.history.earlier_hermes import EarlierMessage, earlier_messages, wording_of
 from recalld.harnesses.history.fields import HistoryId, HistoryTime
@@ -49,8 +51,9 @@ def sources(home: Path, damage: Damage) -> list[SessionFile]:
             sessions[row["id"]] = _Session.model_validate(row)
         except ValueError:
             damage.lines[file] += 1
+    exclusions = Exclusions(layout.home())
     return [
-        SessionFile(file, _turns(file, session, sessions.get(session.parent_session_id or ""), damage))
+        SessionFile(file, _turns(file, session, sessions.get(session.parent_session_id or ""), damage, exclusions))
         for session in sessions.values()
         if session.source not in _UNATTENDED and '"_delegate_from"' not in (session.options or "")
     ]
@@ -75,7 +78,9 @@ def _rows(file: Path, session: str, damage: Damage) -> Iterator[HermesRow]:
             damage.unknown[f"hermes: {role!s:.80}"] += 1
 
 
-def _turns(file: Path, session: _Session, parent: _Session | None, damage: Damage) -> Iterator[Turn]:
+def _turns(
+    file: Path, session: _Session, parent: _Session | None, damage: Damage, exclusions: Exclusions
+) -> Iterator[Turn]:
     rows = list(_rows(file, session.id, damage))
     inherited = [row for row in _rows(file, parent.id, Damage()) if not row.undone] if parent else []
     own = _without_copies(rows, inherited)
@@ -107,7 +112,7 @@ def _turns(file: Path, session: _Session, parent: _Session | None, damage: Damag
         if goes_on:
             left_behind[stored.prompt.text] = calls
         else:
-            turn.tool_use = tool_use_of(calls, cwd)
+            turn.tool_use = tool_use_of(calls, cwd, exclusions)
         yield turn
 
 

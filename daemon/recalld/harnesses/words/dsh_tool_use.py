@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from recalld.harnesses.words.command_folder import in_folder
+from recalld.client.exclusions import Exclusions
+from recalld.harnesses.words.command_folder import in_folder, is_ignored
 from recalld.harnesses.words.json_values import parsed
 from recalld.harnesses.words.tool_use import ToolUse
 
@@ -21,8 +22,9 @@ _JOB_EXITED = re.compile(r"exit code: (-?\d+)")
 class DshToolUseReader:
     """Reads one session's events, in order."""
 
-    def __init__(self, cwd: str | None) -> None:
+    def __init__(self, cwd: str | None, exclusions: Exclusions) -> None:
         self._cwd = cwd
+        self._exclusions = exclusions
         self._calls: dict[str, tuple[str, object]] = {}
         self._in_background: dict[str, str] = {}
         self._job_results: dict[str, bool] = {}
@@ -54,7 +56,10 @@ class DshToolUseReader:
     def _finish_command(
         self, call: str, given: dict[str, Any], meta: dict[str, Any], ending: str, into: ToolUse
     ) -> None:
-        command = in_folder(_text_or(given.get("command")), _text_or(meta.get("cwd"), given.get("workdir")), self._cwd)
+        folder = _text_or(meta.get("cwd"), given.get("workdir"))
+        if is_ignored(folder, self._cwd, self._exclusions):
+            return
+        command = in_folder(_text_or(given.get("command")), folder, self._cwd)
         if given.get("run_in_background") is True or _MOVED_TO_BACKGROUND.search(ending):
             self._in_background[call] = command
             self._finish_job(call, into)

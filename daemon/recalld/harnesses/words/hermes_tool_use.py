@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from recalld.harnesses.words.command_folder import in_folder
+from recalld.client.exclusions import Exclusions
+from recalld.harnesses.words.command_folder import in_folder, is_ignored
 from recalld.harnesses.words.hermes import HermesRow
 from recalld.harnesses.words.json_values import parsed
 from recalld.harnesses.words.tool_use import ToolUse
@@ -64,15 +65,16 @@ def joined(earlier: Sequence[FinishedCall], later: Sequence[FinishedCall]) -> li
     return [*earlier, *(one for one in later if one.call not in known)]
 
 
-def tool_use_of(calls: Iterable[FinishedCall], cwd: str | None) -> ToolUse:
+def tool_use_of(calls: Iterable[FinishedCall], cwd: str | None, exclusions: Exclusions) -> ToolUse:
     """Hermes's shell stays where a command left it, also after a `workdir`. The turn is taken to begin in `cwd`."""
     tool_use, shell_folder = ToolUse(), ""
     for one in calls:
         for path in one.files:
             tool_use.edited(path, cwd)
         folder = one.workdir or shell_folder
-        is_anchored = _leading_cd(one.command)[0].startswith("/")
-        tool_use.ran(one.command if is_anchored else in_folder(one.command, folder, cwd), one.ok)
+        target, _ = _leading_cd(one.command)
+        if not is_ignored(str(Path(folder, target)), cwd, exclusions):
+            tool_use.ran(in_folder(one.command, "" if target.startswith("/") else folder, cwd), one.ok)
         if one.command and not one.in_background:
             shell_folder = _folder_after(one, folder)
     return tool_use
