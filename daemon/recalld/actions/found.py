@@ -38,7 +38,7 @@ class WithWork(BaseModel):
     files_changed: bool = Field(default=False, exclude_if=not_)
     """One of them is no longer as the turn left it."""
     commands: list[str] = Field(default_factory=list, exclude_if=not_)
-    """Some of the commands that it ran. None of them failed."""
+    """Some of the commands that it ran. Each exited with 0."""
 
 
 def work_fields(work: ShownWork) -> dict[str, Any]:

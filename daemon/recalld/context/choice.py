@@ -33,6 +33,7 @@ MatchVerdict = Literal[
     "over_budget",
 ]
 
+_BYTES_OF_RECENT_THREADS = 2400
 _HINT = BlockEntry("", block.RULE_HINT)
 
 
@@ -118,10 +119,13 @@ def _threads(
     recent: Recent, already: AlreadyGiven, current: Callable[[Sequence[Match]], list[Match]]
 ) -> Iterator[_Item]:
     """Without what is outdated. An opening is brief, so its thread can still be given in full."""
-    for whole in recent.threads:
+    room = _BYTES_OF_RECENT_THREADS
+    for at, whole in enumerate(recent.threads):
         thread = replace(whole, parts=[(part, match) for part, match in whole.parts if current([match]) == [match]])
         key = "recent", digest(f"{recent.occasion == 'opening'} {thread.last_turn}")
-        if key not in already.given and (entries := list(entries_of(thread, recent.occasion))):
+        entries = list(entries_of(thread, recent.occasion))
+        room -= sum(len(entry.written().encode()) for entry in entries)
+        if entries and key not in already.given and (room >= 0 or not at):
             yield _Item(key, entries[0], thread=thread, further=entries[1:])
 
 

@@ -1,11 +1,13 @@
 """Tell a prompt that asks to carry on with earlier work, and find what an answer leaves open."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from recalld.language import word_lists
 from recalld.language.acknowledgements import is_acknowledgement
-from recalld.language.answers import pieces_of_an_answer
+from recalld.language.answers import Piece, pieces_of_an_answer
+from recalld.language.lists import is_label
 from recalld.language.message_kinds import asks
 from recalld.language.passages import joined
 from recalld.language.turn_cues import has_cue, plain
@@ -15,6 +17,7 @@ _GOES_ON, _LAST_WORK, _ABOUT_CARRYING_ON, _LEAVES_OPEN = (
     for name in ("goes_on", "asks_for_the_last_work", "about_carrying_on", "leaves_open")
 )
 _MOST_CHARS = 200  # A longer prompt says by itself what is to be done.
+_CODE_OR_TABLE = re.compile(r"```|~~~|^\s*\|")
 _QUOTED = re.compile(r'`[^`]*+`|"[^"]*+"|“[^”]*+”')
 
 
@@ -40,20 +43,35 @@ def carry_on_in(prompt: str) -> CarryOn | None:
 def left_open(passage: str, room: int) -> str:
     """The sentences that say what is still to do, with the lists that they announce. `room` is in bytes."""
     pieces = pieces_of_an_answer(passage)
-    cued = {at for at, piece in enumerate(pieces) if "```" not in piece.text and _LEAVES_OPEN.search(plain(piece.text))}
     kept: set[int] = set()
-    for at, piece in enumerate(pieces):
-        is_announced = piece.lead_in in cued or (at - 1 in cued and pieces[at - 1].is_talk)
-        if (is_announced or at in cued) and piece.text.strip() and (not piece.is_talk or asks(piece.text)):
-            lead_in = at - 1 if piece.lead_in is None and is_announced else piece.lead_in
-            wanted = {at} if lead_in is None else {at, lead_in}
-            room -= sum(len(pieces[one].text.encode()) for one in wanted - kept)
-            if kept and room < 0:
-                break
-            kept |= wanted
-        elif is_announced and not piece.text.strip():
-            cued.add(at)
+    for wanted in _open_items(pieces):
+        room -= sum(len(pieces[at].text.encode()) for at in wanted - kept)
+        if kept and room < 0:
+            break
+        kept |= wanted
     return joined([piece.text for piece in pieces], kept)
+
+
+def _open_items(pieces: Sequence[Piece]) -> Iterator[set[int]]:
+    """The place of each, with that of the heading that it needs."""
+    heading = None
+    for at, piece in enumerate(pieces):
+        line = piece.text.strip()
+        is_heading = "\n" not in line and (line.startswith("#") or is_label(line))
+        if is_heading and piece.lead_in is None:
+            heading = at if _says_it_is_open(line) else None
+        elif line and heading is not None and (piece.lead_in is not None or at == heading + 1):
+            yield {heading, at}
+        elif piece.lead_in is not None and _says_it_is_open(pieces[piece.lead_in].text):
+            yield {piece.lead_in, at}
+        elif not piece.is_talk and _says_it_is_open(line):
+            yield {at} if piece.lead_in is None else {piece.lead_in, at}
+
+
+def _says_it_is_open(piece: str) -> bool:
+    """False of "if you still need it"."""
+    found = None if _CODE_OR_TABLE.search(piece) else _LEAVES_OPEN.search(plain(piece))
+    return found is not None and not has_cue("sets_a_condition", piece[: found.start()])
 
 
 def closing_question(passage: str) -> str:

@@ -12,6 +12,7 @@ _OPERATOR = re.compile(r"(&&|\|[|&]?|\$\(|[;&\n()`])")
 _BEFORE_A_PROGRAM = re.compile(
     r"\w+=.*|\d+[smh]?|-.*|[{}!]|sudo|time|timeout|env|exec|nice|nohup|xargs|rtk|if|then|else|elif|do|while|until"
 )
+_SETS_A_VARIABLE = re.compile(r"[A-Z_][A-Z\d_]*=")
 _LOOKING = frozenset(
     """ls ll cat bat head tail less more nl grep egrep rg ag ack find fd tree wc pwd which whereis type command stat
     file du df ps pgrep top lsof ss netstat diff cmp comm sort uniq cut tr column awk sed jq yq xxd od hexdump strings
@@ -33,7 +34,7 @@ _HELP = frozenset({"--help", "--version"})
 _HOUSEKEEPING = frozenset("git gh mkdir rmdir rm mv cp ln touch chmod chown kill pkill killall open".split())
 _PRINTERS = frozenset({"echo", "printf"})
 _INLINE_SCRIPT = re.compile(
-    r"(?:python[\d.]*|node|ruby|perl|php|bun)(?: -\S+)*? -\w*[ce]\b|sed(?: \S+)*? (?:-\w*i|--in-)"
+    r"(?:python[\d.]*|node|ruby|perl|php|bun|lua)(?: -\S+)*? -\w*[ce]\b|sed(?: \S+)*? (?:-\w*i|--in-)"
 )
 
 
@@ -49,14 +50,10 @@ def purpose_of(command: str) -> Purpose:
     return "looks" if not programs else "housekeeping" if programs <= _HOUSEKEEPING else "acts"
 
 
-def programs_of(command: str) -> set[str]:
-    """Those that do more than look around."""
-    return {words[0] for words, _ in _steps(command) if words and not _looks(words)}
-
-
-def acting_words(command: str) -> str:
-    """Without the steps that only look around, and without what is quoted."""
-    return " ".join(word for words, _ in _steps(command) if words and not _looks(words) for word in words)
+def acting_words(command: str) -> list[str]:
+    """The programs and arguments of the steps that do more than look around, and the variables that it sets."""
+    settings = [word for word in command.split() if _SETS_A_VARIABLE.match(word)]
+    return [*(word for words, _ in _steps(command) if words and not _looks(words) for word in words), *settings]
 
 
 def hides_failure(command: str) -> bool:

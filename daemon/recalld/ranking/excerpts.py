@@ -58,7 +58,9 @@ def result_among(answer: Sequence[str], subject: Subject) -> tuple[int, str]:
     """The place of the passage that best carries it, and its text. A long answer has its result at its start or end."""
     told = [without_cut_code(passage, answer[:at]) for at, passage in enumerate(answer)]
     told = told if any(told) else list(answer)
-    best = max(range(len(told)), key=lambda at: worth_of(told[at], min(at, len(told) - 1 - at), subject))
+    worths = {at: worth_of(text, min(at, len(told) - 1 - at), subject) for at, text in enumerate(told) if text}
+    ordered = sorted(worths, key=lambda at: -worths[at])
+    best = next((at for at in ordered if says_something(told[at])), ordered[0])
     return best, told[best]
 
 

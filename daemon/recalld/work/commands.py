@@ -2,30 +2,45 @@
 
 from collections.abc import Callable, Sequence
 from itertools import islice
+from typing import Literal
 
-from recalld.language.shell import acting_words, hides_failure, programs_of, purpose_of
+from more_itertools import unique_everseen
+
+from recalld.language.shell import acting_words, hides_failure, purpose_of
 from recalld.memory.turn_work import Command
 from recalld.ranking.excerpts import Subject, shared_with
 
+Wanted = Literal["fitting", "mending", "any"]
+"""Those that have to do with the subject; also one that succeeded where its like had failed; or any."""
+
+_MOST_LINES = 2  # A longer one is a script that was written for the moment.
+_SHARE_OF_SUBJECT = 0.2
+_LAUNCHING = frozenset({"run", "exec"})
+
 
 def offered(
-    runs: Sequence[Command], subject: Subject, most: int, holds: Callable[[str], bool], *, any_will_do: bool
+    runs: Sequence[Command], subject: Subject, wanted: Wanted, most: int, holds: Callable[[str], bool]
 ) -> list[str]:
-    """The best first: one that succeeded where its like had failed, or that has to do with the subject.
-
-    `runs` are in order. `holds` is asked only about the best.
-    """
-    failed: set[str] = set()
+    """The best first. `runs` are in order, and `holds` is asked only about the best."""
+    failures: list[list[str]] = []
     merits: dict[str, tuple[float, ...]] = {}
     for at, run in enumerate(runs):
-        programs = programs_of(run.command)
-        merits.pop(run.command, None)
+        command, words = run.command, acting_words(run.command)
         if not run.ok:
-            failed |= programs
-            continue
-        words = acting_words(run.command)
-        mends, shared = not failed.isdisjoint({*programs, *words.split()}), shared_with(subject, words)
+            failures.append(words)
+            merits = {other: merit for other, merit in merits.items() if acting_words(other) != words}
         # Yesterday's `git push` or `rm` is no way to do anything today.
-        if purpose_of(run.command) == "acts" and (mends or shared or any_will_do):
-            merits[run.command] = bool(shared), mends, not hides_failure(run.command), shared, at
-    return [*islice(filter(holds, sorted(merits, key=merits.__getitem__, reverse=True)), most)]
+        elif purpose_of(command) == "acts":
+            share = shared_with(subject, " ".join(words)) / (sum(subject.values()) or 1)
+            fits, mends = share >= _SHARE_OF_SUBJECT, any(_is_another_way(words, failed) for failed in failures)
+            is_brief = command.replace("\\\n", "").count("\n") < _MOST_LINES
+            if (is_brief and (fits or wanted == "any")) or (mends and (fits or wanted != "fitting")):
+                merits[command] = fits, mends, not hides_failure(command), share, at
+    best_first = unique_everseen(sorted(merits, key=merits.__getitem__, reverse=True), acting_words)
+    return [*islice(filter(holds, best_first), most)]
+
+
+def _is_another_way(words: list[str], failed: list[str]) -> bool:
+    """True of `uv run pytest` after `pytest`. The same command again has only met mended code."""
+    aim = {word for word in failed[1:] if not word.startswith("-") and "=" not in word} - _LAUNCHING or set(failed[:1])
+    return words != failed and 2 * len(aim.intersection(words)) >= len(aim) > 0

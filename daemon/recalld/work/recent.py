@@ -42,8 +42,8 @@ class _Room:
 
 
 _OPENING = _Room(160, 220, 220, 0, 0)
-_LATEST = _Room(300, 450, 400, 12, 3)
-_OLDER = _Room(160, 250, 200, 5, 1)
+_LATEST = _Room(260, 400, 400, 10, 3)
+_OLDER = _Room(140, 200, 200, 4, 1)
 
 
 @dataclass
@@ -112,7 +112,7 @@ class RecentReader:
             ]
         files = list(work.files)[::-1][: room.files][::-1]
         turns = [turn.uid for turn in thread.turns]
-        commands = self._view.commands(work, turns, subject, room.commands, any_will_do=True)
+        commands = self._view.commands(work, turns, subject, "any", room.commands)
         shown = ShownWork(
             files, len(work.files) - len(files) if files else 0, commands, self._view.has_changed(work, files)
         )

@@ -12,7 +12,7 @@ from recalld.memory.types import GLOBAL, Project, origin_of
 from recalld.ranking.excerpts import Subject
 from recalld.store.database import Database
 from recalld.work import table
-from recalld.work.commands import offered
+from recalld.work.commands import Wanted, offered
 from recalld.work.files import Worktree
 
 
@@ -26,13 +26,11 @@ class WorkView:
     _gives_commands: bool
     in_force: InForce
 
-    def commands(
-        self, work: TurnWork, turns: Iterable[str], subject: Subject, most: int, *, any_will_do: bool
-    ) -> list[str]:
+    def commands(self, work: TurnWork, turns: Iterable[str], subject: Subject, wanted: Wanted, most: int) -> list[str]:
         """None of a turn whose answer has been corrected or retracted, since nothing says which part was wrong."""
         if not (self._gives_commands and self._put_right.isdisjoint(turns)):
             return []
-        return offered(work.commands, subject, most, self._holds, any_will_do=any_will_do)
+        return offered(work.commands, subject, wanted, most, self._holds)
 
     def has_changed(self, work: TurnWork, paths: Iterable[str]) -> bool:
         files = {path: work.files[path] for path in paths}

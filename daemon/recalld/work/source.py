@@ -18,6 +18,7 @@ from recalld.ranking.common_terms import telling
 from recalld.ranking.scorer import SCORER
 from recalld.store.database import Connection, Database
 from recalld.work import table
+from recalld.work.commands import Wanted
 from recalld.work.files import path_as_kept
 from recalld.work.recent import RecentReader
 from recalld.work.shown import WorkView, view_of
@@ -89,8 +90,9 @@ def _with_work(view: WorkView, query: Query, matches: Sequence[Match], works: di
         is_best = own[0] is matches[0] or match.thread == 0
         most = 0 if match.thread in settled else _COMMANDS_OF_THE_BEST if is_best else 1
         # Where nothing was edited, running something was the work.
-        any_will_do = not query.for_block or (is_best and not work.files)
-        commands = view.commands(work, [turn], subject, most, any_will_do=any_will_do)
+        is_wanted_whole = not subject or (is_best and not (work.files and query.for_block))
+        wanted: Wanted = "any" if is_wanted_whole else "mending" if is_best or not query.for_block else "fitting"
+        commands = view.commands(work, [turn], subject, wanted, most)
         settled |= {match.thread} - {None} if commands else set()
         named = [path for path in work.files if path in query.files]
         files = (named if named or query.for_block else list(work.files))[-_FILES_OF_A_RESULT:]

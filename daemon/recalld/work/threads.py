@@ -10,6 +10,8 @@ from more_itertools import split_when
 from recalld.language.acknowledgements import is_trivial
 from recalld.language.carrying_on import carry_on_in
 from recalld.language.prompts import seeks_an_answer
+from recalld.language.shell import purpose_of
+from recalld.language.terms import query_terms
 from recalld.memory.backend import Backend
 from recalld.memory.turn_work import TurnWork
 from recalld.ranking.excerpts import says_something
@@ -23,6 +25,7 @@ from recalld.work.turns import TURNS, StoredTurn
 _TURNS_AT_ONCE = 4
 _MOST_TURNS = 12
 _MOST_THREADS = 8
+_OPENING_CHARS = 200
 _BACKWARDS = (
     f"{TURNS.format('INDEXED BY turns_by_session')} AND session = ? AND +turns.project = ? "
     "AND (turns.said, turns.id) <= (?, ?) ORDER BY turns.said DESC, turns.id DESC LIMIT ?"
@@ -68,15 +71,21 @@ class Thread:
     @property
     def has_substance(self) -> bool:
         """False of a greeting, of an order to ship, and of a fact that was only noted."""
-        return bool(self.work.files or (self.steps and self.ending) or (self.requests and self.is_cut_short))
+        is_resumed = any(carry_on_in(turn.wording.prompt_opening) for turn in self.steps)
+        was_answered = self.ending and (self.requests or is_resumed)
+        return bool(self._has_acted or was_answered or (self.requests and self.is_cut_short))
 
     @property
     def is_work(self) -> bool:
         """False also of a question that was answered, and of a chore."""
         asked = [turn.wording.prompt_opening for turn in self.requests]
         tasks = [text for text in asked if not (seeks_an_answer(text) or is_chore(text, SCORER))]
-        has_run = any(turn.work.commands for turn in self.steps)
-        return self.has_substance and bool(self.work.files or has_run or (tasks and self.ending))
+        return self._has_acted or bool(tasks and self.ending)
+
+    @property
+    def _has_acted(self) -> bool:
+        done = [turn.work for turn in self.steps if not turn.answer_is_withheld]
+        return any(work.files or any(purpose_of(run.command) == "acts" for run in work.commands) for work in done)
 
 
 def threads_of(session: Sequence[StoredTurn]) -> list[Thread]:
@@ -112,5 +121,7 @@ def _follows(before: StoredTurn, turn: StoredTurn) -> bool:
 
 
 def says_what_is_wanted(prompt: str) -> bool:
+    """False of "ok", "continue", "9" and "ls"."""
     carry_on = carry_on_in(prompt)
-    return not is_trivial(prompt) and not (carry_on and not carry_on.subject)
+    words = sum(query_terms(carry_on.subject if carry_on else prompt[:_OPENING_CHARS]).values())
+    return not is_trivial(prompt) and words >= SCORER["excerpt"].bars["fewest_words"]
