@@ -14,7 +14,9 @@ class OwnTool(NamedTuple):
     """A call of one of the harness's own tools."""
 
     name: str
-    arguments: dict
+    arguments: dict | str
+    """A text for a tool of Codex's that takes no JSON."""
+    namespace: str | None = None
 
 
 class Model(ThreadingHTTPServer):
@@ -49,11 +51,16 @@ class Model(ThreadingHTTPServer):
         if self.call and request.get("tools"):
             call, self.call = self.call, None
             return call
-        if self.script and request.get("tools"):
+        if self.script and _offers_tools(request):
             if (reply := self.script.pop(0)) is not STALL:
                 return reply
             self.closing.wait()
         return self.answer
+
+
+def _offers_tools(request):
+    """Codex lists them in the input for a model that calls them from scripts."""
+    return request.get("tools") or any(item.get("type") == "additional_tools" for item in request.get("input", []))
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -97,9 +104,12 @@ def messages(reply, uid):
 def responses(reply, uid):
     if isinstance(reply, str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
+    elif isinstance(reply[1], str):
+        item = {"type": "custom_tool_call", "call_id": uid, "name": reply[0], "input": reply[1]}
     else:
         item = {"type": "function_call", "call_id": uid, "name": reply[0], "arguments": json.dumps(reply[1])}
-        item |= {} if isinstance(reply, OwnTool) else {"namespace": "mcp__recalld"}
+        namespace = reply.namespace if isinstance(reply, OwnTool) else "mcp__recalld"
+        item |= {"namespace": namespace} if namespace else {}
     usage = {"input_tokens": 10, "output_tokens": 5, "total_tokens": 15}
     return [
         {"type": "response.created", "response": {"id": uid}},

@@ -135,7 +135,7 @@ def test_a_codex_thread_has_tools_and_is_told_again_after_compaction(codex, daem
         request("thread/compact/start", until="turn/completed", threadId=thread)
         assert ask(QUESTION).count(FACT) == 1
         model.call = ("memory_recall", {"query": "staging"})
-        assert '\\"memories\\": [{' in ask("look it up")
+        assert '\\"memories\\":[{' in ask("look it up")
 
 
 @pytest.mark.parametrize("harness", ["claude", "codex"], indirect=True)
