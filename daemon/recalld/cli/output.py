@@ -18,6 +18,7 @@ from recalld.errors import RecalldError
 from recalld.memory.authors import label_of
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")  # The last two ranges reorder text.
+_LABEL_COLUMNS = 10
 
 console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -33,6 +34,15 @@ def say(text: object, style: str = "") -> None:
 def lines(texts: Iterable[object], style: str = "") -> None:
     for text in texts:
         say(text, style)
+
+
+def labelled(label: str, text: str, label_style: str = "", *, wrap: bool = True) -> None:
+    """Every line of the text stays to the right of the label. What may be copied, such as a command, is not wrapped."""
+    body = plain(text)
+    room = max(console.width - _LABEL_COLUMNS, _LABEL_COLUMNS)
+    rows = body.wrap(console, room) if wrap and console.is_terminal else body.split()
+    margin = f"\n{' ' * _LABEL_COLUMNS}"
+    console.print(Text.assemble((f"  {label}".ljust(_LABEL_COLUMNS), label_style), Text(margin).join(rows)))
 
 
 def one_line(text: str) -> str:

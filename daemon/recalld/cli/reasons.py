@@ -36,6 +36,7 @@ REASONS = {
     "lead": "its score beside ordinary matches",
     "states_a_fact": "the rule or fact that it states",
     "day_asked_for": "the date asked for",
+    "named_file": "its turn's edit of a file that the prompt names",
     "like_this_project": "the prompt's fit with this project",
     "unheard_words": "words of the prompt that memory lacks",
     "store_size": "the size of the store",

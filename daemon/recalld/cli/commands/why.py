@@ -11,10 +11,12 @@ from recalld.cli.options import InProject, JsonReply, ask
 from recalld.cli.reasons import reasons_of, verdict_of
 
 _OUTCOMES = {
+    "carried_on": "The prompt asked to carry on, and was given the last threads.",
     "nothing_relevant": "No match was given: each that was found was held back.",
     "nothing_found": "No match was given: nothing was found.",
     "trivial_prompt": "No match was looked for: the prompt is an acknowledgement or a command.",
 }
+_PARTS = {"recent": "where work stands"}
 
 
 @app.command()
@@ -42,9 +44,12 @@ def _show(injection: JsonReply) -> None:
     if "matches" not in injection["missing"] and injection["outcome"] in _OUTCOMES:
         output.say(f"  {_OUTCOMES[injection['outcome']]}")
     if injection["missing"]:
-        output.say(f"  Failed or not ready in time: {', '.join(injection['missing'])}.", "yellow")
+        parts = ", ".join(_PARTS.get(part, part) for part in injection["missing"])
+        output.say(f"  Failed or not ready in time: {parts}.", "yellow")
     for candidate in injection["candidates"]:
         _show_candidate(candidate)
+    for line in injection.get("recent", ()):  # A daemon from before an upgrade has none.
+        output.say(f"  where work stands: {output.one_line(line)}", "green")
     for line in injection["standing"]:
         output.say(f"  standing: {output.one_line(line)}", "green")
     if injection["withdrawn"]:
