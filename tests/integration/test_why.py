@@ -116,6 +116,19 @@ def test_an_old_order_is_said_to_be_ruled_out_and_not_to_be_irrelevant(daemon):
     assert "each that was found is held back" in daemon.cli("recall", prompt, "--explain", "--project", "p").stdout
 
 
+def test_a_prompt_that_carries_on_or_names_a_file_is_explained(daemon):
+    events = turn("earlier", 1, "Make the nightly export faster.", "It streams its rows now.", project="p")
+    events[-2]["files"] = ["jobs/ledger.py"]
+    daemon.call("events", events)
+    daemon.flush()
+    daemon.context("continue where we left off", "next")
+    shown = daemon.cli("why", "--session", "next").stdout
+    assert "asked to carry on" in shown and "where work stands: It streams its rows now." in shown
+    assert "asks to carry on" in daemon.cli("recall", "continue", "--explain", "--project", "p").stdout
+    daemon.context("tidy up jobs/ledger.py", "by-file")
+    assert reasons.REASONS["named_file"] in daemon.cli("why", "--session", "by-file").stdout
+
+
 def test_like_reasons_are_added_up_and_slight_ones_left_out():
     parts = {"lead": 0.5, "meaning": 0.4, "meaning_of_a_subject": 0.6, "states_a_fact": 0.3, "shared_words": 2.3}
     main = explained(0.5, parts | {"store_size": -0.1, "prior": -4}).main_reasons
@@ -138,7 +151,7 @@ def test_reasons_that_do_not_add_up_to_the_relevance_are_not_offered(relevance, 
 
 
 def test_every_verdict_part_and_reason_has_its_words_in_the_terminal_and_on_the_page():
-    features = {name.partition(".")[0] for name in SCORER["inject"].weights} | {"other_matches"}
+    features = {name.partition(".")[0] for name in SCORER["inject"].weights} | {"other_matches", "named_file"}
     named = {name for one in features for name in explained(0.731, {one: 1}).main_reasons}
     assert set(reasons.REASONS) == named
     assert set(reasons.VERDICTS) == set(get_args(MatchVerdict))

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.peers.browser import showcase
 from tests.peers.browser.chromium import Tab, settled
 
-VIEWS = [(view, {}) for view in ("overview", "memories", "rules", "why", "settings")] + [
+VIEWS = [(view, {}) for view in ("overview", "sessions", "memories", "rules", "why", "settings")] + [
     ("upkeep", {"part": part}) for part in ("duplicates", "audit", "operations", "models", "pages", "notes")
 ]
 
@@ -34,6 +34,7 @@ def test_every_view_of_an_empty_store_says_so(browser, make_daemon):
     with Tab(browser, make_daemon().start(), None, viewport={"width": 360, "height": 700}) as tab:
         text = tour(tab)
     assert "Nothing is remembered here yet" in text and "no nightly run yet" in text
+    assert "No session is stored here yet" in text
 
 
 def test_every_view_of_a_full_store_fits_a_phone_and_speaks_chinese(browser, filled):

@@ -26,7 +26,7 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 _OFFERED = frozenset(
     "status projects/labels inventory recall explain why memories/list memories/show memories/move hygiene "
     "hygiene/runs operations mental-models pages notes rules rules/counts rules/source "
-    "settings settings/change settings/reload".split()
+    "sessions sessions/show settings settings/change settings/reload".split()
 )
 
 

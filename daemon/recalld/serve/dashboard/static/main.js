@@ -8,6 +8,7 @@ import { current, link, remember } from "./route.js";
 import { memories } from "./views/memories.js";
 import { overview } from "./views/overview.js";
 import { rules } from "./views/rules.js";
+import { sessions } from "./views/sessions.js";
 import { settings } from "./views/settings.js";
 import { upkeep } from "./views/upkeep.js";
 import { why } from "./views/why.js";
@@ -15,6 +16,7 @@ import { failure, select } from "./widgets.js";
 
 const VIEWS = {
   overview: [t("Overview"), overview],
+  sessions: [t("Sessions"), sessions],
   memories: [t("Memories"), memories],
   rules: [t("Rules"), rules],
   why: [t("Why"), why],

@@ -77,6 +77,11 @@ function keepingFocus(region, redraw) {
   return region;
 }
 
+/** For an element that a live region is about to show. */
+export function focusOnceShown(element) {
+  setTimeout(() => element.focus());
+}
+
 /** A fold whose content is fetched when it is first opened. */
 export function fold(summary, render) {
   const details = h("details", h("summary", summary));

@@ -6,6 +6,7 @@ export default {
   "auto_retain": "关闭后不采集对话，主动留存仍然可用。",
   "write_enabled": "关闭后记忆只读。",
   "include_subagents": "关闭后既不采集子智能体，也不向其提供上下文。",
+  "keep_commands": "关闭后不保存智能体运行的命令，已保存的命令也不再提供。",
   "log_level": "日志的详细程度。任何级别都不会记录对话内容。",
   "backend": "记忆的存放位置：`embedded` 存于本机数据目录，`hindsight` 存于服务器。",
   "retain.every_n_turns": "一个会话每结束这么多轮，就留存一次。",

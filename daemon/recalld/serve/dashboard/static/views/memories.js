@@ -4,8 +4,9 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { number } from "../format.js";
 import { t } from "../i18n.js";
+import { offsetOf, pager } from "../pager.js";
 import { current, remember } from "../route.js";
-import { button, field, heading, list, live, select } from "../widgets.js";
+import { field, heading, list, live, select } from "../widgets.js";
 import { STATES, TYPES, word } from "../words.js";
 import { memoryRow, noteRow } from "./memory.js";
 
@@ -46,7 +47,7 @@ function controls(state) {
 }
 
 async function found(state, refresh) {
-  const offset = Math.max(parseInt(state.offset) || 0, 0);
+  const offset = offsetOf(state);
   const { total, memories } = await (state.by ? recalled(state) : listed(state, offset));
   if (offset && !memories.length) {
     remember({ offset: null });
@@ -54,7 +55,9 @@ async function found(state, refresh) {
   }
   const row = (memory) => (memory.note ? noteRow(memory) : memoryRow(memory, refresh, state.by ? "" : state.q?.trim()));
   const rows = list(memories, row, noneFound(state));
-  return h("section.card", total > 0 && pager(offset, total, refresh), rows);
+  const last = Math.min(offset + PAGE, total);
+  const range = t("{first}–{last} of {total}", { first: number(offset + 1), last: number(last), total: number(total) });
+  return h("section.card", total > 0 && pager(range, { offset, size: PAGE, more: last < total }, refresh), rows);
 }
 
 function listed({ project, tier, type, state = "active", q = "", from, to }, offset) {
@@ -80,20 +83,4 @@ function noneFound({ by, q, project, tier, type, state, from, to }) {
 function midnight(date, days) {
   const [year, month, day] = (date ?? "").split("-").map(Number);
   return year > 1900 && year < 9000 ? new Date(year, month - 1, day + days).toISOString() : null;
-}
-
-function pager(offset, total, refresh) {
-  const last = Math.min(offset + PAGE, total);
-  const step = (text, to, possible) => {
-    const element = button(text, async () => {
-      remember({ offset: to });
-      await refresh();
-      scrollTo(0, 0);
-    });
-    element.disabled = !possible;
-    return element;
-  };
-  const range = t("{first}–{last} of {total}", { first: number(offset + 1), last: number(last), total: number(total) });
-  const steps = [step(t("Newer"), Math.max(offset - PAGE, 0), offset > 0), step(t("Older"), last, last < total)];
-  return h("div.card-head.pager", h("span.meta", { role: "status" }, range), total > PAGE && h("div.tools", steps));
 }

@@ -38,6 +38,7 @@ const REASONS = {
   lead: t("its score beside ordinary matches"),
   states_a_fact: t("the rule or fact that it states"),
   day_asked_for: t("the date asked for"),
+  named_file: t("its turn's edit of a file that the prompt names"),
   like_this_project: t("the prompt's fit with this project"),
   unheard_words: t("words of the prompt that memory lacks"),
   store_size: t("the size of the store"),

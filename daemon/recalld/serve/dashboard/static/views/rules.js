@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { day, number } from "../format.js";
+import { day, number, shortName } from "../format.js";
 import { t } from "../i18n.js";
 import { link } from "../route.js";
 import { badge, button, card, field, form, heading, list, live, meta, select, toast } from "../widgets.js";
@@ -11,7 +11,6 @@ import { authorBadge, open } from "./memory.js";
 
 const FIRST_SHOWN = 10;
 const MORE_SHOWN = 100;
-const UUID_TAIL = /(?<=[0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}/;
 const MOVES = { project: t("Move to global"), global: t("Move to this project") };
 const NONE = {
   standing: t("No rule stands here yet. Tell your agent “From now on, …”, accept a suggestion, or add a rule above."),
@@ -140,7 +139,7 @@ function wording(rule, view) {
 }
 
 const leadIn = ({ under }) => under && h("p.meta.text", t("Under: {heading}", { heading: under }));
-const session = ({ source }) => source.session && t("Session {name}", { name: source.session.replace(UUID_TAIL, "…") });
+const session = ({ source }) => source.session && t("Session {name}", { name: shortName(source.session) });
 
 function source(rule, { refresh }) {
   const show = async () => {

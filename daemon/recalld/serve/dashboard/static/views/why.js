@@ -12,11 +12,14 @@ import { reasons } from "./reasons.js";
 
 const SHOWN = 50;
 const OUTCOMES = {
+  carried_on: t("The prompt asked to carry on, and was given the last threads."),
   nothing_relevant: t("Each memory that was found was held back."),
   nothing_found: t("No memory was found."),
   trivial_prompt: t("The prompt is an acknowledgement or a command, so no memory was looked for."),
   auto_recall_off: t("Automatic recall is switched off here."),
 };
+/** Parts of a score whose codes mean something else elsewhere on the page. */
+const SIGNALS = { file: t("named file") };
 
 export function why({ project }) {
   return [
@@ -55,10 +58,11 @@ async function log(project, refresh) {
 }
 
 function entry(injection) {
-  const { prompt, candidates, standing, missing } = injection;
+  const { prompt, candidates, standing, recent, missing } = injection;
   const given = candidates.filter(({ verdict }) => verdict === "injected").length;
   const summary = meta(
-    given ? badge(t("{count} given", { count: given }), "good") : !standing.length && badge(word("silent")),
+    given ? badge(t("{count} given", { count: given }), "good") : !standing.length && !recent.length && badge(word("silent")),
+    recent.length && badge(word("recent"), "good"),
     standing.length && badge(t("{count} standing", { count: standing.length }), "good"),
     candidates.length - given && badge(t("{count} held back", { count: candidates.length - given })),
     missing.length && badge(t("Incomplete"), "warn"),
@@ -74,14 +78,19 @@ function entry(injection) {
   );
 }
 
-function explanation({ outcome, candidates, missing, standing = [], withdrawn }, project) {
+function explanation({ outcome, candidates, missing, standing = [], recent = [], withdrawn }, project) {
   return [
     missing.length > 0 && h("p.notice.warn", t("Failed or not ready in time: {parts}", { parts: missing.map(word).join(", ") })),
     !missing.includes("matches") && OUTCOMES[outcome] && h("p", OUTCOMES[outcome]),
     candidates.length > 0 && list(candidates, (one) => candidate(one, project)),
-    standing.length > 0 && [h("h3", t("Standing rules, notes and mental models")), h("ul.bullets", standing.map((line) => h("li.text", line)))],
+    lines(word("recent"), recent),
+    lines(t("Standing rules, notes and mental models"), standing),
     withdrawn > 0 && h("p", t("Standing lines withdrawn: {count}", { count: withdrawn })),
   ];
+}
+
+function lines(title, texts) {
+  return texts.length > 0 && [h("h3", title), h("ul.bullets", texts.map((text) => h("li.text", text)))];
 }
 
 function candidate(explained, project) {
@@ -98,7 +107,7 @@ function candidate(explained, project) {
       meta(
         earlier && badge(t("A later memory appears to replace it"), "warn"),
         h("b", t("Score {score}", { score: memory.score.toFixed(2) })),
-        ...parts.map(([name, part]) => `${spelled(name)} ${part > 0 ? "+" : ""}${part.toFixed(2)}`),
+        ...parts.map(([name, part]) => `${SIGNALS[name] ?? spelled(name)} ${part > 0 ? "+" : ""}${part.toFixed(2)}`),
       ),
     ),
   );
