@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.daemon import turn
 from tests.support.shared import shared_daemon
+from tests.support.work import ran, turns_of, work
 
 
 @pytest.fixture(scope="module")
@@ -267,3 +268,24 @@ def test_operations_are_listed_and_a_finished_one_can_be_deleted(agent):
     assert agent.refusal("operations", action="retry", id=done[0]["id"]) == "not_retryable"
     agent.call("operations", action="delete", id=done[0]["id"], confirm=True)
     assert agent.refusal("operations", action="retry", id=done[0]["id"]) == "not_found"
+
+
+def test_work_is_told_by_file_by_command_and_when_a_session_carries_on(daemon, agent):
+    asked, ended = (
+        "Totals are off by a cent on invoices.",
+        "VAT is now rounded once an invoice. Still to do: credit notes.",
+    )
+    commands = ran("uv run pytest tests/totals", failed=["pytest tests/totals"])
+    session = work(daemon, asked, ended, files=["src/billing.py"], commands=commands, project=agent.label)
+    (thread,) = agent.context("Continue where we left off.")["recent"]
+    assert [(one["author"], one["text"]) for one in thread["messages"]] == [("person", asked), ("agent", ended)]
+    assert (thread["files"], thread["commands"]) == (["src/billing.py"], ["uv run pytest tests/totals"])
+    assert [(one["prompt"], one["commands"]) for one in turns_of(daemon, session)] == [(asked, commands)]
+
+    work(daemon, "Totals are missing from the PDF.", "The template shows them.", files=["pdf.py"], project=agent.label)
+    assert "rounded once" in " ".join(one["text"] for one in agent.context("what about billing.py?")["memories"])
+    found = agent.call("recall", query="totals", file="src/billing.py")["memories"]
+    assert "rounded once" in str(found) and "uv run pytest" in str(found) and "PDF" not in str(found)
+
+    daemon.call("forget", session=session, confirm=True)
+    assert "billing" not in agent.context("continue")["text"] and daemon.files_holding("tests/totals") == []

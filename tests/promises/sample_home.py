@@ -9,6 +9,7 @@ from pathlib import Path
 from recalld.store.migrate import FORMAT_VERSION
 from tests.support.daemon import Daemon, turn
 from tests.support.moving import fill
+from tests.support.work import ran, turns_of, work
 
 HOMES = Path(__file__).with_name("homes")
 SAID_ON = "2026-03-02T10:00:00+08:00"
@@ -52,6 +53,16 @@ def _live_in(daemon):
     curated = fill(daemon)
     rules = _decide_about_rules(daemon)
     daemon.call("events", KEPT_TURN)
+    commands = ran("make crane-test", failed=["make test"])
+    work(
+        daemon,
+        "Mend the crane report.",
+        "It adds up.",
+        session="worked",
+        files=["crane.py"],
+        commands=commands,
+        branch="main",
+    )
     daemon.tell("The vendor ships on Fridays.", pasted=True)
     daemon.call("retain", project="p", content="The ferry leaves at six.", author="agent")
     daemon.tell(FORGOTTEN, time=SAID_ON)
@@ -64,6 +75,10 @@ def _live_in(daemon):
     questions = _QUESTIONS + [("memories/history", {"project": "p", "id": memory}) for memory in curated.values()]
     answers = [{"route": route, "body": body, "reply": _lasting(daemon.call(route, body))} for route, body in questions]
     answers.append(rules)
+    kept = [
+        {name: one[name] for name in ("prompt", "branch", "files", "commands")} for one in turns_of(daemon, "worked")
+    ]
+    answers.append({"route": "sessions/show", "body": {"session": "worked"}, "reply": {"threads": [{"turns": kept}]}})
     (daemon.root / "answers.json").write_text(json.dumps(answers, ensure_ascii=False, indent=1), encoding="utf-8")
     daemon.call("events", turn("waiting", 1, "The otter turn waits in the journal.", project="p"))
     daemon.kill()

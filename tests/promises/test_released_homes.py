@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from datetime import datetime
 
 import pytest
 
@@ -34,8 +35,15 @@ def answers_of(old):
 
 def assert_has_facts_and_rules(daemon, old):
     facts, *others = answers_of(old)
-    for answer in (facts, *(one for one in others if one["route"] == "rules")):
+    for answer in (facts, *(one for one in others if one["route"] in ("rules", "sessions/show"))):
         assert holds(daemon.call(answer["route"], answer["body"]), answer["reply"]), answer["route"]
+    assert_lists_its_sessions(daemon)
+
+
+def assert_lists_its_sessions(daemon):
+    kept = daemon.call("sessions/show", session="kept")["session"]
+    assert (kept["title"], kept["began"]) == ("The heron queue drains hourly.", kept["ended"])
+    assert datetime.fromisoformat(kept["began"]) == datetime.fromisoformat(SAID_ON)
 
 
 def test_the_present_format_has_a_sample():
@@ -50,6 +58,7 @@ def test_a_home_answers_as_it_did_and_finishes_what_waited(old):
         "The otter turn waits in the journal.",
         "The puffin turn waits in the spool.",
     ]
+    assert_lists_its_sessions(old)
     assert old.texts("egret") == ["The heron queue drains hourly."]
     assert old.texts("读写分离", project="支付 系统") == ["数据库必须使用读写分离。"]
 

@@ -88,7 +88,9 @@ def test_the_commands_of_services_and_mcp_servers_exist(user):
 
 
 @pytest.mark.parametrize("harness", ["claude-code", "codex", "dsh", "hermes", "omp"])
-def test_the_installer_finds_nothing_to_change_and_can_uninstall(user, harness):
+def test_the_installer_has_at_most_a_hook_to_add_and_can_uninstall(user, harness):
+    if harness in ("claude-code", "codex"):  # They lack the hook for subagents.
+        assert "installed already" not in run(user, PROGRAMS / "recalld", "install", harness)
     assert "installed already" in run(user, PROGRAMS / "recalld", "install", harness)
     run(user, PROGRAMS / "recalld", "uninstall", harness)
     assert "not installed" in run(user, PROGRAMS / "recalld", "uninstall", harness)

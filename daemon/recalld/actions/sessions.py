@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field
 
 from recalld.actions.base import Reply, Request, action
-from recalld.actions.guards import Where
+from recalld.actions.guards import Where, project_to_read
 from recalld.actions.services import Services
 from recalld.client.limits import shorten
 from recalld.memory.facts import StoredMemory
@@ -69,8 +69,8 @@ class Sessions(Reply):
 @action("sessions")
 async def list_sessions(services: Services, request: SessionsRequest) -> Sessions:
     """The latest sessions, without subagents. Without a project: of all of them."""
-    project = await services.projects.resolve(request.cwd, request.project)
-    rows = await services.db.read(sessions.latest, project, request.limit + 1, request.offset)
+    project = await project_to_read(services, request)
+    rows = await services.db.read(sessions.latest, project if project.id else None, request.limit + 1, request.offset)
     return Sessions(sessions=await _listed(services, rows[: request.limit]), more=len(rows) > request.limit)
 
 
@@ -90,6 +90,8 @@ class ShownTurn(Described):
     """A turn, with what it did."""
 
     time: datetime
+    project: str
+    """A session can move from one to another."""
     branch: str | None
     outcome: str | None
     """The reason of its end. None while it is open."""
@@ -135,6 +137,7 @@ async def show_session(services: Services, request: SessionRequest) -> ShownSess
     """One session, as threads with their files and commands."""
     db = services.db
     session = await db.read(sessions.named, request.session, request.harness)
+    await project_to_read(services, Where(project=session["label"]))
     rows = await db.read(sessions.first_turns, session, request.limit, request.offset)
     stored = await turns.read(db, services.backend, rows)
     own, *subagents = await _listed(services, [session, *await db.read(sessions.subagents_of, session)])
@@ -185,6 +188,7 @@ def _shown(turn: StoredTurn) -> ShownTurn:
     is_typed = turn.prompt and turn.prompt[0].author == "person"
     return ShownTurn(
         time=_local(turn.row["began"]),
+        project=turn.row["label"],
         branch=turn.row["branch"],
         outcome=turn.row["outcome"],
         prompt=shorten(_text_of(turn.prompt), _PROMPT_CHARS) if is_typed else "",

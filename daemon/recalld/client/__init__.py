@@ -131,7 +131,9 @@ def _withheld(home: str, events: list[dict[str, Any]]) -> list[dict[str, Any]]:
         if blanks and (excluded.reason(folders[session]) or excluded.paused_at(_epoch(event))):
             kept.append(event | blanks)
         elif files := event.get("files"):
-            kept.append(event | {"files": [path for path in files if not _is_ignored(path, folders[session], excluded)]})
+            kept.append(
+                event | {"files": [path for path in files if not _is_ignored(path, folders[session], excluded)]}
+            )
         else:
             kept.append(event)
     return kept

@@ -60,11 +60,11 @@ def _open_items(pieces: Sequence[Piece]) -> Iterator[set[int]]:
         is_heading = "\n" not in line and (line.startswith("#") or is_label(line))
         if is_heading and piece.lead_in is None:
             heading = at if _says_it_is_open(line) else None
-        elif line and heading is not None and (piece.lead_in is not None or at == heading + 1):
+        elif line and heading is not None and (piece.lead_in is not None or at == heading + 1) and "|" not in line[:1]:
             yield {heading, at}
         elif piece.lead_in is not None and _says_it_is_open(pieces[piece.lead_in].text):
             yield {piece.lead_in, at}
-        elif not piece.is_talk and _says_it_is_open(line):
+        elif not (piece.is_talk or asks(line)) and _says_it_is_open(line):
             yield {at} if piece.lead_in is None else {piece.lead_in, at}
 
 

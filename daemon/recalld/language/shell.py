@@ -50,10 +50,10 @@ def purpose_of(command: str) -> Purpose:
     return "looks" if not programs else "housekeeping" if programs <= _HOUSEKEEPING else "acts"
 
 
-def acting_words(command: str) -> list[str]:
+def acting_words(command: str) -> tuple[str, ...]:
     """The programs and arguments of the steps that do more than look around, and the variables that it sets."""
     settings = [word for word in command.split() if _SETS_A_VARIABLE.match(word)]
-    return [*(word for words, _ in _steps(command) if words and not _looks(words) for word in words), *settings]
+    return *(word for words, _ in _steps(command) if words and not _looks(words) for word in words), *settings
 
 
 def hides_failure(command: str) -> bool:

@@ -12,6 +12,7 @@ from recalld.memory import stamps
 
 _ON_A_BRANCH = "ref: refs/heads/"
 _MOST_COMMITS = 30
+LOG_SECONDS = 0.25  # A prompt waits for it.
 _GIT_SECONDS = 5
 _REMOTE = re.compile(r"(?:[a-z+]+://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+(?=/))?[:/]+(?P<path>.+)")
 
@@ -149,7 +150,7 @@ def commit_times(top: Path, paths: Sequence[str], after: float) -> dict[str, lis
         options = f"--max-age={int(after)}", f"--max-count={_MOST_COMMITS}", "--format=%x01%at", "--name-only", "-z"
         command = f"--git-dir={own}", "--literal-pathspecs", "log", "--no-renames", "--no-show-signature", *options
         version = *_version(own / "logs/HEAD"), *_version(own / "index")
-        log = _git_once(version, *command, "HEAD", "--", *paths) or ""
+        log = _git_once(version, *command, "HEAD", "--", *paths, seconds=LOG_SECONDS) or ""
     except (OSError, _NoAnswer):
         return {}
     times: dict[str, list[float]] = {}
@@ -255,18 +256,18 @@ def _read_start(file: Path) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _git_once(_version_of_input: tuple[int, ...], *arguments: str) -> str | None:
-    return _git(*arguments)
+def _git_once(_version_of_input: tuple[int, ...], *arguments: str, seconds: float = _GIT_SECONDS) -> str | None:
+    return _git(*arguments, seconds=seconds)
 
 
-def _git(*arguments: str) -> str | None:
+def _git(*arguments: str, seconds: float = _GIT_SECONDS) -> str | None:
     """None if the answer is no."""
     try:
         done = subprocess.run(
             ["git", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_GIT_SECONDS,
+            timeout=seconds,
             check=False,
             cwd="/",
             # A partial clone would otherwise ask its server for an object that it lacks.

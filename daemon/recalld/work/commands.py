@@ -22,7 +22,7 @@ def offered(
     runs: Sequence[Command], subject: Subject, wanted: Wanted, most: int, holds: Callable[[str], bool]
 ) -> list[str]:
     """The best first. `runs` are in order, and `holds` is asked only about the best."""
-    failures: list[list[str]] = []
+    failures: list[Sequence[str]] = []
     merits: dict[str, tuple[float, ...]] = {}
     for at, run in enumerate(runs):
         command, words = run.command, acting_words(run.command)
@@ -40,7 +40,7 @@ def offered(
     return [*islice(filter(holds, best_first), most)]
 
 
-def _is_another_way(words: list[str], failed: list[str]) -> bool:
+def _is_another_way(words: Sequence[str], failed: Sequence[str]) -> bool:
     """True of `uv run pytest` after `pytest`. The same command again has only met mended code."""
     aim = {word for word in failed[1:] if not word.startswith("-") and "=" not in word} - _LAUNCHING or set(failed[:1])
     return words != failed and 2 * len(aim.intersection(words)) >= len(aim) > 0

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,6 +22,7 @@ class Worktree:
         top = checkout.top_of(Path(cwd))
         self.is_git = top is not None
         self.top = top or Path(cwd)
+        self._git_seconds = 0.0
 
     def relative(self, path: str) -> str | None:
         """None for a file outside it, which is not the project's to know."""
@@ -39,7 +41,10 @@ class Worktree:
         if any(known is not None and known != self._checksum(path) for path, known in compared.items()):
             return True
         unseen = [path for path, known in compared.items() if known is None and self._was_written_after(path, epoch)]
-        commits = checkout.commit_times(self.top, unseen, epoch) if unseen else {}
+        if not unseen or self._git_seconds >= checkout.LOG_SECONDS:
+            return False
+        started, commits = time.monotonic(), checkout.commit_times(self.top, unseen, epoch)
+        self._git_seconds += time.monotonic() - started
         return any(_are_later_changes(times, epoch) for times in commits.values())
 
     def _was_written_after(self, path: str, epoch: float) -> bool:

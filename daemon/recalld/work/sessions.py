@@ -16,7 +16,6 @@ _SESSIONS = f"""
         (SELECT branch {_OWN_TURNS} ORDER BY said DESC LIMIT 1) AS branch
     FROM sessions WHERE said IS NOT NULL
 """
-_SHORTEST_PREFIX = 4
 
 
 def latest(db: Connection, project: Project | None, limit: int, offset: int) -> list[Row]:
@@ -37,7 +36,7 @@ def named(db: Connection, name: str, harness: str | None) -> Row:
     """By its name, or by the start of it."""
     begins = "name >= ?1 AND name < ?1 || char(1114111) AND (?2 IS NULL OR harness = ?2) ORDER BY name LIMIT 5"
     found = execute(db, f"{_SESSIONS} AND {begins}", name, harness)
-    found = [one for one in found if one["name"] == name] or (found if len(name) >= _SHORTEST_PREFIX else [])
+    found = [one for one in found if one["name"] == name] or found
     if not found:
         raise NotFound(f"No session called {name!r} has anything stored. `recalld sessions` lists them.")
     if len(found) > 1:

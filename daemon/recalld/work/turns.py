@@ -11,7 +11,6 @@ from more_itertools import map_reduce, split_when
 
 from recalld.client.limits import shorten
 from recalld.language.passages import passages
-from recalld.memory import projects
 from recalld.memory.backend import Backend
 from recalld.memory.facts import StoredMemory
 from recalld.memory.turn_work import TurnWork
@@ -21,8 +20,8 @@ from recalld.store.database import AMONG, Connection, Database, execute
 from recalld.work import table
 
 TURNS = (
-    "SELECT turns.*, name, harness, parent FROM turns {} CROSS JOIN sessions ON sessions.id = session "
-    "WHERE turns.said IS NOT NULL"
+    "SELECT turns.*, name, harness, parent, (SELECT label FROM projects WHERE id = turns.project) AS label "
+    "FROM turns {} CROSS JOIN sessions ON sessions.id = session WHERE turns.said IS NOT NULL"
 )
 """To be given the index to use, and further conditions."""
 
@@ -100,7 +99,7 @@ def _in_the_home(
     waiting: list[StoredMemory] = []
     documents: dict[Project, list[str]] = {}
     for turn in rows:
-        project = projects.by_id(db, turn["project"])
+        project = Project(turn["project"], turn["label"])
         journalled = execute(db, "SELECT * FROM journal INDEXED BY journal_by_turn WHERE turn = ?", turn["id"])
         waiting += (one for row in journalled if row["project"] == project.id for one in _waiting(row, turn, project))
         (retained,) = db.execute("SELECT documents FROM turns WHERE id = ?", (turn["id"],)).fetchone() or ("[]",)

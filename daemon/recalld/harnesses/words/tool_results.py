@@ -50,11 +50,9 @@ def tool_use_of(results: Iterable[ToolResult], session_folder: str | None, exclu
 def _as_run_from(base: str, folder: str, command: str) -> str:
     if folder == base or not os.path.isabs(base) or command.startswith("cd /"):
         return command
-    import shlex  # Few calls need it.
+    from recalld.harnesses.words.command_folder import in_folder  # Few calls need it.
 
-    is_in_line = os.path.commonpath([base, folder]) in (base, folder)
-    path = os.path.relpath(folder, base) if is_in_line else folder
-    return f"cd {shlex.quote(f'./{path}' if path.startswith('-') else path)} && {command}"
+    return in_folder(command, folder, base)
 
 
 def _was_paused(timestamp: object, exclusions: Exclusions) -> bool:

@@ -21,6 +21,9 @@ class ToolUse:
     def __bool__(self) -> bool:
         return bool(self.files or self.commands)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolUse) and self.fields() == other.fields()
+
     def edited(self, path: object, cwd: str | None) -> None:
         """The daemon knows the checkout, and makes the path relative to that."""
         if isinstance(path, str) and path:
