@@ -60,7 +60,7 @@ class Client:
             return self.call("context", body | fields, timeout=timeout)
         except ClientError as error:
             failure = {"ok": False, "error": error.code, "message": str(error)}
-            return failure | {"text": "", "memories": [], "standing": []}
+            return failure | {"text": "", "memories": [], "standing": [], "recent": []}
 
     def recall(self, query: str, *, timeout: float | None = None, **fields: Any) -> list[dict[str, Any]]:
         """Search memory, best first. `fields` are those of POST /v1/recall."""

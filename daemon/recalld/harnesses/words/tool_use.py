@@ -1,5 +1,7 @@
 """What a turn's tool calls come to: the files that it edited and the commands that it ran."""
 
+# Importing pathlib would slow every hook.
+# ruff: noqa: PTH118
 from __future__ import annotations
 
 import os
