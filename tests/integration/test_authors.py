@@ -89,7 +89,8 @@ def test_each_way_of_writing_gives_its_author_and_keeps_the_type(p, write, whose
     write(p)
     assert p.authors() == {FACT: whose}
     (found,) = p.tool("memory_recall", query=QUESTION, scope="project_only")["memories"]
-    assert (found["author"], found["pasted"], found["type"]) == (*whose, "world")
+    assert (found["author"], found.get("pasted", False)) == whose
+    assert [one["type"] for one in p.call("recall", query=QUESTION, scope="project_only")["memories"]] == ["world"]
     assert f"{label}] {FACT}" in p.entries()
 
 

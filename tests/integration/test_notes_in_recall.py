@@ -65,8 +65,8 @@ def test_a_note_has_every_field_of_a_memory_and_says_whose_it_is(shop):
     fact = shop.call("retain", content="The sandbox merchant id was issued in May.")["memories"][0]["id"]
     found = {one["id"]: one for one in shop.tool("memory_recall", query=QUESTION)["memories"]}
     fields = set(found.pop(fact))
-    assert all(set(one) == fields | {"note"} for one in found.values())
-    assert {name: (one["note"], one["author"], one["tier"]) for name, one in found.items()} == {
+    assert all(set(one) - {"tier"} == fields | {"note"} for one in found.values())
+    assert {name: (one["note"], one["author"], one.get("tier", "project")) for name, one in found.items()} == {
         ID: ({"key": "merchant", "whose": "person"}, "person", "project"),
         "note:global:refunds": ({"key": "refunds", "whose": "model"}, "agent", "global"),
         "note:repository:team: id": ({"key": "team: id", "whose": "repository"}, "unknown", "project"),

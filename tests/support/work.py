@@ -5,6 +5,23 @@ from datetime import UTC, datetime, timedelta
 
 from tests.support.daemon import turn
 
+CARRYING_TEXT = [
+    "cat > a <<EOF\nx\nEOF",
+    "echo 'a; b' >> c",
+    "printf x | sudo tee a",
+    "bash -c 'echo plan=x > s.ini'",
+    "gsed -E -i s/a/b/ c",
+    "uv run python -W ignore -c 'print(1)'",
+    "node --eval 1",
+    "perl -pe s/a/b/ c",
+]
+CARRYING_NO_TEXT = [
+    "echo 'a -> b' && make > log",
+    "make 2>&1 | tee log; echo $? 2>/dev/null >&2",
+    "python -m pytest -c other.ini",
+    "sed -n 1p a | make -i",
+]
+
 _numbers = itertools.count(1)
 
 

@@ -200,7 +200,7 @@ ITEM_CASES = {
     ),
     "other folders": (
         [executed("make", cwd=folder) for folder in ("/atlas/my%20web", "/", "/opt/lib")],
-        work("cd 'my web' && make", "cd .. && make", "cd /opt/lib && make"),
+        work("cd 'my web' && make", "cd / && make", "cd /opt/lib && make"),
     ),
     "refused, ended, the person's, and an earlier turn's": (
         [

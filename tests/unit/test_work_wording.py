@@ -2,35 +2,42 @@
 
 import pytest
 
+from recalld.client.work import masked_commands
 from recalld.language.carrying_on import carry_on_in, closing_question, left_open
 from recalld.language.paths import paths_in
 from recalld.language.shell import hides_failure, purpose_of
+from tests.support.work import CARRYING_NO_TEXT, CARRYING_TEXT
 
 NAMES_THE_PAST = [
-    "Continue where we left off.",
-    "ok, where were we?",
     "Where did we leave off yesterday?",
-    "pick up from where we stopped",
-    "What were we working on?",
-    "remind me what we were doing",
     "What did we do last time?",
     "Resume the previous session",
-    "let's finish what we started",
+    "finish yesterday's work",
     "继续上次的工作",
     "我们上次做到哪了？",
     "接着昨天的任务做",
     "繼續上次沒做完的",
     "从上次停下的地方继续",
+    "上次的任务继续",
+    "把上次没做完的做完",
 ]
 GOES_ON = [
     "continue",
     "Please carry on.",
-    "let's keep going",
-    "resume work",
+    "Continue where we left off, and keep it short.",
+    "ok, where were we?",
+    "pick up from where we stopped",
+    "What were we working on?",
+    "remind me what we were doing",
+    "let's finish what we started",
+    "You got cut off. Continue.",
+    "go ahead and continue with the plan",
+    "catch me up on this project",
     "what's left?",
     "继续",
-    "请继续吧",
+    "请继续开发吧",
     "接着做",
+    "还有什么没做完？",
 ]
 ORDINARY = [
     "Where were we storing the keys?",
@@ -40,6 +47,11 @@ ORDINARY = [
     'Make the button say "Continue where you left off".',
     "这个循环为什么会继续执行？",
     "上次登录时间显示不对",
+    "Make the downloader resume from where it left off",
+    "Summarize yesterday's error logs",
+    "what happened last time we upgraded React?",
+    "从昨天开始接口一直报500",
+    "这个配置应该写到哪里",
     "Continue the numbering of the list across pages. " + "It restarts on each page, which is wrong. " * 5,
 ]
 
@@ -74,6 +86,8 @@ def test_what_else_it_says_is_its_subject(prompt, word):
         ("调度器已迁移。还需要迁移重试逻辑。", "还需要迁移重试逻辑。"),
         ("The parser is done, and the remaining rows are skipped.", ""),
         ("已完成。如果还需要别的格式，告诉我。", ""),
+        ("已迁移，没有遗留问题。", ""),
+        ("It is merged. There are no open questions.", ""),
         ("It is done.\n\n## What's next?", ""),
     ],
 )
@@ -94,7 +108,8 @@ def test_a_closing_question_is_open_unless_it_only_offers_help():
             ["ls -la", "cd src && rg 'a|b' | head -5", "git -C x log --oneline", "sed -n 1,9p a", "uv --version"],
         ),
         ("looks", ["gh pr view 7 2>/dev/null", "for f in *.py; do wc -l $f; done", "grep 'a > b; make' c"]),
-        ("writes_text", ["echo x > a", "printf x | tee a", "sed -i s/a/b/ c", "python3 -c 'print(1)'", "node -e 1"]),
+        ("looks", ["python -V", "uv pip list", "systemctl status x", "bash -lc 'ls -la'", "curl -s localhost/health"]),
+        ("acts", ["./scripts/test --port 1", "npm run list", "make | tee log; echo $?", "curl -X POST localhost"]),
         ("housekeeping", ["git add -A && git commit -m 'run make'", "rm -rf build", "gh pr create --fill"]),
         ("acts", ["A=1 uv run pytest -x", "cd web && npm test 2>&1 | tail", "make > log", "timeout 60 ./run.sh"]),
         ("acts", ["find . -name '*.c' | xargs cc", "docker compose up -d", "pytest -c other.ini", "cargo test list"]),
@@ -114,3 +129,13 @@ def test_the_paths_that_a_text_names():
     text = "See @src/a.py, `./b.ts:40`, the Dockerfile, app/[id]/page.tsx and .env. 看看docs/说明.md 和c.go吧。Done."
     assert {"src/a.py", "b.ts", "Dockerfile", "app/[id]/page.tsx", ".env", "c.go"} <= set(paths_in(text))
     assert "docs/说明.md" in paths_in("打开 docs/说明.md") and paths_in("It is done. Version 1.2 is out.") == []
+
+
+@pytest.mark.parametrize("path", ["app/(shop)/[id]/page.tsx", "src/账单.py", "src/my file.py"])
+def test_an_unusual_path_is_found(path):
+    assert path in paths_in(f"请看 `{path}`") and (" " in path or path in paths_in(f"修改{path}里的函数"))
+
+
+@pytest.mark.parametrize("command", CARRYING_TEXT + CARRYING_NO_TEXT)
+def test_a_command_that_carries_contents_never_leaves_the_publisher(command):
+    assert bool(masked_commands([{"command": command, "ok": True}])) == (command in CARRYING_NO_TEXT)

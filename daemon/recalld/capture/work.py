@@ -41,7 +41,7 @@ class WorkReader:
         checksums = {path: tree.checksum_at(path, said) if tree and tree.is_git else None for path in paths}
         last_runs = {run.command: run for run in commands}
         latest = (last_runs[command] for command in dict.fromkeys(run.command for run in reversed(commands)))
-        telling = (run for run in latest if purpose_of(run.command) not in ("looks", "writes_text"))
+        telling = (run for run in latest if purpose_of(run.command) != "looks")
         return TurnWork(checksums, [*islice(telling, table.KEPT_COMMANDS)][::-1])
 
 

@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import re
+
 from recalld.client import limits
 from recalld.client.redaction import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+# A here-document, text that is printed into a file, an edit by sed, or a script's source. dsh's work.mjs has the same.
+_CARRIES_TEXT = (
+    r"<<|\bapply_patch\b"
+    r"""|\b(?:echo|printf)\b(?:"[^"]*"|'[^']*'|[^;&|>\n"'])*(?:(?<![0-9])>>?(?![>&]| */dev/)|\| *(?:sudo +)?tee\b)"""
+    r"|\bg?sed\b[^;&|]* (?:-[A-Za-z]*i|--in-place)"
+    r"|\b(?:python[0-9.]*|node|ruby|perl|php|bun|deno|lua)(?: +-(?!m )[^ ]+(?: +[a-z]+)?){0,4}?"
+    r" +(?:-[a-z]*[ce]|(?:--)?eval)[ =]"
+)
 
 
 def masked_branch(value: object) -> str | None:
@@ -21,12 +32,12 @@ def masked_files(value: object) -> list[str]:
 
 
 def masked_commands(value: object) -> list[dict[str, Any]]:
-    """One that is too long is left out, since a part of it is another command. A here-document is a file's contents."""
+    """One that is too long is left out, since a part of it is another command. So is one that holds contents."""
     commands = []
     for run in _last(value, limits.SENT_COMMANDS):
         if isinstance(run, dict) and isinstance(run.get("ok"), bool):
             command = _masked(run.get("command"), limits.COMMAND_CHARS)
-            if command and "<<" not in command:
+            if command and not re.search(_CARRIES_TEXT, command, re.ASCII):
                 commands.append({"command": command, "ok": run["ok"]})
     return commands
 

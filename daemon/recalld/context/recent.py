@@ -75,5 +75,7 @@ def entries_of(thread: RecentThread, occasion: Occasion) -> Iterator[BlockEntry]
             remarks.append(f"on branch {block.name_in_a_label(thread.branch)}")
         if thread.is_cut_short and at == last_prompt:
             remarks.append("not finished")
+        if thread.work.changed and not thread.work.files and at == len(thread.parts) - 1:
+            remarks.append(block.FILES_CHANGED)
         yield block.entry_of(match, heading, remarks)
     yield from block.entries_of_work(thread.work, heading, thread.time, lists_files=True)

@@ -12,10 +12,14 @@ from recalld.language.message_kinds import asks
 from recalld.language.passages import joined
 from recalld.language.turn_cues import has_cue, plain
 
-_GOES_ON, _LAST_WORK, _ABOUT_CARRYING_ON, _LEAVES_OPEN = (
+_GOES_ON, _WHERE_WORK_STANDS, _EARLIER_SESSION, _ABOUT_CARRYING_ON = (
     re.compile(word_lists.pattern(name))
-    for name in ("goes_on", "asks_for_the_last_work", "about_carrying_on", "leaves_open")
+    for name in ("goes_on", "asks_where_work_stands", "names_an_earlier_session", "about_carrying_on")
 )
+_ENDS_A_CLAUSE, _LEAVES_OPEN, _DENIES_IT = (
+    re.compile(word_lists.pattern(name)) for name in ("ends_a_clause", "leaves_open", "denies_it")
+)
+_SENTENCE_END = re.compile(r"[.!?]+\s|[。！？\n]")
 _MOST_CHARS = 200  # A longer prompt says by itself what is to be done.
 _CODE_OR_TABLE = re.compile(r"```|~~~|^\s*\|")
 _QUOTED = re.compile(r'`[^`]*+`|"[^"]*+"|“[^”]*+”')
@@ -26,18 +30,23 @@ class CarryOn:
     """A prompt's wish to carry on."""
 
     names_the_past: bool
-    """It asks for an earlier session's work in so many words. A bare "continue" may mean the present session's."""
+    """It means an earlier session's work, even in a session that has work of its own."""
     subject: str
-    """What else it says."""
+    """What else its clause says."""
 
 
 def carry_on_in(prompt: str) -> CarryOn | None:
     opening = _QUOTED.sub(" ", plain(prompt[:_MOST_CHARS]))
-    rest, names_the_past = _LAST_WORK.subn(" ", opening)
-    if not (names_the_past or (len(prompt) <= _MOST_CHARS and _GOES_ON.match(opening))):
-        return None
-    subject = _ABOUT_CARRYING_ON.sub(" ", _GOES_ON.sub(" ", rest))
-    return CarryOn(bool(names_the_past), "" if is_acknowledgement(" ".join(subject.split())) else subject)
+    for sentence in _SENTENCE_END.split(opening):
+        asked = _WHERE_WORK_STANDS.search(sentence)
+        if found := asked or (len(prompt) <= _MOST_CHARS and _GOES_ON.match(sentence)):
+            before, after = (
+                _ENDS_A_CLAUSE.split(sentence[: found.start()]),
+                _ENDS_A_CLAUSE.split(sentence[found.end() :]),
+            )
+            subject = " ".join(_ABOUT_CARRYING_ON.sub(" ", f"{_GOES_ON.sub(' ', before[-1])} {after[0]}").split())
+            return CarryOn(bool(_EARLIER_SESSION.search(opening)), "" if is_acknowledgement(subject) else subject)
+    return None
 
 
 def left_open(passage: str, room: int) -> str:
@@ -69,9 +78,10 @@ def _open_items(pieces: Sequence[Piece]) -> Iterator[set[int]]:
 
 
 def _says_it_is_open(piece: str) -> bool:
-    """False of "if you still need it"."""
+    """False of "if you still need it", and of "no open questions"."""
     found = None if _CODE_OR_TABLE.search(piece) else _LEAVES_OPEN.search(plain(piece))
-    return found is not None and not has_cue("sets_a_condition", piece[: found.start()])
+    before = plain(piece)[: found.start()] if found else ""
+    return bool(found) and not (has_cue("sets_a_condition", before) or _DENIES_IT.search(before))
 
 
 def closing_question(passage: str) -> str:

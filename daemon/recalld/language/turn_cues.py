@@ -7,9 +7,12 @@ from recalld.language.terms import query_terms
 
 PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confirms", "opens_a_subject", "refers_back")
 
-_ANSWER_CUES = ("narrates", "offers", "offers_any_help", "gives_a_result", "takes_back", "investigates")
+_ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 _OTHER_CUES = ("names_version_control", "states_a_fact", "tells_a_procedure", "limits_an_order", "sets_a_condition")
-_CUES = {name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *_ANSWER_CUES, *_OTHER_CUES)}
+_WORK_CUES = ("takes_leave", "only_talks", "asks_how_to_run", "reports_a_change", "admits_failure", "offers_any_help")
+_CUES = {
+    name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *_ANSWER_CUES, *_OTHER_CUES, *_WORK_CUES)
+}
 _ORDERS_SHIPPING = re.compile(word_lists.pattern("orders_shipping"), re.MULTILINE)
 _SHIPPING = re.compile(word_lists.pattern("shipping"))
 _OPENS_AS_AN_ORDER = re.compile(word_lists.pattern("opens_as_an_order"))

@@ -39,6 +39,7 @@ HEADINGS = {
     "project": "Notes on this project",
     "repository": "The repository's notes, from whoever can commit to it",
 }
+FILES_CHANGED = "its files have changed since"
 QUESTION_CHARS = 300
 _PARTS = {
     "request": "asked",
@@ -107,7 +108,7 @@ def entries_of(match: Match) -> list[BlockEntry]:
     work = match.work
     remarks = [f"edited {' '.join(map(name_in_a_label, work.files))}"] if work.files else []
     if work.changed:
-        remarks.append("changed since" if work.files else "its files have changed since")
+        remarks.append("changed since" if work.files else FILES_CHANGED)
     heading = HEADINGS["matches"]
     return [entry_of(match, heading, remarks), *entries_of_work(work, heading, match.memory.time, lists_files=False)]
 

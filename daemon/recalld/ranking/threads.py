@@ -109,6 +109,14 @@ def follows(previous: Turn, turn: Turn, scorer: Scorer) -> bool:
     return bool(scorer["follows"].score(follow_up_features(previous, turn, scorer)) > 0)
 
 
+def disputes(previous: Turn, turn: Turn, scorer: Scorer) -> bool:
+    """Whether it finds the answer before it wrong."""
+    features = follow_up_features(previous, turn, scorer)
+    return scorer["follows"].score(features) > 0 and bool(
+        features["takes_back"] or _finds_fault(turn, features, scorer)
+    )
+
+
 def _finds_fault(turn: Turn, features: Features, scorer: Scorer) -> bool:
     return not turn.accepts and scorer["corrects"].score(features) > scorer["follows"].bars["corrects"]
 

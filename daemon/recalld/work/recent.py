@@ -1,7 +1,7 @@
 """Find where work stands: for a session that opens, one that is asked to carry on, and one that was compacted."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from sqlite3 import Row
 
@@ -25,6 +25,7 @@ from recalld.work.threads import Thread, ending_with
 from recalld.work.turns import TURNS
 
 _LATEST_TURNS = 60
+_LATEST_ON_A_BRANCH = 12
 _CLOCK_SLACK_SECONDS = 3600
 _BRANCH_PREFERRED_SECONDS = 30 * 86400
 _CLOSING_PASSAGES = 3
@@ -59,33 +60,40 @@ class RecentReader:
         asked, wish = self._asked, self._asked.carry_on
         own = await self._db.read(_own_turns, asked)
         if asked.is_first and any(turn["began"] < asked.in_view_since for turn in own):
-            return await self._told("compacted", await self._first(own, lambda thread: thread.has_substance))
+            return await self._told("compacted", await self._back_to_work(own))
         if asked.is_a_subagents:  # It has its task, and other work would distract it.
             return None
-        in_view = [turn for turn in own if turn["said"] >= asked.in_view_since]
-        looks_back = wish and (wish.names_the_past or not await self._first(own, lambda thread: thread.has_substance))
-        if wish and looks_back and (threads := await self._to_carry_on(wish.subject, must_fit=not wish.names_the_past)):
+        looks_back = wish and (wish.names_the_past or not await self._last_work(own))
+        if wish and looks_back and (threads := await self._to_carry_on(wish.subject)):
             return await self._told("carrying_on", threads)
-        if asked.is_first and not in_view:
-            return await self._told("opening", await self._first(await self._latest(), lambda thread: thread.is_work))
+        if asked.is_first and all(turn["said"] < asked.in_view_since for turn in own):
+            return await self._told("opening", await self._last_work(await self._latest()))
         return None
 
-    async def _to_carry_on(self, subject: str, *, must_fit: bool) -> list[Thread]:
-        """A prompt that names a subject means the threads about that."""
+    async def _to_carry_on(self, subject: str) -> list[Thread]:
+        """A prompt that names a subject means the threads about that. Talk comes only if it is newer than the work."""
         wanted = telling(query_terms(subject), SCORER)
-        threads: list[Thread] = []
-        fitting: list[Thread] = []
+        work: list[Thread] = []
+        talk: list[Thread] = []
         async for thread in self._threads(await self._latest()):
-            if thread.has_substance:
-                threads.append(thread)
-                fitting += [thread] if _is_about(thread, wanted) else []
-            if len(fitting) == MOST_THREADS:
+            if thread.has_substance and _is_about(thread, wanted) and (thread.is_work or not work):
+                (work if thread.is_work else talk).append(thread)
+            if len(work) == MOST_THREADS:
                 break
-        return fitting if fitting or must_fit else threads[:MOST_THREADS]
+        return [*work, *talk[:1]][:MOST_THREADS] if work else talk[:MOST_THREADS]
 
-    async def _first(self, latest: Sequence[Row], is_wanted: Callable[[Thread], bool]) -> list[Thread]:
+    async def _back_to_work(self, own: Sequence[Row]) -> list[Thread]:
+        """A session's last thread and, if that is only talk, its last piece of work."""
+        threads: list[Thread] = []
+        async for thread in self._threads(own):
+            if thread.is_work:
+                return [thread, *threads]
+            threads = threads or ([thread] if thread.has_substance else [])
+        return threads
+
+    async def _last_work(self, latest: Sequence[Row]) -> list[Thread]:
         async for thread in self._threads(latest):
-            if is_wanted(thread):
+            if thread.is_work:
                 return [thread]
         return []
 
@@ -112,9 +120,12 @@ class RecentReader:
             ]
         files = list(work.files)[::-1][: room.files][::-1]
         turns = [turn.uid for turn in thread.turns]
-        commands = self._view.commands(work, turns, subject, "any", room.commands)
+        commands = self._view.commands(work, turns, query_terms(asked), "any", room.commands)
         shown = ShownWork(
-            files, len(work.files) - len(files) if files else 0, commands, self._view.has_changed(work, files)
+            files,
+            len(work.files) - len(files) if files else 0,
+            commands,
+            self._view.has_changed(work, files or work.files),
         )
         last = thread.turns[-1]
         matches = [(part, match) for part, (_, match) in parts]
@@ -140,9 +151,13 @@ def _parts(thread: Thread, room: _Room, subject: Subject) -> Iterator[tuple[Rece
         at, result = result_among(texts, subject)
         result = excerpt_of(result, room.ending, subject, by_agent=True) or result
         yield "ended", _quoted(ending.answer, at, result)
-        at, still_open = _left_open(texts, room, with_question=ending is thread.turns[-1] and room is not _OPENING)
-        if squeezed(still_open) not in squeezed(result):
-            yield "left open", _quoted(ending.answer, at, still_open)
+        for turn in thread.last_results:
+            is_last = turn is thread.turns[-1] and room is not _OPENING
+            at, still_open = _left_open([one.text for one in turn.answer], room, with_question=is_last)
+            if squeezed(still_open) not in squeezed(result):
+                yield "left open", _quoted(turn.answer, at, still_open)
+            if still_open:
+                break
     yield from (asked("last asked", turn.prompt) for turn in last_request if is_unanswered)
 
 
@@ -191,6 +206,6 @@ def _latest_turns(db: Connection, asked: RecentQuery, branch: str | None) -> lis
     latest = db.execute(f"{TURNS.format('INDEXED BY turns_by_time')} {others}", values).fetchall()
     if not (latest and branch):
         return latest
-    values["oldest"] = latest[0]["said"] - _BRANCH_PREFERRED_SECONDS
+    values |= {"oldest": latest[0]["said"] - _BRANCH_PREFERRED_SECONDS, "most": _LATEST_ON_A_BRANCH}
     on_branch = "AND branch = :branch AND branch IS NOT NULL AND turns.said >= :oldest"
     return [*db.execute(f"{TURNS.format('INDEXED BY turns_by_branch')} {on_branch} {others}", values), *latest]

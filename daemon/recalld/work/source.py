@@ -11,22 +11,24 @@ from recalld.config.settings import LiveSettings
 from recalld.context.recent import Recent, RecentQuery
 from recalld.language.paths import paths_in
 from recalld.language.terms import query_terms
+from recalld.language.turn_cues import has_cue
 from recalld.memory.backend import Backend
 from recalld.memory.turn_work import ShownWork, TurnWork
 from recalld.memory.types import Match, Query
-from recalld.ranking.common_terms import telling
-from recalld.ranking.scorer import SCORER
+from recalld.ranking.scorer import MOST_THREADS
 from recalld.store.database import Connection, Database
 from recalld.work import table
 from recalld.work.commands import Wanted
 from recalld.work.files import path_as_kept
 from recalld.work.recent import RecentReader
 from recalld.work.shown import WorkView, view_of
+from recalld.work.threads import that_went_wrong
 
 _MOST_NAMED_FILES = 3  # More are a listing or a stack trace.
 _MOST_PATHS_LOOKED_UP = 20
 _FILES_OF_A_RESULT = 5
 _COMMANDS_OF_THE_BEST = 2
+_OPENING_CHARS = 100
 
 
 class ProjectWork:
@@ -60,6 +62,11 @@ class ProjectWork:
             return list(matches)
         view = await self._view(query.project, cwd)
         worked = await asyncio.to_thread(_with_work, view, query, wanted, works)
+        if offering := [match.turn or "" for match in worked.values() if match.work.commands]:
+            wrong = await that_went_wrong(self._db, self._backend, offering, for_block=query.for_block)
+            worked |= {
+                key: replace(m, work=replace(m.work, commands=())) for key, m in worked.items() if m.turn in wrong
+            }
         return [worked.get(id(match), match) for match in matches]
 
 
@@ -80,7 +87,7 @@ def _narrowed_to(db: Connection, query: Query, file: str) -> Query:
 
 def _with_work(view: WorkView, query: Query, matches: Sequence[Match], works: dict[str, TurnWork]) -> dict[int, Match]:
     """By the identity of the match that carries it, which is the turn's answer if that is there."""
-    subject, worked = telling(query_terms(query.text), SCORER), {}
+    subject, worked = query_terms(query.text), dict[int, Match]()
     # What a thread's conclusion ran replaces what was tried before it.
     settled = {match.thread for match in matches if match.part == "reversal"}
     for turn, own in map_reduce(matches, lambda match: match.turn or "").items():
@@ -88,10 +95,14 @@ def _with_work(view: WorkView, query: Query, matches: Sequence[Match], works: di
             continue
         match, work = min(own, key=lambda match: match.memory.type != "experience"), works[turn]
         is_best = own[0] is matches[0] or match.thread == 0
-        most = 0 if match.thread in settled else _COMMANDS_OF_THE_BEST if is_best else 1
+        has_enough = match.thread in settled or sum(bool(one.work.commands) for one in worked.values()) == MOST_THREADS
+        most = 0 if has_enough else _COMMANDS_OF_THE_BEST if is_best else 1
         # Where nothing was edited, running something was the work.
-        is_wanted_whole = not subject or (is_best and not (work.files and query.for_block))
-        wanted: Wanted = "any" if is_wanted_whole else "mending" if is_best or not query.for_block else "fitting"
+        is_about_running = not (work.files and query.for_block) or has_cue(
+            "asks_how_to_run", query.text[:_OPENING_CHARS]
+        )
+        wanted: Wanted = "mending" if is_best or not query.for_block else "fitting"
+        wanted = "any" if not subject or (is_best and is_about_running) else wanted
         commands = view.commands(work, [turn], subject, wanted, most)
         settled |= {match.thread} - {None} if commands else set()
         named = [path for path in work.files if path in query.files]

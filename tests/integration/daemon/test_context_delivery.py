@@ -26,7 +26,7 @@ def test_a_match_comes_dated_in_its_own_zone_and_marked_as_a_record(ask):
 
 @pytest.mark.parametrize("prompt", ["好的", "/review staging server called", "Write a haiku about autumn."])
 def test_a_trivial_or_unrelated_prompt_gets_silence(ask, prompt):
-    assert ask(prompt) == {"ok": True, "text": "", "memories": [], "standing": [], "rule_hint": False}
+    assert ask(prompt) == {"ok": True, "text": "", "memories": [], "standing": [], "recent": [], "rule_hint": False}
 
 
 def test_a_match_is_given_once_a_session_and_again_after_a_reset(ask, own):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.support.daemon import turn
+from tests.support.labels import without_opening
 from tests.support.shared import shared_daemon
 
 NUMBERS = itertools.count()
@@ -34,8 +35,9 @@ class Project:
         return self.daemon.texts(query, project=self.label, **fields)
 
     def block(self, prompt, session=None, **fields):
-        """Without the entries' ids."""
-        return re.sub(r", id \w+\]", "]", self.daemon.context(prompt, session, project=self.label, **fields)["text"])
+        """Without the entries' ids, and without the opening."""
+        text = self.daemon.context(prompt, session, project=self.label, **fields)["text"]
+        return re.sub(r", id \w+\]", "]", without_opening(text))
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import uuid
 import pytest
 
 from tests.support.daemon import turn
+from tests.support.labels import without_opening
 
 SLOW_EXPORT = [
     ("the invoice export takes four minutes, find out why", "The cause is a missing index on `invoices.issued_at`."),
@@ -148,7 +149,7 @@ def test_a_proposal_is_followed_to_the_choice(project):
     )
     text = told(project, "where are thumbnails stored?")["text"]
     assert "acme-media" in text.partition("how should")[0]
-    assert "German" not in text
+    assert "German" not in without_opening(text)
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,39 @@ def test_a_command_that_has_failed_since_is_not_offered(project, in_the_same_tur
     assert "separate port" in text and "TEST_DB_PORT" not in text
 
 
+def test_the_command_of_an_answer_that_was_found_wrong_is_offered_nowhere(project):
+    project.work(*HANG, commands=ran(WORKING), session="disputed", time=ago(1.01))
+    objection = "no, that's wrong, it skipped nearly all of them", "You're right, I was wrong. The suite still hangs."
+    project.work(*objection, session="disputed", time=ago(1))
+    replies = project.later("how do I get the integration tests running?"), project.context("where were we?")
+    assert all(reply["text"] and "TEST_DB_PORT" not in reply["text"] for reply in replies)
+    assert "TEST_DB_PORT" not in str(project.call("recall", query="integration tests pass"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "commands"),
+    [
+        (HANG[1], [*ran("./reset-db.sh"), *ran(failed=["make itest"])]),
+        (HANG[1], ran("git reset --hard && pytest -m integration && git push -f")),
+        ("The integration tests still hang, and I could not find the cause.", ran("pytest -m integration -k none")),
+    ],
+)
+def test_nothing_is_offered_of_a_turn_that_failed_or_that_would_rewrite_history(project, answer, commands):
+    project.work(HANG[0], answer, commands=commands)
+    text = project.later("get the integration tests running")["text"]
+    assert "integration" in text and "command" not in text
+
+
+def test_a_prompt_that_asks_how_gets_the_command_though_it_shares_no_word(project):
+    project.work(
+        "集成测试一直卡住，帮我跑起来",
+        "集成测试改用独立端口后全部通过。",
+        files=["conftest.py"],
+        commands=ran("DB=2 make check"),
+    )
+    assert "DB=2 make check" in project.later("集成测试怎么跑？")["text"]
+
+
 def test_a_command_behind_a_pipe_is_not_said_to_have_worked(project):
     project.work(*HANG, commands=ran("pytest -m integration | tail -5"))
     text = project.later("run the integration tests")["text"]

@@ -44,6 +44,9 @@ def test_work_that_comes_after_a_session_has_opened_is_not_pushed_on_it(project)
         ("commit and push", "Committed as 4f2a91c and pushed to origin."),
         ("What does the linter warn about?", "It warns about unused imports and long lines."),
         ("Staging is called atlas.", "Noted."),
+        ("great, I'm off for today", "Enjoy your evening, and see you tomorrow at the usual time."),
+        ("explain the difference between TCP and UDP", "TCP delivers packets in order, and UDP does not."),
+        ("好的，今天先到这里", "好的，辛苦了，明天见，祝你晚上愉快。"),
         ("ls", "README.md, apps, docs and package.json"),
         ("提交并推送", "已提交为 4f2a91c 并推送到远程。"),
     ],
@@ -103,10 +106,22 @@ def test_a_thread_is_told_from_its_request_to_its_last_result(project):
     assert "guard" not in reply["text"] and "push" not in reply["text"]
 
 
+def test_questions_on_the_side_hide_neither_the_work_nor_what_it_left_open(project):
+    project.work(EXPORT[0], f"{EXPORT[1]} Two tests still fail.", session="aside", time=ago(2), files=["export.py"])
+    project.work(
+        "which job queue is that?", "The job queue is RQ, on the shared Redis.", session="aside", time=ago(1.9)
+    )
+    for name in ("Nomad", "Vault", "Consul", "Packer"):
+        project.work(f"What is {name} used for?", f"{name} is a HashiCorp tool for servers.", time=ago(1))
+    text = project.context("where were we?")["text"]
+    assert "Two tests still fail" in text and "export.py" in text and text.count("HashiCorp") == 1
+    assert "export.py" in project.context("", "aside", reset=True)["text"]
+
+
 def test_continue_in_a_session_at_work_means_its_own_work(project):
     project.work(*EXPORT, time=ago(1))
     project.work(*AVATARS, session="busy")
-    assert project.context("continue", "busy")["text"] == ""
+    assert project.context("continue", "busy")["text"] == project.context("where were we?", "busy")["text"] == ""
     assert said(project.context("Now pick up where we left off yesterday.", "busy")) == list(EXPORT)
 
 
@@ -121,6 +136,7 @@ def test_a_subject_picks_the_thread_to_carry_on(project):
     project.work(*EXPORT, time=ago(1))
     assert said(project.later("let's continue with the avatar uploads")) == list(AVATARS)
     assert project.later("resume parsing is broken for PDF applicants")["recent"] == []
+    assert project.later("where are we with the hosting bill?")["recent"] == []
 
 
 def test_a_turn_that_never_ended_is_told_as_not_finished(project):

@@ -6,6 +6,16 @@ export const SENT_FILES = 200;
 export const SENT_COMMANDS = 200;
 const PATH_CHARS = 1024;
 const COMMAND_CHARS = 500;
+const CARRIES_TEXT = new RegExp(
+  [
+    /<<|\bapply_patch\b/,
+    /\b(?:echo|printf)\b(?:"[^"]*"|'[^']*'|[^;&|>\n"'])*(?:(?<![0-9])>>?(?![>&]| *\/dev\/)|\| *(?:sudo +)?tee\b)/,
+    /\bg?sed\b[^;&|]* (?:-[A-Za-z]*i|--in-place)/,
+    /\b(?:python[0-9.]*|node|ruby|perl|php|bun|deno|lua)(?: +-(?!m )[^ ]+(?: +[a-z]+)?){0,4}? +(?:-[a-z]*[ce]|(?:--)?eval)[ =]/,
+  ]
+    .map((part) => part.source)
+    .join("|"),
+);
 // As Python's `strip` and `isprintable` have them.
 const OUTER_SPACE = /^[\p{White_Space}\x1c-\x1f]+|[\p{White_Space}\x1c-\x1f]+$/gu;
 const UNPRINTABLE = /(?! )[\p{C}\p{Z}]/u;
@@ -24,7 +34,7 @@ export function maskedWork({ files = [], commands = [] }) {
 /** Null for one that is not sent. */
 export function maskedCommand(command) {
   const kept = masked(command, COMMAND_CHARS);
-  return kept && !kept.includes("<<") ? kept : null;
+  return kept && !CARRIES_TEXT.test(kept) ? kept : null;
 }
 
 function masked(value, mostChars) {

@@ -114,7 +114,8 @@ class ThreadReader:
     def _answer(self, turn: Turn) -> Iterator[tuple[Row, ThreadPart]]:
         """Not one that only says the prompt back."""
         new = turn.answer[0].terms.keys() - turn.prompt[0].terms.keys() if turn.answer else ()
-        asked = self._turns.rows[turn.prompt[-1].id]["form"] == "question"
+        prompt = self._turns.rows[turn.prompt[-1].id]
+        asked = prompt["form"] == "question" or prompt["turn"] in self._query.file_turns
         adds = asked or len(turn.answer) > 1 or len(new) >= self._scorer["excerpt"].bars["new_words_of_an_answer"]
         if adds and (row := self._turns.result_of(turn.answer, self._subject)) and not self._in_view(row):
             yield row, "answer"
