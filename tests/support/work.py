@@ -13,6 +13,7 @@ CARRYING_TEXT = [
     "gsed -E -i s/a/b/ c",
     "uv run python -W ignore -c 'print(1)'",
     "node --eval 1",
+    "echo x | git apply",
     "perl -pe s/a/b/ c",
 ]
 CARRYING_NO_TEXT = [

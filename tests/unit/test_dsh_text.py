@@ -7,6 +7,7 @@ from pathlib import Path
 import recalld
 from recalld.client import limits, masked_work, prepared
 from tests.support.secrets import CASES
+from tests.support.work import CARRYING_NO_TEXT, CARRYING_TEXT, ran
 
 PLUGIN = Path(recalld.__file__).parent / "harnesses" / "dsh"
 
@@ -51,5 +52,6 @@ def test_files_and_commands_are_masked_and_bounded_alike():
     cases = [{"files": [text, text], "commands": [{"command": text, "ok": False, "output": "x"}]} for text in texts]
     many = [str(number) for number in range(max(limits.SENT_FILES, limits.SENT_COMMANDS) + 1)]
     cases.append({"files": many, "commands": [{"command": one, "ok": True} for one in many]})
+    cases.append({"commands": ran(*CARRYING_TEXT, *CARRYING_NO_TEXT)})
     cases += [{}, {"commands": [{"command": "make", "ok": 1}]}]
     assert in_javascript("maskedWork", cases, "work.mjs") == [masked_work(case) for case in cases]

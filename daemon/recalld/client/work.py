@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 # A here-document, text that is printed into a file, an edit by sed, or a script's source. dsh's work.mjs has the same.
 _CARRIES_TEXT = (
     r"<<|\bapply_patch\b"
-    r"""|\b(?:echo|printf)\b(?:"[^"]*"|'[^']*'|[^;&|>\n"'])*(?:(?<![0-9])>>?(?![>&]| */dev/)|\| *(?:sudo +)?tee\b)"""
+    r"""|\b(?:echo|printf)\b(?:"[^"]*"|'[^']*'|[^;&|>\n"'])*"""
+    r"""(?:(?<![0-9])>>?(?![>&]| */dev/)|\| *(?:sudo +)?(?:tee|patch|git apply|python3?|node)\b)"""
     r"|\bg?sed\b[^;&|]* (?:-[A-Za-z]*i|--in-place)"
     r"|\b(?:python[0-9.]*|node|ruby|perl|php|bun|deno|lua)(?: +-(?!m )[^ ]+(?: +[a-z]+)?){0,4}?"
     r" +(?:-[a-z]*[ce]|(?:--)?eval)[ =]"

@@ -19,6 +19,7 @@ _GOES_ON, _WHERE_WORK_STANDS, _EARLIER_SESSION, _ABOUT_CARRYING_ON = (
 _ENDS_A_CLAUSE, _LEAVES_OPEN, _DENIES_IT = (
     re.compile(word_lists.pattern(name)) for name in ("ends_a_clause", "leaves_open", "denies_it")
 )
+_COMMA = re.compile("[,，]")
 _SENTENCE_END = re.compile(r"[.!?]+\s|[。！？\n]")
 _MOST_CHARS = 200  # A longer prompt says by itself what is to be done.
 _CODE_OR_TABLE = re.compile(r"```|~~~|^\s*\|")
@@ -37,7 +38,12 @@ class CarryOn:
 
 def carry_on_in(prompt: str) -> CarryOn | None:
     opening = _QUOTED.sub(" ", plain(prompt[:_MOST_CHARS]))
-    for sentence in _SENTENCE_END.split(opening):
+    # Within a sentence, only a last clause that says no more counts: "my laptop crashed, please continue".
+    last_clause = _COMMA.split(opening)[-1]
+    for sentence in (
+        *_SENTENCE_END.split(opening),
+        *([] if _GOES_ON.sub("", last_clause).strip(" .!。！吧") else [last_clause]),
+    ):
         asked = _WHERE_WORK_STANDS.search(sentence)
         if found := asked or (len(prompt) <= _MOST_CHARS and _GOES_ON.match(sentence)):
             before, after = (
@@ -73,7 +79,7 @@ def _open_items(pieces: Sequence[Piece]) -> Iterator[set[int]]:
             yield {heading, at}
         elif piece.lead_in is not None and _says_it_is_open(pieces[piece.lead_in].text):
             yield {piece.lead_in, at}
-        elif not (piece.is_talk or asks(line)) and _says_it_is_open(line):
+        elif not (asks(line) or (piece.is_talk and at < len(pieces) - 1)) and _says_it_is_open(line):
             yield {at} if piece.lead_in is None else {piece.lead_in, at}
 
 

@@ -47,7 +47,7 @@ def purpose_of(command: str) -> Purpose:
 
 def changes_history_or_data(command: str) -> bool:
     """Whether a step of it commits, pushes, resets or drops, which nobody should repeat for having seen it."""
-    return any(words[0] in _LASTING for words in _acting_steps(command))
+    return any(words[0] in _LASTING or "destroy" in words for words in _acting_steps(command))
 
 
 def removes_files(command: str) -> bool:

@@ -9,7 +9,15 @@ PROMPT_CUES = ("says_it_persists", "says_it_fails", "objects", "assents", "confi
 
 _ANSWER_CUES = ("narrates", "offers", "gives_a_result", "takes_back", "investigates")
 _OTHER_CUES = ("names_version_control", "states_a_fact", "tells_a_procedure", "limits_an_order", "sets_a_condition")
-_WORK_CUES = ("takes_leave", "only_talks", "asks_how_to_run", "reports_a_change", "admits_failure", "offers_any_help")
+_WORK_CUES = (
+    "takes_leave",
+    "only_talks",
+    "only_notes",
+    "asks_how_to_run",
+    "reports_a_change",
+    "admits_failure",
+    "offers_any_help",
+)
 _CUES = {
     name: re.compile(word_lists.pattern(name)) for name in (*PROMPT_CUES, *_ANSWER_CUES, *_OTHER_CUES, *_WORK_CUES)
 }

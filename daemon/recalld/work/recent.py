@@ -149,7 +149,8 @@ def _parts(thread: Thread, room: _Room, subject: Subject) -> Iterator[tuple[Rece
     if ending:
         texts = [one.text for one in ending.answer]
         at, result = result_among(texts, subject)
-        result = excerpt_of(result, room.ending, subject, by_agent=True) or result
+        if len(texts) > 1 or len(result.encode()) > room.ending:
+            result = excerpt_of(result, room.ending, subject, by_agent=True) or result
         yield "ended", _quoted(ending.answer, at, result)
         for turn in thread.last_results:
             is_last = turn is thread.turns[-1] and room is not _OPENING

@@ -26,7 +26,7 @@ from recalld.work import turns
 from recalld.work.turns import TURNS, StoredTurn
 
 _TURNS_AT_ONCE = 4
-_MOST_TURNS = 12
+_MOST_TURNS = 30
 _MOST_THREADS = 20
 _FAREWELL_CHARS = 80
 _OPENING_CHARS = 200
@@ -58,7 +58,8 @@ class Thread:
             if turn.answer_is_withheld:
                 return None
             texts = [one.text for one in (*turn.answer[:2], *turn.answer[-1:])]
-            if any(map(says_something, texts)) or any(left_open(text, 0) for text in texts):
+            is_brief_result = _has_acted(turn) and any(map(_has_words, texts))
+            if is_brief_result or any(map(says_something, texts)) or any(left_open(text, 0) for text in texts):
                 return turn
         return None
 
@@ -109,10 +110,12 @@ def _has_acted(turn: StoredTurn) -> bool:
 
 
 def _is_on_the_side(turn: StoredTurn) -> bool:
-    """It is a question or small talk, and nothing was done for it."""
+    """It is a question, small talk or a fact that was only noted, and nothing was done for it."""
     prompt = turn.wording.prompt_opening
-    only_asks = seeks_an_answer(prompt) and not _reports_a_change(turn)
-    return not _has_acted(turn) and (only_asks or has_cue("only_talks", prompt))
+    answer = turn.wording.answer_opening
+    is_noted = len(answer) <= _OPENING_CHARS and has_cue("only_notes", answer)
+    is_talk = seeks_an_answer(prompt) or has_cue("only_talks", prompt) or is_noted
+    return is_talk and not (_has_acted(turn) or _reports_a_change(turn))
 
 
 def _reports_a_change(turn: StoredTurn) -> bool:
@@ -172,5 +175,8 @@ def _follows(before: StoredTurn, turn: StoredTurn) -> bool:
 def says_what_is_wanted(prompt: str) -> bool:
     """False of "ok", "continue", "9" and "ls"."""
     carry_on = carry_on_in(prompt)
-    words = sum(query_terms(carry_on.subject if carry_on else prompt[:_OPENING_CHARS]).values())
-    return not is_trivial(prompt) and words >= SCORER["excerpt"].bars["fewest_words"]
+    return not is_trivial(prompt) and _has_words(carry_on.subject if carry_on else prompt)
+
+
+def _has_words(text: str) -> bool:
+    return sum(query_terms(text[:_OPENING_CHARS]).values()) >= SCORER["excerpt"].bars["fewest_words"]

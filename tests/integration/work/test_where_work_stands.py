@@ -43,7 +43,7 @@ def test_work_that_comes_after_a_session_has_opened_is_not_pushed_on_it(project)
         ("hi", "Hello! What shall we work on today?"),
         ("commit and push", "Committed as 4f2a91c and pushed to origin."),
         ("What does the linter warn about?", "It warns about unused imports and long lines."),
-        ("Staging is called atlas.", "Noted."),
+        ("Staging is called atlas.", "Noted. The staging server is called atlas."),
         ("great, I'm off for today", "Enjoy your evening, and see you tomorrow at the usual time."),
         ("explain the difference between TCP and UDP", "TCP delivers packets in order, and UDP does not."),
         ("好的，今天先到这里", "好的，辛苦了，明天见，祝你晚上愉快。"),

@@ -9,7 +9,7 @@ const COMMAND_CHARS = 500;
 const CARRIES_TEXT = new RegExp(
   [
     /<<|\bapply_patch\b/,
-    /\b(?:echo|printf)\b(?:"[^"]*"|'[^']*'|[^;&|>\n"'])*(?:(?<![0-9])>>?(?![>&]| *\/dev\/)|\| *(?:sudo +)?tee\b)/,
+    /\b(?:echo|printf)\b(?:"[^"]*"|'[^']*'|[^;&|>\n"'])*(?:(?<![0-9])>>?(?![>&]| *\/dev\/)|\| *(?:sudo +)?(?:tee|patch|git apply|python3?|node)\b)/,
     /\bg?sed\b[^;&|]* (?:-[A-Za-z]*i|--in-place)/,
     /\b(?:python[0-9.]*|node|ruby|perl|php|bun|deno|lua)(?: +-(?!m )[^ ]+(?: +[a-z]+)?){0,4}? +(?:-[a-z]*[ce]|(?:--)?eval)[ =]/,
   ]
