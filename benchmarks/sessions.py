@@ -15,7 +15,7 @@ from datetime import UTC, datetime, timedelta
 
 from more_itertools import chunked
 
-from benchmarks.workload import messages, milliseconds
+from benchmarks.workload import QUERIES, messages, milliseconds
 from tests.support import git
 from tests.support.shared import shared_daemon
 from tests.support.work import ran, worked_turn
@@ -25,14 +25,17 @@ TURNS_IN_A_SESSION = 10
 
 
 def fill(daemon, folder, size):
-    """One project. Each turn edits three of 300 files and runs three commands, on one of 20 branches."""
+    """One project. Each turn edits three of 300 files and runs three commands, on one of 20 branches.
+
+    The prompts state no rules, which `benchmarks.rule_speed` times.
+    """
     texts, dice, now = messages(1), random.Random(1), datetime.now(UTC)
 
     def events():
         for back in range(size // 2, 0, -1):
             session = back // TURNS_IN_A_SESSION
             yield from worked_turn(
-                next(texts),
+                f"{dice.choice(QUERIES)} See ticket {back}.",
                 next(texts),
                 files=[f"src/module_{n}.py" for n in dice.sample(range(300), 3)],
                 commands=ran("make lint", f"pytest -k case{back}", failed=[f"pytest -k old{back}"]),
@@ -73,7 +76,7 @@ def main():
         for size, daemon in daemons.items():
             git.git(folder := git.repository(daemon.root / "shop"), "branch", "-M", "main")
             fill(daemon, folder, size)
-            assert daemon.context("ok", cwd=str(folder))["recent"], "There is no opening to time."
+            assert daemon.context("ok", "first", cwd=str(folder))["recent"], "There is no opening to time."
         for number, (size, daemon) in itertools.product(range(ROUNDS), daemons.items()):
             for name, (route, body) in requests(f"asker-{number}").items():
                 times[name, size].append(milliseconds(daemon.call, route, body | {"cwd": str(daemon.root / "shop")}))
