@@ -88,7 +88,7 @@ class ContextBuilder:
             for part, source in self._sources.items()
         }
         wish, is_first = carry_on_in(text), _OPENED not in already.given
-        if not (is_trivial(text) or (wish and not wish.subject)):
+        if not (is_trivial(text) or (wish and not wish.says_more)):
             lookups["matches"] = asyncio.create_task(self._matches(prompt, text, already))
         if (wish or is_first) and prompt.project != GLOBAL:
             where = prompt.project, prompt.as_of, prompt.session, prompt.cwd, prompt.branch

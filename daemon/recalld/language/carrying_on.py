@@ -34,25 +34,29 @@ class CarryOn:
     """It means an earlier session's work, even in a session that has work of its own."""
     subject: str
     """What else its clause says."""
+    says_more: bool
+    """Some clause of the prompt has a subject, which memory may help with too."""
 
 
 def carry_on_in(prompt: str) -> CarryOn | None:
     opening = _QUOTED.sub(" ", plain(prompt[:_MOST_CHARS]))
+    sentences, last_clause = _SENTENCE_END.split(opening), _COMMA.split(opening)[-1]
     # Within a sentence, only a last clause that says no more counts: "my laptop crashed, please continue".
-    last_clause = _COMMA.split(opening)[-1]
-    for sentence in (
-        *_SENTENCE_END.split(opening),
-        *([] if _GOES_ON.sub("", last_clause).strip(" .!。！吧") else [last_clause]),
-    ):
-        asked = _WHERE_WORK_STANDS.search(sentence)
-        if found := asked or (len(prompt) <= _MOST_CHARS and _GOES_ON.match(sentence)):
+    if not _GOES_ON.sub("", last_clause).strip(" .!。！吧"):
+        sentences.append(last_clause)
+    for sentence in sentences:
+        if found := _WHERE_WORK_STANDS.search(sentence) or (len(prompt) <= _MOST_CHARS and _GOES_ON.match(sentence)):
             before, after = (
-                _ENDS_A_CLAUSE.split(sentence[: found.start()]),
-                _ENDS_A_CLAUSE.split(sentence[found.end() :]),
+                _ENDS_A_CLAUSE.split(side) for side in (sentence[: found.start()], sentence[found.end() :])
             )
-            subject = " ".join(_ABOUT_CARRYING_ON.sub(" ", f"{_GOES_ON.sub(' ', before[-1])} {after[0]}").split())
-            return CarryOn(bool(_EARLIER_SESSION.search(opening)), "" if is_acknowledgement(subject) else subject)
+            says_more = len(prompt) > _MOST_CHARS or bool(_subject_of(plain(prompt).replace(found[0], " ")))
+            return CarryOn(bool(_EARLIER_SESSION.search(opening)), _subject_of(f"{before[-1]} {after[0]}"), says_more)
     return None
+
+
+def _subject_of(rest: str) -> str:
+    subject = " ".join(_ABOUT_CARRYING_ON.sub(" ", _GOES_ON.sub(" ", rest)).split())
+    return "" if is_acknowledgement(subject) else subject
 
 
 def left_open(passage: str, room: int) -> str:

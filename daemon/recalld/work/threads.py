@@ -175,7 +175,7 @@ def _follows(before: StoredTurn, turn: StoredTurn) -> bool:
 def says_what_is_wanted(prompt: str) -> bool:
     """False of "ok", "continue", "9" and "ls"."""
     carry_on = carry_on_in(prompt)
-    return not is_trivial(prompt) and _has_words(carry_on.subject if carry_on else prompt)
+    return not is_trivial(prompt) and _has_words(prompt) and (not carry_on or carry_on.says_more)
 
 
 def _has_words(text: str) -> bool:

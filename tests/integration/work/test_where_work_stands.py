@@ -139,6 +139,15 @@ def test_a_subject_picks_the_thread_to_carry_on(project):
     assert project.later("where are we with the hosting bill?")["recent"] == []
 
 
+def test_a_prompt_that_carries_on_and_asks_more_is_given_its_matches_too(project):
+    project.work(
+        "Which port does the staging database listen on?", "It listens on 5544, behind pgbouncer.", time=ago(9)
+    )
+    project.work(*EXPORT, time=ago(1))
+    reply = project.later("Let's continue. Which port is the staging database on?")
+    assert said(reply) == list(EXPORT) and "5544" in str(reply["memories"])
+
+
 def test_a_turn_that_never_ended_is_told_as_not_finished(project):
     events = worked_turn(EXPORT[0], "", files=["jobs/export.py"], **project.where)
     project.daemon.call("events", events[:-1])
