@@ -82,8 +82,8 @@ def compose(
         already = replace(already, given=already.given | {("recent", one): None for one in _texts_in(threads)})
     verdicts = list(_judge(prompt, current(found), already, budgets))
     matches = [_match_item(match) for match, verdict in verdicts if verdict == "injected"]
-    if is_opening and any(item.key[1] in _texts_in(threads) for item in matches):  # The matches tell of it already.
-        threads = []
+    if is_opening and not _turns_in(threads).isdisjoint(item.match.turn for item in matches if item.match):
+        threads = []  # The matches tell of it already.
     news = {part: list(_changes(part, standing.get(part), already)) for part in ("rules", "notes", "models")}
     remarks = [standing[part].remark for part, items in news.items() if items and standing[part].lines]
     hints = [_Item(("hint", digest(f"hint\n{prompt}")), _HINT)] if rule_hint else []
@@ -127,6 +127,10 @@ def _threads(
         room -= sum(len(entry.written().encode()) for entry in entries)
         if entries and key not in already.given and (room >= 0 or not at):
             yield _Item(key, entries[0], thread=thread, further=entries[1:])
+
+
+def _turns_in(threads: Sequence[_Item]) -> set[str | None]:
+    return {match.turn for item in threads if item.thread for _, match in item.thread.parts}
 
 
 def _texts_in(threads: Sequence[_Item]) -> set[bytes]:

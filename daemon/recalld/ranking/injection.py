@@ -68,6 +68,7 @@ def judge(scored: Scored, scorer: Scorer) -> Judged:
         odds[~found.has_vector & (shared < scorer["inject"].bars["fewest_words_from_a_server"])] = -np.inf
     of_files = _best_of_named_files(scored, evidence)
     if len(of_files):
+        odds[of_files] = np.where(np.isfinite(odds[of_files]), odds[of_files], own[of_files])
         reasons["named_file"] = np.zeros(len(found))
         reasons["named_file"][of_files] = np.maximum(scorer["inject"].bars["named_file"] - odds[of_files], 0)
         odds += reasons["named_file"]

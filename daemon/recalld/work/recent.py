@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from sqlite3 import Row
 
 from recalld.context.recent import Occasion, Recent, RecentPart, RecentQuery, RecentThread
@@ -14,7 +14,7 @@ from recalld.memory.backend import Backend
 from recalld.memory.corrections import JudgedText
 from recalld.memory.facts import StoredMemory
 from recalld.memory.turn_work import ShownWork
-from recalld.memory.types import Match
+from recalld.memory.types import Match, origin_of
 from recalld.ranking.common_terms import telling
 from recalld.ranking.excerpts import Subject, excerpt_of, result_among
 from recalld.ranking.scorer import MOST_THREADS, SCORER
@@ -173,7 +173,8 @@ def _left_open(answer: Sequence[str], room: _Room, *, with_question: bool) -> tu
 def _quoted(message: Sequence[StoredMemory], at: int, shown: str) -> tuple[StoredMemory, Match]:
     record = message[at]
     is_whole = shown.strip() in ("", record.text.strip())
-    return record, Match(record.as_memory(), 1, partial=len(message) > 1, shown=None if is_whole else shown)
+    match = Match(record.as_memory(), 1, partial=len(message) > 1, turn=origin_of(record.document or ""))
+    return record, match if is_whole else replace(match, shown=shown)
 
 
 def _is_about(thread: Thread, subject: Subject) -> bool:

@@ -37,7 +37,8 @@ def entries(text):
 
 
 def told(project, prompt, session=None, **fields):
-    return project.daemon.context(prompt, session, project=project.label, **fields)
+    reply = project.daemon.context(prompt, session, project=project.label, **fields)
+    return reply | {"text": without_opening(reply["text"])}
 
 
 def verdicts(project, prompt):
@@ -149,7 +150,7 @@ def test_a_proposal_is_followed_to_the_choice(project):
     )
     text = told(project, "where are thumbnails stored?")["text"]
     assert "acme-media" in text.partition("how should")[0]
-    assert "German" not in without_opening(text)
+    assert "German" not in text
 
 
 @pytest.mark.parametrize(

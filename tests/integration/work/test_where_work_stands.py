@@ -30,6 +30,12 @@ def test_a_session_opens_with_the_last_piece_of_work_once(project):
     assert project.context("Make the header sticky.", "new")["text"] == ""
 
 
+def test_a_thread_that_the_first_prompt_matches_is_not_given_twice(project):
+    project.work(*EXPORT)
+    reply = project.context("Does the invoice export run in the job queue?")
+    assert reply["recent"] == [] and reply["text"].count(EXPORT[1]) == 1
+
+
 def test_work_that_comes_after_a_session_has_opened_is_not_pushed_on_it(project):
     assert project.context("ok", "early")["text"] == ""
     project.work(*EXPORT)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.peers.hindsight.server import new_name
 from tests.support.daemon import turn
+from tests.support.labels import without_opening
 from tests.support.shared import shared_daemon
 
 REQUEST = "Totals are off by a cent when there is tax. Then commit, push and merge it."
@@ -74,14 +75,14 @@ def test_at_most_three_short_entries_are_given_and_none_to_an_unrelated_prompt(d
         details = " ".join(f"Shard {number} went to {region} and its checksum was compared." for number in range(25))
         answer = f"The walrus cluster now has a replica in {region}. {details}"
         daemon.tell(f"Add a replica of the walrus cluster in {region}.", answer, project=project)
-    text = daemon.context("where does the walrus cluster have replicas?", project=project)["text"]
+    text = without_opening(daemon.context("where does the walrus cluster have replicas?", project=project)["text"])
     assert len(entries(text)) == 3 and len(text.encode()) <= 1400
     for entry in entries(text):
         assert "assistant: The walrus cluster now has a replica in" in entry
         assert "Shard 24" in opened(daemon, project, entry)
     unrelated = "write a haiku about autumn"
     assert daemon.recall(unrelated, project=project), "the server must offer some, for silence to mean anything"
-    assert daemon.context(unrelated, project=project)["text"] == ""
+    assert without_opening(daemon.context(unrelated, project=project)["text"]) == ""
 
 
 def test_an_old_order_to_ship_is_not_given_and_a_rule_for_shipping_is(daemon, project):
