@@ -82,8 +82,9 @@ def compose(
         already = replace(already, given=already.given | {("recent", one): None for one in _texts_in(threads)})
     verdicts = list(_judge(prompt, current(found), already, budgets))
     matches = [_match_item(match) for match, verdict in verdicts if verdict == "injected"]
-    if is_opening and not _turns_in(threads).isdisjoint(item.match.turn for item in matches if item.match):
-        threads = []  # The matches tell of it already.
+    answered = (item.match.turn for item in matches if item.match and item.match.memory.author != "person")
+    if is_opening and not _turns_in(threads).isdisjoint(answered):  # The matches tell how it ended.
+        threads = []
     news = {part: list(_changes(part, standing.get(part), already)) for part in ("rules", "notes", "models")}
     remarks = [standing[part].remark for part, items in news.items() if items and standing[part].lines]
     hints = [_Item(("hint", digest(f"hint\n{prompt}")), _HINT)] if rule_hint else []

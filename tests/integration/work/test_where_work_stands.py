@@ -30,10 +30,11 @@ def test_a_session_opens_with_the_last_piece_of_work_once(project):
     assert project.context("Make the header sticky.", "new")["text"] == ""
 
 
-def test_a_thread_that_the_first_prompt_matches_is_not_given_twice(project):
+@pytest.mark.parametrize("prompt", ["Where does the export scheduler run?", "Is the invoice export still in cron?"])
+def test_a_first_prompt_that_matches_the_last_work_is_told_its_ending_once(project, prompt):
     project.work(*EXPORT)
-    reply = project.context("Does the invoice export run in the job queue?")
-    assert reply["recent"] == [] and reply["text"].count(EXPORT[1]) == 1
+    reply = project.context(prompt)
+    assert reply["memories"] and reply["text"].count(EXPORT[1]) == 1
 
 
 def test_work_that_comes_after_a_session_has_opened_is_not_pushed_on_it(project):
