@@ -1,10 +1,9 @@
-"""Read without a search: a note or a conversation by an id, or the turns of a file or a period."""
+"""Read without a search: a conversation by an id, or the turns of a file or a period."""
 
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from recalld.actions.guards import Where, project_to_read
 from recalld.actions.services import Services
 from recalld.client.redaction import redact
 from recalld.errors import NotFound, RecalldError
@@ -34,9 +33,8 @@ async def stored_memory(services: Services, project: Project, memory: str) -> St
     raise NotFound("No memory of this project or of the global tier has that id. Use an id that a search gave.")
 
 
-async def conversation_around(services: Services, where: Where, wanted: str, most_bytes: int, most: int) -> Excerpt:
+async def conversation_around(services: Services, project: Project, wanted: str, most_bytes: int, most: int) -> Excerpt:
     """The memory itself is there whatever its size."""
-    project = await project_to_read(services, where)
     record = await stored_memory(services, project, wanted)
     if record.state in _RETIRED_AS_WRONG:
         raise RecalldError(f"That memory is {record.state}, so it is not recalled.", code="not_active", status=409)

@@ -122,7 +122,7 @@ async def _read(services: Services, request: RecallRequest, query: Query, wanted
         return Recalled(memories=[await read_note(services, request, query.project, note)])
     most_bytes = (request.max_tokens or _TOKENS_OF_A_CONVERSATION) * BYTES_PER_TOKEN
     most = request.limit if "limit" in request.model_fields_set else sys.maxsize
-    said = await reading.conversation_around(services, request, wanted, most_bytes, most)
+    said = await reading.conversation_around(services, query.project, wanted, most_bytes, most)
     matches = await services.work.beside(query, said.matches, await own_folder(services, request, query.project))
     return Recalled(memories=[*map(_found, matches)], more_before=said.more_before, more_after=said.more_after)
 

@@ -6,9 +6,8 @@ from sqlite3 import Row
 from recalld.errors import Invalid, NotFound
 from recalld.memory.types import Project
 from recalld.store.database import Connection, execute
-from recalld.work.turns import TURNS
+from recalld.work.turns import OF_SESSION
 
-_OF_SESSION = f"{TURNS.format('INDEXED BY turns_by_session')} AND session = ?"
 _OWN_TURNS = "FROM turns INDEXED BY turns_by_session WHERE session = sessions.id AND said IS NOT NULL"
 _SESSIONS = f"""
     SELECT sessions.*, (SELECT label FROM projects WHERE id = project) AS label,
@@ -48,7 +47,7 @@ def named(db: Connection, name: str, harness: str | None) -> Row:
 
 
 def first_turns(db: Connection, session: Row, limit: int, offset: int = 0) -> list[Row]:
-    return execute(db, f"{_OF_SESSION} ORDER BY turns.said, turns.id LIMIT ? OFFSET ?", session["id"], limit, offset)
+    return execute(db, f"{OF_SESSION} ORDER BY turns.said, turns.id LIMIT ? OFFSET ?", session["id"], limit, offset)
 
 
 def turns_at(db: Connection, sessions: Sequence[Row], place: int) -> list[Row]:

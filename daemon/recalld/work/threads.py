@@ -23,16 +23,16 @@ from recalld.ranking.threads import disputes, follows
 from recalld.ranking.unhelpful import is_chore, is_routine_order
 from recalld.store.database import Connection, Database, execute
 from recalld.work import turns
-from recalld.work.turns import TURNS, StoredTurn
+from recalld.work.turns import OF_SESSION, TURNS, StoredTurn
 
 _TURNS_AT_ONCE = 4
 _MOST_TURNS = 30
 _MOST_THREADS = 20
 _FAREWELL_CHARS = 80
 _OPENING_CHARS = 200
-_OF_SESSION = f"{TURNS.format('INDEXED BY turns_by_session')} AND session = ? AND +turns.project = ?"
-_BACKWARDS = f"{_OF_SESSION} AND (turns.said, turns.id) <= (?, ?) ORDER BY turns.said DESC, turns.id DESC LIMIT ?"
-_NEXT = f"{_OF_SESSION} AND (turns.said, turns.id) > (?, ?) ORDER BY turns.said, turns.id LIMIT 1"
+_IN_PROJECT = f"{OF_SESSION} AND +turns.project = ?"
+_BACKWARDS = f"{_IN_PROJECT} AND (turns.said, turns.id) <= (?, ?) ORDER BY turns.said DESC, turns.id DESC LIMIT ?"
+_NEXT = f"{_IN_PROJECT} AND (turns.said, turns.id) > (?, ?) ORDER BY turns.said, turns.id LIMIT 1"
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Thread:
 
 def went_wrong(turn: StoredTurn, following: StoredTurn | None) -> bool:
     """Whether its answer admits a failure, or the next turn finds it wrong."""
-    admits = any(has_cue("admits_failure", one.text) for one in (*turn.answer[:1], *turn.answer[-1:]))
+    admits = _answer_has_cue("admits_failure", turn)
     return admits or bool(following and disputes(turn.wording, following.wording, SCORER))
 
 
@@ -115,11 +115,11 @@ def _is_on_the_side(turn: StoredTurn) -> bool:
     answer = turn.wording.answer_opening
     is_noted = len(answer) <= _OPENING_CHARS and has_cue("only_notes", answer)
     is_talk = seeks_an_answer(prompt) or has_cue("only_talks", prompt) or is_noted
-    return is_talk and not (_has_acted(turn) or _reports_a_change(turn))
+    return is_talk and not (_has_acted(turn) or _answer_has_cue("reports_a_change", turn))
 
 
-def _reports_a_change(turn: StoredTurn) -> bool:
-    return any(has_cue("reports_a_change", one.text) for one in (*turn.answer[:1], *turn.answer[-1:]))
+def _answer_has_cue(name: str, turn: StoredTurn) -> bool:
+    return any(has_cue(name, one.text) for one in (*turn.answer[:1], *turn.answer[-1:]))
 
 
 def _is_no_step(turn: StoredTurn) -> bool:

@@ -24,6 +24,7 @@ TURNS = (
     "FROM turns {} CROSS JOIN sessions ON sessions.id = session WHERE turns.said IS NOT NULL"
 )
 """To be given the index to use, and further conditions."""
+OF_SESSION = f"{TURNS.format('INDEXED BY turns_by_session')} AND session = ?"
 
 _WAITING_CHARS = 6000
 _WITHHELD = ("retracted", "superseded")
