@@ -5,7 +5,7 @@ import json
 import pytest
 
 from recalld.client import masked_work
-from recalld.harnesses.history import hermes
+from recalld.harnesses.adapters.hermes import history as hermes
 from recalld.harnesses.history.records import Damage
 from tests.integration.test_dsh_plugin import spooled
 from tests.integration.test_hermes_capture import STOPPED, Chat

@@ -131,7 +131,7 @@ async def test_it_outlasts_a_daemon_that_is_down_and_follows_the_settings(make_d
             name for name in USUAL_TOOLS if name in left
         ]
         reply = await call(client, "memory_retain", content="A fact.")
-        assert (reply["error"], "recalld run" in reply["message"]) == ("daemon_down", True)
+        assert (reply["error"], "recalld start" in reply["message"]) == ("daemon_down", True)
         assert [tool["name"] for tool in daemon.start().client.call("tools")["tools"]] == left
         assert (await call(client, min(set(USUAL_TOOLS) - set(left))))["error"] == "unknown_tool"
 

@@ -3,11 +3,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recalld.capture.turns import UNDONE
-from recalld.harnesses.history.claude_code import sources
+from recalld.harnesses.adapters.claude_code.history import sources
+from recalld.harnesses.adapters.claude_code.lines import ClaudeLines
+from recalld.harnesses.adapters.claude_code.words import prompt_words
 from recalld.harnesses.history.reading import turns_of
 from recalld.harnesses.history.records import Damage
-from recalld.harnesses.words.claude_code import prompt_words
-from recalld.harnesses.words.claude_code_lines import ClaudeLines
 from tests.support.claude_lines import (
     DECLINED,
     REFUSED,

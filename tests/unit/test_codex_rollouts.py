@@ -8,11 +8,10 @@ from hypothesis import strategies as st
 
 from recalld.capture.events import events_of
 from recalld.capture.turns import UNDONE
-from recalld.harnesses.history import codex as history
+from recalld.harnesses.adapters.codex import follower as codex_follower
+from recalld.harnesses.adapters.codex import history, live
 from recalld.harnesses.history.reading import turns_of
 from recalld.harnesses.history.records import Damage
-from recalld.harnesses.live import codex as live
-from recalld.harnesses.live import codex_follower
 from recalld.harnesses.live.transcript import Transcript
 from tests.support.history import stable_uuid
 from tests.support.rollout import (

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from recalld.client import redact
-from recalld.harnesses.words import codex
-from recalld.harnesses.words.codex_prompts import CustomPrompts
+from recalld.harnesses.adapters.codex import words as codex
+from recalld.harnesses.adapters.codex.prompts import CustomPrompts
 
 REQUEST = "\n\n## My request for Codex:\n"
 TEMPLATES = {

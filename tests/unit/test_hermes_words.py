@@ -4,10 +4,10 @@ import time
 import pytest
 
 from recalld.capture.turns import UNDONE
-from recalld.harnesses.history import hermes
-from recalld.harnesses.history.earlier_hermes import wording_of
+from recalld.harnesses.adapters.hermes import history as hermes
+from recalld.harnesses.adapters.hermes.earlier_reading import wording_of
+from recalld.harnesses.adapters.hermes.words import HermesRow, beside_result, prompted
 from recalld.harnesses.history.records import Damage
-from recalld.harnesses.words.hermes import HermesRow, beside_result, prompted
 from tests.support.hermes_rows import CLARIFIED, HermesHome, answer, call, result, steer, user
 
 SKILL = "[IMPORTANT: The user has invoked the "

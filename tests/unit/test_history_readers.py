@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from recalld.actions.backfill import BackfillRequest
 from recalld.capture.payload import read_json
 from recalld.client import limits
+from recalld.harnesses import adapters
 from recalld.harnesses.history import lines
-from recalld.harnesses.history.reading import HARNESSES, batches, turns_of
+from recalld.harnesses.history.reading import batches, turns_of
 from recalld.harnesses.history.records import Damage
 from tests.support import history
 from tests.support.history import ABORTED, HOMES, LONG_AGO, blocks, daily, hermes_rows, hermes_session, save, write
@@ -40,7 +41,7 @@ JSON = st.recursive(
 
 def read(harness, user):
     damage = Damage()
-    sources = HARNESSES[harness](user / HOMES[harness], damage)
+    sources = adapters.named(harness).history(user / HOMES[harness], damage)
     return [turn for source in sources for turn in turns_of(source, damage)], damage
 
 
@@ -74,7 +75,7 @@ def codex(role, *texts, **fields):
     return {"timestamp": LONG_AGO.isoformat(), "type": "response_item", "payload": payload | fields}
 
 
-@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("harness", HOMES)
 def test_a_turn_is_its_prompt_and_its_answer(harness, tmp_path):
     write(harness, tmp_path, "s", "/atlas", [TALK[0], ("write an essay", ABORTED), TALK[1]])
     assert kept(harness, tmp_path) == TALK[:2]

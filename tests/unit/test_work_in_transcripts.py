@@ -6,11 +6,11 @@ from datetime import timedelta
 
 import pytest
 
-from recalld.harnesses.history import claude_code as claude_history
-from recalld.harnesses.history import codex as codex_history
+from recalld.harnesses.adapters.claude_code import history as claude_history
+from recalld.harnesses.adapters.claude_code import live as claude_live
+from recalld.harnesses.adapters.codex import history as codex_history
+from recalld.harnesses.adapters.codex import live as codex_live
 from recalld.harnesses.history.records import Damage
-from recalld.harnesses.live import claude_code as claude_live
-from recalld.harnesses.live import codex as codex_live
 from recalld.harnesses.live.transcript import Transcript
 from tests.support import rollout
 from tests.support.claude_lines import DECLINED, agent, attached, bash, chained, notification, result, tool, user

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 import structlog
 
-from recalld.app.home import LOCK_FILE
+from recalld.client import layout
 from recalld.client.limits import MIB
 from recalld.errors import StorageError
 from recalld.store.database import Database
@@ -52,7 +52,7 @@ def stopping_if_displaced(db: Database) -> Iterator[None]:
                     return
                 look()
 
-    files.hold(db.file.with_name(LOCK_FILE))  # Without it, a second daemon could start.
+    files.hold(db.file.with_name(layout.LOCK))  # Without it, a second daemon could start.
     threading.Thread(target=watch, name="displacement", daemon=True).start()
     try:
         yield

@@ -11,13 +11,15 @@ from pathlib import Path
 from recalld.client import layout
 from recalld.errors import SetupError
 
-LOCK_FILE = "daemon.lock"
 _LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
 
 @contextmanager
-def locked_home(home: Path) -> Iterator[None]:
-    """Binding a socket would silently take it from a running daemon, so a lock comes first."""
+def locked_home(home: Path, inherited: int | None = None) -> Iterator[None]:
+    """Binding a socket would silently take it from a running daemon, so a lock comes first.
+
+    `inherited` is the descriptor of a lock that the starter took.
+    """
     if len(os.fsencode(home / layout.API_SOCKET)) > _LONGEST_SOCKET_PATH:
         raise SetupError(
             f"{home} is too long a path for a Unix socket (at most {_LONGEST_SOCKET_PATH} bytes with "
@@ -25,7 +27,7 @@ def locked_home(home: Path) -> Iterator[None]:
         )
     try:
         layout.make_home(str(home))
-        lock = (home / LOCK_FILE).open("a")
+        lock = (home / layout.LOCK).open("a") if inherited is None else os.fdopen(inherited, "a")
     except OSError as error:
         raise SetupError(f"{home} cannot be used as the home: {error.strerror}.") from None
     with lock:

@@ -38,7 +38,7 @@ _SWITCH_SECONDS = 0.0005
 _THREADS = 32
 
 
-def run() -> None:
+def run(lock: int | None = None) -> None:
     home = Path(layout.home())
     reloader = Reloader(load_settings(Path(layout.config_file())))
     configure_logs(reloader.live.now.log_level)
@@ -46,7 +46,7 @@ def run() -> None:
     os.umask(0o077)
     _allow_many_connections()
     sys.setswitchinterval(_SWITCH_SECONDS)  # A query takes the interpreter's lock back many times.
-    with locked_home(home):
+    with locked_home(home, lock):
         try:
             asyncio.run(_live(home, reloader))
         except ExceptionGroup as failures:

@@ -45,6 +45,7 @@ class Client:
             if receipt is None:
                 spool.write(self.home, _withheld(self.home, batch))
                 receipt = {"spooled": len(batch)}
+                self.wake()
             totals = {name: count + receipt.get(name, 0) for name, count in totals.items()}
         return totals
 
@@ -59,6 +60,7 @@ class Client:
         try:
             return self.call("context", body | fields, timeout=timeout)
         except ClientError as error:
+            self.wake()
             failure = {"ok": False, "error": error.code, "message": str(error)}
             return failure | {"text": "", "memories": [], "standing": [], "recent": []}
 
@@ -76,6 +78,12 @@ class Client:
         socket_path = os.path.join(self.home, layout.API_SOCKET)
         timeout = self.timeout if timeout is None else timeout
         return connection.request(socket_path, f"/v1/{action}", body, timeout)
+
+    def wake(self) -> None:
+        """Start the daemon if it is down and `recalld install on-demand` allows that. It does not wait."""
+        from recalld.client import on_demand  # Only a failed call needs it.
+
+        on_demand.wake(self.home)
 
     def _deliver(self, events: list[dict[str, Any]], timeout: float) -> dict[str, Any] | None:
         if spool.waiting(self.home):  # Sending now would overtake what is spooled.

@@ -53,8 +53,7 @@ def request(socket_path: str, route: str, body: object, timeout: float) -> dict[
     except OSError as error:
         raise Unavailable(
             "daemon_down",
-            f"recalld is not running ({socket_path}: {error.strerror or error}). "
-            "Start it with `recalld run`, or as a service with `recalld install systemd`.",
+            f"recalld is not running ({socket_path}: {error.strerror or error}). Start it with `recalld start`.",
         ) from None
     header, _, content = answer.partition(b"\r\n\r\n")
     try:

@@ -8,6 +8,10 @@ BUS_SOCKET = "bus.sock"
 SPOOL = "spool"
 NOTES = "notes"
 MARKS = "marks"
+KEPT_OUT = "kept-out"
+LOCK = "daemon.lock"
+LOG = "daemon.log"
+ON_DEMAND = "on-demand.json"
 # Hooks allow a prompt more time while this file is in the home.
 REMOTE_MARKER = "remote"
 

@@ -51,4 +51,5 @@ def _reply(client: Client, action: str, body: ToolJson | None, timeout: float) -
     except Refused as refusal:
         return refusal.reply
     except ClientError as error:
+        client.wake()
         return {"ok": False, "error": error.code, "message": str(error)}

@@ -15,10 +15,9 @@ from typing import Any
 
 from recalld.client import Client, tool_calls
 from recalld.client.exclusions import Exclusions
-from recalld.harnesses.hermes_state import HermesState
-from recalld.harnesses.hook_session import Session, prompt_seconds
-from recalld.harnesses.live import events
-from recalld.harnesses.words.hermes import (
+from recalld.harnesses.adapters.hermes.state import HermesState
+from recalld.harnesses.adapters.hermes.tools import FinishedCall, finished_calls, joined, tool_use_of
+from recalld.harnesses.adapters.hermes.words import (
     SKILL,
     HermesTurn,
     beside_result,
@@ -27,7 +26,8 @@ from recalld.harnesses.words.hermes import (
     turns_in,
     without_failed_edits,
 )
-from recalld.harnesses.words.hermes_tool_use import FinishedCall, finished_calls, joined, tool_use_of
+from recalld.harnesses.hook_session import Session, prompt_seconds
+from recalld.harnesses.live import events
 from recalld.harnesses.words.said import Said, query_of
 
 _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"

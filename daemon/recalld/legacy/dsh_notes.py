@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from recalld.errors import Invalid, NotFound
+from recalld.legacy import folders
 from recalld.notes import files
-from recalld.paths import harness_folder
+from recalld.paths import chosen_folder
 from recalld.search import synonyms
 from recalld.search.synonyms import SYNONYMS_FILE
 
@@ -27,7 +28,7 @@ _MOST_FOLDERS = 2000
 
 
 def usual_folder() -> Path:
-    return harness_folder("dsh") / "memory"
+    return chosen_folder(*folders.DSH) / "memory"
 
 
 def sources(folder: Path, labelled: Collection[str]) -> list[Path]:

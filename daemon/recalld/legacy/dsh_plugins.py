@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from recalld import edited_yaml, textfile
-from recalld.paths import harness_folder
+from recalld.legacy import folders
+from recalld.paths import chosen_folder
 
 PATCH = "cordis.patch.yml"
 _MEMORY_PLUGIN = re.compile(r"dsh-(?:hindsight-memory|memory-beta|mnemon)")
 
 
 def patch_files() -> list[Path]:
-    return [harness_folder("dsh") / PATCH, *sorted(harness_folder("dsh").glob(f"profiles/*/{PATCH}"))]
+    folder = chosen_folder(*folders.DSH)
+    return [folder / PATCH, *sorted(folder.glob(f"profiles/*/{PATCH}"))]
 
 
 def manifests() -> dict[Path, str]:
-    return {file: textfile.load(file, str) for file in sorted(harness_folder("dsh").glob("profiles/*/package.json"))}
+    files = sorted(chosen_folder(*folders.DSH).glob("profiles/*/package.json"))
+    return {file: textfile.load(file, str) for file in files}
 
 
 def rows(patches: object) -> Iterator[tuple[edited_yaml.YamlPath, dict[str, Any]]]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from recalld import edited_yaml, textfile
 from recalld.errors import SetupError
-from recalld.legacy import dsh_plugins
-from recalld.paths import harness_folder
+from recalld.legacy import dsh_plugins, folders
+from recalld.paths import chosen_folder
 
 OMP, PLUGIN = "omp", "dsh-hindsight-memory"
 API_KEY = "hindsight.api_key"
@@ -104,7 +104,7 @@ def chosen(client: str | None, file: Path | None) -> AdoptedSettings:
 
 
 def _of_omp(file: Path | None) -> list[AdoptedSettings]:
-    document = _read(file := file or harness_folder(OMP) / "config.yml")
+    document = _read(file := file or chosen_folder(*folders.OMP) / "config.yml")
     if not isinstance(document, dict) or _section(document, "memory").get("backend") != "hindsight":
         return []
     overrides = {key: os.environ[name] for name, key in _OMP_VARIABLES.items() if os.environ.get(name, "").strip()}

@@ -28,7 +28,7 @@ def test_importing_the_client_loads_nothing_heavy():
 def test_with_the_daemon_down_context_is_empty_and_a_search_says_how_to_start_it(root):
     block = Client(root).context("a prompt", "s", cwd=root)
     assert (block["text"], block["memories"], block["error"]) == ("", [], "daemon_down")
-    with pytest.raises(Unavailable, match="recalld run"):
+    with pytest.raises(Unavailable, match="recalld start"):
         Client(root).recall("a query")
 
 

@@ -30,7 +30,7 @@ def test_status_fails_until_a_refusal_is_dismissed(daemon):
 @pytest.mark.parametrize("command", ["status", "recall a", "retain a", "flush"])
 def test_with_the_daemon_down_a_command_says_how_to_start_it(make_daemon, command):
     done = make_daemon().cli(*command.split(), "--json")
-    assert done.returncode == 1 and "recalld run" in done.stderr and json.loads(done.stdout)["error"] == "daemon_down"
+    assert done.returncode == 1 and "recalld start" in done.stderr and json.loads(done.stdout)["error"] == "daemon_down"
 
 
 def test_publish_spools_good_input_and_none_of_bad_input(make_daemon):

@@ -12,7 +12,7 @@ from recalld.cli import output, suggestions
 from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, call
 from recalld.errors import Invalid
-from recalld.paths import harness_folder
+from recalld.harnesses import adapters
 
 if TYPE_CHECKING:
     from recalld.harnesses.history.records import Damage
@@ -32,13 +32,8 @@ _LEFT_OUT = {
 }
 
 
-class HarnessName(StrEnum):
-    """A harness whose history can be read."""
-
-    DSH = "dsh"
-    CLAUDE_CODE = "claude-code"
-    CODEX = "codex"
-    HERMES = "hermes"
+_WITH_HISTORY = {harness.name: harness.name for harness in adapters.all_harnesses() if harness.has_history}
+HarnessName = StrEnum("HarnessName", _WITH_HISTORY)  # type: ignore[misc]  # Its members are known only at run time.
 
 
 @dataclass
@@ -54,8 +49,8 @@ class _Run:
     def read(self, name: str) -> None:
         from recalld.harnesses.history.reading import batches, sources_of, turns_of
 
-        sources = sources_of(name, self.damage)
-        summary = self.harnesses[name] = {"home": str(harness_folder(name)), "sessions": len(sources), "new": 0}
+        sources = sources_of(harness := adapters.named(name), self.damage)
+        summary = self.harnesses[name] = {"home": str(harness.history_folder()), "sessions": len(sources), "new": 0}
         with output.progress() as progress:
             tracked = progress.track(sources, description=name)
             turns = (turn for source in tracked for turn in turns_of(source, self.damage))
@@ -105,7 +100,7 @@ def backfill(
     with output.resumable():
         run.send([])  # Fails at once if the daemon is down.
         for name in dict.fromkeys(harnesses or HarnessName):
-            run.read(name.value)
+            run.read(str(name))
         run.send([])
         waiting = None if dry_run else suggestions.count()
     (output.as_json if as_json else _show)(run.report() | {"suggestions": waiting})

@@ -14,14 +14,14 @@ models = app.group("model", "The models that search runs.")
 
 
 @app.command()
-def run() -> None:
+def run(lock: Annotated[int | None, typer.Option(hidden=True)] = None) -> None:
     """Run the daemon in the foreground."""
     gc.disable()  # What is imported stays for good, so collecting it only slows the start and every later collection.
     from recalld.app import lifetime
 
     gc.freeze()
     gc.enable()
-    lifetime.run()
+    lifetime.run(lock)
 
 
 @models.command("install")

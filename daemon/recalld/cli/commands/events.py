@@ -37,7 +37,7 @@ def publish(
     output.exit_if_json(as_json, {"ok": True} | receipt)
     output.say(", ".join(f"{count} {name}" for name, count in receipt.items()))
     if receipt["spooled"]:
-        output.say("The daemon takes spooled events in when it runs. Start it with `recalld run`.")
+        output.say("The daemon takes spooled events in when it runs. Start it with `recalld start`.")
 
 
 @app.command()

@@ -12,10 +12,10 @@ from recalld.cli import output, suggestions
 from recalld.cli.groups import app
 from recalld.client import Client, ClientError
 from recalld.errors import Invalid
+from recalld.harnesses.adapters import all_harnesses
 
-TargetName = Annotated[
-    str, typer.Argument(metavar="TARGET", help="systemd, launchd, dsh, claude-code, codex, hermes or omp.")
-]
+_TARGETS = ["systemd", "launchd", "on-demand", *(harness.name for harness in all_harnesses())]
+TargetName = Annotated[str, typer.Argument(metavar="TARGET", help=f"One of: {', '.join(_TARGETS)}.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
 _START_SECONDS = 30
 
@@ -28,7 +28,7 @@ def install(
 ) -> None:
     """Run recalld as a service, or give a harness memory. Each file is backed up before it changes."""
     from recalld.harnesses.install import steps, targets
-    from recalld.harnesses.install.targets.systemd import Systemd
+    from recalld.harnesses.install.systemd import Systemd
 
     if timer and name != Systemd.name:
         raise Invalid("--timer goes with `recalld install systemd` only.")

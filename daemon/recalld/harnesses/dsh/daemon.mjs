@@ -33,7 +33,7 @@ export class Daemon {
     } catch (error) {
       if (signal?.aborted) return failure("cancelled", "The call was cancelled.");
       const cause = `${this.#socketPath}: ${error.code ?? error.name}`;
-      return failure("daemon_down", `recalld is not running (${cause}). Start it with \`recalld run\`.`);
+      return failure("daemon_down", `recalld is not running (${cause}). Start it with \`recalld start\`.`);
     } finally {
       signal?.removeEventListener("abort", cancel);
       cancel();

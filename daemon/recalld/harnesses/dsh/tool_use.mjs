@@ -1,4 +1,4 @@
-// The files and commands in a session's events. words/dsh_tool_use.py has the same rules, and a test compares the two.
+// The files and commands in a session's events. adapters/dsh/tools.py has the same rules, and a test compares the two.
 
 import { resolve } from "node:path";
 

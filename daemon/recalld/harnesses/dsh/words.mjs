@@ -1,4 +1,4 @@
-// Whose words a session's events hold. words/dsh.py reads stored events by the same rules, and a test compares the two.
+// Whose words a session's events hold. adapters/dsh/words.py has the same rules, and a test compares the two.
 
 // Beside a tool call, a short text is narration ("Let me read the config."), and a long one is a finding.
 const NARRATION_BYTES = 300;

@@ -12,22 +12,20 @@ from recalld.capture import earlier_masks
 from recalld.capture.past_turns import RUNNING
 from recalld.capture.turns import UNDONE, UNENDED, UNENDED_AFTER_SECONDS
 from recalld.client import masked_work, prepared
-from recalld.harnesses.history import claude_code, codex, dsh, hermes
+from recalld.harnesses.harness import Harness
 from recalld.harnesses.history.records import Damage, HistoryMessage, SessionFile, Turn
-from recalld.paths import harness_folder
 
 # A batch is one transaction, for which a live event may have to wait.
 BATCH_MESSAGES = 200
 BATCH_CHARS = 200_000
 _PATH_BYTES = 4096
-HARNESSES = {"dsh": dsh.sources, "claude-code": claude_code.sources, "codex": codex.sources, "hermes": hermes.sources}
 
 
-def sources_of(harness: str, damage: Damage) -> list[SessionFile]:
+def sources_of(harness: Harness, damage: Damage) -> list[SessionFile]:
     try:
-        return HARNESSES[harness](harness_folder(harness), damage)
+        return harness.history(harness.history_folder(), damage)
     except OSError as error:
-        damage.unreadable[harness_folder(harness)] = str(error)
+        damage.unreadable[harness.history_folder()] = str(error)
         return []
 
 

@@ -1,1 +1,1 @@
-"""Connect recalld to a service manager or a harness. Each module of `targets` describes one."""
+"""Connect recalld to a service manager or a harness."""

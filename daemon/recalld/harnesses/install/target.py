@@ -10,9 +10,9 @@ from pathlib import Path
 
 from recalld.client import layout
 from recalld.errors import SetupError, cause_of
+from recalld.harnesses.harness import Harness
 from recalld.harnesses.install.edits import FileEdit
 from recalld.health import Finding
-from recalld.paths import harness_folder
 
 Command = Sequence[str]
 _COMMAND_SECONDS = 330  # A little more than the unit may take to start.
@@ -54,14 +54,16 @@ class InstallTarget:
 class HarnessTarget(InstallTarget):
     """A harness that can be given memory."""
 
-    program: str
+    def __init__(self, harness: Harness) -> None:
+        self.harness = harness
+        self.name = harness.name
 
     @property
     def folder(self) -> Path:
-        return harness_folder(self.name)
+        return self.harness.folder()
 
     def present(self) -> bool:
-        return self.folder.is_dir() or shutil.which(self.program) is not None
+        return self.folder.is_dir() or shutil.which(self.harness.program) is not None
 
 
 class Service(InstallTarget):

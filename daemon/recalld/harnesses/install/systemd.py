@@ -1,0 +1,76 @@
+"""A systemd user service, and on request the nightly timer."""
+
+import os
+import re
+import shutil
+from functools import partial
+from pathlib import Path
+
+import recalld
+from recalld.config.loading import load_settings
+from recalld.harnesses.install.edits import FileEdit, own_file
+from recalld.harnesses.install.target import Command, Service, failure_of, program, service_variables
+from recalld.paths import expanded
+
+_SERVICE = "recalld.service"
+_TIMER = "recalld-nightly.timer"
+_SYSTEMCTL = ("systemctl", "--user")
+
+
+class Systemd(Service):
+    """The installer for systemd."""
+
+    name = "systemd"
+    afterwards = "To keep recalld running while you are logged out, run `loginctl enable-linger`."
+    unreachable = "No systemd user manager answers: log in as this user, or under WSL switch systemd on."
+    restart = "systemctl --user restart recalld"
+    log = "`journalctl --user -u recalld`"
+    probe = (*_SYSTEMCTL, "show-environment")
+    daemon_probe = (*_SYSTEMCTL, "is-active", "--quiet", _SERVICE)
+
+    def __init__(self, *, timer: bool = False) -> None:
+        self._timer = timer
+
+    def present(self) -> bool:
+        return shutil.which("systemctl") is not None
+
+    def edits(self) -> list[FileEdit]:
+        nightly = ["recalld-nightly.service", _TIMER] if _TIMER in self._enabled() else []
+        return [own_file(_folder() / unit, partial(_filled_in, unit)) for unit in (_SERVICE, *nightly)]
+
+    def start(self, *, changed: bool) -> list[Command]:
+        units = self._enabled()
+        steps = [["daemon-reload"], ["enable", *units], ["restart" if changed else "start", *units]]
+        return [(*_SYSTEMCTL, *step) for step in steps]
+
+    def stop(self) -> list[Command]:
+        return [(*_SYSTEMCTL, "disable", "--now", *self._enabled())]
+
+    def tidy(self) -> None:
+        failure_of((*_SYSTEMCTL, "daemon-reload"))
+
+    def _enabled(self) -> list[str]:
+        """A timer that was once asked for stays."""
+        return [_SERVICE, _TIMER] if self._timer or (_folder() / _TIMER).exists() else [_SERVICE]
+
+
+def _folder() -> Path:
+    return expanded(os.environ.get("XDG_CONFIG_HOME") or "~/.config").absolute() / "systemd" / "user"
+
+
+def _filled_in(unit: str) -> str:
+    package = Path(recalld.__file__).parent
+    shipped = package / "units" if (package / "units").is_dir() else package.parents[1] / "systemd"  # A checkout.
+    text = (shipped / unit).read_text()
+    if unit == _TIMER:
+        nightly_at = load_settings().settings.upkeep.nightly_at
+        return re.sub(r"(?m)^OnCalendar=.*", f"OnCalendar=*-*-* {nightly_at}", text)
+    variables = "".join(f"Environment={_quoted(f'{name}={value}')}\n" for name, value in service_variables().items())
+    start = f"{variables}ExecStart={_quoted(program('recalld'))}"
+    return re.sub(r"(?m)^ExecStart=/usr/bin/env recalld", lambda _: start, text)
+
+
+def _quoted(word: str) -> str:
+    if re.fullmatch(r"[\w/.=:-]+", word):
+        return word
+    return '"' + word.translate(str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n"})) + '"'
