@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from recalld import edited_json
 from recalld.client import layout
 from recalld.harnesses.install.edits import FileEdit
-from recalld.harnesses.install.target import program
+from recalld.harnesses.install.target import mcp_server, program
 
 JsonSettings = dict[str, Any]
 T = TypeVar("T", JsonSettings, list[Any])
@@ -38,6 +38,22 @@ def part(parent: Mapping[str, Any], key: str, empty: T) -> T:
     if not isinstance(value, type(empty)):
         raise ValueError(f"`{key}` is not {'a list' if isinstance(empty, list) else 'a mapping'}")
     return value
+
+
+def mcp_edit(path: Path, **fields: Any) -> FileEdit:
+    """recalld's entry under `mcpServers`, with any `fields` that the harness needs. What the user set on it stays."""
+    return json_edit(path, partial(add_mcp_server, **fields), remove_mcp_server)
+
+
+def add_mcp_server(settings: JsonSettings, **fields: Any) -> None:
+    servers = settings["mcpServers"] = part(settings, "mcpServers", {})
+    server = part(servers, "recalld", {})
+    servers["recalld"] = server | fields | mcp_server(part(server, "env", {}))
+
+
+def remove_mcp_server(settings: JsonSettings) -> None:
+    if part(settings, "mcpServers", {}).pop("recalld", None) and not settings["mcpServers"]:
+        del settings["mcpServers"]
 
 
 def hooks_edit(path: Path, harness: str, events: tuple[str, ...]) -> FileEdit:
