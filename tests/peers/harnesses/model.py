@@ -1,4 +1,4 @@
-"""A mock model on loopback that streams Anthropic Messages, OpenAI Responses and chat completions."""
+"""A mock model on loopback that streams Anthropic Messages, OpenAI Responses, chat completions and Gemini's content."""
 
 import json
 import threading
@@ -69,7 +69,12 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if not (protocol := PROTOCOLS.get(self.path.partition("?")[0])) or not request.get("stream"):
+        path = self.path.partition("?")[0]
+        if path.endswith(":generateContent"):  # Gemini CLI asks for a summary without streaming.
+            return self.send_whole(contents(self.server.reply_to(request), uuid.uuid4().hex)[0])
+        if path.endswith(":streamGenerateContent"):
+            protocol = contents
+        elif not (protocol := PROTOCOLS.get(path)) or not request.get("stream"):
             return self.send_error(404)
         events = protocol(self.server.reply_to(request), uuid.uuid4().hex)
         with suppress(ConnectionError):
@@ -80,6 +85,13 @@ class Handler(BaseHTTPRequestHandler):
                 name = f"event: {event['type']}\n" if "type" in event else ""
                 self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         return None
+
+    def send_whole(self, reply):
+        with suppress(ConnectionError):
+            self.send_response(200)
+            self.send_header("Content-Type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
 
 
 def messages(reply, uid):
@@ -130,6 +142,17 @@ def completions(reply, uid):
         chunk | {"choices": [{"index": 0, "delta": delta}]},
         chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": stop}]},
     ]
+
+
+def contents(reply, uid):
+    if isinstance(reply, str):
+        part = {"text": reply}
+    else:
+        name = reply.name if isinstance(reply, OwnTool) else f"mcp_recalld_{reply[0]}"
+        part = {"functionCall": {"name": name, "args": reply[1]}}
+    usage = {"promptTokenCount": 100_000, "candidatesTokenCount": 5}  # A compaction must come out smaller than this.
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"responseId": uid, "candidates": [candidate], "usageMetadata": usage}]
 
 
 PROTOCOLS = {"/v1/messages": messages, "/v1/responses": responses, "/v1/chat/completions": completions}
