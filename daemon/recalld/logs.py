@@ -5,25 +5,35 @@ import logging
 import os
 import sys
 import traceback
+from pathlib import Path
 from typing import TextIO, cast
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from recalld.client import background
+
 
 class _StandardError:
     """Drops a line that cannot be written, since a full disk or a closed pipe must not stop the daemon."""
 
+    def __init__(self, file: Path | None) -> None:
+        self._file = file
+
     def write(self, line: str) -> None:
         with contextlib.suppress(OSError):
             os.write(sys.stderr.fileno(), line.encode(errors="backslashreplace"))
+            if self._file and os.fstat(sys.stderr.fileno()).st_size >= background.LOG_BYTES:
+                os.dup2(fresh := background.open_log(str(self._file)), sys.stderr.fileno())
+                os.close(fresh)
 
     def flush(self) -> None:
         """Nothing is buffered."""
 
 
-def configure_logs(level: str) -> None:
-    stream = cast(TextIO, _StandardError())
+def configure_logs(level: str, file: Path | None = None) -> None:
+    """`file` is the one that standard error goes to, where nothing else keeps it from growing."""
+    stream = cast(TextIO, _StandardError(file))
     shared: list[Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),

@@ -91,7 +91,7 @@ def test_each_fault_is_found(alone):
 def test_a_stopped_daemon_is_a_failure_with_a_remedy(alone):
     alone.client.publish([{"type": "session/end", "session": "s"}])
     done = alone.cli("doctor")
-    assert done.returncode == 1 and "1 spool file" in done.stdout and "`recalld run`" in done.stdout
+    assert done.returncode == 1 and "1 spool file" in done.stdout and "`recalld start`" in done.stdout
 
 
 def test_setup_offers_what_it_finds_and_does_what_is_accepted(alone):
@@ -101,8 +101,9 @@ def test_setup_offers_what_it_finds_and_does_what_is_accepted(alone):
     (user / ".hermes/config.yaml").write_text("memory: {provider: honcho}")
     offered = alone.cli("setup", "--dry-run").stdout
     assert "install codex" in offered and "honcho? No" in offered and "dsh" not in offered
-    done = alone.cli("setup", input="n\ny\n\ny\n")
-    assert done.returncode == 0 and "then run: recalld backfill" in done.stdout
+    assert "install on-demand" in offered and "systemd" not in offered
+    done = alone.cli("setup", input="n\nn\nn\ny\n\ny\n")
+    assert done.returncode == 1 and "Run: recalld start; recalld backfill" in done.stdout
     assert [file.parent.name for file in user.glob("*/*.json")] == [".codex"]
     done = alone.start().cli("setup", "--yes")
     assert done.returncode == 0 and "Stored 0 message" in done.stdout
@@ -114,6 +115,6 @@ def test_setup_carries_on_past_a_failure(alone):
     for folder in (".claude", ".codex"):
         (user / folder).mkdir()
     (user / ".claude/settings.json").write_text("{")
-    done = alone.cli("setup", "--yes")
+    done = alone.start().cli("setup", "--yes")
     assert done.returncode == 1 and "then run: recalld install claude-code" in done.stdout
     assert (user / ".codex/hooks.json").exists()

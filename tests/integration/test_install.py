@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from recalld.app.targets import named
 from recalld.errors import SetupError
 from recalld.harnesses.install import edits, steps
-from recalld.harnesses.install.systemd import Systemd
-from recalld.harnesses.install.targets import named
+from recalld.service.systemd import Systemd
 from tests.support.daemon import PROGRAMS
 
 THEIR_HOOKS = '{\n\t"model": "大", "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say done"}]}]}}'

@@ -9,9 +9,9 @@ import typer.main
 
 from recalld import client
 from recalld.actions.tools import listings
+from recalld.app.targets import all_targets
 from recalld.cli.main import application
 from recalld.config.settings import Settings
-from recalld.harnesses.install.targets import all_targets
 from recalld.serve import openapi
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")

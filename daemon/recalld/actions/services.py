@@ -13,6 +13,7 @@ from recalld.context.builder import ContextBuilder
 from recalld.context.injections import InjectionLog
 from recalld.context.sessions import Sessions
 from recalld.erasure.eraser import Eraser
+from recalld.installation import RunningCode
 from recalld.kb.workspaces import Workspaces
 from recalld.memory.backend import Backend
 from recalld.memory.projects import Projects
@@ -41,6 +42,7 @@ class Services:
     """The running parts of the daemon."""
 
     home: Path
+    running: RunningCode
     settings: LiveSettings
     reloader: Reloader
     dashboard: Dashboard

@@ -1,5 +1,6 @@
 """How the daemon is doing: in full for its owner, and for an agent with nothing of other projects."""
 
+import asyncio
 import os
 from contextlib import suppress
 from datetime import datetime
@@ -11,8 +12,10 @@ from recalld.actions.base import Reply, Request, Tool, action
 from recalld.actions.guards import Where, project_to_read
 from recalld.actions.services import Services
 from recalld.capture import turns
+from recalld.client import kept_out
 from recalld.errors import TryLater
 from recalld.health import Finding
+from recalld.installation import Starter
 from recalld.memory import llm
 from recalld.memory.types import GLOBAL, MemoryType, TierName
 from recalld.search.semantic import EncoderState
@@ -51,7 +54,7 @@ class Status(Reply):
     stored: Stored
     backlog: BacklogStatus
     skipped: dict[str, int]
-    """Events that were kept out of memory, by reason."""
+    """Events that were kept out of memory, by reason. `sessions_kept_out` counts whole sessions."""
     prompts: dict[str, int]
     """How context calls have fared since the daemon started."""
     harnesses: dict[str, datetime]
@@ -63,6 +66,9 @@ class Status(Reply):
     format: int
     home: str
     pid: int
+    started_by: Starter
+    installation: str
+    """Differs for each install of the package, even of one version."""
 
 
 @action("status", method="GET")
@@ -84,7 +90,7 @@ async def status(services: Services, _request: Request) -> Status:
             operations=(await services.outbox.backlog()).count,
             spool_files=len(await services.spool.waiting()),
         ),
-        skipped=await services.db.read(counters.group, "skipped"),
+        skipped=await _skipped(services),
         prompts=services.context_builder.outcomes,
         harnesses=await services.db.read(_last_events),
         jobs=await services.db.read(last_runs),
@@ -94,7 +100,14 @@ async def status(services: Services, _request: Request) -> Status:
         format=FORMAT_VERSION,
         home=str(services.home),
         pid=os.getpid(),
+        started_by=services.running.started_by,
+        installation=services.running.stamp,
     )
+
+
+async def _skipped(services: Services) -> dict[str, int]:
+    sessions = await asyncio.to_thread(kept_out.count, str(services.home))
+    return await services.db.read(counters.group, "skipped") | ({"sessions_kept_out": sessions} if sessions else {})
 
 
 def _last_events(db: Connection) -> dict[str, datetime]:

@@ -25,7 +25,7 @@ _MOST_LOOKS = 20
 _SET_ASIDE = "unmatched-log-%Y%m%dT%H%M%S.%fZ"
 _REMEDY = (
     "recalld has stopped, and new turns wait in the spool. Put the files that you want in place, then start it again. "
-    "Next time, stop it first."
+    "Next time, run `recalld stop` first."
 )
 
 

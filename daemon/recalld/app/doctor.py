@@ -8,25 +8,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from recalld import __version__
+from recalld import installation
 from recalld.app import switch_check
 from recalld.app.integrity import require_sound
+from recalld.app.targets import harness_targets
 from recalld.capture import ignore_faults
-from recalld.client import Client, ClientError, layout, limits, spool
+from recalld.client import Client, ClientError, layout, limits, on_demand, spool
 from recalld.client.exclusions import Exclusions
 from recalld.config.loading import Loaded, load_settings
 from recalld.config.settings import Settings
 from recalld.errors import RecalldError
-from recalld.harnesses.install import edits, steps
-from recalld.harnesses.install.target import InstallTarget, Service
-from recalld.harnesses.install.targets import all_targets, service_here
+from recalld.harnesses.install import steps
+from recalld.harnesses.install.target import InstallTarget
 from recalld.health import Finding
 from recalld.search import cache
 from recalld.search.models import ENCODERS
-
-StatusJson = dict[str, Any]
+from recalld.service import control
+from recalld.service.manager import Manager
+from recalld.service.on_demand import OnDemand
+from recalld.service.process import StatusJson
 
 _STATUS_SECONDS = 10
 _TRIP_SECONDS = 60
@@ -63,7 +65,7 @@ def checks() -> Iterator[Check]:
     if loaded:
         yield _encoder(loaded.settings, status)
     yield _disk(Path(client.home))
-    for target in sorted(all_targets(), key=lambda target: not isinstance(target, Service)):
+    for target in (*control.MANAGERS, OnDemand(), *harness_targets()):
         try:
             yield from _target(target, status)
         except RecalldError as error:
@@ -72,20 +74,25 @@ def checks() -> Iterator[Check]:
         yield _round_trip(client)
 
 
-def _restart() -> str:
-    service = service_here()
-    return f"`{service.restart}`" if service and steps.is_installed(service) else "`recalld run`"
-
-
 def _unreachable(home: str, error: ClientError) -> Check:
     try:
         waiting = f" {count} spool file(s) wait for it." if (count := len(spool.waiting(home))) else ""
     except OSError as failure:
         waiting = f" Its spool cannot be read: {failure.strerror}."
     if error.code == "daemon_down":
-        return Check("daemon", "failed", f"It is not running in {home}.{waiting}", f"Start it with {_restart()}.")
+        return _down(home, waiting)
     cause = f"It did not answer within {_STATUS_SECONDS} s." if error.code == "timeout" else str(error)
-    return Check("daemon", "failed", cause + waiting, f"Stop it, and start it again with {_restart()}.")
+    return Check("daemon", "failed", cause + waiting, "Run `recalld restart`.")
+
+
+def _down(home: str, waiting: str) -> Check:
+    down, start = f"It is not running in {home}", "Run `recalld start`."
+    if on_demand.is_stopped(home):
+        return Check("daemon", "failed", f"{down}, since `recalld stop`.{waiting}", start)
+    if until := on_demand.paused_until(home):
+        paused = f"{down}. It failed several times, so adapters leave it until {datetime.fromtimestamp(until):%H:%M}."
+        return Check("daemon", "failed", paused + waiting, f"Mend what {Path(home, layout.LOG)} names. {start}")
+    return Check("daemon", "failed", f"{down}.{waiting}", start)
 
 
 def _database(home: Path) -> Iterator[Check]:
@@ -109,11 +116,12 @@ def _exclusions(home: str, loaded: Loaded | None) -> Iterator[Check]:
 
 def _daemon(status: StatusJson) -> Iterator[Check]:
     running = f"Version {status['version']} runs in {status['home']}, with the {status['backend']} back end."
-    if status["version"] == __version__:
-        yield Check("daemon", "ok", running)
+    if outdated := installation.outdated_in(status):
+        yield Check("daemon", "warning", f"{running} {outdated.message}", outdated.remedy)
     else:
-        yield Check("daemon", "warning", running, f"{__version__} is installed. Start that with {_restart()}.")
-    yield from (_of_finding("health", Finding(**finding)) for finding in status["findings"])
+        yield Check("daemon", "ok", running)
+    findings = (Finding(**finding) for finding in status["findings"] if finding["code"] != installation.OUTDATED)
+    yield from (_of_finding("health", finding) for finding in findings)
 
 
 def _of_finding(name: str, finding: Finding) -> Check:
@@ -131,7 +139,7 @@ def _sockets(home: Path) -> Check:
             connection.connect(str(home / layout.BUS_SOCKET))
     except OSError as error:
         message = f"{layout.BUS_SOCKET} takes no connection: {error.strerror or error}."
-        return Check("sockets", "failed", message, f"Stop the daemon, and start it again with {_restart()}.")
+        return Check("sockets", "failed", message, "Run `recalld restart`.")
     return Check("sockets", "ok", f"{layout.API_SOCKET} and {layout.BUS_SOCKET} take connections.")
 
 
@@ -167,21 +175,44 @@ def _target(target: InstallTarget, status: StatusJson | None) -> Iterator[Check]
     last = status["harnesses"].get(target.name) if status else None
     heard = f" Its last event came at {datetime.fromisoformat(last):%Y-%m-%d %H:%M}." if last else ""
     if not steps.is_installed(target):
-        if last or target.present():
+        if isinstance(target, Manager | OnDemand):
+            if _is_service_to_advise(target, status):
+                yield Check(target.name, "warning", "Nothing starts the daemon after a crash or a reboot.", install)
+        elif last or target.present():
             yield Check(target.name, "warning", f"recalld is not installed in it.{heard}", install)
         return
-    is_service = isinstance(target, Service)
-    if stale := edits.adding(target.edits()):
-        message = f"{stale[0].edit.path} is incomplete, or is for another home or installation.{heard}"
-        yield Check(target.name, "warning" if is_service else "failed", message, install)
-    elif isinstance(target, Service) and not target.is_running():
-        remedy = f"{install} If it still does not start, see {target.log}."
-        yield Check(target.name, "warning" if status else "failed", "The service is not running.", remedy)
-    elif is_service or last or not status:
+    if isinstance(target, Manager) and not target.answers():
+        remedy = f"{target.unreachable} Or run `recalld uninstall {target.name}` and `recalld install on-demand`."
+        yield Check(target.name, "warning", "The service is installed, but nothing runs it.", remedy)
+        return
+    if file := target.outdated_file():
+        message = f"{file} is incomplete, or is for another home or installation.{heard}"
+        yield Check(target.name, "warning" if isinstance(target, Manager) else "failed", message, install)
+    elif isinstance(target, Manager):
+        yield _service(target, status)
+    elif isinstance(target, OnDemand):
+        yield Check(target.name, "ok", f"Installed. The daemon's log is {control.log_place()}.")
+    elif last or not status:
         yield Check(target.name, "ok", f"Installed.{heard}")
     else:
         yield Check(target.name, "warning", "Installed, but it has sent no event.", "Restart it, and send a prompt.")
     yield from (_of_finding(target.name, concern) for concern in target.concerns())
+
+
+def _is_service_to_advise(target: Manager | OnDemand, status: StatusJson | None) -> bool:
+    """Without a manager, a daemon that was run by hand may be a container's command, which needs no other start."""
+    if steps.is_installed(OnDemand()):
+        return False
+    if isinstance(target, Manager):
+        return target.present() and target.answers()
+    return not (control.manager_here() or (status and status.get("started_by") != "recalld"))
+
+
+def _service(manager: Manager, status: StatusJson | None) -> Check:
+    if manager.is_running():
+        return Check(manager.name, "ok", f"Installed. {manager.caveat}".strip())
+    remedy = f"Run `recalld {'restart' if status else 'start'}`. If it still does not start, see {manager.log}."
+    return Check(manager.name, "warning" if status else "failed", "The service is not running.", remedy)
 
 
 def _round_trip(client: Client) -> Check:

@@ -34,7 +34,7 @@ def locked_home(home: Path, inherited: int | None = None) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            message = f"recalld is already running in {home}. See `recalld status`, or stop it first."
+            message = f"recalld is already running in {home}. See `recalld status`, or run `recalld stop` first."
             raise SetupError(message, code="already_running") from None
         yield
 

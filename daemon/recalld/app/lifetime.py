@@ -15,18 +15,21 @@ from typing import Any
 
 import structlog
 
-from recalld import __version__
+from recalld import __version__, installation
 from recalld.actions.services import Services
 from recalld.app import systemd
 from recalld.app.displacement import stopping_if_displaced
 from recalld.app.home import listening, locked_home
+from recalld.app.upgrades import Upgrades
 from recalld.app.wiring import Tasks, assembled
 from recalld.capture.bus import Bus
-from recalld.client import layout
+from recalld.client import layout, on_demand
 from recalld.config.loading import load_settings
 from recalld.config.reloading import Reloader
 from recalld.errors import RecalldError, TryLater
+from recalld.installation import RunningCode, Starter
 from recalld.logs import configure_logs
+from recalld.paths import expanded
 from recalld.serve import http
 
 log = structlog.get_logger()
@@ -34,26 +37,40 @@ log = structlog.get_logger()
 _DRAIN_SECONDS = 5
 _EXIT_SECONDS = 12
 _OPEN_FILES = 8192
+_PROOF_SECONDS = 60
 _SWITCH_SECONDS = 0.0005
 _THREADS = 32
 
 
-def run(lock: int | None = None) -> None:
+def run(stamp: str, lock: int | None = None) -> None:
+    """`stamp` is of the installation as it was before the code was loaded. `lock` is one that the starter took."""
     home = Path(layout.home())
+    upgrades = Upgrades(RunningCode(stamp, started_by := installation.starter(has_inherited_lock=lock is not None)))
+    log_file = {"recalld": home / layout.LOG, "launchd": expanded(installation.LAUNCHD_LOG)}.get(started_by)
     reloader = Reloader(load_settings(Path(layout.config_file())))
-    configure_logs(reloader.live.now.log_level)
-    reloader.after_change.append(lambda: configure_logs(reloader.live.now.log_level))
+    configure_logs(reloader.live.now.log_level, log_file)
+    reloader.after_change.append(lambda: configure_logs(reloader.live.now.log_level, log_file))
     os.umask(0o077)
     _allow_many_connections()
     sys.setswitchinterval(_SWITCH_SECONDS)  # A query takes the interpreter's lock back many times.
     with locked_home(home, lock):
         try:
-            asyncio.run(_live(home, reloader))
+            asyncio.run(_live(home, reloader, upgrades))
         except ExceptionGroup as failures:
             known = failures.subgroup(RecalldError) or RecalldError("A task died. The log has the details.")
             while isinstance(known, ExceptionGroup):
                 known = known.exceptions[0]
             raise known from None
+        on_demand.forget_starts(str(home))
+        if upgrades.is_due:
+            _restart(home, started_by)
+
+
+def _restart(home: Path, started_by: Starter) -> None:
+    if started_by != "recalld":
+        sys.exit(os.EX_TEMPFAIL)  # The manager starts it again.
+    if not on_demand.is_stopped(str(home)):
+        os.execv(sys.argv[0], sys.argv)  # The lock goes along.
 
 
 def _allow_many_connections() -> None:
@@ -63,17 +80,26 @@ def _allow_many_connections() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
 
-async def _live(home: Path, reloader: Reloader) -> None:
+async def _live(home: Path, reloader: Reloader, upgrades: Upgrades) -> None:
     # The default on two cores is six, which a few slow requests could fill while a prompt needs one.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS, "asyncio"))
     stopping = asyncio.Event()
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, reloader.asked.set)
-    async with assembled(home, reloader) as (services, tasks):
+    async with assembled(home, reloader, upgrades) as (services, tasks):
+        tasks |= {"upgrades": partial(upgrades.stop_when_due, stopping), "proof": partial(_prove_start, home)}
+        if upgrades.running.started_by == "recalld" and on_demand.is_stopped(str(home)):
+            stopping.set()  # `recalld stop` came while it was starting, and may have given up by now.
         with stopping_if_displaced(services.db):
             await _work(services, tasks, stopping)
     log.info("stopped")
+
+
+async def _prove_start(home: Path) -> None:
+    """A daemon that dies soon after each start counts as one that fails to start."""
+    await asyncio.sleep(_PROOF_SECONDS)
+    on_demand.forget_starts(str(home))
 
 
 async def _work(services: Services, tasks: Tasks, stopping: asyncio.Event) -> None:

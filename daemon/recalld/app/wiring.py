@@ -10,6 +10,7 @@ from typing import Any
 from recalld.actions.services import Services
 from recalld.app.integrity import back_up_before_migration, refuse_lost_database
 from recalld.app.switch_check import SwitchCheck
+from recalld.app.upgrades import Upgrades
 from recalld.backends.choice import open_backend
 from recalld.capture.broker import Subscriber
 from recalld.capture.journal import Journal
@@ -50,7 +51,7 @@ Tasks = dict[str, Callable[[], Coroutine[Any, Any, None]]]
 
 
 @asynccontextmanager
-async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Services, Tasks]]:
+async def assembled(home: Path, reloader: Reloader, upgrades: Upgrades) -> AsyncIterator[tuple[Services, Tasks]]:
     settings = reloader.live
     async with AsyncExitStack() as closing:
         db = Database(home / DATABASE_FILE)
@@ -109,6 +110,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
             reloader,
             SwitchCheck(db, reloader),
             listener,
+            upgrades,
         ]
         tasks: Tasks = {
             "journal": journal.run,
@@ -136,6 +138,7 @@ async def assembled(home: Path, reloader: Reloader) -> AsyncIterator[tuple[Servi
         tasks["watch"] = watch.run
         services = Services(
             home=home,
+            running=upgrades.running,
             settings=settings,
             reloader=reloader,
             dashboard=dashboard,

@@ -95,6 +95,11 @@ def prepared(turn: PastTurn, project: Project | None, corrected: Sequence[str]) 
     )
 
 
+def is_copied_with_its_id(message_id: str) -> bool:
+    """A fork copies messages along with their UUIDs. Any other id holds within its session alone."""
+    return bool(_UUID.match(message_id))
+
+
 def _overlaps(message: PreparedMessage, texts: Sequence[str]) -> bool:
     """A memory is a passage of a message or, on a server, a whole turn."""
     pairs = product(map(squeezed, message.masked.forms), map(squeezed, texts))
@@ -105,8 +110,7 @@ def _prepared(turn: PastTurn, messages: list[PastMessage]) -> list[PreparedMessa
     found = []
     for message in messages:
         if (masked := MaskedText(message.text, message.published_earlier)).kept:
-            # A fork copies messages along with their UUIDs. Any other id holds within its session alone.
-            scope = None if _UUID.match(message.id) else turn.session
+            scope = None if is_copied_with_its_id(message.id) else turn.session
             identity = json.dumps([turn.harness, scope, message.id]).encode()
             digests = (message_digest(message.role, form) for form in masked.forms)
             fingerprints = {digest: hashlib.blake2b(identity + digest, digest_size=16).digest() for digest in digests}

@@ -3,15 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from recalld import installation
+from recalld.app.targets import harness_targets
 from recalld.cli import output
 from recalld.config.loading import load_settings
 from recalld.errors import SetupError
-from recalld.harnesses.install.target import HarnessTarget, Service
-from recalld.harnesses.install.targets import all_targets
+from recalld.harnesses.install.target import HarnessTarget
 from recalld.legacy import dsh_notes
 from recalld.legacy.hindsight_settings import adoptable
 from recalld.search import cache
 from recalld.search.models import ENCODERS
+from recalld.service import control, process
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,8 @@ def offers() -> Iterator[Offer]:
     semantic = load_settings().settings.semantic
     if semantic.enabled and not cache.is_whole(model := ENCODERS[semantic.model]):
         yield Offer(f"Download the search model, {model.repository}?", ("model", "install"))
-    present = [target for target in all_targets() if target.present()]
-    for service in (target for target in present if isinstance(target, Service)):
-        yield Offer(f"Run recalld as a {service.name} service?", ("install", service.name))
-        if service.name == "systemd":
-            yield Offer("Add a systemd timer for the nightly upkeep?", ("install", "systemd", "--timer"), usual=False)
-    harnesses = [target for target in present if isinstance(target, HarnessTarget)]
+    yield from _to_run()
+    harnesses = [target for target in harness_targets() if target.present()]
     for harness in harnesses:
         instead = f", in place of {other}" if (other := _displaced_in(harness)) else ""
         yield Offer(f"Give {harness.name} memory{instead}?", ("install", harness.name), usual=not other)
@@ -45,6 +43,17 @@ def offers() -> Iterator[Offer]:
         yield Offer(f"Import the notes in {old_notes}?", ("notes", "import"), needs_daemon=True)
     if harnesses:
         yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)
+
+
+def _to_run() -> Iterator[Offer]:
+    if not (manager := control.manager_here()):
+        yield Offer("No service manager answers. Let your harnesses start recalld?", ("install", "on-demand"))
+    else:
+        yield Offer(f"Run recalld as a {manager.name} service?", ("install", manager.name))
+        if manager.name == "systemd":
+            yield Offer("Add a systemd timer for the nightly upkeep?", ("install", "systemd", "--timer"), usual=False)
+    if not (status := process.status()) or installation.outdated_in(status):
+        yield Offer("Start recalld now?", ("start",))
 
 
 def _displaced_in(harness: HarnessTarget) -> str | None:

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
 LOG_BYTES = 1 << 20
-LOCK_OPTION = "--lock"
 
 
 @contextlib.contextmanager
@@ -32,12 +31,13 @@ def free_lock(home: str) -> Iterator[int | None]:
         os.close(lock)
 
 
-def launch(home: str, lock: int, program: str, environment: Mapping[str, str]) -> None:
-    """Returns at once. The daemon inherits the lock, so there is no moment in which a second could be started."""
+def launch(home: str, lock: int, program: str, environment: Mapping[str, str]) -> int:
+    """Returns at once, with the size that the log had. The daemon inherits the lock, so no second one can start."""
     # The shell exits, so the daemon is no child of a harness, which may kill its children or never reap them.
-    command = ["/bin/sh", "-c", '"$@" &', "sh", program, "run", LOCK_OPTION, str(lock)]
+    command = ["/bin/sh", "-c", '"$@" &', "sh", program, "run", "--lock", str(lock)]
     log = open_log(os.path.join(home, layout.LOG))
     try:
+        logged = os.fstat(log).st_size
         subprocess.run(
             command,
             env=environment,
@@ -51,6 +51,7 @@ def launch(home: str, lock: int, program: str, environment: Mapping[str, str]) -
         )
     finally:
         os.close(log)
+    return logged
 
 
 def open_log(file: str) -> int:

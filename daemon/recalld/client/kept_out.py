@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from recalld.client import layout
+from recalld.client.ignore_list import names_in
 
 VARIABLE = "RECALLD_ENABLED"
 # Any other value keeps a session out, so that a slip in typing `false` leaks nothing.
@@ -30,6 +31,16 @@ def applies(home: str, harness: str, session: str, parent: str | None = None) ->
 
 def holds(home: str, harness: str, session: str, parent: str | None = None) -> bool:
     return any(os.path.exists(_file(home, harness, name)) for name in (session, parent) if name)
+
+
+def since(home: str, harness: str, session: str, parent: str | None = None) -> float | None:
+    """When a session was first kept out, in seconds since the epoch."""
+    files = [_file(home, harness, name) for name in (session, parent) if name]
+    return min(map(os.path.getmtime, filter(os.path.exists, files)), default=None)
+
+
+def count(home: str) -> int:
+    return len(names_in(os.path.join(home, layout.KEPT_OUT)))
 
 
 def _file(home: str, harness: str, session: str) -> str:

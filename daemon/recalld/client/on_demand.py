@@ -13,9 +13,9 @@ import time
 
 from recalld.client import layout
 
-STOPPED = "stopped"
-PAUSE_SECONDS = 600
-MOST_STARTS = 3
+_STOPPED = "stopped"
+_PAUSE_SECONDS = 600
+_MOST_STARTS = 3
 # One byte for each start that has not proved sound. The file's time is that of the last.
 _STARTS = "unproven-starts"
 
@@ -31,14 +31,24 @@ def wake(home: str) -> None:
 
         with background.free_lock(home) as lock:
             if lock is not None and not (is_stopped(home) or paused_until(home)):  # Either may have just begun.
-                with open(os.path.join(home, _STARTS), "ab") as starts:
+                with open(os.path.join(home, _STARTS), "ab", opener=_private) as starts:
                     starts.write(b".")
                 background.launch(home, lock, plan["program"], plan["environment"])
 
 
 def is_stopped(home: str) -> bool:
     """Whether `recalld stop` came after the last `recalld start`."""
-    return os.path.exists(os.path.join(home, STOPPED))
+    return os.path.exists(os.path.join(home, _STOPPED))
+
+
+def forbid(home: str) -> None:
+    open(os.path.join(home, _STOPPED), "w", opener=_private).close()
+
+
+def allow(home: str) -> None:
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        os.unlink(os.path.join(home, _STOPPED))
+    forget_starts(home)
 
 
 def paused_until(home: str) -> float | None:
@@ -47,13 +57,17 @@ def paused_until(home: str) -> float | None:
         starts = os.stat(os.path.join(home, _STARTS))
     except FileNotFoundError:
         return None
-    is_recent = abs(time.time() - starts.st_mtime) < PAUSE_SECONDS  # The clock may have been set back.
-    return starts.st_mtime + PAUSE_SECONDS if starts.st_size >= MOST_STARTS and is_recent else None
+    is_recent = abs(time.time() - starts.st_mtime) < _PAUSE_SECONDS  # The clock may have been set back.
+    return starts.st_mtime + _PAUSE_SECONDS if starts.st_size >= _MOST_STARTS and is_recent else None
 
 
 def forget_starts(home: str) -> None:
     with contextlib.suppress(OSError):
         os.unlink(os.path.join(home, _STARTS))
+
+
+def _private(file: str, flags: int) -> int:
+    return os.open(file, flags, 0o600)
 
 
 if __name__ == "__main__":

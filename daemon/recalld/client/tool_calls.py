@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
 
-from recalld.client import Client, ClientError, Refused
+from recalld.client import Client, ClientError, Refused, kept_out
 
 # The slowest tools wait up to 900 s for an LLM, and their own error says more than a timeout here would.
 CALL_SECONDS = 930
@@ -21,6 +21,8 @@ def list_tools(client: Client, timeout: float) -> ToolJson:
 
 def call_tool(client: Client, name: str, arguments: ToolJson, cwd: str | None) -> ToolJson:
     """Blocks. A daemon that is slow is waited for, and one that is frozen is not."""
+    if kept_out.is_asked():
+        return {"ok": False, "error": "disabled", "message": f"{kept_out.VARIABLE} keeps this session from memory."}
     body = {"name": name, "arguments": arguments, "cwd": cwd}
     call = in_background(lambda: _reply(client, "tools/call", body, CALL_SECONDS))
     while not wait([call], SILENCE_SECONDS / 2).done:

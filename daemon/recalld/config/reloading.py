@@ -68,7 +68,7 @@ class Reloader:
             found.append(Finding("invalid_settings", self._fault, _CORRECT))
         if keys := self.awaiting_restart:
             message = f"These settings have changed, but are read only at the start: {', '.join(keys)}."
-            found.append(Finding("restart_needed", message, "Restart recalld.", problem=False))
+            found.append(Finding("restart_needed", message, "Run `recalld restart`.", problem=False))
         return found if self._fault else found + await self._unread_switches()
 
     async def _unread_switches(self) -> list[Finding]:

@@ -10,7 +10,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
 from recalld import __version__
-from recalld.client import Client, tool_calls
+from recalld.client import Client, kept_out, tool_calls
 from recalld.client.tool_calls import ToolJson
 from recalld.errors import SetupError
 from recalld.serve.tool_schemas import instructions_for
@@ -30,6 +30,8 @@ async def _call_tool(cwd: Path, _context: object, params: types.CallToolRequestP
 
 
 def _listed() -> list[ToolJson]:
+    if kept_out.is_asked():
+        return []
     reply = tool_calls.list_tools(Client(), _LIST_SECONDS)
     offered = reply["tools"] if reply["ok"] else _offered_without_daemon()
     # A daemon that has not been restarted since an upgrade does not say.
@@ -59,7 +61,8 @@ def _tool_of(listing: ToolJson) -> types.Tool:
 async def serve(cwd: Path) -> None:
     """Until the harness closes standard input. `cwd` names the project."""
     call = partial(_call_tool, cwd)
-    instructions = instructions_for({listing["name"] for listing in await asyncio.to_thread(_listed)})
+    names = {listing["name"] for listing in await asyncio.to_thread(_listed)}
+    instructions = instructions_for(names) if names else None
     server = Server(
         "recalld", version=__version__, instructions=instructions, on_list_tools=_list_tools, on_call_tool=call
     )

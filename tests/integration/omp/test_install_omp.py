@@ -4,9 +4,9 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from recalld.app.targets import named
 from recalld.errors import SetupError
-from recalld.harnesses.install import steps
-from recalld.harnesses.install.targets import named
+from recalld.harnesses.install import edits, steps
 from tests.support.daemon import eventually
 from tests.support.omp import Omp
 from tests.support.ports import reserved_port
@@ -121,3 +121,20 @@ def test_a_broken_file_is_named_and_no_port_is_opened(file, root):
 def test_a_variable_that_overrides_the_file_is_pointed_out(file, monkeypatch):
     monkeypatch.setenv("HINDSIGHT_API_URL", "http://127.0.0.1:9")
     assert "This shell has HINDSIGHT_API_URL" in run(steps.install)
+
+
+def test_the_extension_comes_and_goes_with_the_settings(file, root):
+    extension = file.parent / "extensions/recalld.js"
+    assert f"Would write {extension}" in run(steps.install, dry_run=True)
+    assert "lacks" not in run(steps.install)
+    assert str(root / "home") in extension.read_text()
+    run(steps.uninstall)
+    assert not extension.exists() and not named("omp").concerns()
+
+
+def test_an_installation_without_the_extension_is_whole_and_is_told_the_remedy(file):
+    run(steps.install)
+    (file.parent / "extensions/recalld.js").unlink()
+    omp = named("omp")
+    assert steps.is_installed(omp) and not edits.adding(omp.edits())
+    assert [(each.problem, each.remedy) for each in omp.concerns()] == [(False, "Run `recalld install omp`.")]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from recalld.harnesses.install.targets import all_targets
+from recalld.app.targets import all_targets
 from tests.support.daemon import Daemon
 
 TOP = Path(__file__).parents[3]

@@ -190,7 +190,7 @@ def _held(folder: str, wanted: str) -> Finding:
     return Finding(
         "label_clash",
         f"Writes from {folder} are held, because its label {wanted!r} does not tell it from other projects.",
-        "Map the folder to a label under `labels` in config.yaml, and restart recalld. Nothing is lost meanwhile.",
+        "Map the folder to a label under `labels` in config.yaml, and run `recalld restart`. Nothing is lost.",
     )
 
 

@@ -75,7 +75,7 @@ class HealthPoll(ServerPart):
             findings.append(Finding("hindsight_slow", message, "If it lasts, see the server's log.", problem=False))
         if self._client.ignored:
             message = f"Hindsight ignored these fields: {', '.join(sorted(self._client.ignored))}."
-            findings.append(Finding("hindsight_too_old", message, "Upgrade the server to 1.1, and restart recalld."))
+            findings.append(Finding("hindsight_too_old", message, "Upgrade it to 1.1, and run `recalld restart`."))
         if self._client.settings.scoping == "global":
             message = "`hindsight.scoping` is `global`, so every project sees the memories of every other."
             findings.append(Finding("no_isolation", message, "To part them, use `per-project-tagged`.", problem=False))

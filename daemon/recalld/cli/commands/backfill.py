@@ -11,11 +11,12 @@ import typer
 from recalld.cli import output, suggestions
 from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, call
+from recalld.client import layout
 from recalld.errors import Invalid
 from recalld.harnesses import adapters
 
 if TYPE_CHECKING:
-    from recalld.harnesses.history.records import Damage
+    from recalld.harnesses.history.records import Damage, Turn
 
 
 _BATCH_SECONDS = 600
@@ -26,7 +27,7 @@ _LEFT_OUT = {
     "aborted": "in turns that were cancelled before any work",
     "undone": "in turns that were undone",
     "running": "in turns that may still be running; a later run takes them",
-    "excluded": "kept out by your settings",
+    "excluded": "kept out by your settings or by RECALLD_ENABLED",
     "other_projects": "in other projects",
     "other_times": "outside the dates",
 }
@@ -47,6 +48,7 @@ class _Run:
     projects: Counter[str] = field(default_factory=Counter)
 
     def read(self, name: str) -> None:
+        from recalld.harnesses.history.kept_out_sessions import KeptOutSessions
         from recalld.harnesses.history.reading import batches, sources_of, turns_of
 
         sources = sources_of(harness := adapters.named(name), self.damage)
@@ -54,7 +56,8 @@ class _Run:
         with output.progress() as progress:
             tracked = progress.track(sources, description=name)
             turns = (turn for source in tracked for turn in turns_of(source, self.damage))
-            wanted = (turn for turn in turns if self._in_time(turn.first.time, len(turn.messages)))
+            kept_out = KeptOutSessions(layout.home(), harness)
+            wanted = (turn for turn in turns if self._is_wanted(turn, kept_out.hold(turn)))
             for reply in map(self.send, batches(name, wanted)):
                 self.messages.update(reply["messages"])
                 self.projects.update(reply["projects"])
@@ -75,10 +78,13 @@ class _Run:
             "unreadable": {str(file): cause for file, cause in self.damage.unreadable.items()},
         }
 
-    def _in_time(self, began: datetime, messages: int) -> bool:
-        if not (wanted := (self.since or began) <= began <= (self.until or began)):
-            self.messages["other_times"] += messages
-        return wanted
+    def _is_wanted(self, turn: "Turn", is_kept_out: bool) -> bool:
+        began = turn.first.time
+        if not (self.since or began) <= began <= (self.until or began):
+            self.messages["other_times"] += len(turn.messages)
+            return False
+        self.messages["excluded"] += len(turn.messages) if is_kept_out else 0
+        return not is_kept_out
 
 
 @app.command()

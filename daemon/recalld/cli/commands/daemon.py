@@ -1,4 +1,4 @@
-"""Run the daemon, and install its models."""
+"""Run, start and stop the daemon, and install its models."""
 
 import gc
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from recalld import installation
 from recalld.cli import output
 from recalld.cli.groups import app
 from recalld.paths import expanded
@@ -16,12 +17,36 @@ models = app.group("model", "The models that search runs.")
 @app.command()
 def run(lock: Annotated[int | None, typer.Option(hidden=True)] = None) -> None:
     """Run the daemon in the foreground."""
+    stamp = installation.stamp()
     gc.disable()  # What is imported stays for good, so collecting it only slows the start and every later collection.
     from recalld.app import lifetime
 
     gc.freeze()
     gc.enable()
-    lifetime.run(lock)
+    lifetime.run(stamp, lock)
+
+
+@app.command()
+def start() -> None:
+    """Start the daemon in the background, through its service if it has one, and wait until it answers."""
+    from recalld.service import control
+
+    output.lines(control.start())
+
+
+@app.command()
+def stop() -> None:
+    """Stop the daemon. No adapter starts it again before `recalld start`."""
+    from recalld.service import control
+
+    output.lines(control.stop())
+
+
+@app.command()
+def restart() -> None:
+    """Stop the daemon, and start it again."""
+    stop()
+    start()
 
 
 @models.command("install")

@@ -41,6 +41,6 @@ def adopt(
     if dry_run or not changed:
         output.say("Nothing was written." if changed else f"{loaded.file} already has these.")
     else:
-        output.say(f"Saved in {loaded.file}. Restart recalld, then check `recalld status`.")
+        output.say(f"Saved in {loaded.file}. Run `recalld restart`, then check `recalld status`.")
         if not loaded.settings.uses_server:
             output.say("Memories in the embedded store stay there, and are not read while Hindsight is the back end.")

@@ -3,21 +3,18 @@
 import shlex
 import subprocess
 import sys
-import time
 from typing import Annotated
 
 import typer
 
 from recalld.cli import output, suggestions
 from recalld.cli.groups import app
-from recalld.client import Client, ClientError
 from recalld.errors import Invalid
 from recalld.harnesses.adapters import all_harnesses
 
 _TARGETS = ["systemd", "launchd", "on-demand", *(harness.name for harness in all_harnesses())]
 TargetName = Annotated[str, typer.Argument(metavar="TARGET", help=f"One of: {', '.join(_TARGETS)}.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
-_START_SECONDS = 30
 
 
 @app.command()
@@ -27,8 +24,9 @@ def install(
     timer: Annotated[bool, typer.Option("--timer", help="With systemd: add a timer for the nightly upkeep.")] = False,
 ) -> None:
     """Run recalld as a service, or give a harness memory. Each file is backed up before it changes."""
-    from recalld.harnesses.install import steps, targets
-    from recalld.harnesses.install.systemd import Systemd
+    from recalld.app import targets
+    from recalld.harnesses.install import steps
+    from recalld.service.systemd import Systemd
 
     if timer and name != Systemd.name:
         raise Invalid("--timer goes with `recalld install systemd` only.")
@@ -38,7 +36,8 @@ def install(
 @app.command()
 def uninstall(name: TargetName, dry_run: DryRun = False) -> None:
     """Remove what `install` added. Memories stay."""
-    from recalld.harnesses.install import steps, targets
+    from recalld.app import targets
+    from recalld.harnesses.install import steps
 
     output.lines(steps.uninstall(targets.named(name), dry_run=dry_run))
 
@@ -50,6 +49,7 @@ def setup(
 ) -> None:
     """Find your harnesses, and offer the model, the service, the adapters and a backfill."""
     from recalld.cli.offers import offers
+    from recalld.service import process
 
     failed: list[str] = []
     later: list[str] = []
@@ -60,32 +60,20 @@ def setup(
             output.say(f"\n{offer.question} {'Yes' if offer.usual else 'No'} ({command})", "bold")
         if dry_run or not (offer.usual if yes else typer.confirm(f"\n{offer.question}", offer.usual)):
             continue
-        if offer.needs_daemon and (later or not _daemon_answers()):
+        if offer.needs_daemon and (later or not process.status()):
             later.append(command)
         elif subprocess.run([sys.executable, "-P", "-m", "recalld", *offer.command]).returncode:
             failed.append(command)
         else:
             counted = offer.command == ("backfill",)  # It ends with the same count.
-    if later:
-        output.say(f"\nThe daemon is not running. Start it with `recalld run`, then run: {'; '.join(later)}", "yellow")
+    if is_down := not (dry_run or process.status()):
+        output.say(f"\nThe daemon is not running. Run: {'; '.join(['recalld start', *later])}", "red")
+    elif later:
+        output.say(f"\nThe daemon was not running in time for these. Run: {'; '.join(later)}", "red")
     if failed:
         output.say(f"\nMend what failed above, then run: {'; '.join(failed)}", "red")
     if not (dry_run or counted):
         suggestions.show(suggestions.count())
     if not dry_run:
         output.say("\n`recalld doctor` checks the result.")
-    raise typer.Exit(1 if failed else 0)
-
-
-def _daemon_answers() -> bool:
-    """launchd returns before the daemon is ready, so a running service is waited for."""
-    from recalld.harnesses.install.targets import service_here
-
-    deadline = time.monotonic() + _START_SECONDS
-    while True:
-        try:
-            return bool(Client(timeout=_START_SECONDS).status())
-        except ClientError:
-            if time.monotonic() > deadline or not ((service := service_here()) and service.is_running()):
-                return False
-            time.sleep(0.5)
+    raise typer.Exit(1 if failed or later or is_down else 0)

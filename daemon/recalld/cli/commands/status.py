@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from rich.live import Live
 from rich.panel import Panel
 from rich.table import Table
 
+from recalld import installation
 from recalld.cli import output
 from recalld.cli.groups import app
 from recalld.cli.options import JsonFlag, JsonReply, call
@@ -29,9 +31,17 @@ def status(
     """Show health, counts and backlog. Exits with 1 when the daemon is unhealthy or down."""
     if watch:
         raise typer.Exit(0 if _watch(as_json) else 1)
-    reply = call("status", timeout=10)
+    reply = _status()
     _print(reply, as_json)
     raise typer.Exit(0 if reply["healthy"] else 1)
+
+
+def _status() -> JsonReply:
+    reply = call("status", timeout=10)
+    finding = installation.outdated_in(reply)
+    if finding and all(known["code"] != finding.code for known in reply["findings"]):
+        reply["findings"].append(asdict(finding))
+    return reply
 
 
 def _watch(as_json: bool) -> bool:
@@ -40,7 +50,7 @@ def _watch(as_json: bool) -> bool:
     with suppress(KeyboardInterrupt), Live(console=output.console, auto_refresh=False, redirect_stdout=False) as live:
         while True:
             try:
-                reply = call("status", timeout=10)
+                reply = _status()
             except ClientError as error:
                 reply = {"ok": False, "healthy": False, "error": error.code, "message": str(error)}
             if output.console.is_terminal and not as_json:

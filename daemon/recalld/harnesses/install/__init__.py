@@ -1,1 +1,1 @@
-"""Connect recalld to a service manager or a harness."""
+"""Edit other programs' files, to connect recalld to a harness or a service manager."""

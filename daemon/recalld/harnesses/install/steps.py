@@ -2,14 +2,12 @@
 
 import difflib
 import re
-import shlex
 from collections.abc import Iterator
 
 from recalld.client.redaction import MASK, redact
-from recalld.errors import SetupError
 from recalld.harnesses.install import edits
 from recalld.harnesses.install.edits import FileChange
-from recalld.harnesses.install.target import Command, InstallTarget, Service, failure_of
+from recalld.harnesses.install.target import InstallTarget
 
 _WORD = re.compile(r"""[^\s"',{}[\]\\]+""")
 _LEADING_KEY = re.compile(r"""[\s-]*(?:"?[\w.-]+"?(?::| =)(?!\S))?""")
@@ -25,10 +23,7 @@ def install(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
         target.finish()
     if not changes:
         yield f"{target.name} is installed already."
-    if isinstance(target, Service):
-        yield from _manage(target, target.start(changed=bool(changes)), dry_run)
-    elif not target.present():
-        yield f"{target.name} was not found on this machine."
+    yield from target.activate(changed=bool(changes), dry_run=dry_run)
     if changes and target.afterwards and not dry_run:
         yield target.afterwards
     for concern in target.concerns():
@@ -39,8 +34,7 @@ def uninstall(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
     if not (changes := edits.removing(target.edits())):
         yield f"{target.name} is not installed."
         return
-    if isinstance(target, Service) and not failure_of(target.probe):
-        yield from _manage(target, target.stop(), dry_run)
+    yield from target.deactivate(dry_run=dry_run)
     yield from _change(changes, dry_run)
     if not dry_run:
         target.tidy()
@@ -71,13 +65,3 @@ def _difference(change: FileChange) -> Iterator[str]:
         if not line.startswith("@@") and (key := _LEADING_KEY.match(line, 1)):
             rest = _WORD.sub(lambda word: word[0] if word[0] in own else MASK, line[key.end() :])
             yield f"  {line[: key.end()]}{rest}"
-
-
-def _manage(service: Service, commands: list[Command], dry_run: bool) -> Iterator[str]:
-    if not dry_run and failure_of(service.probe):
-        yield f"recalld was not started. {service.unreachable} Then run `recalld install {service.name}` again."
-        return
-    for command in commands:
-        if not dry_run and (failure := failure_of(command)):
-            raise SetupError(f"`{shlex.join(command)}` failed: {failure}\nSee {service.log}.")
-        yield f"{'Would run' if dry_run else 'Ran'} {shlex.join(command)}"

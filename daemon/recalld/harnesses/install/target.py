@@ -2,20 +2,16 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from recalld.client import layout
-from recalld.errors import SetupError, cause_of
+from recalld.errors import SetupError
 from recalld.harnesses.harness import Harness
-from recalld.harnesses.install.edits import FileEdit
+from recalld.harnesses.install.edits import FileEdit, adding
 from recalld.health import Finding
-
-Command = Sequence[str]
-_COMMAND_SECONDS = 330  # A little more than the unit may take to start.
 
 
 class InstallTarget:
@@ -32,12 +28,24 @@ class InstallTarget:
     def edits(self) -> list[FileEdit]:
         raise NotImplementedError
 
+    def outdated_file(self) -> Path | None:
+        """One that is incomplete, or was written for another home or installation."""
+        return next((change.edit.path for change in adding(self.edits())), None)
+
     def prepare(self, *, dry_run: bool) -> Iterator[str]:
         """Runs before the edits are worked out, and says what it did."""
         return iter(())
 
     def finish(self) -> None:
         """Runs once the files are installed."""
+
+    def activate(self, *, changed: bool, dry_run: bool) -> Iterator[str]:
+        """The last step of installing. It says what it did."""
+        return iter(())
+
+    def deactivate(self, *, dry_run: bool) -> Iterator[str]:
+        """Runs before the files are uninstalled, and says what it did."""
+        return iter(())
 
     def concerns(self) -> list[Finding]:
         """Whatever in the program's own settings keeps the installation from working well."""
@@ -65,46 +73,9 @@ class HarnessTarget(InstallTarget):
     def present(self) -> bool:
         return self.folder.is_dir() or shutil.which(self.harness.program) is not None
 
-
-class Service(InstallTarget):
-    """A service manager that can run the daemon."""
-
-    unreachable: str
-    """What to do if the service manager does not answer."""
-    restart: str
-    """The command that restarts the daemon."""
-    log: str
-    """Where to read the daemon's log."""
-    probe: Command
-    """Succeeds if the user's service manager is running."""
-    daemon_probe: Command
-    """Succeeds if the service is running."""
-
-    def is_running(self) -> bool:
-        return not failure_of(self.daemon_probe)
-
-    def start(self, *, changed: bool) -> list[Command]:
-        raise NotImplementedError
-
-    def stop(self) -> list[Command]:
-        raise NotImplementedError
-
-    def concerns(self) -> list[Finding]:
-        names = sorted(name for name in os.environ if name.startswith("RECALLD_") and name != "RECALLD_HOME")
-        message = f"The service does not see this shell's {', '.join(names)}."
-        remedy = f"Put those settings in {layout.config_file()}."
-        return [Finding("shell_settings", message, remedy, problem=False)] if names else []
-
-
-def failure_of(command: Command) -> str | None:
-    """Run a service manager's command. None if it succeeds."""
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_COMMAND_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return cause_of(error)
-    return (done.stderr.strip() or f"status {done.returncode}") if done.returncode else None
+    def activate(self, *, changed: bool, dry_run: bool) -> Iterator[str]:
+        if not self.present():
+            yield f"{self.name} was not found on this machine."
 
 
 def program(name: str) -> str:
@@ -123,11 +94,6 @@ def home_variables() -> dict[str, str]:
         "XDG_DATA_HOME": str(Path(layout.home()).parent),
         "XDG_CONFIG_HOME": str(Path(layout.config_file()).parents[1]),
     }
-
-
-def service_variables() -> dict[str, str]:
-    mirror = {"HF_ENDPOINT": endpoint} if (endpoint := os.environ.get("HF_ENDPOINT")) else {}
-    return home_variables() | {"XDG_CACHE_HOME": str(Path(layout.model_cache()).parents[1])} | mirror
 
 
 def mcp_server(earlier_variables: dict[str, str]) -> dict[str, object]:

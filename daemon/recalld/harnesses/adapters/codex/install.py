@@ -3,12 +3,15 @@
 import json
 import re
 from difflib import SequenceMatcher
+from functools import partial
+from typing import Any
 
 import tomlkit
 from pydantic.alias_generators import to_snake
 from tomlkit.items import InlineTable
 
 from recalld import textfile
+from recalld.client import kept_out
 from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.hooked_target import HookedTarget
 from recalld.harnesses.install.json_settings import own_hooks, parsed, part
@@ -18,6 +21,14 @@ from recalld.health import Finding
 _EVENTS = ("SessionStart", "UserPromptSubmit", "Stop", "Interrupt", "SubagentStop", "SessionEnd")
 _SERVERS = "mcp_servers"
 _TRUST = "Start Codex, type /hooks, and trust recalld's hooks."
+# Codex gives an MCP server only those variables of its own that this key names.
+_PASSED = "env_vars"
+_WITHHELD = Finding(
+    "variable_withheld",
+    f"The memory tools stay on in a session with {kept_out.VARIABLE}=false.",
+    "Run `recalld install codex`.",
+    problem=False,
+)
 
 
 class CodexInstaller(HookedTarget):
@@ -28,7 +39,13 @@ class CodexInstaller(HookedTarget):
     afterwards = "Restart Codex. It must be told to trust a hook whenever the hook is new or has changed."
 
     def edits(self) -> list[FileEdit]:
-        return [self.hooks(), FileEdit(self.folder / "config.toml", _add, _remove)]
+        """As with a newer hook, only installing makes an earlier release's server pass the variable on."""
+        add = partial(_add, passes_variable=self._is_installing or not self._withholds_variable())
+        return [self.hooks(), FileEdit(self.folder / "config.toml", add, _remove)]
+
+    def _withholds_variable(self) -> bool:
+        server = textfile.load(self.folder / "config.toml", lambda text: _server_in(tomlkit.parse(text)))
+        return bool(server) and kept_out.VARIABLE not in server.get(_PASSED, ())
 
     def concerns(self) -> list[Finding]:
         own = textfile.load(hooks := self.hooks_file, lambda text: own_hooks(parsed(text)))
@@ -44,14 +61,20 @@ class CodexInstaller(HookedTarget):
             return [Finding("hooks_off", "Codex runs no hooks.", f"Set `hooks = true` under [features] in {file}.")]
         names = (hooks, self.folder.resolve() / hooks.name)
         if all(any(f"{name}:{to_snake(event)}:{i}:{j}" in trusted for name in names) for event, i, j in own):
-            return super().concerns()
+            return super().concerns() + [_WITHHELD] * self._withholds_variable()
         return [Finding("hooks_untrusted", "Codex skips recalld's hooks until you trust them.", _TRUST)]
 
 
-def _add(text: str) -> str:
+def _server_in(config: tomlkit.TOMLDocument) -> dict[str, Any]:
+    return part(part(config, _SERVERS, {}), "recalld", {})
+
+
+def _add(text: str, *, passes_variable: bool) -> str:
     servers = part(config := tomlkit.parse(text), _SERVERS, {})
-    server = part(servers, "recalld", {})
+    server = _server_in(config)
     wanted = mcp_server(part(server, "env", {}))
+    if passes_variable and kept_out.VARIABLE not in (passed := part(server, _PASSED, [])):
+        wanted[_PASSED] = [*passed, kept_out.VARIABLE]
     if not (stale := {key: value for key, value in wanted.items() if server.get(key) != value}):
         return text
     if "recalld" in servers or isinstance(servers, InlineTable):

@@ -2,34 +2,45 @@
 
 import os
 import re
+import shlex
 import shutil
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 import recalld
 from recalld.config.loading import load_settings
 from recalld.harnesses.install.edits import FileEdit, own_file
-from recalld.harnesses.install.target import Command, Service, failure_of, program, service_variables
+from recalld.harnesses.install.target import program
 from recalld.paths import expanded
+from recalld.service.environment import service_variables
+from recalld.service.manager import Command, Manager, failure_of
 
 _SERVICE = "recalld.service"
 _TIMER = "recalld-nightly.timer"
 _SYSTEMCTL = ("systemctl", "--user")
 
 
-class Systemd(Service):
+class Systemd(Manager):
     """The installer for systemd."""
 
     name = "systemd"
     afterwards = "To keep recalld running while you are logged out, run `loginctl enable-linger`."
     unreachable = "No systemd user manager answers: log in as this user, or under WSL switch systemd on."
-    restart = "systemctl --user restart recalld"
     log = "`journalctl --user -u recalld`"
     probe = (*_SYSTEMCTL, "show-environment")
     daemon_probe = (*_SYSTEMCTL, "is-active", "--quiet", _SERVICE)
 
     def __init__(self, *, timer: bool = False) -> None:
         self._timer = timer
+
+    @property
+    def file(self) -> Path:
+        return _folder() / _SERVICE
+
+    def variables_in(self, text: str) -> Mapping[str, str]:
+        words = (word for line in re.findall(r"(?m)^Environment=(.*)", text) for word in shlex.split(line))
+        return dict(word.replace("%%", "%").partition("=")[::2] for word in words)
 
     def present(self) -> bool:
         return shutil.which("systemctl") is not None
@@ -38,13 +49,20 @@ class Systemd(Service):
         nightly = ["recalld-nightly.service", _TIMER] if _TIMER in self._enabled() else []
         return [own_file(_folder() / unit, partial(_filled_in, unit)) for unit in (_SERVICE, *nightly)]
 
-    def start(self, *, changed: bool) -> list[Command]:
+    def enabling(self, *, changed: bool) -> list[Command]:
         units = self._enabled()
         steps = [["daemon-reload"], ["enable", *units], ["restart" if changed else "start", *units]]
         return [(*_SYSTEMCTL, *step) for step in steps]
 
-    def stop(self) -> list[Command]:
+    def disabling(self) -> list[Command]:
         return [(*_SYSTEMCTL, "disable", "--now", *self._enabled())]
+
+    def starting(self) -> list[Command]:
+        return [(*_SYSTEMCTL, "start", *self._enabled())]
+
+    def stopping(self) -> list[Command]:
+        """The timer too, which would start the daemon again at night."""
+        return [(*_SYSTEMCTL, "stop", *self._enabled())]
 
     def tidy(self) -> None:
         failure_of((*_SYSTEMCTL, "daemon-reload"))

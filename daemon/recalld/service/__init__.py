@@ -1,0 +1,1 @@
+"""Start and stop the daemon, through a service manager or without one."""
