@@ -14,6 +14,15 @@ PRESETS["context__deadline_ms"] = 60_000  # A loaded machine can miss the usual 
 PRESETS["upkeep__nightly_at"] = f"{datetime.now() - timedelta(hours=2):%H:%M}"  # No test meets a run by chance.
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "true_start: run the real executable instead of forking one")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    Daemon.forking = not item.get_closest_marker("true_start")
+
+
 @pytest.fixture
 def root():
     """A temporary folder whose path is short enough to hold a socket."""

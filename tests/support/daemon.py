@@ -10,15 +10,18 @@ import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from recalld.client import Client, ClientError, Refused, layout
+from tests.support import forks
 
 PROGRAMS = Path(sys.executable).parent
 CACHE_HOME = str(Path(layout.model_cache()).parents[1])
 PRESETS = {}  # Filled for tests alone: benchmarks run with the product's defaults.
 _CONSOLIDATION_TRIED = "SELECT 1 FROM operations WHERE kind = 'consolidate' AND (state = 'done' OR error IS NOT NULL)"
 _numbers = itertools.count(1)
+_made = itertools.count()
 
 
 def eventually(check, seconds=60):
@@ -44,12 +47,16 @@ def turn(session, number, *texts, reason="completed", **common):
 class Daemon:
     """Settings are given as in the environment: `retain__every_n_turns=1`. Semantic search is off unless asked for."""
 
+    forking = False  # Set for tests alone: benchmarks measure true starts.
+
     def __init__(self, root, *, semantic=False, **settings):
         self.root = Path(root)
         self.home = self.root / "home"
         self.log = self.root / "log"
         self.client = Client(self.home, timeout=120)
         self.process = None
+        first = next(_made)  # Lanes alternate, so that a restart or a second daemon has another hash seed.
+        self._starts, self._commands = itertools.count(first), itertools.count(first)
         (self.root / "user").mkdir(parents=True, exist_ok=True)
         self.env = {
             "PATH": f"{PROGRAMS}{os.pathsep}{os.environ['PATH']}",
@@ -68,10 +75,9 @@ class Daemon:
 
     def start(self, *, wait_for_model=True, **popen):
         is_new = not (self.home / "recalld.db").exists()
+        start = partial(forks.start, lane=next(self._starts) % 2) if self.forking else subprocess.Popen
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [PROGRAMS / "recalld", "run"], env=self.env, stdout=log, stderr=log, **popen
-            )
+            self.process = start([PROGRAMS / "recalld", "run"], env=self.env, stdout=log, stderr=log, **popen)
 
         def ready():
             assert self.process.poll() is None, self.log.read_text()[-3000:]
@@ -110,7 +116,8 @@ class Daemon:
 
     def cli(self, *words, **run):
         run = {"env": self.env, "cwd": self.root, "capture_output": True, "text": True, "timeout": 200} | run
-        return subprocess.run([PROGRAMS / "recalld", *map(str, words)], **run)
+        execute = partial(forks.run, lane=next(self._commands) % 2) if self.forking else subprocess.run
+        return execute([PROGRAMS / "recalld", *map(str, words)], **run)
 
     def cli_json(self, *words, **run):
         return json.loads(self.cli(*words, "--json", **run).stdout)

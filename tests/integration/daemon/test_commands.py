@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.daemon import turn
 
+pytestmark = pytest.mark.true_start
+
 
 def test_publish_flush_retain_and_recall_meet_in_the_folders_project(shared, root, own):
     (cwd := root / own).mkdir()

@@ -4,7 +4,11 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
+
 from tests.support.daemon import eventually, turn
+
+pytestmark = pytest.mark.true_start
 
 TOP = Path(__file__).parents[3]
 
