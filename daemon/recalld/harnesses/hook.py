@@ -73,8 +73,8 @@ def _run(arguments: list[str], started: float) -> dict[str, Any]:
         session.ignored_folder = _ignored_folder(client.home, harness, call)
         session.publish(heard.events, turn=_turn_of(call))
         transcript.save()
-        if any(event.get("undone") for event in heard.events):
-            session.compacted()  # What those turns were given went with them.
+        if heard.has_lost_context or any(event.get("undone") for event in heard.events):
+            session.compacted()  # What undone turns were given went with them.
     except Exception as error:  # The prompt can still have its context.
         _complain(error)
     return _output(harness, session, call, heard, deadline)

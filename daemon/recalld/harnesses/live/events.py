@@ -19,13 +19,21 @@ if TYPE_CHECKING:
 class Heard:
     """What one hook call amounts to. `prompt` is what memory is searched for.
 
-    Without one nothing is injected, unless the call `starts_subagent`, which is given what stands.
+    Without one nothing is injected, unless the call `starts_subagent`, which is given what stands. An agent that
+    `has_lost_context` may be given again what it had.
     """
 
-    def __init__(self, events: list[dict[str, Any]], prompt: str = "", starts_subagent: bool = False) -> None:
+    def __init__(
+        self,
+        events: list[dict[str, Any]],
+        prompt: str = "",
+        starts_subagent: bool = False,
+        has_lost_context: bool = False,
+    ) -> None:
         self.events = events
         self.prompt = prompt
         self.starts_subagent = starts_subagent
+        self.has_lost_context = has_lost_context
 
 
 def prompted(said: Sequence[Said]) -> list[dict[str, Any]]:
