@@ -3,12 +3,13 @@
 import json
 import os
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
 
-from recalld.client import limits, spool
+from recalld.client import kept_out, layout, limits, spool
 from tests.support.daemon import eventually
 from tests.support.shared import shared_daemon
 from tests.support.spool import age_the_spool
@@ -53,9 +54,10 @@ def shared():
         yield daemon
 
 
-def host(home, steps=(), *, dispose=True, zone="UTC", **config):
+def host(home, steps=(), *, dispose=True, zone="UTC", enabled="", **config):
     script = json.dumps({"config": {"home": str(home)} | config, "steps": steps, "dispose": dispose})
     command, env = ["node", TESTS / "support" / "dsh_host.mjs"], {"PATH": os.environ["PATH"], "TZ": zone}
+    env[kept_out.VARIABLE] = enabled
     done = subprocess.run(command, input=script, env=env, capture_output=True, text=True, timeout=100)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout) | {"stderr": done.stderr}
@@ -248,3 +250,68 @@ def test_no_text_is_spooled_during_a_pause_or_from_an_ignored_folder(root, file,
     (root / file).write_text(content)
     host(root, [event(1, "user/message", typed("Between us."))])
     assert [each.get("text", each["type"]) for each in spooled(root)] == ["", "session/end"]
+
+
+def records(home):
+    return {file.name: file.read_bytes() for file in (home / layout.KEPT_OUT).glob("*")}
+
+
+def test_the_plugin_keeps_out_and_records_as_the_python_client_does(root, monkeypatch):
+    values = ["", " ", "1", "TRUE", " t ", "yes", "Y", "on", "false", "0", "Off", "flase"]
+    sessions = ["s", "../会话 /", "长" * 40, "half \ud83d"]
+    cases = [(value, f"{session}{number}") for number, value in enumerate(values) for session in sessions]
+    script = """
+        const [module, home, cases] = process.argv.slice(1);
+        const keptOut = new (await import(module)).KeptOut(home, "dsh");
+        const applies = ([value, session]) => ((process.env.RECALLD_ENABLED = value), keptOut.applies(session));
+        console.log(JSON.stringify(JSON.parse(cases).map(applies)));
+    """
+    module = TESTS.parent / "daemon/recalld/harnesses/js/kept_out.mjs"
+    answers = subprocess.check_output(
+        ["node", "--input-type=module", "-e", script, module, root / "js", json.dumps(cases)]
+    )
+    for (value, session), answer in zip(cases, json.loads(answers), strict=True):
+        monkeypatch.setenv(kept_out.VARIABLE, value)
+        assert answer == kept_out.applies(str(root / "python"), "dsh", session), value
+    assert records(root / "js") == records(root / "python") != {}
+    assert (root / "js").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_kept_out_process_leaves_only_the_records_of_its_sessions(root):
+    report = host(root, capture("subagent-and-fork"), enabled="false")
+    assert (report["tools"], report["sections"]) == ([], [])
+    assert [file.name for file in root.iterdir()] == [layout.KEPT_OUT]
+    assert all(kept_out.holds(str(root), "dsh", session) for session in ("session-parent", CHILD, FORK))
+
+
+def test_a_resumed_session_stays_out_with_its_subagents_and_forks(root):
+    host(root, [event(1, "turn/start", {"turn": 1})], enabled="false")
+    child = HEADER | {"id": "child", "origin": "subagent", "parentSession": "s"}
+    others = [child, child | {"id": "grandchild", "parentSession": "child"}, HEADER | {"id": "f", "parentSession": "s"}]
+    headers = [HEADER, *others, HEADER | {"id": "unrelated"}]
+    host(root, [event(2, "user/message", typed("Hello."), header) for header in headers])
+    assert {each["session"] for each in spooled(root)} == {"unrelated"}
+    assert [kept_out.holds(str(root), "dsh", header["id"]) for header in headers] == [True] * 4 + [False]
+
+
+def test_a_record_that_cannot_be_written_is_reported_once_and_nothing_is_kept(root):
+    (root / layout.KEPT_OUT).touch()
+    assert host(root, capture("resumed"), enabled="false")["stderr"].count("cannot be written") == 1
+    assert not spooled(root)
+
+
+@pytest.mark.parametrize("steps", [[], [prompt("One."), prompt("Two.")]])
+def test_a_daemon_that_is_down_is_woken_once_by_a_process_apart(root, steps):
+    note = "import os, sys; print(os.getsid(0) == os.getpid(), 'TZ' in os.environ, file=open(sys.argv[1], 'a'))"
+    (woken := root / "woken; by $0").touch()
+    (root / layout.ON_DEMAND).write_text(json.dumps({"wake": [sys.executable, "-c", note, str(woken)]}))
+    host(root, enabled="false")
+    host(root, steps, tools=False)
+    assert eventually(woken.read_text) == "True False\n"
+
+
+@pytest.mark.parametrize("plan", ["{", '{"wake": 1}', '{"wake": ["/no/such/program"]}'])
+def test_a_wake_that_fails_costs_nothing(root, plan):
+    (root / layout.ON_DEMAND).write_text(plan)
+    report = host(root, [prompt("One.")])
+    assert (added(report), report["stderr"]) == ([[]], "")

@@ -6,10 +6,12 @@ import json
 import pytest
 
 from recalld.actions.tools import tools_on_offer
+from recalld.client import kept_out
 from recalld.config.settings import Settings
 from recalld.serve.tool_schemas import INSTRUCTIONS
 from tests.support.daemon import PROGRAMS, eventually
 from tests.support.spool import age_the_spool
+from tests.support.woken import is_up, started_on_demand
 
 FACT = "My staging server is called borealis."
 QUESTION = "What is my staging server called?"
@@ -180,3 +182,21 @@ def test_dsh_can_use_the_mcp_server_instead(dsh, daemon, model):
     model.script = [("mcp__recalld__memory_recall", {"query": "staging server"})]
     dsh.ask("Go.")
     assert json.loads(model.tool_results()[0])["memories"][0]["text"] == FACT
+
+
+def test_a_kept_out_session_stays_out_and_its_resuming_starts_the_daemon(dsh, daemon, model):
+    tell(daemon)
+    dsh.env[kept_out.VARIABLE] = "false"
+    dsh.ask(f"Between us, walrus. {QUESTION}")
+    del dsh.env[kept_out.VARIABLE]
+    daemon.stop()
+    with started_on_demand(daemon):
+        model.before_answering = lambda: eventually(lambda: is_up(daemon))
+        model.script = [("memory_recall", {"query": "staging server"})]
+        dsh.ask("--session-id", only_session(dsh), QUESTION)
+        daemon.flush()
+        assert daemon.stored() == 1
+    assert kept_out.holds(str(daemon.home), "dsh", only_session(dsh))
+    assert not [request for request in model.requests if USUAL_TOOLS & {tool["name"] for tool in request["tools"]}]
+    assert "borealis" not in json.dumps(model.requests) and "long-term memory" not in json.dumps(model.requests)
+    assert not [file for file in daemon.files_holding("walrus") if daemon.home in file.parents]

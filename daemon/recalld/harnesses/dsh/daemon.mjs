@@ -5,13 +5,21 @@ import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { Waker } from "../js/on_demand.mjs";
+
 const TICK_MS = 50;
 
 export class Daemon {
   #socketPath;
+  #waker;
 
   constructor(home) {
     this.#socketPath = join(home, "api.sock");
+    this.#waker = new Waker(home);
+  }
+
+  wakeIfDown() {
+    return this.#waker.wakeIfDown();
   }
 
   /**
@@ -32,6 +40,7 @@ export class Daemon {
       ]);
     } catch (error) {
       if (signal?.aborted) return failure("cancelled", "The call was cancelled.");
+      this.#waker.wake();
       const cause = `${this.#socketPath}: ${error.code ?? error.name}`;
       return failure("daemon_down", `recalld is not running (${cause}). Start it with \`recalld start\`.`);
     } finally {

@@ -1,12 +1,13 @@
 // recalld's plugin for DeepSeek Harness. docs/dsh.md is its manual; package.json states the versions that it supports.
 
+import { isAsked, KeptOut } from "../js/kept_out.mjs";
 import { Advisor } from "./advisor.mjs";
 import { Daemon } from "./daemon.mjs";
 import { Translator } from "./events.mjs";
 import { readOptions } from "./options.mjs";
 import { Publisher } from "./publisher.mjs";
 import { Spool } from "./spool.mjs";
-import { offerTools } from "./tools.mjs";
+import { hideTools, offerTools } from "./tools.mjs";
 import { warn } from "./warn.mjs";
 
 export const name = "recalld";
@@ -15,17 +16,32 @@ export const inject = [];
 
 export async function apply(ctx, config) {
   const options = readOptions(config);
-  const daemon = new Daemon(options.home);
-  const spool = new Spool(options.home);
-  const publisher = new Publisher(daemon, spool);
-  capture(ctx, new Translator(options.home), publisher);
-  const registered = new Set();
-  advise(ctx, new Advisor(daemon, spool, publisher, options.executable, registered));
-  if (options.tools) await offerTools(ctx, daemon, publisher, options, registered);
+  const keptOut = new KeptOut(options.home, "dsh");
+  const isKeptOut = ({ header }) => keptOut.applies(header.id, header.parentSession);
+  if (isAsked()) ctx.on("session/event", (session) => void isKeptOut(session)); // Asking records it.
+  else await remember(ctx, options, isKeptOut);
 }
 
-function capture(ctx, translator, publisher) {
-  ctx.on("session/event", (session, event) => publisher.add(translator.translate(session.header, event)));
+/** A session that an earlier process kept out may be resumed in this one, beside others. */
+async function remember(ctx, options, isKeptOut) {
+  const daemon = new Daemon(options.home);
+  await daemon.wakeIfDown();
+  const spool = new Spool(options.home);
+  const publisher = new Publisher(daemon, spool);
+  capture(ctx, new Translator(options.home), publisher, isKeptOut);
+  const registered = new Set();
+  advise(ctx, new Advisor(daemon, spool, publisher, options.executable, registered), isKeptOut);
+  if (!options.tools) return;
+  ctx.on("agent/created", ({ agent }) => {
+    if (isKeptOut(agent.session)) hideTools(agent, registered);
+  });
+  await offerTools(ctx, daemon, publisher, options, registered, isKeptOut);
+}
+
+function capture(ctx, translator, publisher, isKeptOut) {
+  ctx.on("session/event", (session, event) => {
+    if (!isKeptOut(session)) publisher.add(translator.translate(session.header, event));
+  });
   ctx.on("session/disposed", (session) => publisher.add(translator.end(session.header.id)));
   ctx.effect(() => {
     const onExit = () => {
@@ -41,11 +57,11 @@ function capture(ctx, translator, publisher) {
   });
 }
 
-function advise(ctx, advisor) {
+function advise(ctx, advisor, isKeptOut) {
   ctx.on("session/event", (session, event) => advisor.observe(session, event));
   ctx.on("agent/pre-step", async ({ agent, step, signal }, next) => {
     const decision = await next();
-    if (decision.kind !== "enter") return decision;
+    if (decision.kind !== "enter" || isKeptOut(agent.session)) return decision;
     try {
       const additions = await advisor.advise(agent.session, decision.messages, step, signal);
       return { ...decision, messages: [...decision.messages, ...additions] };
