@@ -13,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from recalld.client import Client, tool_calls
+from recalld.client import Client, kept_out, tool_calls
 from recalld.client.exclusions import Exclusions
 from recalld.harnesses.adapters.hermes.state import HermesState
 from recalld.harnesses.adapters.hermes.tools import FinishedCall, finished_calls, joined, tool_use_of
@@ -34,6 +34,7 @@ _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
 _PREFETCH_SECONDS = 7.5  # Hermes gives up after 8.
 _LISTING_SECONDS = 0.5
 _MOST_BEGUN = 100
+_KEPT_OUT = {"ok": False, "error": "kept_out", "message": "This session is kept out of memory."}
 
 
 @dataclass(eq=False)
@@ -58,6 +59,19 @@ class _Begun:
     def may_be(self, handed_over: str) -> bool:
         """Of a skill's expansion, Hermes hands over the arguments alone."""
         return self.prompt == handed_over or (self.prompt.startswith(SKILL) and handed_over in self.prompt)
+
+
+class _KeptOutSession(Session):
+    """A session that is given nothing, and of which nothing is kept."""
+
+    def publish(self, events: list[dict[str, Any]], turn: str | None = None) -> None:
+        pass
+
+    def compacted(self) -> None:
+        pass
+
+    def context(self, *_question: Any, **_options: Any) -> tuple[str, str | None]:
+        return "", None
 
 
 class Provider:
@@ -95,9 +109,11 @@ class Provider:
         self._speaker = about.get("user_name")
         self._warn = about.get("warning_callback")
         self._has_person = about.get("agent_context", "primary") == "primary" and about.get("platform") != "cron"
+        if not self._is_kept_out(session_id):
+            self._client.wake()
 
     def system_prompt_block(self) -> str:
-        return str(self._shipped["instructions"])
+        return "" if self._is_kept_out(self._session) else str(self._shipped["instructions"])
 
     def on_turn_start(self, turn_number: int, message: str, **_about: Any) -> None:
         """The folder is read here, since later calls come on threads that may not see the session's own."""
@@ -155,7 +171,9 @@ class Provider:
         is_new = new_session_id != self._session
         if is_new:
             self._end_session()
-            self._session, self._last_answered = new_session_id, ([], "")
+            previous, self._session, self._last_answered = self._session, new_session_id, ([], "")
+            # This records it at once, since Hermes may store a conversation under the new id and then leave.
+            self._is_kept_out(new_session_id, previous if why.get("reason") in ("compression", "branch") else None)
         if why.get("rewound"):
             self._last_answered = [], ""
             self._withdraw_undone()
@@ -182,12 +200,17 @@ class Provider:
         self._end_session()
 
     def get_tool_schemas(self) -> list[dict[str, Any]]:
+        """Hermes asks once before `initialize`, to route calls, and again afterwards for the model."""
+        if self._is_kept_out(self._session):
+            return []
         return [
             {"name": tool["name"], "description": tool["description"], "parameters": tool["input_schema"]}
             for tool in self._tools
         ]
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **_about: Any) -> str:
+        if self._is_kept_out(self._session):  # It was resumed by an agent that already had the tools.
+            return json.dumps(_KEPT_OUT)
         turn = self._begun[-1] if self._begun else _Begun("", self._session, self._cwd, None)
         turn.ignored_folder = turn.ignored_folder or self._ignored_folder()
         cwd = turn.ignored_folder or self._cwd
@@ -250,7 +273,7 @@ class Provider:
             if event.get("role") == "user":
                 event["name"] = self._speaker
         self._has_turns = True
-        session = Session(self._client, "hermes", begun.session, begun.cwd)
+        session = self._session_in(begun.session, begun.cwd)
         session.ignored_folder = begun.ignored_folder
         session.publish([*(event for event, _ in timed), events.end(outcome)], turn=key)
 
@@ -277,7 +300,21 @@ class Provider:
         return None
 
     def _named(self, session: str = "") -> Session:
-        return Session(self._client, "hermes", session or self._session, self._cwd)
+        return self._session_in(session or self._session, self._cwd)
+
+    def _session_in(self, session: str, cwd: str | None) -> Session:
+        kind = _KeptOutSession if self._is_kept_out(session) else Session
+        return kind(self._client, "hermes", session, cwd)
+
+    def _is_kept_out(self, session: str, parent: str | None = None) -> bool:
+        """One that carries on a kept-out conversation is recorded too, since backfill knows it by its own id alone."""
+        home = self._client.home
+        if kept_out.applies(home, "hermes", session):
+            return True
+        if not any(kept_out.holds(home, "hermes", one) for one in (parent, *self._state.ancestors(session)) if one):
+            return False
+        Path(kept_out._file(home, "hermes", session)).touch()
+        return True
 
 
 def _turns_of(messages: Any) -> list[HermesTurn]:

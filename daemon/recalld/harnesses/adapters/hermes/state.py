@@ -41,6 +41,14 @@ class HermesState:
         query = "SELECT id FROM messages WHERE session_id = ? AND active = 0 AND NOT compacted AND role = 'user'"
         return {row["id"] for row in self._select(query, session)}
 
+    def ancestors(self, session: str) -> list[str]:
+        """The sessions that it comes from, by compression, branching or delegation."""
+        query = """
+            WITH RECURSIVE line(id) AS (SELECT ? UNION SELECT parent_session_id FROM sessions JOIN line USING (id))
+            SELECT id FROM line WHERE id != ?
+        """
+        return [row["id"] for row in self._select(query, session, session)]
+
     def _select(self, query: str, *parameters: object) -> list[dict[str, Any]]:
         with suppress(sqlite3.Error):
             return select(self._file, query, *parameters, seconds=_LIVE_SECONDS) if self._file else []
