@@ -89,7 +89,7 @@ def test_the_commands_of_services_and_mcp_servers_exist(user):
 
 @pytest.mark.parametrize("harness", ["claude-code", "codex", "dsh", "hermes", "omp"])
 def test_the_installer_has_at_most_a_hook_to_add_and_can_uninstall(user, harness):
-    if harness in ("claude-code", "codex"):  # They lack the hook for subagents.
+    if harness in ("claude-code", "codex", "omp"):  # They lack the hook for subagents, or the extension.
         assert "installed already" not in run(user, PROGRAMS / "recalld", "install", harness)
     assert "installed already" in run(user, PROGRAMS / "recalld", "install", harness)
     run(user, PROGRAMS / "recalld", "uninstall", harness)

@@ -38,15 +38,22 @@ class Program:
 
     @contextmanager
     def session(self, project, *options, **variables):
-        """Gives a function that says one prompt, and returns when the agent has answered."""
+        """Gives a function that says one prompt, and returns when the agent has answered.
+
+        With `command`, it sends that instead, and gives the reply's data.
+        """
         (folder := self.daemon.root / project).mkdir(exist_ok=True)
         command = [*COMMAND, "--mode", "rpc", "--model", "mock/m", "--config", self.overlay, "--no-title", "--no-lsp"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen([*command, *options], env=self.env | variables, cwd=folder, **pipes) as process:
 
-            def say(prompt):
+            def say(prompt=None, command=None, **fields):
+                if command:
+                    print(json.dumps({"type": command} | fields), file=process.stdin, flush=True)
+                    return next(one for one in map(json.loads, process.stdout) if one.get("command") == command)["data"]
                 print(json.dumps({"type": "prompt", "message": prompt}), file=process.stdin, flush=True)
                 assert any(json.loads(line)["type"] == "agent_end" for line in process.stdout), "omp has ended"
+                return None
 
             try:
                 yield say

@@ -1,6 +1,7 @@
-"""omp: its own Hindsight client, pointed at a port that recalld opens for it."""
+"""omp: its own Hindsight client, pointed at a port that recalld opens for it, and a small extension."""
 
 import contextlib
+import json
 import os
 import secrets
 import socket
@@ -12,7 +13,8 @@ from recalld.client import Client, ClientError, layout
 from recalld.config.loading import load_settings
 from recalld.config.saving import save_settings
 from recalld.config.settings import COMPAT_HOST, CompatSettings
-from recalld.harnesses.install.edits import FileEdit, backups
+from recalld.errors import SetupError
+from recalld.harnesses.install.edits import FileEdit, backups, own_file
 from recalld.harnesses.install.target import HarnessTarget
 from recalld.health import Finding
 
@@ -24,12 +26,24 @@ _BACKEND, _URL, _TOKEN = "memory.backend", "hindsight.apiUrl", "hindsight.apiTok
 _EVERY = "hindsight.retainEveryNTurns"
 _OVERRIDES = ("HINDSIGHT_API_URL", "HINDSIGHT_API_TOKEN", "HINDSIGHT_BANK_ID")
 _RELOAD_SECONDS = 30
+_EXTENSION = Path(__file__).with_name("extension.mjs")
+_LOADER = """\
+// Written by `recalld install omp`.
+import {{ extend }} from {extension};
+
+export default (api) => extend(api, {home});
+"""
 
 
 class OmpInstaller(HarnessTarget):
     """The installer for omp."""
 
     afterwards = "Restart omp."
+    _is_installing = False
+
+    @property
+    def _loader(self) -> Path:
+        return self.folder / "extensions" / "recalld.js"
 
     @property
     def _file(self) -> Path:
@@ -39,6 +53,7 @@ class OmpInstaller(HarnessTarget):
 
     def prepare(self, *, dry_run: bool) -> Iterator[str]:
         """Opens the port that the edits name."""
+        self._is_installing = True
         compat, changes = _compat(), dict[tuple[str, ...], object]()
         text = textfile.load(self._file, self._connect)  # If it cannot be edited, nothing has changed yet.
         prefix, bank = (str(_value(text, f"hindsight.{key}") or "").strip() for key in ("bankIdPrefix", "bankId"))
@@ -58,7 +73,10 @@ class OmpInstaller(HarnessTarget):
         self._file.chmod(0o600)
 
     def edits(self) -> list[FileEdit]:
-        return [FileEdit(self._file, self._connect, self._disconnect, secret=_token)]
+        """Only installing adds the extension, so `doctor` knows an earlier release's installation as whole."""
+        is_installing, self._is_installing = self._is_installing, False
+        newer = [own_file(self._loader, _loader_text)] if is_installing or self._loader.exists() else []
+        return [FileEdit(self._file, self._connect, self._disconnect, secret=_token), *newer]
 
     def displaces(self) -> str | None:
         backend = textfile.load(self._file, lambda text: not _is_connected(text) and _value(text, _BACKEND))
@@ -67,14 +85,24 @@ class OmpInstaller(HarnessTarget):
         return "omp's Hindsight server" if backend == "hindsight" else f"omp's memory back end {backend}"
 
     def concerns(self) -> list[Finding]:
-        names = ", ".join(name for name in _OVERRIDES if os.environ.get(name, "").strip())
-        message = f"This shell has {names}, which omp takes instead of its settings."
-        return [Finding("omp_overridden", message, "Unset that before you start omp.", problem=False)] if names else []
+        findings = []
+        if names := ", ".join(name for name in _OVERRIDES if os.environ.get(name, "").strip()):
+            message = f"This shell has {names}, which omp takes instead of its settings."
+            findings.append(Finding("omp_overridden", message, "Unset that before you start omp.", problem=False))
+        if self._lacks_extension():
+            message = "omp lacks recalld's extension, so it ignores RECALLD_ENABLED and starts no daemon on demand."
+            findings.append(Finding("extension_missing", message, "Run `recalld install omp`.", problem=False))
+        return findings
 
     def tidy(self) -> None:
         if _token().startswith(_TOKEN_PREFIX):
             save_settings(Path(layout.config_file()), {("compat", "port"): None, ("compat", "token"): None})
             _reload()
+
+    def _lacks_extension(self) -> bool:
+        with contextlib.suppress(SetupError):  # The edit names the fault.
+            return not self._loader.exists() and textfile.load(self._file, _is_connected)
+        return False
 
     def _connect(self, text: str) -> str:
         url = f"http://{COMPAT_HOST}:{_compat().port or '[new]'}"
@@ -89,6 +117,10 @@ class OmpInstaller(HarnessTarget):
         earlier = next((old for old in texts if not _is_connected(old)), "")
         settings = [_BACKEND, _URL, _TOKEN, *([_EVERY] if _value(text, _EVERY) == 1 else [])]
         return _with(text, {setting: _value(earlier, setting) for setting in settings})
+
+
+def _loader_text() -> str:
+    return _LOADER.format(extension=json.dumps(str(_EXTENSION)), home=json.dumps(layout.home()))
 
 
 def _compat() -> CompatSettings:
