@@ -52,6 +52,8 @@ class ListedRule(BaseModel):
     tier: TierName
     source: Source
     """The message that it was heard in. Both fields are null for a note, and for a fact that was kept on request."""
+    file: str | None
+    """The harness's memory file that it was imported from."""
     author: Author
     date: str | None
     sessions: int
@@ -72,6 +74,7 @@ class ListedRule(BaseModel):
             state=entry.state,
             tier="global" if entry.everywhere else "project",
             source=entry.rule.source,
+            file=entry.rule.file,
             author=entry.author,
             date=note.date if note else entry.rule.time.date().isoformat(),
             sessions=entry.sessions,

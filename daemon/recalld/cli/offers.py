@@ -43,6 +43,8 @@ def offers() -> Iterator[Offer]:
         yield Offer(f"Import the notes in {old_notes}?", ("notes", "import"), needs_daemon=True)
     if harnesses:
         yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)
+    if names := " and ".join(target.name for target in harnesses if any(target.harness.memory_files())):
+        yield Offer(f"Suggest notes from the memory files of {names}?", ("rules", "import"), needs_daemon=True)
 
 
 def _to_run() -> Iterator[Offer]:

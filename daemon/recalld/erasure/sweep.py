@@ -85,7 +85,7 @@ class Sweep:
             for rule in rules.everything(self._db)
             if rule.project in self.taken
             or self._has_session(rule.session)
-            or self._holds(rule.project, rule.quote, rule.edited)
+            or self._holds(rule.project, rule.quote, rule.edited, rule.file_name)
             or self._tombstone.has("rule", rule.id)
             or self._tombstone.has("origin", rule.origin)
         ]

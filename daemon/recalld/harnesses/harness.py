@@ -4,6 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
     from typing import Any
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from recalld.harnesses.install.target import HarnessTarget
     from recalld.harnesses.live.events import Heard
     from recalld.harnesses.live.transcript import Transcript
+    from recalld.harnesses.memory_files import MemoryFile, PassedOver
 
 
 class Harness:
@@ -38,6 +40,10 @@ class Harness:
     def history(self, folder: Path, damage: Damage) -> list[SessionFile]:
         """Its past sessions, for a backfill."""
         raise NotImplementedError
+
+    def memory_files(self) -> Iterator[MemoryFile | PassedOver]:
+        """What it keeps as a memory of its own, for `recalld rules import`."""
+        return iter(())
 
 
 class HookedHarness(Harness):

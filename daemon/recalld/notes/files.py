@@ -34,6 +34,7 @@ class BadFile(Invalid):
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(f"{path} cannot be read: {cause}. It was left as it is.")
+        self.cause = cause
 
 
 def file_of(folder: Path, label: str) -> Path:

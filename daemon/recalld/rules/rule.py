@@ -16,6 +16,7 @@ StoredState = Literal[RuleState, "accepted", "change"]
 """An accepted rule is a note. A change is no rule, but may end one."""
 
 NOTE_PREFIX = "rule."
+FILE_PREFIX = "file:"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Rule:
     author: Author
     time: datetime
     origin: str = ""
-    """The uid of its turn, or the document of a fact that was kept on request. Empty if it was added as a rule."""
+    """The uid of its turn, the document of a fact that was kept on request, or its file. Empty if it was added."""
     session: str | None = None
     event: str | None = None
     score: float | None = None
@@ -70,6 +71,17 @@ class Rule:
     @property
     def source(self) -> Source:
         return Source(session=self.session, event=self.event)
+
+    @property
+    def file(self) -> str | None:
+        """The path of the harness's memory file that it was imported from."""
+        return self.origin.removeprefix(FILE_PREFIX) if self.origin.startswith(FILE_PREFIX) else None
+
+    @property
+    def file_name(self) -> str:
+        """A model names a file after what it says, so that is erased like text. A name in capitals is the harness's."""
+        name = (self.file or "").rpartition("/")[2].removesuffix(".md")
+        return "" if name.isupper() else name
 
     @property
     def note_key(self) -> str:

@@ -9,7 +9,7 @@ import typer
 from recalld.cli import output
 from recalld.cli.free_text import FreeTextCommand
 from recalld.cli.groups import app
-from recalld.cli.options import InProject, JsonReply, TierChoice, call
+from recalld.cli.options import InProject, JsonFlag, JsonReply, TierChoice, call
 from recalld.errors import Invalid
 from recalld.memory.authors import label_of
 
@@ -96,6 +96,20 @@ def move(
     _decide(options, ids, "Moved", action="move", tier=tier)
 
 
+@rules.command("import")
+def import_rules(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be suggested, and store nothing.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Suggest what Claude Code's own memory files say, in every project. The files are left as they are."""
+    from recalld.cli import memory_import
+
+    output.exit_if_json(as_json, report := memory_import.run(dry_run=dry_run))
+    memory_import.show(report)
+
+
 def _decide(options: InProject, typed: Sequence[str], done: str, **request: str | None) -> None:
     listed = call("rules", options.where | {"action": "list"})["rules"]
     chosen = {id_: _with_id(listed, id_) for id_ in (_whole_id(listed, start) for start in typed)}
@@ -166,7 +180,7 @@ def _about(rule: JsonReply) -> str:
         rule["tier"],
         rule["date"],
         label_of(rule["author"], pasted=False),
-        _session(rule),
+        f"from {rule['file']}" if rule.get("file") else _session(rule),
         rule["sessions"] > 1 and f"said in {rule['sessions']} sessions",
         rule["note"] and f"note `{rule['note']}`",
     )

@@ -8,6 +8,7 @@ from recalld.harnesses.harness import HookedHarness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from pathlib import Path
     from typing import Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from recalld.harnesses.install.target import HarnessTarget
     from recalld.harnesses.live.events import Heard
     from recalld.harnesses.live.transcript import Transcript
+    from recalld.harnesses.memory_files import MemoryFile, PassedOver
 
 
 class ClaudeCode(HookedHarness):
@@ -34,6 +36,12 @@ class ClaudeCode(HookedHarness):
         from recalld.harnesses.adapters.claude_code.history import sources
 
         return sources(folder, damage)
+
+    def memory_files(self) -> Iterator[MemoryFile | PassedOver]:
+        from recalld.harnesses.adapters.claude_code.install import state_file
+        from recalld.harnesses.adapters.claude_code.memory import memory_files
+
+        return memory_files(self.folder(), state_file(self))
 
     def heard(self, call: dict[str, Any], transcript: Transcript) -> Heard:
         from recalld.harnesses.adapters.claude_code.live import heard

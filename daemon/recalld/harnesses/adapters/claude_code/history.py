@@ -68,14 +68,14 @@ def _began(file: Path) -> tuple[str, float]:
     return "", 0  # Reading it will report the cause.
 
 
-def _first_folder(file: Path) -> str | None:
+def first_folder(file: Path) -> str | None:
     with suppress(OSError), closing(records(file, Damage(), lambda line: line.get("cwd"))) as folders:
         return folder if isinstance(folder := next(folders, None), str) else None
     return None
 
 
 def _subagent_turns(file: Path, agent: str, damage: Damage, exclusions: Exclusions) -> Iterator[Turn]:
-    launched_in = _first_folder(file.parents[2] / f"{file.parents[1].name}.jsonl")
+    launched_in = first_folder(file.parents[2] / f"{file.parents[1].name}.jsonl")
     for turn in _ClaudeFile(file, damage, {}, subagent=True).turns(exclusions, launched_in):
         yield replace(turn.answers_only(), session=agent, parent=turn.session, misread=[])
 

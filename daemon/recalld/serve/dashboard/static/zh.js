@@ -158,6 +158,7 @@ export default {
   "Note {key}": "笔记 {key}",
   "Under: {heading}": "所属条目：{heading}",
   "Ended by what you said later": "因你后来的话而失效",
+  "From {file}": "来自 {file}",
   "Show the source": "查看来源",
   "Its source is not among the memories. It may not be retained yet.": "记忆中找不到它的来源，可能尚未留存。",
   "Accept": "采纳",

@@ -142,6 +142,7 @@ const leadIn = ({ under }) => under && h("p.meta.text", t("Under: {heading}", { 
 const session = ({ source }) => source.session && t("Session {name}", { name: shortName(source.session) });
 
 function source(rule, { refresh }) {
+  if (rule.file) return h("span", { title: rule.file }, t("From {file}", { file: rule.file.split("/").pop() }));
   const show = async () => {
     const { memory } = await call("rules/source", { id: rule.id });
     if (memory) open(memory, refresh);
