@@ -49,4 +49,5 @@ def outdated(started_by: Starter | None) -> Finding:
 
 def outdated_in(status: Mapping[str, Any]) -> Finding | None:
     """Judged from outside, since a daemon knows of no other installation, and one of 0.1.0 not even of its own."""
-    return None if status.get("installation") == stamp() else outdated(status.get("started_by"))
+    says_so = any(finding["code"] == OUTDATED for finding in status["findings"])
+    return None if status.get("installation") == stamp() and not says_so else outdated(status.get("started_by"))

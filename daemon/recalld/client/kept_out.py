@@ -19,9 +19,9 @@ def is_asked() -> bool:
 
 
 def applies(home: str, harness: str, session: str, parent: str | None = None) -> bool:
-    """Whether an adapter must do nothing for a session. If this process's environment says so, that is recorded."""
-    if not is_asked():
-        return holds(home, harness, session, parent)
+    """Whether an adapter must do nothing for a session. A subagent is recorded too, for its own subagents to follow."""
+    if not (is_asked() or holds(home, harness, session, parent)):
+        return False
     layout.make_home(home)
     os.makedirs(os.path.join(home, layout.KEPT_OUT), mode=0o700, exist_ok=True)
     for name in filter(None, (session, parent)):

@@ -3,16 +3,22 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from recalld.app.targets import all_targets
-from tests.support.daemon import Daemon
+from recalld.client import Client, ClientError
+from tests.support.daemon import Daemon, eventually
+from tests.support.history import write
+from tests.support.unmanaged import ending_daemons_of, running_in
 
 TOP = Path(__file__).parents[3]
 IMPORT_EVERYTHING = """
@@ -65,10 +71,14 @@ def environment():
         yield Path(folder).resolve()
 
 
+def install(environment, source, *options):
+    uv = [sys.executable, "-m", "uv", "pip", "install", "--system-certs", "--python", environment / "bin/python"]
+    run(*uv, "--reinstall-package", "recalld", *options, source, cwd=environment)
+
+
 @pytest.fixture(scope="module", params=[wheel, git_url])
 def programs(request, environment):
-    install = [sys.executable, "-m", "uv", "pip", "install", "--system-certs", "--python", environment / "bin/python"]
-    run(*install, "--reinstall-package", "recalld", request.param(environment), cwd=environment)
+    install(environment, request.param(environment))
     return environment / "bin"
 
 
@@ -112,3 +122,35 @@ def test_every_installer_points_at_this_installation(programs, user, root):
     prompt = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "cwd": str(root), "prompt": "A zebra?"}
     run(programs / "recalld-hook", "claude-code", input=json.dumps(prompt), **user)
     assert any("A zebra?" in file.read_text() for file in (root / "home/spool").iterdir())
+
+
+@pytest.mark.parametrize("programs", [wheel], indirect=True)
+def test_setup_without_a_service_manager_gives_a_prompt_its_past_and_an_upgrade_takes_effect(programs, user, root):
+    (shop := root / "shop").mkdir()
+    write("claude-code", root / "user", "past", shop, [("Our staging server is called atlas.", "Noted.")])
+    user["env"] = {name: value for name, value in user["env"].items() if not name.startswith("RECALLD_")}
+    client = Client(home := root / "user/.local/share/recalld", timeout=60)
+    with ending_daemons_of(home):
+        assert "install on-demand" in run(programs / "recalld", "setup", "--yes", **user)
+        (group,) = json.loads((root / "user/.claude/settings.json").read_bytes())["hooks"]["UserPromptSubmit"]
+        call = {"hook_event_name": "UserPromptSubmit", "cwd": str(shop), "prompt": "What is the staging server called?"}
+
+        def is_told():
+            """A loaded machine can miss a hook's deadline."""
+            prompt = json.dumps(call | {"session_id": uuid.uuid4().hex})
+            return "called atlas" in run(*shlex.split(group["hooks"][0]["command"]), input=prompt, **user)
+
+        assert any(is_told() for _ in range(5))
+        run(programs / "recalld", "doctor", **user)
+
+        before = client.status()["installation"]
+        install(programs.parent, next((programs.parent / "dist").glob("*.whl")), "--no-cache", "--no-deps")
+
+        def is_upgraded():
+            with suppress(ClientError):
+                return client.status()["installation"] != before
+
+        eventually(is_upgraded, 120)
+        assert client.status()["started_by"] == "recalld" and len(running_in(home)) == 1
+        assert "other code" not in run(programs / "recalld", "status", **user)
+        assert "has stopped" in run(programs / "recalld", "stop", **user)
