@@ -19,7 +19,7 @@ lines = {}  # By process id.
 
 
 def preload(kind):
-    """A command gets no more than every command imports, so that it still fails if it lacks an import of its own."""
+    """Most commands get only what every command imports, so that their own imports run as at a true start."""
     gc.disable()
     application()
     if kind == "daemon":

@@ -21,6 +21,8 @@ SERVER = Path(__file__).with_name("fork_server.py")
 # What nothing reads while it is imported, as with the settings. test_forks.py holds that.
 READ_LATE = ("RECALLD_", "HOME", "PATH", "TZ", "XDG_", "HF_ENDPOINT")
 SERVER_ENV = {"COLUMNS": "200"}
+# These import much of the daemon, so they are forked from its server. test_forks.py also gives each a true start.
+HEAVY_COMMANDS = {"backfill", "backup", "doctor", "import", "run"}
 _LONGEST_REQUEST = 2**16
 _servers = {}
 _starting = threading.Lock()
@@ -39,8 +41,8 @@ def run(command, lane, *, env, cwd, timeout, check=False, **options):
     is_plain = options | {"input": None} == {"capture_output": True, "text": True, "input": None}
     if not (is_plain and (request := _request(command, env, cwd))):
         return subprocess.run(command, env=env, cwd=cwd, timeout=timeout, check=check, **options)
-    outcome = _converse(_server("command", lane), request, options.get("input"), timeout)
-    done = subprocess.CompletedProcess(command, *outcome)
+    server = _server("daemon" if HEAVY_COMMANDS.intersection(command[1:2]) else "command", lane)
+    done = subprocess.CompletedProcess(command, *_converse(server, request, options.get("input"), timeout))
     if check:
         done.check_returncode()
     return done

@@ -44,6 +44,17 @@ def test_a_forked_command_answers_as_the_executable_does(make_daemon, words):
     assert vars(forked) == vars(daemon.cli(*words, input="斑马\n"))
 
 
+@pytest.mark.true_start
+def test_the_heavy_commands_import_what_they_need(daemon):
+    daemon.tell("Zebras are deployed on Fridays only.")
+    daemon.cli("export", "all.jsonl", check=True)
+    for words in (["backup", "create"], ["backup", "list"], ["import", "all.jsonl"], ["backfill"]):
+        daemon.cli(*words, check=True)
+    assert daemon.cli_json("doctor")
+    assert daemon.stop() == 0
+    daemon.cli("backup", "restore", "--yes", check=True)
+
+
 def test_a_forked_daemon_reports_how_it_ended(daemon):
     assert isinstance(daemon.process, forks.Forked) and daemon.status()["pid"] == daemon.process.pid
     with pytest.raises(subprocess.TimeoutExpired):
