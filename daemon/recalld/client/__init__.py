@@ -60,7 +60,8 @@ class Client:
         try:
             return self.call("context", body | fields, timeout=timeout)
         except ClientError as error:
-            self.wake()
+            if error.code == "daemon_down":
+                self.wake()
             failure = {"ok": False, "error": error.code, "message": str(error)}
             return failure | {"text": "", "memories": [], "standing": [], "recent": []}
 

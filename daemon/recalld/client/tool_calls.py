@@ -11,6 +11,7 @@ from recalld.client import Client, ClientError, Refused, kept_out
 CALL_SECONDS = 930
 # A call is given up sooner once the daemon has shown no sign of life for this long.
 SILENCE_SECONDS = 8
+KEPT_OUT = {"ok": False, "error": "kept_out", "message": f"{kept_out.VARIABLE} keeps this session out of memory."}
 
 ToolJson = dict[str, Any]
 
@@ -22,7 +23,7 @@ def list_tools(client: Client, timeout: float) -> ToolJson:
 def call_tool(client: Client, name: str, arguments: ToolJson, cwd: str | None) -> ToolJson:
     """Blocks. A daemon that is slow is waited for, and one that is frozen is not."""
     if kept_out.is_asked():
-        return {"ok": False, "error": "disabled", "message": f"{kept_out.VARIABLE} keeps this session from memory."}
+        return KEPT_OUT
     body = {"name": name, "arguments": arguments, "cwd": cwd}
     call = in_background(lambda: _reply(client, "tools/call", body, CALL_SECONDS))
     while not wait([call], SILENCE_SECONDS / 2).done:
@@ -53,5 +54,6 @@ def _reply(client: Client, action: str, body: ToolJson | None, timeout: float) -
     except Refused as refusal:
         return refusal.reply
     except ClientError as error:
-        client.wake()
+        if error.code == "daemon_down":
+            client.wake()
         return {"ok": False, "error": error.code, "message": str(error)}

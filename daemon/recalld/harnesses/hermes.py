@@ -34,7 +34,6 @@ _TOOLS_FILE = Path(__file__).parent / "dsh" / "tools.json"
 _PREFETCH_SECONDS = 7.5  # Hermes gives up after 8.
 _LISTING_SECONDS = 0.5
 _MOST_BEGUN = 100
-_KEPT_OUT = {"ok": False, "error": "kept_out", "message": "This session is kept out of memory."}
 
 
 @dataclass(eq=False)
@@ -210,7 +209,7 @@ class Provider:
 
     def handle_tool_call(self, tool_name: str, args: dict[str, Any], **_about: Any) -> str:
         if self._is_kept_out(self._session):  # It was resumed by an agent that already had the tools.
-            return json.dumps(_KEPT_OUT)
+            return json.dumps(tool_calls.KEPT_OUT)
         turn = self._begun[-1] if self._begun else _Begun("", self._session, self._cwd, None)
         turn.ignored_folder = turn.ignored_folder or self._ignored_folder()
         cwd = turn.ignored_folder or self._cwd
@@ -309,12 +308,9 @@ class Provider:
     def _is_kept_out(self, session: str, parent: str | None = None) -> bool:
         """One that carries on a kept-out conversation is recorded too, since backfill knows it by its own id alone."""
         home = self._client.home
-        if kept_out.applies(home, "hermes", session):
-            return True
-        if not any(kept_out.holds(home, "hermes", one) for one in (parent, *self._state.ancestors(session)) if one):
-            return False
-        Path(kept_out._file(home, "hermes", session)).touch()
-        return True
+        earlier = filter(None, (parent, *self._state.ancestors(session)))
+        held = next((one for one in earlier if kept_out.holds(home, "hermes", one)), None)
+        return kept_out.applies(home, "hermes", session, held)
 
 
 def _turns_of(messages: Any) -> list[HermesTurn]:
