@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from recalld.harnesses.adapters.claude_code.follower import ClaudeFollower
 from recalld.harnesses.adapters.claude_code.lines import PERSON_SOURCES, ClaudeLines
 from recalld.harnesses.adapters.claude_code.replies import answers_of
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
 
 
 def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
+    # Copilot CLI runs the hooks in a project's .claude/settings.json too. Only its input has a `timestamp`.
+    if "timestamp" in call and "COPILOT_PROJECT_DIR" in os.environ:
+        return Heard([])
     if call.get("agent_id"):
         return _of_subagent(call, transcript)
     follower = ClaudeFollower(transcript, call)
