@@ -1,4 +1,4 @@
-"""Edit JSON settings, and the hooks that Claude Code and Codex both keep in them."""
+"""Edit JSON settings, and the hooks that several harnesses keep in them in Claude Code's shape."""
 
 import json
 import re
@@ -6,10 +6,11 @@ import shlex
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from recalld import edited_json
 from recalld.client import layout
+from recalld.harnesses.install import commented_json
 from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.target import mcp_server, program
 
@@ -21,8 +22,21 @@ _TIMEOUTS = {"UserPromptSubmit": 12, "SessionEnd": 3, "Interrupt": 3}
 _USUAL_TIMEOUT = 5
 
 
+class HookEntry(NamedTuple):
+    """How recalld's hook is listed for one event."""
+
+    fields: dict[str, Any]
+    """Beside its type and command, such as a timeout in the harness's own unit."""
+    matcher: str | None = None
+
+
 def json_edit(path: Path, add: Callable[[JsonSettings], None], remove: Callable[[JsonSettings], None]) -> FileEdit:
     return FileEdit(path, partial(_changed, add), partial(_changed, remove))
+
+
+def commented_edit(path: Path, add: Callable[[JsonSettings], None], remove: Callable[[JsonSettings], None]) -> FileEdit:
+    """For a harness that allows comments in its JSON. They stay."""
+    return FileEdit(path, partial(_changed_in_place, add), partial(_changed_in_place, remove))
 
 
 def parsed(text: str) -> JsonSettings:
@@ -57,7 +71,13 @@ def remove_mcp_server(settings: JsonSettings) -> None:
 
 
 def hooks_edit(path: Path, harness: str, events: tuple[str, ...]) -> FileEdit:
-    return json_edit(path, partial(_add_hooks, harness, events), _remove_hooks)
+    """For a harness that has Claude Code's events."""
+    entries = {event: _usual_entry(event) for event in events}
+    return json_edit(path, partial(add_hooks, harness, entries), remove_hooks)
+
+
+def _usual_entry(event: str) -> HookEntry:
+    return HookEntry({"timeout": _TIMEOUTS.get(event, _USUAL_TIMEOUT)}, "compact" if event == "SessionStart" else None)
 
 
 def own_hooks(settings: JsonSettings) -> list[tuple[str, int, int]]:
@@ -66,6 +86,7 @@ def own_hooks(settings: JsonSettings) -> list[tuple[str, int, int]]:
     return [
         (event, number, position)
         for event in hooks
+        if not isinstance(hooks[event], bool)  # Gemini CLI once kept its switches among the events.
         for number, group in enumerate(part(hooks, event, []))
         if isinstance(group, dict)
         for position, handler in enumerate(part(group, "hooks", []))
@@ -77,8 +98,16 @@ def _changed(change: Callable[[JsonSettings], None], text: str) -> str:
     change(settings := parsed(text))
     if settings == parsed(text):
         return text
-    indent = re.search(r'^[ \t]+(?=")', text, re.MULTILINE)
-    return json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n"
+    return json.dumps(settings, indent=_indent_of(text), ensure_ascii=False) + "\n"
+
+
+def _changed_in_place(change: Callable[[JsonSettings], None], text: str) -> str:
+    change(settings := parsed(bare := commented_json.blanked(text)))
+    return text if settings == parsed(bare) else commented_json.rewritten(text, settings, _indent_of(text))
+
+
+def _indent_of(text: str) -> str:
+    return found[0] if (found := re.search(r'^[ \t]+(?=")', text, re.MULTILINE)) else "  "
 
 
 def _runs_the_hook(command: str) -> bool:
@@ -88,21 +117,21 @@ def _runs_the_hook(command: str) -> bool:
         return False
 
 
-def _add_hooks(harness: str, events: tuple[str, ...], settings: JsonSettings) -> None:
+def add_hooks(harness: str, entries: Mapping[str, HookEntry], settings: JsonSettings) -> None:
     """A hook that is there keeps its position, by which Codex trusts it, and whatever the user set on it."""
     command = shlex.join([program("recalld-hook"), harness, "--home", layout.home()])
     there = own_hooks(settings)
     hooks = settings["hooks"] = part(settings, "hooks", {})
     for event, group, position in there:
         hooks[event][group]["hooks"][position]["command"] = command
-    for event in events:
+    for event, entry in entries.items():
         if all(event != hooked for hooked, _, _ in there):
-            handler = {"type": "command", "command": command, "timeout": _TIMEOUTS.get(event, _USUAL_TIMEOUT)}
-            matcher = {"matcher": "compact"} if event == "SessionStart" else {}
+            handler = {"type": "command", "command": command} | entry.fields
+            matcher = {"matcher": entry.matcher} if entry.matcher else {}
             hooks[event] = [*part(hooks, event, []), matcher | {"hooks": [handler]}]
 
 
-def _remove_hooks(settings: JsonSettings) -> None:
+def remove_hooks(settings: JsonSettings) -> None:
     for event, group, position in reversed(own_hooks(settings)):
         groups = settings["hooks"][event]
         del groups[group]["hooks"][position]
