@@ -98,7 +98,7 @@ class _Follower:
                 self._open[turn.id] = turn.time
                 events += self._close(turn) if turn.outcome or is_leaving else []
             self._transcript.read_to = max(self._transcript.read_to, turn.last_time + 1)
-        self._drop_unstored(turns)
+        self._end_missing(turns)
         return events
 
     def undone_turns(self, is_leaving: bool) -> list[dict[str, Any]]:
@@ -111,16 +111,19 @@ class _Follower:
         return [*map(undone, gone)]
 
     def _close(self, turn: StoredTurn) -> list[dict[str, Any]]:
-        del self._open[turn.id]
-        self._ended[:] = [*self._ended, turn.id][-_UNDOABLE_TURNS:]
+        self._mark_ended(turn.id)
         replies = numbered([message(said) | {"time": local_time(time).isoformat()} for time, said in turn.replies])
         events = worked(turn.results, self._cwd, Exclusions(self._transcript.home)) + replies
         if turn.outcome and (events or turn.prompt is not None):
             events.append(end(turn.outcome))
         return [event | {"turn": turn.id} for event in events]
 
-    def _drop_unstored(self, turns: list[StoredTurn]) -> None:
-        """A prompt that never reached the database would have every later call read from its time."""
+    def _end_missing(self, turns: list[StoredTurn]) -> None:
+        """A prompt is stored only after its call. If it is missing once a later turn has ended, it was taken back."""
         latest = max((turn.time for turn in turns if turn.outcome), default=0)
         for name in [name for name, time in self._open.items() if time < latest]:
-            del self._open[name]
+            self._mark_ended(name)
+
+    def _mark_ended(self, turn: str) -> None:
+        del self._open[turn]
+        self._ended[:] = [*self._ended, turn][-_UNDOABLE_TURNS:]
