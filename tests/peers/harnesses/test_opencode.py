@@ -131,7 +131,7 @@ def test_only_the_persons_words_are_kept_and_a_backfill_agrees(opencode, daemon,
     answers |= {"Refunds are in refund.py.", "It is shorter now.", "It is clean, and cached."}
     assert set(said_by("assistant", daemon)) - {"Understood.", "Done."} == answers
     assert_backfill_matches_live(daemon, backfilled := make_daemon().start())
-    runs = [{"command": "ls missing", "ok": False}, {"command": "cd web && sh -n /dev/null", "ok": True}]
+    runs = [{"command": "sh missing.sh", "ok": False}, {"command": "cd web && sh -n /dev/null", "ok": True}]
     assert (["refund.py", "plan.txt"], runs) in work_in(daemon, chat.id)
     assert work_in(backfilled, chat.id) == work_in(daemon, chat.id)
 
@@ -142,7 +142,7 @@ def work_with_dialogues(chat, model, shop):
         OwnTool("write", {"filePath": "refund.py", "content": "pass"}),
         OwnTool("edit", {"filePath": "plan.txt", "oldString": "a file", "newString": "the plan"}),
         OwnTool("edit", {"filePath": "missing.txt", "oldString": "a", "newString": "b"}),
-        bash("ls missing"),
+        bash("sh missing.sh"),
         bash("sh -n /dev/null", workdir="web"),
         bash("rm plan.txt"),
         "Refunds are in refund.py.",
