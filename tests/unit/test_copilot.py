@@ -240,7 +240,7 @@ def test_work_is_kept_once_its_result_is_known(terminal):
 
 
 def test_a_turn_that_ends_without_a_hook_is_sent_with_the_next_call(terminal):
-    terminal.types("Cancelled.")
+    terminal.types("Stopped in mid-answer.")
     terminal.writes(line("assistant.turn_end"), line("abort"))
     terminal.types("Stopped.")
     terminal.writes(*bash("make"), line("abort"))
@@ -248,7 +248,7 @@ def test_a_turn_that_ends_without_a_hook_is_sent_with_the_next_call(terminal):
     terminal.writes(line("assistant.turn_end"), line("session.error"))
     terminal.hook("sessionEnd")
     assert terminal.turns() == [
-        ("one", ["user: Cancelled."], "aborted", {}),
+        ("one", ["user: Stopped in mid-answer."], "interrupted", {}),
         ("one", ["user: Stopped."], "interrupted", {"commands": [{"command": "make", "ok": True}]}),
         ("one", ["user: Failed."], "error", {}),
     ]

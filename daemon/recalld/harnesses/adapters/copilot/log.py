@@ -27,7 +27,6 @@ class LoggedTurn:
         """Each line's id and time, and what it says."""
         self.tools = CopilotTools()
         self.outcome: str | None = None
-        self.has_worked = False
         self.answer: list[str] = []
         """What the agent has said since its last tool call."""
         self.continuation: str | None = None
@@ -85,7 +84,6 @@ class LogReader:
             self._prompted(data, line)
         elif kind == "assistant.message":
             turn = self._turn(line)
-            turn.has_worked = True
             if data.get("toolRequests"):
                 turn.answer.clear()
             elif data["content"].strip():
@@ -109,8 +107,8 @@ class LogReader:
             case "assistant.turn_end", _ if turn.answer:  # Copilot's turn is one request to the model.
                 turn.hear(line, [Said("assistant", "\n\n".join(turn.answer))])
                 self._end(turn.agent, "completed")
-            case "abort", _:
-                self._end(turn.agent, "interrupted" if turn.has_worked else "aborted")
+            case "abort", _:  # A prompt that is cancelled before any reply is taken out of the log.
+                self._end(turn.agent, "interrupted")
             case "session.error" | "subagent.failed", _:
                 self._end(turn.agent, "error")
             case "subagent.completed", _ if turn.agent:
@@ -124,7 +122,7 @@ class LogReader:
             return
         # What Copilot adds to a running turn, such as a skill's text, has a source.
         joins = message.get("delivery") == "steering" or message.get("source") not in (None, "user")
-        if turn and not joins and (turn.messages or turn.has_worked or not turn.continuation):
+        if turn and not joins:
             self._end(agent, None)
         self._turn(line).hear(line, [] if agent else words.prompt(message))
 
