@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from recalld import textfile
+from recalld.client import kept_out
 from recalld.harnesses.install import commented_json
 from recalld.harnesses.install.edits import FileEdit
 from recalld.harnesses.install.json_settings import (
@@ -25,12 +26,15 @@ from recalld.harnesses.install.target import HarnessTarget
 from recalld.health import Finding
 
 _NAME = "recalld"
+# In GitHub Actions, Gemini CLI passes on only the variables that its settings name.
+_PASSED_ON = {kept_out.VARIABLE: f"${{{kept_out.VARIABLE}:-}}"}
+_FIELDS = {"name": _NAME, "env": _PASSED_ON}
 # Timeouts are in milliseconds. No `PreCompress` is needed: it runs before every request, and the chat file tells more.
 _HOOKS = {
-    "BeforeAgent": HookEntry({"name": _NAME, "timeout": 12_000}),
-    "BeforeTool": HookEntry({"name": _NAME, "timeout": 5_000}, matcher="^mcp_recalld_memory_retain$"),
-    "AfterAgent": HookEntry({"name": _NAME, "timeout": 5_000}),
-    "SessionEnd": HookEntry({"name": _NAME, "timeout": 5_000}),
+    "BeforeAgent": HookEntry(_FIELDS | {"timeout": 12_000}),
+    "BeforeTool": HookEntry(_FIELDS | {"timeout": 5_000}, matcher="^mcp_recalld_memory_retain$"),
+    "AfterAgent": HookEntry(_FIELDS | {"timeout": 5_000}),
+    "SessionEnd": HookEntry(_FIELDS | {"timeout": 5_000}),
 }
 _SYSTEM_FOLDER = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
 
@@ -88,6 +92,8 @@ def _switches(file: Path, text: str) -> _Switches:
 def _add(harness: str, settings: JsonSettings) -> None:
     add_hooks(harness, _HOOKS, settings)
     add_mcp_server(settings)
+    server = settings["mcpServers"][_NAME]
+    server["env"] = _PASSED_ON | server["env"]
 
 
 def _remove(settings: JsonSettings) -> None:
