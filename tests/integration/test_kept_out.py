@@ -18,7 +18,16 @@ FACT, SECRET = "The staging server is called atlas.", "What is the staging serve
 
 @pytest.mark.parametrize(
     ("value", "is_out"),
-    [("false", True), ("0", True), (" OFF", True), ("flase", True), ("", False), ("True", False), ("1", False)],
+    [
+        ("false", True),
+        ("0", True),
+        (" OFF", True),
+        ("flase", True),
+        ("", False),
+        ("True", False),
+        ("1", False),
+        ("${RECALLD_ENABLED:-}", False),
+    ],
 )
 def test_only_a_plain_yes_leaves_memory_on(monkeypatch, value, is_out):
     monkeypatch.setenv("RECALLD_ENABLED", value)

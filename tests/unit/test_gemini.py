@@ -254,3 +254,13 @@ def test_a_chat_of_an_older_version_is_read_once_and_finds_its_project(chat):
     assert [(turn.cwd, len(turn.messages)) for turn in chat.past()] == [("/blog", 2)]
     (chats / "session-0.jsonl").write_bytes(b"".join(map(encoded, [HEADER, *messages, user("More."), reply("Here.")])))
     assert len(chat.past()) == 2
+
+
+@pytest.mark.parametrize("name", ["", "session-1.json", "gone.jsonl"])
+def test_without_a_chat_file_the_hooks_own_words_are_kept_but_not_as_typed(root, name):
+    (root / "session-1.json").write_text("{}")
+    call = {"hook_event_name": "AfterAgent", "session_id": "s", "transcript_path": name and str(root / name)}
+    call |= {"prompt": "Staging is atlas.", "prompt_response": "Noted."}
+    events = HARNESS.heard(HARNESS.call(call, None), Transcript(str(root), "gemini", "s")).events
+    said = [(event["text"], event.get("pasted")) for event in events if "text" in event]
+    assert said == [("Staging is atlas.", True), ("Noted.", None)] and events[-1]["reason"] == "completed"

@@ -41,10 +41,10 @@ def offers() -> Iterator[Offer]:
         yield Offer(f"Give {harness.name} memory{instead}?", ("install", harness.name), usual=not other)
     if (old_notes := dsh_notes.usual_folder()).is_dir():
         yield Offer(f"Import the notes in {old_notes}?", ("notes", "import"), needs_daemon=True)
-    if harnesses:
-        yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)
     if names := " and ".join(target.name for target in harnesses if any(target.harness.memory_files())):
         yield Offer(f"Suggest notes from the memory files of {names}?", ("rules", "import"), needs_daemon=True)
+    if harnesses:
+        yield Offer("Remember the conversations that you have had already?", ("backfill",), needs_daemon=True)
 
 
 def _to_run() -> Iterator[Offer]:

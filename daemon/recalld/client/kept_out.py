@@ -15,7 +15,8 @@ _NAME_BYTES = 100
 
 
 def is_asked() -> bool:
-    return os.environ.get(VARIABLE, "").strip().lower() not in _ON
+    value = os.environ.get(VARIABLE, "").strip().lower()
+    return value not in _ON and not value.startswith("${")  # A harness's settings may name it, and fail to expand it.
 
 
 def applies(home: str, harness: str, session: str, parent: str | None = None) -> bool:

@@ -53,7 +53,8 @@ def test_a_fact_outlasts_a_frozen_daemon_and_reaches_only_its_project_and_sessio
     gemini.env |= {"RECALLD_ENABLED": "false", "GITHUB_SHA": "1"}  # With which it passes on the fewest variables.
     gemini.ask(QUESTION)
     heard = model.heard()
-    assert QUESTION in heard and FACT not in heard and kept(daemon) == before
+    assert QUESTION in heard and FACT not in heard and "memory_recall" not in heard
+    assert daemon.cli_json("backfill", "gemini")["messages"]["excluded"] == 2 and kept(daemon) == before
 
 
 def test_a_session_in_the_terminal_is_kept_alike_live_and_by_backfill(gemini, daemon, model, make_daemon):

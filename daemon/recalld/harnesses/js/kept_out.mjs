@@ -7,7 +7,8 @@ const ON = ["", "1", "true", "t", "yes", "y", "on"];
 const NAME_BYTES = 100;
 
 export function isAsked() {
-  return !ON.includes((process.env.RECALLD_ENABLED ?? "").trim().toLowerCase());
+  const value = (process.env.RECALLD_ENABLED ?? "").trim().toLowerCase();
+  return !ON.includes(value) && !value.startsWith("${");
 }
 
 export class KeptOut {

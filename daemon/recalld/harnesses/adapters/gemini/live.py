@@ -6,11 +6,14 @@ from the chat file, in which a prompt appears only after its own hook has run.
 
 from __future__ import annotations
 
+import os
+
 from recalld.client.exclusions import Exclusions
 from recalld.harnesses.adapters.gemini import words
 from recalld.harnesses.adapters.gemini.chat import ChatReader, report_of, subagent_file
-from recalld.harnesses.live.events import Heard, end, local_time_of, message, undone, worked
+from recalld.harnesses.live.events import Heard, completed, end, local_time_of, message, prompted, undone, worked
 from recalld.harnesses.live.transcript import TAIL_BYTES, Transcript
+from recalld.harnesses.words.said import Said
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,6 +30,8 @@ def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
     closing: list[dict[str, Any]] = [{"type": "session/end"}] if event == "SessionEnd" else []
     if closing and path != transcript.path:  # A resumed session names an empty file until its first prompt.
         return Heard(closing)
+    if event == "Stop" and not (path.endswith(".jsonl") and os.path.exists(path)):
+        return Heard(_without_chat_file(call))
     has_skipped = _follow(transcript, path, 0 if event == "UserPromptSubmit" else TAIL_BYTES)
     start = transcript.read_to
     reader = _read(transcript, is_prolonged=bool(call.get("stop_hook_active")))
@@ -38,6 +43,12 @@ def heard(call: dict[str, Any], transcript: Transcript) -> Heard:
     events = [one for turn in reader.turns.values() for one in _events(turn, call, transcript.home)]
     events += [*map(undone, reader.undone), *closing]
     return Heard(events, query, has_lost_context=has_skipped or reader.has_lost_context)
+
+
+def _without_chat_file(call: dict[str, Any]) -> list[dict[str, Any]]:
+    """Older versions write another form, and a full disk none. The prompt may be a template, so it counts as pasted."""
+    said = [Said("user", request, pasted=True)] if (request := words.request_in(call.get("prompt"))) else []
+    return [*prompted(said), *completed(call.get("prompt_response"))]
 
 
 def _follow(transcript: Transcript, path: str, bytes_if_new: int) -> bool:
