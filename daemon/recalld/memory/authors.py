@@ -1,8 +1,12 @@
 """Whose words a text is, where that has to be worked out, and what a reader is told of it."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from recalld.memory.types import Author, MemoryType, Role
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # Every command imports this module, and these would bring pydantic.
+    from recalld.memory.types import Author, MemoryType, Role
 
 _LABELS: dict[Author, str] = {"person": "user", "agent": "agent", "unknown": "unknown author"}
 
