@@ -26,11 +26,17 @@ _made = itertools.count()
 
 def eventually(check, seconds=60):
     """The first truthy result of `check`. The limit is there to end a failing test, not to time anything."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.005
     while not (result := check()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.05)
+        time.sleep(pause := min(pause * 2, 0.05))
     return result
+
+
+def _has_stopped(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):  # A thread has just ended.
+        threads = Path(f"/proc/{pid}/task").glob("*/stat")
+        return all(thread.read_text().rpartition(")")[2].split()[0] == "T" for thread in threads)
 
 
 def turn(session, number, *texts, reason="completed", **common):
@@ -183,6 +189,7 @@ class Daemon:
     def frozen(self):
         self.process.send_signal(signal.SIGSTOP)
         try:
+            eventually(lambda: _has_stopped(self.process.pid))  # On a busy machine, threads run on for a while.
             yield
         finally:
             self.process.send_signal(signal.SIGCONT)
