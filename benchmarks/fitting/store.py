@@ -11,10 +11,12 @@ from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.conversations import events_of
+from recalld.app.upgrades import Upgrades
 from recalld.app.wiring import assembled
 from recalld.backends.embedded.index.lanes import KeywordLane
 from recalld.config.loading import load_settings
 from recalld.config.reloading import Reloader
+from recalld.installation import RunningCode, stamp
 from recalld.logs import configure_logs
 from recalld.memory.types import Document, Message
 
@@ -25,7 +27,8 @@ async def holding(haystacks):
     configure_logs("warning")
     with tempfile.TemporaryDirectory() as folder:
         reloader = Reloader(load_settings(Path(folder, "config.yaml")))
-        async with assembled(Path(folder), reloader) as (services, _), asyncio.TaskGroup() as group:
+        upgrades = Upgrades(RunningCode(stamp(), "hand"))
+        async with assembled(Path(folder), reloader, upgrades) as (services, _), asyncio.TaskGroup() as group:
             started = [group.create_task(services.semantic.run())]
             if not await services.semantic.await_encoder():
                 raise SystemExit("The encoder is off or not installed. Run `recalld model install`.")
