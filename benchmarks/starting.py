@@ -1,4 +1,4 @@
-"""How long the daemon takes to start and stop, and what a start costs a hook. Run as `python -m benchmarks.starting`."""
+"""How long a start and a stop take, and what a start costs a hook. Run as `python -m benchmarks.starting`."""
 
 import argparse
 import statistics

@@ -23,16 +23,21 @@ class _StandardError:
     def write(self, line: str) -> None:
         with contextlib.suppress(OSError):
             os.write(sys.stderr.fileno(), line.encode(errors="backslashreplace"))
-            if self._file and os.fstat(sys.stderr.fileno()).st_size >= background.LOG_BYTES:
-                os.dup2(fresh := background.open_log(str(self._file)), sys.stderr.fileno())
-                os.close(fresh)
+        renew_if_full(self._file)
 
     def flush(self) -> None:
         """Nothing is buffered."""
 
 
-def configure_logs(level: str, file: Path | None = None) -> None:
+def renew_if_full(file: Path | None) -> None:
     """`file` is the one that standard error goes to, where nothing else keeps it from growing."""
+    with contextlib.suppress(OSError):
+        if file and os.fstat(sys.stderr.fileno()).st_size >= background.LOG_BYTES:
+            os.dup2(fresh := background.open_log(str(file)), sys.stderr.fileno())
+            os.close(fresh)
+
+
+def configure_logs(level: str, file: Path | None = None) -> None:
     stream = cast(TextIO, _StandardError(file))
     shared: list[Processor] = [
         structlog.processors.add_log_level,

@@ -44,3 +44,13 @@ def test_the_agents_log_is_bounded(mac):
     mac.log, mac.env["XPC_SERVICE_NAME"] = log, "recalld"
     assert mac.start().status()["started_by"] == "launchd"
     assert log.stat().st_size < 10_000 and log.with_name("recalld.log.1").exists()
+
+
+def test_start_shows_why_the_agent_fails(mac):
+    succeeds(mac, "install", "launchd")
+    succeeds(mac, "stop")
+    (log := mac.root / "user/Library/Logs/recalld.log").parent.mkdir()
+    script = (mac.root / "launchctl").read_text()
+    (mac.root / "launchctl").write_text(script.replace("touch loaded", f"touch loaded; recalld run 2>>{log} || true"))
+    done = mac.configure("retain: {every_n_turns: never}").cli("start")
+    assert done.returncode == 1 and "retain.every_n_turns" in done.stderr

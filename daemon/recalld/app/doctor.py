@@ -116,7 +116,7 @@ def _exclusions(home: str, loaded: Loaded | None) -> Iterator[Check]:
 
 def _daemon(status: StatusJson) -> Iterator[Check]:
     running = f"Version {status['version']} runs in {status['home']}, with the {status['backend']} back end."
-    if outdated := installation.outdated_in(status):
+    if outdated := control.outdated(status):
         yield Check("daemon", "warning", f"{running} {outdated.message}", outdated.remedy)
     else:
         yield Check("daemon", "ok", running)
@@ -182,8 +182,7 @@ def _target(target: InstallTarget, status: StatusJson | None) -> Iterator[Check]
             yield Check(target.name, "warning", f"recalld is not installed in it.{heard}", install)
         return
     if isinstance(target, Manager) and not target.answers():
-        remedy = f"{target.unreachable} Or run `recalld uninstall {target.name}` and `recalld install on-demand`."
-        yield Check(target.name, "warning", "The service is installed, but nothing runs it.", remedy)
+        yield _unanswering(target, status)
         return
     if file := target.outdated_file():
         message = f"{file} is incomplete, or is for another home or installation.{heard}"
@@ -206,6 +205,15 @@ def _is_service_to_advise(target: Manager | OnDemand, status: StatusJson | None)
     if isinstance(target, Manager):
         return target.present() and target.answers()
     return not (control.manager_here() or (status and status.get("started_by") != "recalld"))
+
+
+def _unanswering(manager: Manager, status: StatusJson | None) -> Check:
+    if status and status.get("started_by") == manager.name:
+        return Check(manager.name, "ok", "It runs the daemon, but does not answer this shell.")
+    remedy = f"Run `recalld uninstall {manager.name}`."
+    if not steps.is_installed(OnDemand()):
+        remedy = f"{manager.unreachable} Or run `recalld uninstall {manager.name}` and `recalld install on-demand`."
+    return Check(manager.name, "warning", "The service is installed, but nothing runs it.", remedy)
 
 
 def _service(manager: Manager, status: StatusJson | None) -> Check:

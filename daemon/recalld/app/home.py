@@ -25,6 +25,8 @@ def locked_home(home: Path, inherited: int | None = None) -> Iterator[None]:
             f"{home} is too long a path for a Unix socket (at most {_LONGEST_SOCKET_PATH} bytes with "
             f"/{layout.API_SOCKET}). Set RECALLD_HOME to a shorter one."
         )
+    if inherited is not None and not _is_lock_of(home, inherited):
+        raise SetupError(f"{layout.ON_DEMAND} is for another home, {home}. Run `recalld install on-demand`.")
     try:
         layout.make_home(str(home))
         lock = (home / layout.LOCK).open("a") if inherited is None else os.fdopen(inherited, "a")
@@ -37,6 +39,13 @@ def locked_home(home: Path, inherited: int | None = None) -> Iterator[None]:
             message = f"recalld is already running in {home}. See `recalld status`, or run `recalld stop` first."
             raise SetupError(message, code="already_running") from None
         yield
+
+
+def _is_lock_of(home: Path, descriptor: int) -> bool:
+    """A home that was copied or moved has a record that still names the old one."""
+    with suppress(OSError):
+        return os.path.samestat(os.fstat(descriptor), (home / layout.LOCK).stat())
+    return False
 
 
 @contextmanager

@@ -28,7 +28,7 @@ from recalld.config.loading import load_settings
 from recalld.config.reloading import Reloader
 from recalld.errors import RecalldError, TryLater
 from recalld.installation import RunningCode, Starter
-from recalld.logs import configure_logs
+from recalld.logs import configure_logs, renew_if_full
 from recalld.paths import expanded
 from recalld.serve import http
 
@@ -47,6 +47,7 @@ def run(stamp: str, lock: int | None = None) -> None:
     home = Path(layout.home())
     upgrades = Upgrades(RunningCode(stamp, started_by := installation.starter(has_inherited_lock=lock is not None)))
     log_file = {"recalld": home / layout.LOG, "launchd": expanded(installation.LAUNCHD_LOG)}.get(started_by)
+    renew_if_full(log_file)  # launchd tries again and again, even if the settings do not load.
     reloader = Reloader(load_settings(Path(layout.config_file())))
     configure_logs(reloader.live.now.log_level, log_file)
     reloader.after_change.append(lambda: configure_logs(reloader.live.now.log_level, log_file))

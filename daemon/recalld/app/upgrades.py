@@ -14,6 +14,7 @@ log = structlog.get_logger()
 
 _LOOK_SECONDS = 3
 _RETRY_SECONDS = 60
+_TRIAL = "import recalld.app.lifetime; from recalld.config.loading import load_settings; load_settings()"
 
 
 class Upgrades:
@@ -27,7 +28,7 @@ class Upgrades:
         return [] if installation.stamp() == self.running.stamp else [installation.outdated(self.running.started_by)]
 
     async def stop_when_due(self, stopping: asyncio.Event) -> None:
-        """Only once the installer has finished, and the new code loads. A daemon that was run by hand is left alone."""
+        """Only once the installer has finished, and the new code loads the settings. Never for one run by hand."""
         seen = self.running.stamp
         while self.running.started_by != "hand":
             await asyncio.sleep(_LOOK_SECONDS)
@@ -44,7 +45,7 @@ class Upgrades:
 
 
 async def _loads() -> bool:
-    command = (sys.executable, "-P", "-c", "import recalld.app.lifetime")
+    command = (sys.executable, "-P", "-c", _TRIAL)
     try:
         trial = await asyncio.create_subprocess_exec(*command, stderr=subprocess.DEVNULL)
     except OSError:

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 from xml.parsers.expat import ExpatError
 
 from recalld.errors import SetupError
@@ -40,11 +41,15 @@ class Launchd(Manager):
     def file(self) -> Path:
         return expanded(f"~/Library/LaunchAgents/{LAUNCHD_LABEL}.plist")
 
+    @property
+    def log_file(self) -> Path:
+        return expanded(self.log)
+
     def variables_in(self, text: str) -> Mapping[str, str]:
-        try:
-            return dict(plistlib.loads(text.encode()).get("EnvironmentVariables", {}))
-        except ExpatError as error:
-            raise ValueError(error) from None
+        return dict(_parsed(text).get("EnvironmentVariables", {}))
+
+    def program_in(self, text: str) -> str:
+        return "".join(_parsed(text).get("ProgramArguments", [])[:1])
 
     def present(self) -> bool:
         return sys.platform == "darwin"
@@ -88,6 +93,13 @@ class Launchd(Manager):
             "RunAtLoad": True,
             "KeepAlive": True,
             "ProcessType": "Interactive",  # Prompts wait for it, so it must not be throttled.
-            "StandardErrorPath": str(expanded(self.log)),
+            "StandardErrorPath": str(self.log_file),
         }
         return plistlib.dumps(agent).decode()
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return dict(plistlib.loads(text.encode()))
+    except ExpatError as error:
+        raise ValueError(error) from None

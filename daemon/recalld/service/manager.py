@@ -37,7 +37,14 @@ class Manager(InstallTarget):
         """The one that describes the service."""
         raise NotImplementedError
 
+    @property
+    def log_file(self) -> Path | None:
+        return None
+
     def variables_in(self, text: str) -> Mapping[str, str]:
+        raise NotImplementedError
+
+    def program_in(self, text: str) -> str:
         raise NotImplementedError
 
     def enabling(self, *, changed: bool) -> list[Command]:
@@ -66,6 +73,9 @@ class Manager(InstallTarget):
         data = variables.get("XDG_DATA_HOME") or expanded("~/.local/share")
         home = Path(variables.get("RECALLD_HOME") or Path(data, "recalld"))
         return home.resolve() == Path(layout.home()).resolve() and self.answers()
+
+    def recorded_program(self) -> str:
+        return textfile.load(self.file, self.program_in)
 
     def activate(self, *, changed: bool, dry_run: bool) -> Iterator[str]:
         if not dry_run and not self.answers():

@@ -11,7 +11,7 @@ from recalld import textfile
 from recalld.client import layout, on_demand
 from recalld.errors import SetupError
 from recalld.harnesses.install import steps
-from recalld.harnesses.install.edits import FileEdit
+from recalld.harnesses.install.edits import FileEdit, backups
 from recalld.harnesses.install.target import InstallTarget, program
 from recalld.health import Finding
 from recalld.service import environment, process
@@ -47,7 +47,8 @@ class OnDemand(InstallTarget):
         if manager := self._in_charge():
             raise SetupError(f"{manager} runs the daemon. To do without it, run `recalld uninstall {manager}` first.")
         if not dry_run:
-            process.make_home(layout.home())
+            with process.using(layout.home()):
+                layout.make_home(layout.home())
         if names := ", ".join(sorted(environment.of_the_user())):
             yield f"The daemon keeps this shell's {names}, until you run this command again."
 
@@ -65,7 +66,13 @@ class OnDemand(InstallTarget):
 
     def finish(self) -> None:
         _file().chmod(0o600)
-        on_demand.allow(layout.home())
+        self.tidy()
+
+    def tidy(self) -> None:
+        with process.using(layout.home()):
+            on_demand.allow(layout.home())
+            for backup in backups(_file()):  # They would keep a key that has been taken out.
+                backup.unlink()
 
     def deactivate(self, *, dry_run: bool) -> Iterator[str]:
         """A daemon that someone else runs is left to them."""
@@ -93,7 +100,7 @@ def hand_over(*, dry_run: bool) -> Iterator[str]:
     target = OnDemand()
     yield from (steps.uninstall if steps.is_installed(target) else OnDemand.deactivate)(target, dry_run=dry_run)
     if not dry_run:
-        on_demand.allow(layout.home())
+        target.tidy()
 
 
 def _file() -> Path:

@@ -7,6 +7,7 @@ import socket
 import struct
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,29 +23,30 @@ _GIVE_UP_SECONDS = 60
 _PEER_OPTION = (0, 2) if sys.platform == "darwin" else (socket.SOL_SOCKET, socket.SO_PEERCRED)
 
 
-def status() -> StatusJson | None:
+def status(seconds: float = _STATUS_SECONDS) -> StatusJson | None:
     with contextlib.suppress(ClientError):
-        return Client(timeout=_STATUS_SECONDS).status()
+        return Client(timeout=seconds).status()
     return None
 
 
-def make_home(home: str) -> None:
+@contextlib.contextmanager
+def using(home: str) -> Iterator[None]:
     try:
-        layout.make_home(home)
+        yield
     except OSError as error:
-        raise SetupError(f"{home} cannot be used as the home: {error.strerror}.") from None
+        raise SetupError(f"{home} cannot be used as the home: {error.filename}: {error.strerror}.") from None
 
 
 def stop(home: str) -> bool:
     """Returns once the home is free, and keeps adapters from starting the daemon. False if none was running."""
     if not Path(home).is_dir():
         return False
-    try:
-        on_demand.forbid(home)
-    except OSError as error:  # A full disk is a reason to stop it.
-        _end(home)
-        raise SetupError(f"recalld has stopped, but an adapter may start it: {error}.") from None
-    return _end(home)
+    with using(home):
+        try:
+            on_demand.forbid(home)
+        finally:  # A full disk is a reason to stop it.
+            was_running = _end(home)
+    return was_running
 
 
 def _end(home: str) -> bool:
@@ -67,11 +69,12 @@ def _end(home: str) -> bool:
 
 def listener(home: str) -> int | None:
     """The kernel names it, even if it is frozen. An id from a file could be stale, or of another container."""
-    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(1)
-        connection.connect(str(Path(home, layout.API_SOCKET)))
-        (pid,) = struct.unpack_from("i", connection.getsockopt(*_PEER_OPTION, struct.calcsize("3i")))
-        return int(pid) or None
+    for name in (layout.BUS_SOCKET, layout.API_SOCKET):  # Hooks fill the queue of the second while it is frozen.
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(1)
+            connection.connect(str(Path(home, name)))
+            (pid,) = struct.unpack_from("i", connection.getsockopt(*_PEER_OPTION, struct.calcsize("3i")))
+            return int(pid) or None
     return None
 
 

@@ -42,6 +42,10 @@ class Systemd(Manager):
         words = (word for line in re.findall(r"(?m)^Environment=(.*)", text) for word in shlex.split(line))
         return dict(word.replace("%%", "%").partition("=")[::2] for word in words)
 
+    def program_in(self, text: str) -> str:
+        words = shlex.split(" ".join(re.findall(r"(?m)^ExecStart=(.*)", text)))
+        return "".join(words[:1]).replace("%%", "%")
+
     def present(self) -> bool:
         return shutil.which("systemctl") is not None
 

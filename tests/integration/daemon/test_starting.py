@@ -180,3 +180,53 @@ def test_a_daemon_that_was_run_by_hand_only_reports_an_upgrade(user, package):
             assert "End `recalld run`" in succeeds(user, "start") and pid_of(user) == user.process.pid
         finally:
             user.kill()
+
+
+def test_a_copied_home_starts_no_second_daemon_on_the_first(user):
+    succeeds(user, "install", "on-demand")
+    copy = shutil.copytree(user.home, user.root / "copy")
+    succeeds(user, "start")
+    done = user.cli("start", env=user.env | {"RECALLD_HOME": str(copy)})
+    assert done.returncode == 1 and "for another home" in done.stderr
+    assert running_in(user.home) == [pid_of(user)] and not running_in(copy)
+
+
+def test_a_daemon_whose_api_takes_no_connection_can_still_be_restarted(user):
+    succeeds(user, "start")
+    (user.home / "api.sock").unlink()
+    assert "recalld restart" in user.cli("start").stderr
+    succeeds(user, "restart")
+    assert pid_of(user)
+
+
+def test_stop_refuses_a_daemon_that_a_manager_out_of_reach_would_start_again(user):
+    user.env["XPC_SERVICE_NAME"] = "recalld"
+    done = user.start().cli("stop")
+    assert done.returncode == 1 and "would start it again" in done.stderr and pid_of(user) == user.process.pid
+
+
+def test_a_record_of_another_installation_is_named_and_no_restart_is_advised(user, package):
+    (package / "__init__.py").touch()
+    subprocess.run([other := user.root / "bin/recalld", "install", "on-demand"], env=user.env, check=True)
+    assert "recalld install on-demand" in succeeds(user, "start")
+    pid = pid_of(user)
+    assert "recalld install on-demand" in succeeds(user, "start") + user.cli("status").stdout and pid_of(user) == pid
+    other.unlink()
+    assert "is gone" in user.cli("restart").stderr
+    succeeds(user, "install", "on-demand")
+    assert "other code" not in succeeds(user, "start") and not list(user.home.glob("on-demand.json.*"))
+
+
+def test_an_upgrade_waits_while_the_settings_are_broken(user, package):
+    subprocess.run([user.root / "bin/recalld", "start"], env=user.env, check=True)
+    user.configure("semantic: [")
+    (package / "__init__.py").touch()
+    eventually(lambda: logged(user, "upgrade_does_not_load"))
+    assert "outdated" in user.findings()
+
+
+def test_a_lock_that_cannot_be_opened_is_named(user):
+    (user.configure("").home / "daemon.lock").mkdir()
+    for command in ("start", "stop"):
+        done = user.cli(command)
+        assert done.returncode == 1 and done.stderr.startswith("recalld: ") and "daemon.lock" in done.stderr

@@ -60,7 +60,7 @@ def restore(
     output.say(f"Restored {source}")
     if previous:
         output.say(f"What it replaced is in {previous}")
-    output.say("Start recalld. `recalld backfill` then recovers the conversations since.")
+    output.say("Run `recalld start`. `recalld backfill` then recovers the conversations since.")
 
 
 def _described(folder: Path) -> dict[str, Any]:

@@ -38,9 +38,11 @@ def status(
 
 def _status() -> JsonReply:
     reply = call("status", timeout=10)
-    finding = installation.outdated_in(reply)
-    if finding and all(known["code"] != finding.code for known in reply["findings"]):
-        reply["findings"].append(asdict(finding))
+    if installation.outdated_in(reply):
+        from recalld.service import control  # It is slow to import.
+
+        others = [finding for finding in reply["findings"] if finding["code"] != installation.OUTDATED]
+        reply["findings"] = [*others, *map(asdict, filter(None, [control.outdated(reply)]))]
     return reply
 
 
