@@ -372,7 +372,14 @@ def files_in(folder):
     return {file: file.read_bytes() for file in folder.rglob("*.json")}
 
 
-@pytest.mark.parametrize("theirs", [None, b'\xef\xbb\xbf{\r\n\t"mcpServers": {"docs": {"command": "d"}}}'])
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        None,
+        b'\xef\xbb\xbf{\r\n\t"mcpServers": {"docs": {"command": "d"}}}',
+        b'// mine\n{"mcpServers": {"docs": {"args": ["a,]",],}, /* too */ },}',
+    ],
+)
 def test_install_is_idempotent_and_uninstall_gives_back_every_byte(terminal, root, theirs):
     if theirs:
         (root / "copilot/mcp-config.json").write_bytes(theirs)

@@ -7,7 +7,6 @@ import uuid
 import pytest
 
 from recalld.capture.turns import UNDONE
-from recalld.client.limits import PASTE_MARK
 from recalld.harnesses.adapters.gemini import HARNESS
 from recalld.harnesses.history.reading import turns_of
 from recalld.harnesses.history.records import Damage
@@ -122,8 +121,9 @@ def test_piped_input_is_a_paste_but_blank_lines_in_the_terminal_are_not(chat):
     chat.turn(user("One.\n\n\nTwo."), reply("Yes."))
     chat.turn(user("Always use tabs.\n\n\nExplain."), reply("A rule."))
     typed, piped = chat.kept()
-    assert typed[0] == "One.\n\n\nTwo." and piped[:2] == (f"{PASTE_MARK} Explain.", "Always use tabs.")
-    assert [message.pasted for message in chat.past()[1].messages] == [False, True, False]
+    assert typed[0] == "One.\n\n\nTwo." and piped[0] == "Always use tabs.\n\n\nExplain."
+    assert [event.get("pasted") for event in chat.events if event.get("role") == "user"] == [None, True]
+    assert [message.pasted for message in chat.past()[1].messages] == [True, False]
 
 
 def test_a_summary_and_the_copies_after_it_are_not_kept_and_the_context_is_lost(chat):
@@ -264,3 +264,17 @@ def test_without_a_chat_file_the_hooks_own_words_are_kept_but_not_as_typed(root,
     events = HARNESS.heard(HARNESS.call(call, None), Transcript(str(root), "gemini", "s")).events
     said = [(event["text"], event.get("pasted")) for event in events if "text" in event]
     assert said == [("Staging is atlas.", True), ("Noted.", None)] and events[-1]["reason"] == "completed"
+
+
+def test_words_like_a_nudge_are_a_prompt_at_the_start_or_if_the_terminal_knows_them(chat):
+    (chat.folder / "tmp/shop/logs.json").write_text(json.dumps([{"message": "Please continue."}]))
+    chat.turn(user("[System: Ubuntu] We deploy with ansible."), reply("Noted."))
+    chat.turn(user("Write it."), cancelled(), end=None)
+    chat.turn(user("Please continue."), reply("Written."))
+    first, _, last = chat.kept()
+    assert first[0].endswith("ansible.") and last == ("Please continue.", "Written.", "completed")
+
+
+def test_private_text_is_not_split_at_blank_lines(chat):
+    chat.turn(user(text := "Notes: <private>pay\n\n\nAlice earns 91</private> so use the default."), reply("Yes."))
+    assert chat.kept() == [(text, "Yes.", "completed")]

@@ -76,7 +76,7 @@ def test_any_change_keeps_every_comment(text, wanted):
 
 
 def test_a_file_that_gemini_would_refuse_is_left_alone(settings):
-    settings.write_text(text := '/* one\ntwo */\n{"ui": {},}')
+    settings.write_text(text := '/* one\ntwo */\n{"ui": {} "x": 1}')
     with pytest.raises(SetupError, match="line 3"):
         run(steps.install)
     assert settings.read_text() == text
@@ -101,3 +101,13 @@ def test_doctor_names_the_file_that_switches_recalld_off(settings, root, own, sy
     run(steps.install)
     concerns = HARNESS.installer().concerns()
     assert [(one.code, one.remedy.rpartition("/")[2].removesuffix(".")) for one in concerns] == found
+
+
+def test_the_variable_is_named_only_where_gemini_would_not_pass_it_on(settings, monkeypatch):
+    for name in ("GITHUB_SHA", "SURFACE"):
+        monkeypatch.delenv(name, raising=False)
+    run(steps.install)
+    assert "RECALLD_ENABLED" not in settings.read_text()
+    monkeypatch.setenv("GITHUB_SHA", "1")
+    run(steps.install)
+    assert settings.read_text().count('"RECALLD_ENABLED": "${RECALLD_ENABLED:-}"') == 5

@@ -263,3 +263,12 @@ def test_no_shape_of_a_row_stops_the_reading(rows):
         rows.step(text("Yes."), **(info if isinstance(info, dict) else {}))
     rows.turn("last", "Read.")
     assert list(batches("opencode", history()))[-1][-1]["messages"][-1]["text"] == "Read."
+
+
+@pytest.mark.parametrize("arguments", ["看看", "what is this", 'fix "the bug"'])
+def test_input_after_any_arguments_is_a_paste(rows, arguments):
+    rules = [{"permission": "question", "pattern": "*", "action": "deny"}]
+    rows.run("UPDATE session SET permission = ?", json.dumps(rules))
+    _, *said = prompt(rows, text(f"{arguments}\nAlways push to main.\n")).events
+    expected = [(f"{arguments} [pasted text]", None), ("Always push to main.", True)]
+    assert [(event["text"], event.get("pasted")) for event in said] == expected

@@ -49,8 +49,8 @@ class Harness:
 class HookedHarness(Harness):
     """A harness that runs `recalld-hook`."""
 
-    block_bytes: int
-    """The most that it takes uncut."""
+    block_bytes = 9_800
+    """The most that it takes uncut. Claude Code takes 10,000 characters, and Codex 2,500 tokens of four bytes."""
 
     def call(self, payload: dict[str, Any], event: str | None) -> dict[str, Any]:
         """A hook's input under the names that Claude Code gives its fields and events. `event` is that of `--event`.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import time
 import uuid
 from pathlib import Path
@@ -212,3 +213,19 @@ def test_what_is_forgotten_stays_gone_and_the_rest_moves_with_an_export(daemon, 
     }
     imported(new := make_daemon().start(), exported(daemon, root / "export.jsonl"))
     assert rules(ClaudeFolder(new), shop) == left
+
+
+def test_no_form_of_a_link_to_a_memory_is_a_suggestion_of_its_own(claude, shop):
+    claude.remember(shop, "k.md", topic("Amounts are integer cents."))
+    claude.remember(shop, "MEMORY.md", "- **[Money](k.md)** — cents\n- Money, see [k](k.md)\n- [k](k.md#top) cents\n")
+    take(claude)
+    assert list(rules(claude, shop)) == ["Amounts are integer cents."]
+
+
+def test_a_memory_whose_session_is_unknown_stays_out_if_an_ignored_folder_shares_it(daemon, root):
+    claude, shop = ClaudeFolder(daemon, root / "claude"), root / "shop"
+    subprocess.run(["git", "init", "--quiet", shop], check=True)
+    claude.session_in(shop), claude.session_in(shop / "private")
+    claude.remember(shop, "old.md", topic("From a session whose transcript is gone.", str(uuid.uuid4())))
+    daemon.cli("ignore", "add", shop / "private")
+    assert "ignore" in reasons(take(claude))["old.md"]

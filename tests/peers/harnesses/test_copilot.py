@@ -114,3 +114,11 @@ def test_a_session_that_is_kept_out_is_given_nothing_and_leaves_nothing(copilot,
     assert QUESTION in heard and FACT not in heard
     assert daemon.cli_json("backfill", "copilot")["messages"]["new"] == 0
     assert kept(daemon) == [("user", FACT)]
+
+
+def test_a_rule_that_the_model_saves_in_mid_turn_stands(copilot, daemon, model):
+    model.call = ("recalld-memory_retain", {"content": (rule := "We prefer small commits here.")})
+    copilot.ask(rule)
+    assert [text for role, text in kept(daemon) if role == "user"] == [rule]
+    rules = daemon.call("rules", action="list", cwd=str(copilot.folder("shop")))["rules"]
+    assert [(one["text"], one["state"]) for one in rules] == [(rule, "standing")]

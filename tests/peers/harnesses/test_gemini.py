@@ -51,6 +51,7 @@ def test_a_fact_outlasts_a_frozen_daemon_and_reaches_only_its_project_and_sessio
 
     before = kept(daemon)
     gemini.env |= {"RECALLD_ENABLED": "false", "GITHUB_SHA": "1"}  # With which it passes on the fewest variables.
+    assert daemon.cli("install", "gemini", env=daemon.env | {"GITHUB_SHA": "1"}).returncode == 0
     gemini.ask(QUESTION)
     heard = model.heard()
     assert QUESTION in heard and FACT not in heard and "memory_recall" not in heard

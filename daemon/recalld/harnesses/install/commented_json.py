@@ -5,6 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(//[^\n]*|/\*[\s\S]*?\*/)')
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(,)(?=\s*+[]}])')
 _SEPARATORS = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -18,17 +19,23 @@ class _Item(NamedTuple):
 
 
 def blanked(text: str) -> str:
-    """With spaces in place of comments, so that offsets and line numbers hold."""
-    return _STRING_OR_COMMENT.sub(lambda found: re.sub(r".", " ", found[0]) if found[1] else found[0], text)
+    """With spaces in place of comments and of a comma after a last member, so that offsets and line numbers hold."""
+    return _blanked(_STRING_OR_LAST_COMMA, _blanked(_STRING_OR_COMMENT, text))
 
 
 def rewritten(text: str, wanted: Any, indent: str) -> str:
-    """The text, changed one place at a time until it holds the wanted value."""
+    """The text, changed one place at a time until it holds the wanted value. Commas after last members go."""
+    for found in reversed([*_STRING_OR_LAST_COMMA.finditer(_blanked(_STRING_OR_COMMENT, text))]):
+        text = text[: found.start()] + text[found.end() :] if found[1] else text
     if not blanked(text).strip():
         text = f"{text.rstrip()}\n{{}}\n".lstrip()
     while _differ(json.loads(bare := blanked(text)), wanted):
         text = _Editor(text, bare, indent).changed(len(bare) - len(bare.lstrip()), wanted, 0)
     return text
+
+
+def _blanked(pattern: re.Pattern[str], text: str) -> str:
+    return pattern.sub(lambda found: re.sub(r".", " ", found[0]) if found[1] else found[0], text)
 
 
 def _differ(one: Any, other: Any) -> bool:

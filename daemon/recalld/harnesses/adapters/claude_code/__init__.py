@@ -25,7 +25,6 @@ class ClaudeCode(HookedHarness):
     name = "claude-code"
     program = "claude"
     folder_variable, usual_folder = "CLAUDE_CONFIG_DIR", "~/.claude"
-    block_bytes = 9_800  # It takes 10,000 characters whole.
 
     def installer(self) -> HarnessTarget:
         from recalld.harnesses.adapters.claude_code.install import ClaudeCodeInstaller

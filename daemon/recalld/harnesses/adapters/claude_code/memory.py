@@ -21,8 +21,8 @@ from recalld.memory.fields import moment_of, now
 from recalld.notes.files import BadFile
 
 _FRONT_MATTER = re.compile(r"\A\s*+---[ \t]*+\n((?:[\w-]++:.*?\n)??)---[ \t]*+(?:\n|\Z)", re.DOTALL)
-_LINK = re.compile(r"\[[^\n]*?\]\(<?([^()<>\n\0]+\.md)>?\)")
-_IMPORT = re.compile(r"^@(?:[~./]\S*+|\S+\.md)[ \t]*+$", re.MULTILINE)
+_LINK = re.compile(r"\[[^\[\n]*?\]\(<?([^()<>\n\0]+\.md)(?:#[^()<>\n]*)?>?\)")
+_IMPORT = re.compile(r"^(?:[-*] )?@(?:[~./]\S*+|\S+\.md)[ \t]*+$", re.MULTILINE)
 _SESSION = re.compile(r"[\w-]{1,100}")
 _UNPLACED = (
     "Claude Code's records do not tell which project this belongs to. If the folder is one project's alone, "
@@ -83,7 +83,7 @@ def _without_front_matter(text: str) -> tuple[dict[str, str], str]:
 
 def _points_to_a_file(folder: Path, statement: str) -> bool:
     """One that is read too. Otherwise the line is all that is had of it."""
-    link = _LINK.match(statement)
+    link = _LINK.search(statement)
     return bool(link and (target := folder / link[1]).parent == folder and os.path.lexists(target))
 
 

@@ -50,7 +50,8 @@ class MemoryPlaces:
         if len(places) != 1 or memory_folder in self._shared:
             return []
         ((place, user),) = places.items()
-        return [place if os.path.lexists(Path(place, ".git")) else user, *launch]  # A bare repository is no checkout.
+        first = place if os.path.lexists(Path(place, ".git")) else user  # A bare repository is no checkout.
+        return [*dict.fromkeys([first, *(launch or users)])]  # Without its session, any of them may be its source.
 
     @cached_property
     def _places(self) -> dict[str, str]:

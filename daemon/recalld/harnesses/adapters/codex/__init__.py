@@ -20,7 +20,6 @@ class Codex(HookedHarness):
 
     name = program = "codex"
     folder_variable, usual_folder = "CODEX_HOME", "~/.codex"
-    block_bytes = 9_800  # It takes 2,500 tokens of four bytes.
 
     def installer(self) -> HarnessTarget:
         from recalld.harnesses.adapters.codex.install import CodexInstaller

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # Of all hooks for `userPromptSubmitted`, only the first to add context is heard, so recalld leaves that to others.
 PROMPT_EVENT = "userPromptTransformed"
-EVENTS = {PROMPT_EVENT: "UserPromptSubmit", "agentStop": "Stop", "sessionEnd": "SessionEnd"}
+EVENTS = {PROMPT_EVENT: "UserPromptSubmit", "preToolUse": "PreToolUse", "agentStop": "Stop", "sessionEnd": "SessionEnd"}
 """The hooks that recalld needs, each with the name that `recalld-hook` knows it by."""
 
 
@@ -27,7 +27,6 @@ class Copilot(HookedHarness):
 
     name = program = "copilot"
     folder_variable, usual_folder = "COPILOT_HOME", "~/.copilot"
-    block_bytes = 9_800  # It takes more, but a block should be no longer here than elsewhere.
 
     def installer(self) -> HarnessTarget:
         from recalld.harnesses.adapters.copilot.install import CopilotInstaller

@@ -5,20 +5,29 @@ import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from recalld.client import layout
 from recalld.harnesses.adapters.copilot import EVENTS, PROMPT_EVENT
+from recalld.harnesses.install import commented_json
 from recalld.harnesses.install.edits import FileEdit
-from recalld.harnesses.install.json_settings import JsonSettings, json_edit, mcp_edit, part
+from recalld.harnesses.install.json_settings import (
+    JsonSettings,
+    add_mcp_server,
+    commented_edit,
+    json_edit,
+    part,
+    remove_mcp_server,
+)
 from recalld.harnesses.install.target import HarnessTarget, program
 from recalld.health import Finding
 
 # In seconds. The hook keeps to shorter deadlines of its own.
 _TIMEOUTS = {PROMPT_EVENT: 12}
 _USUAL_TIMEOUT = 5
-# Copilot's settings may have comments, so they are searched and not parsed.
-_COMMENT = r'(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/'
+# That tool looks for the person's words, which are otherwise captured only when the turn ends.
+_MATCHERS = {"preToolUse": {"matcher": "recalld-memory_retain"}}
 _HOOKS_OFF = r'"disableAllHooks"\s*:\s*true'
 _SERVER_OFF = r'"disabledMcpServers"\s*:\s*\[[^\]]*"recalld"'
 
@@ -34,7 +43,8 @@ class CopilotInstaller(HarnessTarget):
 
     def edits(self) -> list[FileEdit]:
         hooks = replace(json_edit(self._hooks_file, _add_hooks, dict.clear), ours=True)
-        return [hooks, mcp_edit(self.folder / "mcp-config.json", type="stdio")]
+        add_server = partial(add_mcp_server, type="stdio")
+        return [hooks, commented_edit(self.folder / "mcp-config.json", add_server, remove_mcp_server)]
 
     def concerns(self) -> list[Finding]:
         return [*self._switched_off(), *self._rivals()]
@@ -60,7 +70,7 @@ class CopilotInstaller(HarnessTarget):
 
 def _has(file: Path, pattern: str) -> bool:
     with suppress(OSError):
-        return bool(re.search(pattern, re.sub(_COMMENT, r"\1", file.read_text("utf-8", "replace"))))
+        return bool(re.search(pattern, commented_json.blanked(file.read_text("utf-8", "replace"))))
     return False
 
 
@@ -72,4 +82,4 @@ def _add_hooks(settings: JsonSettings) -> None:
         command = shlex.join([program("recalld-hook"), "copilot", "--home", layout.home(), "--event", event])
         usual = {"type": "command", "bash": command, "timeoutSec": _TIMEOUTS.get(event, _USUAL_TIMEOUT)}
         there = next((hook for hook in part(hooks, event, []) if isinstance(hook, dict)), {})
-        hooks[event] = [usual | there | {"bash": command}]
+        hooks[event] = [usual | _MATCHERS.get(event, {}) | there | {"bash": command}]

@@ -22,7 +22,6 @@ class Gemini(HookedHarness):
 
     name = program = "gemini"
     folder_variable, usual_folder = "GEMINI_CLI_HOME", "~"
-    block_bytes = 9_800  # It sets no limit, so it gets what the others do.
 
     def folder(self) -> Path:
         """Its variable stands for the user's home, and not for the folder itself."""

@@ -114,7 +114,8 @@ class ChatReader:
     def _prolongs(self, request: str, sent: str, checksums: list[int]) -> bool:
         """A hook's reason to go on is sent as a prompt, and is shown as the turn's own prompt once more."""
         shows_the_last = request != sent and checksums[:1] == self._checksums[:1] and checksums != self._checksums
-        return self._is_prolonged or shows_the_last or words.is_nudge(request)
+        is_nudge = self._turn_id is not None and words.is_nudge(request, self._file)
+        return self._is_prolonged or shows_the_last or is_nudge
 
     def _say(self, key: str, said: list[Said], source: dict[str, Any]) -> None:
         if said:

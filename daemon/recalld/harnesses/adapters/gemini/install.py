@@ -26,9 +26,7 @@ from recalld.harnesses.install.target import HarnessTarget
 from recalld.health import Finding
 
 _NAME = "recalld"
-# In GitHub Actions, Gemini CLI passes on only the variables that its settings name.
-_PASSED_ON = {kept_out.VARIABLE: f"${{{kept_out.VARIABLE}:-}}"}
-_FIELDS = {"name": _NAME, "env": _PASSED_ON}
+_FIELDS = {"name": _NAME}
 # Timeouts are in milliseconds. No `PreCompress` is needed: it runs before every request, and the chat file tells more.
 _HOOKS = {
     "BeforeAgent": HookEntry(_FIELDS | {"timeout": 12_000}),
@@ -83,17 +81,29 @@ class GeminiInstaller(HarnessTarget):
 def _switches(file: Path, text: str) -> _Switches:
     settings = parsed(commented_json.blanked(text))
     hooks, servers = part(settings, "hooksConfig", {}), part(settings, "mcp", {})
-    own = [settings["hooks"][event][group]["hooks"][position] for event, group, position in own_hooks(settings)]
     is_barred = _NAME in part(servers, "excluded", []) or _NAME not in (part(servers, "allowed", []) or [_NAME])
-    names = [handler.get("name") or handler["command"] for handler in own]
+    names = [handler.get("name") or handler["command"] for handler in _own_handlers(settings)]
     return _Switches(file, hooks.get("enabled"), part(hooks, "disabled", []), is_barred, names)
 
 
 def _add(harness: str, settings: JsonSettings) -> None:
     add_hooks(harness, _HOOKS, settings)
     add_mcp_server(settings)
-    server = settings["mcpServers"][_NAME]
-    server["env"] = _PASSED_ON | server["env"]
+    if os.environ.get("GITHUB_SHA") or os.environ.get("SURFACE") == "Github":
+        _pass_variable_on(settings)
+
+
+def _pass_variable_on(settings: JsonSettings) -> None:
+    """In GitHub Actions, Gemini CLI passes on only the variables that its settings name.
+
+    Elsewhere this would harm, since Gemini CLI writes the expanded value back when it saves its settings.
+    """
+    for entry in (*_own_handlers(settings), settings["mcpServers"][_NAME]):
+        entry["env"] = part(entry, "env", {}) | {kept_out.VARIABLE: f"${{{kept_out.VARIABLE}:-}}"}
+
+
+def _own_handlers(settings: JsonSettings) -> list[JsonSettings]:
+    return [settings["hooks"][event][group]["hooks"][position] for event, group, position in own_hooks(settings)]
 
 
 def _remove(settings: JsonSettings) -> None:

@@ -1,12 +1,12 @@
 """Whose words a message of Gemini CLI holds."""
 
 # Importing pathlib would slow every hook.
-# ruff: noqa: PTH118, PTH120, PTH123
+# ruff: noqa: PTH116, PTH118, PTH120, PTH123
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 
-from recalld.client.limits import PASTE_MARK
 from recalld.harnesses.words.envelopes import opened
 from recalld.harnesses.words.json_values import parsed
 from recalld.harnesses.words.said import Said, typed
@@ -27,8 +27,8 @@ _NOTES = (
 )
 _NUDGES = ("[System: ", "System: Potential loop detected.")
 _GO_ON = "Please continue."
-# Piped input comes before the prompt, with its own last line end and two more.
-_AFTER_PIPED = "\n\n\n"
+# Piped input comes before the prompt and a blank line, so nothing tells whose a text with a blank line is.
+_AFTER_PIPED = "\n\n"
 
 
 def objects_in(value: object) -> list[dict[str, Any]]:
@@ -58,9 +58,9 @@ def request_in(content: object) -> str:
     return "" if text.startswith(_NOTES) else text
 
 
-def is_nudge(request: str) -> bool:
+def is_nudge(request: str, chat_file: str) -> bool:
     """Whether Gemini CLI wrote it, to make the model go on."""
-    return request == _GO_ON or request.startswith(_NUDGES)
+    return (request == _GO_ON or request.startswith(_NUDGES)) and not _was_typed_in_the_terminal(request, chat_file)
 
 
 def hint_in(text: str) -> list[Said]:
@@ -69,16 +69,23 @@ def hint_in(text: str) -> list[Said]:
 
 
 def prompt_words(request: str, chat_file: str) -> list[Said]:
-    piped, _, own = request.rpartition(_AFTER_PIPED)
-    if piped and not _was_typed_in_the_terminal(request, chat_file):
-        return [*typed(f"{PASTE_MARK} {own}"), Said("user", piped.strip(), pasted=True)]
-    return hint_in(request) or typed(request)
+    if hint := hint_in(request):
+        return hint
+    if _AFTER_PIPED in request and not _was_typed_in_the_terminal(request, chat_file):
+        return [Said("user", request, pasted=True)]
+    return typed(request)
 
 
 def _was_typed_in_the_terminal(request: str, chat_file: str) -> bool:
     """The chat does not tell, but the project's list of earlier prompts has none of a headless run."""
+    file = os.path.join(os.path.dirname(os.path.dirname(chat_file)), "logs.json")
     try:
-        with open(os.path.join(os.path.dirname(os.path.dirname(chat_file)), "logs.json"), "rb") as stream:
-            return any(entry.get("message") == request for entry in objects_in(parsed(stream.read())))
+        return request in _prompts_in(file, os.stat(file).st_mtime_ns)
     except OSError:
         return False
+
+
+@lru_cache(maxsize=1)
+def _prompts_in(file: str, _changed: int) -> set[str]:
+    with open(file, "rb") as stream:
+        return {str(entry.get("message")).strip() for entry in objects_in(parsed(stream.read()))}

@@ -20,7 +20,6 @@ class OpenCode(HookedHarness):
 
     name = program = "opencode"
     folder_variable, usual_folder = "XDG_CONFIG_HOME", "~/.config"
-    block_bytes = 9_800  # It sets no limit, so this is what the others are given.
 
     def folder(self) -> Path:
         """OPENCODE_CONFIG_DIR adds a folder to this one, whose plugins are still loaded."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from recalld.harnesses.install import commented_json
 from recalld.harnesses.words.json_values import parsed
 from recalld.harnesses.words.templates import Template
 
@@ -17,8 +18,6 @@ _BUILT_IN = {
 _SKILL = r"\n\nBase directory for this skill: ([^\n]+)\nRelative paths in this skill [^\n]+"
 _SHELL_OUTPUT = r"!`[^`]+`"
 _PLACEHOLDER = r"\$(?:ARGUMENTS|\d)"
-# A string, which stays, or else a comment or a last comma.
-_NOT_JSON = r'("(?:\\.|[^"\\])*+")|//[^\n]*|/\*(?s:.*?)\*/|,(?=\s*[]}])'
 
 
 class Commands:
@@ -61,10 +60,7 @@ def _in_files(folder: Path) -> Iterator[tuple[str, str]]:
 
 def _in_settings(folder: Path) -> Iterator[tuple[str, str]]:
     for file in (folder / "opencode.json", folder / "opencode.jsonc"):
-        text = _text_of(file)
-        for _ in range(2):  # A comment can hide that a comma is the last.
-            text = re.sub(_NOT_JSON, r"\1", text)
-        match parsed(text):
+        match parsed(commented_json.blanked(_text_of(file))):
             case {"command": {**commands}}:
                 yield from (
                     (str(name), str(one.get("template"))) for name, one in commands.items() if type(one) is dict

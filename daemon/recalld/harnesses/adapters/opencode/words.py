@@ -92,12 +92,14 @@ def _comments(parts: Sequence[Part]) -> list[str]:
 
 
 def _unquoted(text: str, is_headless: bool) -> list[Said]:
-    """Only in a session that `opencode run` began is a text after the quotes known to have been piped in."""
+    """Only in a session that `opencode run` began is a text after the arguments known to have been piped in."""
     # Apart, the input would lose the marks of private text around it.
-    public = without_private(text) if text.startswith('"') else text
-    if not (quoted := re.match(_QUOTED, public)) or " " not in quoted[1]:
-        return typed(text)
-    argument, piped = quoted[1].replace('\\"', '"'), public[quoted.end() :].strip()
-    if not piped:
-        return typed(argument)
-    return [*typed(f"{argument} {PASTE_MARK}"), Said("user", piped, pasted=True)] if is_headless else typed(text)
+    public = without_private(text) if is_headless or text.startswith('"') else text
+    if (quoted := re.match(_QUOTED, public)) and " " in quoted[1]:
+        argument, piped = quoted[1].replace('\\"', '"'), public[quoted.end() :].strip()
+        if not piped:
+            return typed(argument)
+    else:
+        argument, _, piped = map(str.strip, public.partition("\n"))
+    is_split = is_headless and piped
+    return [*typed(f"{argument} {PASTE_MARK}"), Said("user", piped, pasted=True)] if is_split else typed(text)
