@@ -54,7 +54,7 @@ class Launchd(Manager):
     def present(self) -> bool:
         return sys.platform == "darwin"
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         return [own_file(self.file, self._agent)]
 
     def enabling(self, *, changed: bool) -> list[Command]:

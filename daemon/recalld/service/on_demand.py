@@ -52,7 +52,7 @@ class OnDemand(InstallTarget):
         if names := ", ".join(sorted(environment.of_the_user())):
             yield f"The daemon keeps this shell's {names}, until you run this command again."
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         def secrets() -> str:
             return " ".join(environment.of_the_user().values())
 

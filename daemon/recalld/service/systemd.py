@@ -49,7 +49,7 @@ class Systemd(Manager):
     def present(self) -> bool:
         return shutil.which("systemctl") is not None
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         nightly = ["recalld-nightly.service", _TIMER] if _TIMER in self._enabled() else []
         return [own_file(_folder() / unit, partial(_filled_in, unit)) for unit in (_SERVICE, *nightly)]
 

@@ -1,6 +1,5 @@
 """A harness that runs `recalld-hook`. An installation that lacks a newer hook goes on working without it."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 from recalld import textfile
@@ -19,20 +18,13 @@ class HookedTarget(HarnessTarget):
     hooks_name: str
     """The file in the harness's folder that holds its hooks."""
     needed_events: tuple[str, ...]
-    _is_installing = False
 
     @property
     def hooks_file(self) -> Path:
         return self.folder / self.hooks_name
 
-    def prepare(self, *, dry_run: bool) -> Iterator[str]:
-        self._is_installing = True
-        return iter(())
-
-    def hooks(self) -> FileEdit:
-        """Only installing adds the newer hook, so `doctor` and `uninstall` know an earlier release's file as whole."""
-        is_installing, self._is_installing = self._is_installing, False
-        newer = (_SUBAGENT_START,) if is_installing or not self._lacks_subagent_start() else ()
+    def hooks(self, *, installing: bool) -> FileEdit:
+        newer = (_SUBAGENT_START,) if installing or not self._lacks_subagent_start() else ()
         return hooks_edit(self.hooks_file, self.name, (*self.needed_events, *newer))
 
     def concerns(self) -> list[Finding]:

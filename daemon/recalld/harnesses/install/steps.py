@@ -15,7 +15,7 @@ _LEADING_KEY = re.compile(r"""[\s-]*(?:"?[\w.-]+"?(?::| =)(?!\S))?""")
 
 def install(target: InstallTarget, *, dry_run: bool = False) -> Iterator[str]:
     yield from target.prepare(dry_run=dry_run)
-    changes = edits.adding(target.edits())
+    changes = edits.adding(target.edits(installing=True))
     if other := target.displaces():
         yield f"recalld takes the place of {other}, until it is uninstalled."
     yield from _change(changes, dry_run)

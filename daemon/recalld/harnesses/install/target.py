@@ -25,7 +25,8 @@ class InstallTarget:
         """Whether this machine has the program."""
         raise NotImplementedError
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
+        """Only `installing` adds newer parts, so `doctor` and `uninstall` know an earlier release's files as whole."""
         raise NotImplementedError
 
     def outdated_file(self) -> Path | None:

@@ -29,8 +29,8 @@ class ClaudeCodeInstaller(HookedTarget):
         super().__init__(harness)
         self._root, self._platform = root, platform
 
-    def edits(self) -> list[FileEdit]:
-        return [self.hooks(), mcp_edit(state_file(self.harness), type="stdio")]
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
+        return [self.hooks(installing=installing), mcp_edit(state_file(self.harness), type="stdio")]
 
     def concerns(self) -> list[Finding]:
         managed = ManagedSettings(self.folder, root=self._root, platform=self._platform)

@@ -38,10 +38,9 @@ class CodexInstaller(HookedTarget):
     needed_events = _EVENTS
     afterwards = "Restart Codex. It must be told to trust a hook whenever the hook is new or has changed."
 
-    def edits(self) -> list[FileEdit]:
-        """As with a newer hook, only installing makes an earlier release's server pass the variable on."""
-        add = partial(_add, passes_variable=self._is_installing or not self._withholds_variable())
-        return [self.hooks(), FileEdit(self.folder / "config.toml", add, _remove)]
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
+        add = partial(_add, passes_variable=installing or not self._withholds_variable())
+        return [self.hooks(installing=installing), FileEdit(self.folder / "config.toml", add, _remove)]
 
     def _withholds_variable(self) -> bool:
         server = textfile.load(self.folder / "config.toml", lambda text: _server_in(tomlkit.parse(text)))

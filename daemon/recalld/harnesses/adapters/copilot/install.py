@@ -41,7 +41,7 @@ class CopilotInstaller(HarnessTarget):
     def _hooks_file(self) -> Path:
         return self.folder / "hooks" / "recalld.json"
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         hooks = replace(json_edit(self._hooks_file, _add_hooks, dict.clear), ours=True)
         add_server = partial(add_mcp_server, type="stdio")
         return [hooks, commented_edit(self.folder / "mcp-config.json", add_server, remove_mcp_server)]

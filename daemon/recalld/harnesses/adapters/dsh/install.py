@@ -18,7 +18,7 @@ class DshInstaller(HarnessTarget):
 
     afterwards = "Restart dsh, and every profile has memory."
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         return [FileEdit(self.folder / PATCH, _add, _remove)]
 
     def concerns(self) -> list[Finding]:

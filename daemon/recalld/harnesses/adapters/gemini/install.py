@@ -53,7 +53,7 @@ class GeminiInstaller(HarnessTarget):
 
     afterwards = "Restart Gemini CLI. It runs hooks and MCP servers only in folders that you have told it to trust."
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         return [commented_edit(self.folder / "settings.json", partial(_add, self.name), _remove)]
 
     def concerns(self) -> list[Finding]:

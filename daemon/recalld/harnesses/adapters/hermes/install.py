@@ -49,7 +49,7 @@ class HermesInstaller(HarnessTarget):
     def _plugin(self) -> Path:
         return self.folder / "plugins" / "recalld"
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         return [
             own_file(
                 self._plugin / "__init__.py", lambda: _LOADER.format(package=recalld.__file__, home=layout.home())

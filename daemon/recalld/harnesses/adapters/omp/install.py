@@ -39,7 +39,6 @@ class OmpInstaller(HarnessTarget):
     """The installer for omp."""
 
     afterwards = "Restart omp."
-    _is_installing = False
 
     @property
     def _loader(self) -> Path:
@@ -53,7 +52,6 @@ class OmpInstaller(HarnessTarget):
 
     def prepare(self, *, dry_run: bool) -> Iterator[str]:
         """Opens the port that the edits name."""
-        self._is_installing = True
         compat, changes = _compat(), dict[tuple[str, ...], object]()
         text = textfile.load(self._file, self._connect)  # If it cannot be edited, nothing has changed yet.
         prefix, bank = (str(_value(text, f"hindsight.{key}") or "").strip() for key in ("bankIdPrefix", "bankId"))
@@ -72,10 +70,8 @@ class OmpInstaller(HarnessTarget):
         """The token is all that keeps this machine's other users out."""
         self._file.chmod(0o600)
 
-    def edits(self) -> list[FileEdit]:
-        """Only installing adds the extension, so `doctor` knows an earlier release's installation as whole."""
-        is_installing, self._is_installing = self._is_installing, False
-        newer = [own_file(self._loader, _loader_text)] if is_installing or self._loader.exists() else []
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
+        newer = [own_file(self._loader, _loader_text)] if installing or self._loader.exists() else []
         return [FileEdit(self._file, self._connect, self._disconnect, secret=_token), *newer]
 
     def displaces(self) -> str | None:

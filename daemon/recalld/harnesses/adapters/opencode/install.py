@@ -27,7 +27,7 @@ class OpenCodeInstaller(HarnessTarget):
 
     afterwards = "Restart OpenCode."
 
-    def edits(self) -> list[FileEdit]:
+    def edits(self, *, installing: bool = False) -> list[FileEdit]:
         return [own_file(self.folder / "plugins" / "recalld.js", self._loader)]
 
     def concerns(self) -> list[Finding]:
