@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from recalld.client import layout
+
 
 def expanded(path: str | Path) -> Path:
     """`Path.expanduser` raises RuntimeError at `~code`, a slip for `~/code`. This leaves it as it is."""
@@ -10,4 +12,4 @@ def expanded(path: str | Path) -> Path:
 
 
 def chosen_folder(variable: str, usual: str) -> Path:
-    return expanded(os.environ.get(variable, "").strip() or usual).absolute()
+    return Path(layout.named_by(variable, usual)).absolute()

@@ -28,6 +28,11 @@ def model_cache() -> str:
     return os.path.join(_xdg("XDG_CACHE_HOME", "~/.cache"), "models")
 
 
+def named_by(variable: str, usual: str) -> str:
+    """A harness's folder, which a variable can move."""
+    return os.path.expanduser(os.environ.get(variable, "").strip() or usual)
+
+
 def mark(home: str, harness: str, session: str) -> str:
     """Without a suffix, the path of the files in which hooks keep what they know of a session."""
     return os.path.join(home, MARKS, f"{harness}-{zlib.crc32(str(session).encode(errors='replace')):08x}")

@@ -9,7 +9,7 @@ from recalld.harnesses.words.tool_results import tool_use_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
     from recalld.client.exclusions import Exclusions
@@ -39,7 +39,21 @@ class Heard:
 def prompted(said: Sequence[Said]) -> list[dict[str, Any]]:
     """A prompt that the harness made is only counted."""
     made = message(Said("user", "")) | {"synthetic": True}
-    return [{"type": "turn/start", "id": "start"}, *([*map(message, said)] or [made])]
+    return [_start(), *([*map(message, said)] or [made])]
+
+
+def prompted_in_parts(said: Sequence[Said]) -> list[dict[str, Any]]:
+    """For a prompt that can have the same text twice."""
+    start, *messages = prompted(said)
+    return [start, *(numbered(messages) if len(messages) > 1 else messages)]
+
+
+def logged(lines: Iterable[tuple[str, str | None, Sequence[Said]]]) -> list[dict[str, Any]]:
+    """A turn's start, and its words from a history. Each line is given as its id, its time and what it says."""
+    events = [_start()]
+    for line, time, said in lines:
+        events += [message(one) | {"id": f"{line}.{number}", "time": time} for number, one in enumerate(said)]
+    return events
 
 
 def completed(answer: str | None) -> list[dict[str, Any]]:
@@ -91,3 +105,7 @@ def local_time_of(timestamp: object) -> str | None:
     except (ValueError, OverflowError, OSError):
         return None
     return written.isoformat() if 1970 < written.year < 9000 else None
+
+
+def _start() -> dict[str, Any]:
+    return {"type": "turn/start", "id": "start"}

@@ -89,13 +89,13 @@ def _turns(files: list[Path], home: _Home) -> Iterator[Turn]:
     turns: list[_ReadTurn] = []
     standing: list[tuple[int, _ReadTurn]] = []
     for _, file in sorted({continuation_of(file.name): file for file in files}.items()):
-        if not (read := _read(file, home)):
+        if not (reader := _read(file, home)):
             continue
-        cut = read.header.reverted_from
+        cut = reader.header.reverted_from
         while standing and cut is not None and standing[-1][0] >= cut:
             standing.pop()[1].is_undone = True
-        turns += read.turns
-        standing += [(one.ordinal, one) for one in read.turns if one.ordinal is not None]
+        turns += reader.turns
+        standing += [(one.ordinal, one) for one in reader.turns if one.ordinal is not None]
     kept = {one.turn.id for one in turns if not one.is_undone}
     for one in turns:
         turn = one.turn
@@ -123,23 +123,23 @@ def _parse(line: dict[str, Any]) -> _Header | Step | tuple[Step, _Place] | None:
 
 
 def _read(file: Path, home: _Home) -> "_Rollout | None":
-    read = None
+    reader = None
     try:
         for line in records(file, home.damage, _parse):
             if isinstance(line, Step):
                 _count_unknown(home.damage, line.text)
             elif isinstance(line, tuple):
-                read = read or _Rollout(_Header.model_construct(id=_session_of(file)), home)
-                read.read(*line)
-            elif read is None:  # A later header is the parent's, copied by a fork.
+                reader = reader or _Rollout(_Header.model_construct(id=_session_of(file)), home)
+                reader.read(*line)
+            elif reader is None:  # A later header is the parent's, copied by a fork.
                 if line.is_internal:
                     return None
-                read = _Rollout(line, home)
+                reader = _Rollout(line, home)
     except OSError as error:
         home.damage.unreadable[file] = error.strerror or str(error)
-    if read:
-        read.close(None)
-    return read
+    if reader:
+        reader.close(None)
+    return reader
 
 
 def _count_unknown(damage: Damage, kind: str) -> None:

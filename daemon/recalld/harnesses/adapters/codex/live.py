@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import os
 
-from recalld.harnesses.adapters.codex import rollout, words
+from recalld.client import layout
+from recalld.harnesses.adapters.codex import HARNESS, rollout, words
 from recalld.harnesses.adapters.codex.follower import Follower, header_of
 from recalld.harnesses.adapters.codex.prompts import CustomPrompts
 from recalld.harnesses.adapters.codex.tools import CodexTools, has_items
 from recalld.harnesses.live import subagents
-from recalld.harnesses.live.events import Heard, completed, end, numbered, prompted
+from recalld.harnesses.live.events import Heard, completed, end, prompted_in_parts
 from recalld.harnesses.words.said import query_of
 
 TYPE_CHECKING = False
@@ -67,9 +67,8 @@ def _prompt(text: str, follower: Follower) -> Heard:
     elif follower.is_subagent or follower.is_scheduled:
         said = []
     else:
-        home = os.environ.get("CODEX_HOME", "").strip() or "~/.codex"
-        said = words.prompt(text, CustomPrompts(os.path.expanduser(home)))
-    start, *messages = prompted(said)
+        home = layout.named_by(HARNESS.folder_variable, HARNESS.usual_folder)
+        said = words.prompt(text, CustomPrompts(home))
     # A task or a plan is not the person's, but the agent that works on it still needs memory.
     query = query_of(said) or words.without_envelopes(text)
-    return Heard([start, *(numbered(messages) if len(messages) > 1 else messages)], query)
+    return Heard(prompted_in_parts(said), query)

@@ -10,10 +10,11 @@ import contextlib
 import os
 import time
 
+from recalld.client import layout
 from recalld.client.exclusions import Exclusions
-from recalld.harnesses.adapters.copilot import words
+from recalld.harnesses.adapters.copilot import HARNESS, words
 from recalld.harnesses.adapters.copilot.log import LogReader
-from recalld.harnesses.live.events import Heard, end, message, undone, worked
+from recalld.harnesses.live.events import Heard, end, logged, undone, worked
 from recalld.harnesses.live.transcript import TAIL_BYTES
 
 TYPE_CHECKING = False
@@ -34,7 +35,7 @@ _LOSSES = ("session.compaction_complete", "session.truncation", "session.context
 
 def log_of(session: object) -> str:
     """A prompt's hook is not told."""
-    home = os.path.expanduser(os.environ.get("COPILOT_HOME", "").strip() or "~/.copilot")
+    home = layout.named_by(HARNESS.folder_variable, HARNESS.usual_folder)
     return os.path.join(home, "session-state", str(session), "events.jsonl")
 
 
@@ -148,9 +149,7 @@ class _Follower:
 
     def _events_of(self, turn: LoggedTurn, *, has_ended: bool) -> list[dict[str, Any]]:
         """The words of a turn that goes on are sent again with its end, under the same ids."""
-        events: list[dict[str, Any]] = [{"type": "turn/start", "id": "start"}]
-        for line, when, said in turn.messages:
-            events += [message(one) | {"id": f"{line}.{number}", "time": when} for number, one in enumerate(said)]
+        events = logged(turn.messages)
         if has_ended:
             events += worked(turn.tools.results, turn.folders[0], self._exclusions)
             events += [end(turn.outcome)] if turn.outcome else []

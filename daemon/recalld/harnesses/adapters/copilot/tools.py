@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from recalld.harnesses.words.json_values import objects_in
 from recalld.harnesses.words.tool_results import ToolResult
 
 TYPE_CHECKING = False
@@ -55,7 +56,7 @@ class CopilotTools:
 
 def _edited(tool: object, arguments: dict[str, Any], outcome: dict[str, Any]) -> list[object]:
     if isinstance(edits := outcome.get("fileEdits"), list):
-        return [edit.get("path") for edit in edits if isinstance(edit, dict)]
+        return [edit.get("path") for edit in objects_in(edits)]
     # `fileEdits` is recent, and marked as experimental.
     return [arguments.get("path")] if tool in ("create", "edit") and outcome.get("success") else []
 

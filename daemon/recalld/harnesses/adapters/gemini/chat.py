@@ -13,6 +13,7 @@ import re
 import zlib
 
 from recalld.harnesses.adapters.gemini import tools, words
+from recalld.harnesses.words.json_values import objects_in
 from recalld.harnesses.words.said import Said
 
 TYPE_CHECKING = False
@@ -122,7 +123,7 @@ class ChatReader:
             self._turn().messages[key] = said, source.get("timestamp")
 
     def _reply(self, line: dict[str, Any]) -> None:
-        turn, calls = self._turn(), words.objects_in(line.get("toolCalls"))
+        turn, calls = self._turn(), objects_in(line.get("toolCalls"))
         answer = "" if calls else words.text_of(line.get("content")).strip()
         turn.messages.pop(line["id"], None)  # It was first written without its calls.
         self._say(line["id"], [Said("assistant", answer)] if answer else [], line)

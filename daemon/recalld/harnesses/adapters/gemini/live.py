@@ -11,7 +11,7 @@ import os
 from recalld.client.exclusions import Exclusions
 from recalld.harnesses.adapters.gemini import words
 from recalld.harnesses.adapters.gemini.chat import ChatReader, report_of, subagent_file
-from recalld.harnesses.live.events import Heard, completed, end, local_time_of, message, prompted, undone, worked
+from recalld.harnesses.live.events import Heard, completed, end, local_time_of, logged, prompted, undone, worked
 from recalld.harnesses.live.transcript import TAIL_BYTES, Transcript
 from recalld.harnesses.words.said import Said
 
@@ -70,12 +70,7 @@ def _read(transcript: Transcript, *, is_prolonged: bool = False) -> ChatReader:
 
 
 def _said(turn: ChatTurn) -> list[dict[str, Any]]:
-    events = [
-        message(one) | {"id": f"{key}.{number}", "time": local_time_of(timestamp)}
-        for key, (said, timestamp) in turn.messages.items()
-        for number, one in enumerate(said)
-    ]
-    events.insert(0, {"type": "turn/start", "id": "start"})
+    events = logged((key, local_time_of(timestamp), said) for key, (said, timestamp) in turn.messages.items())
     return [event | {"turn": turn.id} for event in events]
 
 

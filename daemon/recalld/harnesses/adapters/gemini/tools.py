@@ -5,8 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from recalld.harnesses.adapters.gemini.words import objects_in
-from recalld.harnesses.words.json_values import parsed
+from recalld.harnesses.words.json_values import objects_in, parsed
 from recalld.harnesses.words.said import Said, answered, typed
 from recalld.harnesses.words.tool_results import ToolResult
 

@@ -8,12 +8,8 @@ import os
 from functools import lru_cache
 
 from recalld.harnesses.words.envelopes import opened
-from recalld.harnesses.words.json_values import parsed
+from recalld.harnesses.words.json_values import objects_in, parsed
 from recalld.harnesses.words.said import Said, typed
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 _HOOK_CONTEXT = "<hook_context>"
 _ATTACHMENTS = ("\n--- Content from referenced files ---", "\n--- Content from referenced context ---")
@@ -29,10 +25,6 @@ _NUDGES = ("[System: ", "System: Potential loop detected.")
 _GO_ON = "Please continue."
 # Piped input comes before the prompt and a blank line, so nothing tells whose a text with a blank line is.
 _AFTER_PIPED = "\n\n"
-
-
-def objects_in(value: object) -> list[dict[str, Any]]:
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
 
 
 def text_of(content: object) -> str:

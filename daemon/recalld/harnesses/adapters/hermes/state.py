@@ -1,12 +1,12 @@
 """Hermes Agent's database, which is opened read-only and may be in use. It uses the standard library alone."""
 
 import sqlite3
-from contextlib import closing, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from recalld.harnesses.adapters.hermes.words import HermesTurn, row_of, turns_in
+from recalld.harnesses.read_only_sqlite import connected
 
 FILE = "state.db"
 _LIVE_SECONDS = 0.2
@@ -14,9 +14,7 @@ _LIVE_SECONDS = 0.2
 
 def select(file: Path, query: str, *parameters: object, seconds: float = 5) -> list[dict[str, Any]]:
     """A connection for each query, so that no lock is held while the daemon is waited for."""
-    with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True, timeout=seconds)) as db:
-        db.row_factory = sqlite3.Row
-        db.text_factory = partial(bytes.decode, errors="replace")
+    with connected(str(file.absolute()), seconds) as db:
         return [dict(row) for row in db.execute(query, parameters)]
 
 

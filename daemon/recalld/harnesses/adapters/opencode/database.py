@@ -6,8 +6,9 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 
+from recalld.harnesses.read_only_sqlite import connected
 from recalld.harnesses.words.json_values import parsed
 
 TYPE_CHECKING = False
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 FILE_VARIABLE = "OPENCODE_DB"
-_URI_ESCAPES = str.maketrans({"%": "%25", "?": "%3f", "#": "%23"})
 _LAST_MILLISECOND = 10**14
 _NAME_CHARS = 500
 _SESSIONS = "SELECT id, parent_id, directory, time_created, time_updated, revert, permission FROM session"
@@ -92,7 +92,7 @@ class Database:
     def messages(self, session: str, since: int) -> Iterator[StoredMessage]:
         """In order, and one at a time, since they hold every tool's output."""
         query = "SELECT id, time_created, data FROM message WHERE session_id = ? AND time_created >= ? ORDER BY 2, 1"
-        with self._connected() as db:
+        with connected(self.file, self._seconds) as db:
             for name, time, info in db.execute(query, (session, since)):
                 parts = db.execute("SELECT data FROM part WHERE message_id = ? ORDER BY id", (name,))
                 yield StoredMessage(name, time, parsed(info), [parsed(part) for (part,) in parts])
@@ -103,11 +103,5 @@ class Database:
         return {row["id"]: row["time_created"] for row in self._select(query, *messages)} if messages else {}
 
     def _select(self, query: str, *parameters: object) -> list[sqlite3.Row]:
-        with self._connected() as db:
+        with connected(self.file, self._seconds) as db:
             return db.execute(query, parameters).fetchall()
-
-    def _connected(self) -> closing[sqlite3.Connection]:
-        db = sqlite3.connect(f"file://{self.file.translate(_URI_ESCAPES)}?mode=ro", uri=True, timeout=self._seconds)
-        db.row_factory = sqlite3.Row
-        db.text_factory = lambda text: text.decode(errors="replace")
-        return closing(db)

@@ -16,6 +16,7 @@ from recalld.harnesses.adapters.opencode.tools import local_time
 from recalld.harnesses.adapters.opencode.turns import StoredTurn, turns_in
 from recalld.harnesses.adapters.opencode.words import prompt_words
 from recalld.harnesses.history.records import Damage, SessionFile, Turn, UnreadableHistory
+from recalld.harnesses.words.json_values import objects_in
 from recalld.harnesses.words.tool_results import tool_use_of
 
 _LOCK_SECONDS = 5
@@ -72,7 +73,7 @@ class _Reader:
 
     def _checked(self, message: StoredMessage) -> StoredMessage:
         """Counts what the grouping will pass over."""
-        parts = [part for part in message.parts if isinstance(part, dict)]
+        parts = objects_in(message.parts)
         self._count_damaged(len(message.parts) - len(parts) + (not message.is_whole()))
         unknown = [part.get("type") for part in parts if part.get("type") not in _PARTS]
         if message.is_whole() and message.info.get("role") not in ("user", "assistant"):

@@ -14,7 +14,7 @@ from recalld.harnesses.adapters.opencode import words
 from recalld.harnesses.adapters.opencode.database import Database, data_folder, files_in
 from recalld.harnesses.adapters.opencode.tools import local_time
 from recalld.harnesses.adapters.opencode.turns import turns_in
-from recalld.harnesses.live.events import Heard, end, message, numbered, prompted, undone, worked
+from recalld.harnesses.live.events import Heard, end, message, numbered, prompted_in_parts, undone, worked
 from recalld.harnesses.words.said import query_of
 
 TYPE_CHECKING = False
@@ -76,8 +76,7 @@ class _Follower:
         self._open[turn] = time
         self._transcript.read_to = self._transcript.read_to or time
         said = [] if self._session.parent else words.prompt_words(parts, self._session.is_headless)
-        start, *messages = prompted(said)
-        events = [*self.undone_turns(is_leaving=False), start, *(numbered(messages) if messages[1:] else messages)]
+        events = [*self.undone_turns(is_leaving=False), *prompted_in_parts(said)]
         # A task is not the person's, but the subagent that works on it still needs memory.
         query = query_of(said) or "\n\n".join(words.texts_of(parts))
         return Heard(events, query, has_lost_context=bool(query and self._transcript.notes.pop("compacted", False)))

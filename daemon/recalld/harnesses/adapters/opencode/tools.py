@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 
 from recalld.harnesses.adapters.opencode.database import is_time
+from recalld.harnesses.words.json_values import objects_in
 from recalld.harnesses.words.tool_results import ToolResult
 
 TYPE_CHECKING = False
@@ -43,6 +44,6 @@ def _result(name: object, given: dict[Any, Any], noted: dict[Any, Any], output: 
         case "edit" | "multiedit" | "write", {"filePath": file}, _:
             return ToolResult(None, [file])
         case "apply_patch", _, {"files": [*changes]}:
-            changes = [change for change in changes if isinstance(change, dict)]
+            changes = objects_in(changes)
             return ToolResult(None, [change.get(key) for change in changes for key in ("filePath", "movePath")])
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from recalld.harnesses.adapters.opencode import tools, words
 from recalld.harnesses.adapters.opencode.database import is_time
+from recalld.harnesses.words.json_values import objects_in
 from recalld.harnesses.words.said import Said
 
 TYPE_CHECKING = False
@@ -65,7 +66,7 @@ def turns_in(messages: Iterable[StoredMessage], read: Callable[[list[Part]], lis
     grouping = _Grouping(read)
     for message in messages:
         if message.is_whole():
-            grouping.take(message, [part for part in message.parts if isinstance(part, dict)])
+            grouping.take(message, objects_in(message.parts))
     _end_overtaken(grouping.turns)
     return grouping.turns
 
