@@ -9,6 +9,7 @@ import struct
 import termios
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from tests.peers.harnesses.programs import PEERS, Program
 from tests.support.daemon import eventually
@@ -40,7 +41,7 @@ class Gemini(Program):
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 150, 0, 0))
         with self.running([PROGRAM, "--yolo"], stdin=theirs, stdout=theirs, stderr=theirs) as process:
             os.close(theirs)
-            terminal = Terminal(ours)
+            terminal = Terminal(ours, process.pid)
             terminal.wait_for("Type your message")
             yield terminal
             terminal.enter("/quit", offered="Exit the cli")
@@ -50,7 +51,8 @@ class Gemini(Program):
 class Terminal:
     """The person's side of a pseudo-terminal."""
 
-    def __init__(self, descriptor):
+    def __init__(self, descriptor, pid):
+        self._stat = Path(f"/proc/{pid}/stat")
         self._descriptor, self._printed, self._seen = descriptor, bytearray(), 0
         threading.Thread(target=self._read, daemon=True).start()
 
@@ -71,6 +73,8 @@ class Terminal:
             raise AssertionError(f"{text!r} is not in: {self.shown()[-3000:]}") from error
 
     def press(self, keys, until=""):
+        """Gemini CLI drops a key that comes just after a frame, so this first waits for its main thread to sleep."""
+        eventually(lambda: self._stat.read_text().rpartition(")")[2].split()[0] == "S")
         self._seen = len(self._printed)
         os.write(self._descriptor, keys.encode())
         self.wait_for(until)
