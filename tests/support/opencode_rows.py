@@ -30,7 +30,7 @@ def tool(name, given, error=None, output="", **noted):
 class Rows:
     """One session."""
 
-    def __init__(self, file, folder="/work/shop", parent=None, start=LONG_AGO):
+    def __init__(self, file, folder="/srv/shop", parent=None, start=LONG_AGO):
         self.file, self.folder, self.start = file, folder, start
         self.id = f"ses_{next(_numbers):08}"
         self.time = start

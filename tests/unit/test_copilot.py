@@ -17,7 +17,7 @@ from recalld.harnesses.install import steps
 from recalld.harnesses.live.transcript import Transcript
 
 COPILOT = named("copilot")
-SHOP = "/work/shop"
+SHOP = "/srv/shop"
 REVIEW = (
     'The user has requested a code review via the /review command. Use the task tool with agent_type: "code-review"'
 )
@@ -319,18 +319,18 @@ def test_what_came_before_the_first_hook_is_left_to_a_backfill(terminal, has_pro
 
 def test_each_turn_keeps_its_folder_unless_it_has_been_in_an_ignored_one(terminal):
     terminal.home.mkdir()
-    (terminal.home / "ignore").write_text("/work/acme\n")
+    (terminal.home / "ignore").write_text("/srv/acme\n")
     terminal.types("Here.")
-    terminal.writes(*bash("make"), line("abort"), line("session.context_changed", cwd="/work/blog", branch="draft"))
+    terminal.writes(*bash("make"), line("abort"), line("session.context_changed", cwd="/srv/blog", branch="draft"))
     terminal.types("There.")
     terminal.ends(*answer("Yes."))
     terminal.types("Around.")
-    terminal.ends(*(line("session.context_changed", cwd=cwd) for cwd in ("/work/acme", SHOP)), *answer("Back."))
+    terminal.ends(*(line("session.context_changed", cwd=cwd) for cwd in ("/srv/acme", SHOP)), *answer("Back."))
     folders = [event["cwd"] for event in terminal.events.values() if event.get("role") == "user"]
-    assert folders == [SHOP, "/work/blog", "/work/acme"]
+    assert folders == [SHOP, "/srv/blog", "/srv/acme"]
     here, there, around = history(Damage())
-    assert (here.cwd, here.branch, there.cwd, there.branch) == (SHOP, "main", "/work/blog", "draft")
-    assert "/work/acme" in around.visited
+    assert (here.cwd, here.branch, there.cwd, there.branch) == (SHOP, "main", "/srv/blog", "draft")
+    assert "/srv/acme" in around.visited
 
 
 def test_a_backfill_passes_over_what_a_fork_has_copied(terminal):

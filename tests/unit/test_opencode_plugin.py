@@ -1,7 +1,6 @@
 """Installing into OpenCode, and the installed plugin under Node, with the real hook and no daemon."""
 
 import json
-import shutil
 import subprocess
 import time
 
@@ -19,7 +18,7 @@ const client = {
   tui: { showToast: ({ body }) => seen.toasts.push(body.message) },
   app: { log: ({ body }) => seen.logs.push(body.message) },
 };
-const hooks = await (await import(file)).Recalld({ client, directory: "/work/shop" });
+const hooks = await (await import(file)).Recalld({ client, directory: "/srv/shop" });
 await hooks.config(seen.config);
 const message = { id: `msg_${Date.now()}`, time: { created: Date.now() } };
 await hooks["chat.message"]({ sessionID: session }, { message, parts: seen.parts });
@@ -27,7 +26,6 @@ await hooks["chat.message"]({}, {});
 await hooks.dispose();
 console.log(JSON.stringify(seen));
 """
-needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 
 
 @pytest.fixture(autouse=True)
@@ -68,7 +66,6 @@ def test_a_variable_that_keeps_memory_from_working_is_named(monkeypatch, name, v
     assert [concern.remedy for concern in HARNESS.installer().concerns()] == [f"Unset {name}."]
 
 
-@needs_node
 def test_the_persons_own_server_stays_and_a_long_outage_is_shown_once(host, root):
     first = host(mcp={"recalld": {"enabled": False}, "other": {}})
     servers = first["config"]["mcp"]
@@ -81,7 +78,6 @@ def test_the_persons_own_server_stays_and_a_long_outage_is_shown_once(host, root
     assert "recalld doctor" in second["toasts"][0] and len(second["parts"]) == 1
 
 
-@needs_node
 def test_a_prompt_goes_ahead_when_the_hook_is_gone(host, loader):
     loader.write_text(loader.read_text().replace("recalld-hook", "gone"))
     seen = host()

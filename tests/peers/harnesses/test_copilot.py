@@ -7,11 +7,10 @@ from tests.peers.dsh.test_dsh_work import work_in
 from tests.peers.harnesses.copilot import Copilot
 from tests.peers.harnesses.model import OwnTool
 from tests.peers.harnesses.test_real_harnesses import FACT, QUESTION, checked, kept
+from tests.peers.harnesses.test_work import NOTE
 from tests.support.daemon import PROGRAMS
 from tests.support.history import assert_backfill_matches_live
 from tests.support.patience import patient
-
-NOTE = "Amounts are integer cents."
 
 
 @pytest.fixture

@@ -10,12 +10,11 @@ from tests.peers.harnesses import model as mock
 from tests.peers.harnesses.model import STALL, OwnTool
 from tests.peers.harnesses.opencode import Chat, OpenCode
 from tests.peers.harnesses.test_real_harnesses import FACT, QUESTION, checked, kept
-from tests.peers.harnesses.test_work import blocks_in
+from tests.peers.harnesses.test_work import NOTE, blocks_in
 from tests.support.daemon import eventually
 from tests.support.history import assert_backfill_matches_live
 from tests.support.patience import patient
 
-NOTE = "Amounts are integer cents."
 RETAIN = ("recalld_memory_retain", {"content": "Releases leave on Tuesdays."})
 CHOICE = {"question": "Which database?", "header": "Database", "options": [{"label": "SQLite", "description": "Small"}]}
 FILLS_THE_CONTEXT = OwnTool("bash", {"command": "ls web", "description": "List"})
