@@ -1,4 +1,4 @@
-"""Fit a head's weights. Each loss is convex and has a penalty, so the same examples give the same weights."""
+"""Fit a head's weights. Each loss has a penalty, and the same examples give the same weights."""
 
 from dataclasses import dataclass
 
@@ -59,6 +59,23 @@ def listwise(examples, signs, penalty=0.1, prior=None, among=1):
         return shares @ np.logaddexp(0, behind), push @ others - pull @ good
 
     return _minimised(loss, signs, penalty, prior)
+
+
+def any_first(examples, signs, penalty=0.1):
+    """Weights that put some labelled row first. This loss is not convex, but the search always starts at one point."""
+    examples = [example for example in examples if example.labels.any()]
+    rows, labels, shares = _stacked(examples, signs)
+    sizes = [len(example.labels) for example in examples]
+    owners, starts = np.arange(len(examples)).repeat(sizes), np.cumsum([0, *sizes[:-1]])
+
+    def loss(weights):
+        scores = rows @ weights
+        masses = np.exp(scores - np.maximum.reduceat(scores, starts)[owners]) + 1e-300
+        totals, good = np.add.reduceat(masses, starts), np.add.reduceat(masses * labels, starts)
+        pull = masses / totals[owners] - masses * labels / good[owners]
+        return shares[starts] @ np.log(totals / good), (shares * pull) @ rows
+
+    return _minimised(loss, signs, penalty, None)
 
 
 def _stacked(examples, signs):

@@ -4,13 +4,14 @@ import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recalld.kb.cutting import Passage, cut
+from recalld.kb.embedding_queue import EmbeddingQueue
+from recalld.kb.names import name_terms
 from recalld.kb.store import STORE_FILE, Store, key_of
 from recalld.kb.survey import FileText, FileVersion
 from recalld.language.terms import index_terms
@@ -40,7 +41,7 @@ class Index:
         self._keywords = KeywordIndex(folder / "keywords", "workspace")
         self._ids, self._matrix = np.zeros(0, np.int64), unpack(b"")
         self._fresh: dict[int, bytes] = {}
-        self.unembedded: dict[int, None] = {}
+        self.unembedded = EmbeddingQueue()
         self.size = 0
         self._untidy = False
         self._admit(after=0)
@@ -105,23 +106,24 @@ class Index:
         return self._ids, self._matrix
 
     def to_embed(self, limit: int) -> list[Passage]:
-        passages = self.store.passages(list(islice(self.unembedded, limit))).values()
+        passages = self.store.passages(self.unembedded.first(limit)).values()
         return list({key_of(passage): passage for passage in passages}.values())
 
     def add_vectors(self, passages: Sequence[Passage], vectors: Floats) -> None:
         served = self.store.add_vectors(zip(map(key_of, passages), map(bytes, quantise(vectors)), strict=True))
         self.store.commit()
-        for id in served.keys() & self.unembedded.keys():
-            del self.unembedded[id]
-            self._fresh[id] = served[id]
+        for id, vector in served.items():
+            if id in self.unembedded:
+                self.unembedded.discard(id)
+                self._fresh[id] = vector
 
     def _admit(self, after: int) -> None:
-        for id, vector in self.store.vectors(after):
+        for id, kind, vector in self.store.vectors(after):
             self.size += 1
             if vector:
                 self._fresh[id] = vector
             else:
-                self.unembedded[id] = None
+                self.unembedded.add(id, kind)
 
     def _dismiss(self, gone: Sequence[int]) -> None:
         if gone:
@@ -129,7 +131,7 @@ class Index:
             kept = ~np.isin(ids, gone)
             self._ids, self._matrix = ids[kept], matrix[kept]
             for id in gone:
-                self.unembedded.pop(id, None)
+                self.unembedded.discard(id)
             self.size -= len(gone)
             self._untidy = True
 
@@ -141,7 +143,7 @@ class Index:
 
 
 def _terms_of(passage: Passage) -> list[str]:
-    return index_terms(f"{passage.path}\n{passage.heading}\n{passage.text}")
+    return [*index_terms(f"{passage.path}\n{passage.heading}\n{passage.text}"), *name_terms(passage.names)]
 
 
 def delete_orphans(indexes: Path) -> None:

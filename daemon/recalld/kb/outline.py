@@ -5,20 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-_MARKDOWN = {".md", ".markdown", ".mdx", ".mdc"}
-_PROSE = {*_MARKDOWN, ".rst", ".txt", ".adoc"}
+from recalld.kb.file_kinds import MARKDOWN
+from recalld.kb.parsing import Definition
+
 _TITLE_CHARS = 120
 
 _HASHED = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _EQUALLED = re.compile(r"(={1,6}) +(\S.*)")
 _UNDERLINE = re.compile(r"([=\-~^\"*#+])\1{2,}\s*")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_DEFINITION = re.compile(
-    r"(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|abstract|final|async|unsafe) )*"
-    r"(?:def|class|function\*?|func|fn|fun|interface|struct|enum|trait|impl|module|namespace|type)"
-    r" (?:\([^)]{1,80}\) )?([\w$]+(?:\.\w+)?)(?: *[(<\[{:=]| *$| (?:extends|implements|for|struct|interface) )"
-    r"|(?:export )?const ([\w$]+) = (?:async )?(?:\([^)]{0,200}\) =>|function)"
-)
 
 
 @dataclass(slots=True)
@@ -49,19 +44,14 @@ class _Trail:
         self.titles = (*self.titles, title.strip()[:_TITLE_CHARS])
 
 
-def is_prose(path: str) -> bool:
-    name = PurePosixPath(path.lower())
-    return name.suffix in _PROSE or name.name in ("readme", "changelog", "license")
-
-
-def blocks(path: str, lines: Sequence[str]) -> Iterator[FileBlock]:
-    return _Prose(PurePosixPath(path.lower()).suffix, lines).blocks() if is_prose(path) else _source_blocks(lines)
+def prose_blocks(path: str, lines: Sequence[str]) -> Iterator[FileBlock]:
+    return _Prose(PurePosixPath(path.lower()).suffix, lines).blocks()
 
 
 class _Prose:
     def __init__(self, suffix: str, lines: Sequence[str]) -> None:
         self._lines = lines
-        self._markdown = suffix in _MARKDOWN
+        self._markdown = suffix in MARKDOWN
         self._marked = _EQUALLED if suffix == ".adoc" else _HASHED
         self._underlines = ["=", "-"] if self._markdown else []
         self._trail = _Trail()
@@ -115,23 +105,22 @@ class _Prose:
         return FileBlock(at, end, self._trail.titles)
 
 
-def _source_blocks(lines: Sequence[str]) -> Iterator[FileBlock]:
-    """Runs of lines between blank ones. Indentation says which definitions enclose them."""
-    trail, block = _Trail(), None
+def source_blocks(lines: Sequence[str], definitions: Sequence[Definition]) -> Iterator[FileBlock]:
+    """Runs of lines between blank ones, divided where a function or a type begins or ends."""
+    trails: list[tuple[str, ...]] = [()] * len(lines)
+    starts = set()
+    for one in definitions:
+        if not one.is_value:
+            trails[one.lines.start : one.lines.stop] = [one.trail] * len(one.lines)
+            starts.add(one.lines.start)
+    block = None
     for at, line in enumerate(lines):
-        if not (code := line.lstrip()):
-            if block:
-                yield block
+        blank = not line.strip()
+        if block and (blank or at in starts or trails[at] != block.trail):
+            yield block
             block = None
-            continue
-        indent = len(line) - len(code)
-        if code[0] not in ")]}{":
-            trail.leave(indent)
-        block = block or FileBlock(at, at, trail.titles, code=True)
-        if definition := _DEFINITION.match(code):
-            trail.enter(indent, definition[1] or definition[2])
-            if not block.heading:  # Comments and decorators before a definition go with it.
-                block.trail, block.heading = trail.titles, True
-        block.stop = at + 1
+        if not blank:
+            block = block or FileBlock(at, at, trails[at], code=True, heading=at in starts)
+            block.stop = at + 1
     if block:
         yield block

@@ -7,19 +7,21 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from recalld.kb.cutting import Passage
+from recalld.kb.file_kinds import FileKind
 from recalld.kb.survey import FileVersion
 from recalld.store.database import AMONG, first_column
 
 STORE_FILE = "passages.db"
 # Raise this when the tables or the cutting of passages change, so that indexes are rebuilt.
-_VERSION = 1
+_VERSION = 2
 _SCHEMA = f"""
     BEGIN;
     CREATE TABLE facts (name TEXT PRIMARY KEY, value);
     CREATE TABLE files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL, skipped TEXT);
     CREATE TABLE passages (
         id INTEGER PRIMARY KEY AUTOINCREMENT, key BLOB NOT NULL,
-        path TEXT NOT NULL, start_line INTEGER, end_line INTEGER, heading TEXT, text TEXT
+        path TEXT NOT NULL, kind TEXT, start_line INTEGER, end_line INTEGER,
+        heading TEXT, names TEXT, gist TEXT, text TEXT
     );
     CREATE INDEX passages_by_path ON passages (path);
     CREATE INDEX passages_by_key ON passages (key);
@@ -28,16 +30,11 @@ _SCHEMA = f"""
     PRAGMA user_version = {_VERSION};
     COMMIT;
 """
-_COLUMNS = "path, start_line, end_line, heading, text"
-
-
-def wording(passage: Passage) -> str:
-    """What the encoder is given."""
-    return f"{passage.heading}\n{passage.text}".lstrip()
+_COLUMNS = ", ".join(Passage._fields)
 
 
 def key_of(passage: Passage) -> bytes:
-    return hashlib.sha256(wording(passage).encode()).digest()[:16]
+    return hashlib.sha256(passage.gist.encode()).digest()[:16]
 
 
 class Store:
@@ -79,8 +76,8 @@ class Store:
         return first_column(self._db, "DELETE FROM passages WHERE path = ? RETURNING id", path)
 
     def add_passage(self, passage: Passage) -> int:
-        row = (key_of(passage), passage.path, passage.start_line, passage.end_line, passage.heading, passage.text)
-        return self._db.execute(f"INSERT INTO passages (key, {_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", row).lastrowid or 0
+        statement = f"INSERT INTO passages (key, {_COLUMNS}) VALUES (?{', ?' * len(passage)})"
+        return self._db.execute(statement, (key_of(passage), *passage)).lastrowid or 0
 
     def passages(self, ids: Sequence[int]) -> dict[int, Passage]:
         rows = self._db.execute(f"SELECT id, {_COLUMNS} FROM passages WHERE id {AMONG}", (json.dumps(ids),))
@@ -100,9 +97,10 @@ class Store:
     def passage_counts(self) -> dict[str, int]:
         return dict(self._db.execute("SELECT path, count(*) FROM passages GROUP BY path"))
 
-    def vectors(self, after: int) -> Iterator[tuple[int, bytes | None]]:
-        """Each later passage, with its vector if it has one."""
-        return self._db.execute("SELECT id, vector FROM passages LEFT JOIN vectors USING (key) WHERE id > ?", (after,))
+    def vectors(self, after: int) -> Iterator[tuple[int, FileKind, bytes | None]]:
+        """Each later passage, with its file's kind and its vector if it has one."""
+        query = "SELECT id, kind, vector FROM passages LEFT JOIN vectors USING (key) WHERE id > ?"
+        return self._db.execute(query, (after,))
 
     def add_vectors(self, vectors: Iterable[tuple[bytes, bytes]]) -> dict[int, bytes]:
         """Takes keys with their vectors. Gives the vectors by the ids of all the passages that they serve."""

@@ -6,7 +6,7 @@ from recalld.language import word_lists
 
 _SEEKS_AN_ANSWER = re.compile(word_lists.pattern("seeks_an_answer"), re.IGNORECASE)
 _LOOKS_BACK = re.compile(word_lists.pattern("looks_back"), re.IGNORECASE)
-_ABOUT_TESTS = re.compile(word_lists.pattern("about_tests"), re.IGNORECASE)
+_AIMS = {aim: re.compile(word_lists.pattern(f"asks_{aim}"), re.IGNORECASE) for aim in ("how", "where", "tests", "history")}
 _QUESTION_BYTES = 200
 
 
@@ -20,5 +20,6 @@ def looks_back(prompt: str) -> bool:
     return bool(_LOOKS_BACK.search(prompt))
 
 
-def is_about_tests(prompt: str) -> bool:
-    return bool(_ABOUT_TESTS.search(prompt))
+def aims_of(question: str) -> dict[str, bool]:
+    """What a question about a workspace is after."""
+    return {aim: bool(pattern.search(question)) for aim, pattern in _AIMS.items()}

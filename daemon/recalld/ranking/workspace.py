@@ -1,78 +1,162 @@
-"""Score a workspace's passages, and decide whether a search has found anything.
+"""Score a workspace's passages, and decide how sure a search is that it has found anything.
 
-No score means the same in two workspaces, so each feature is a share of the query or a contrast within the workspace.
+No raw score means the same in two workspaces, so a feature is a share of the question or a closeness to it.
 """
 
-import re
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from recalld.language.prompts import is_about_tests
-from recalld.ranking.scorer import SCORER, Features
-from recalld.search.encoder import Floats
-from recalld.search.vectors import closeness
+from recalld.ranking.scorer import Features, Scorer
 
-RANK, INJECT = SCORER["rank.workspace"], SCORER["inject.workspace"]
-TOP = 3
+RANK, FOUND, FOUND_BY_WORDS = "rank.workspace", "inject.workspace", "inject.workspace_by_words"
+
+Confidence = Literal["sure", "weak", "none"]
+NameRole = Literal["definition", "value", "entry", "quoted", "file"]
+"""How a passage introduces a name: as a function or type, as a constant or key, as a heading or an item of a
+reference, as a string in source, or as the name of its file."""
+Column = NDArray[np.float64]
+
+_TOP = 3
 _RIVALS = 5
-# A workspace of a few files has no background to contrast with, so some ordinary passages and rivals are assumed.
-_ORDINARY_PASSAGES = 5
-_TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__|testdata|fixtures)/|(?:^|/)test_|[._](?:test|spec)\.\w+$")
-_DATA = (".json", ".jsonl", ".csv", ".tsv", ".svg", ".snap", ".log")
 
 
-def meanings(cosines: Floats, usual: float) -> Floats:
-    """How near each of a workspace's passages is to the query: 0 for their average, 1 for the query itself."""
-    return closeness(cosines, (cosines.sum() + _ORDINARY_PASSAGES * usual) / (len(cosines) + _ORDINARY_PASSAGES))
+@dataclass(frozen=True)
+class Meanings:
+    """How near passages are to the question: 0 as two ordinary texts are, 1 for the question itself."""
+
+    own: Column
+    """For each candidate, or NaN if it has no vector yet."""
+    mean: float
+    """Of the workspace."""
+    complete: bool
+    """Whether every passage has its vector."""
 
 
-def guessed_meanings(keywords: Floats) -> Floats:
-    """For passages without a vector, what is usual at their keyword scores."""
-    return np.interp(keywords, (0, 1), (RANK.bars["least_guess"], RANK.bars["most_guess"])).astype(np.float32)
+@dataclass(frozen=True)
+class Evidence:
+    """What is known of a search. An array has a row for each candidate."""
+
+    files: NDArray[np.int64]
+    """A number for each file, from 0."""
+    kinds: NDArray[np.str_]
+    aims: Mapping[str, bool]
+    words: Mapping[str, Column]
+    names: Mapping[str, Column]
+    translated: NDArray[np.bool_]
+    """Whether a passage is in another script than the question."""
+    known: float
+    """The share of the question's words that the workspace has anywhere."""
+    missing_names: float
+    length: float
+    """The question's, in words that count."""
+    size: int
+    """The workspace's, in passages."""
+    meanings: Meanings | None
 
 
-def passage_features(keywords: Floats, meaning: Floats, translated: NDArray[np.bool_]) -> Features:
-    """A passage in another script than the query shares no words, so closeness beyond the usual stands in for them."""
-    stand_in = np.maximum(keywords, meaning - RANK.bars["translated"])
-    return {"keywords": np.where(translated, stand_in, keywords), "meaning": meaning}
+def passage_features(evidence: Evidence) -> Features:
+    files, words, aims = evidence.files, evidence.words, evidence.aims
+    kind = {name: evidence.kinds == name for name in ("guide", "source", "example", "other", "test", "history", "generated")}
+    named = np.max([np.zeros(len(files)), *(evidence.names.get(f"{role}.marked", 0 * files) for role in ("definition", "value"))], axis=0).max()
+    features: dict[str, Any] = {
+        **words,
+        **evidence.names,
+        "keywords.file": _best_in_file(files, words["keywords"]),
+        "passages.file": np.log(np.bincount(files))[files],
+        "guide": kind["guide"],
+        "guide.how": kind["guide"] * aims["how"],
+        "guide.where": kind["guide"] * aims["where"],
+        "guide.named": kind["guide"] * named,
+        "example": kind["example"],
+        "other": kind["other"],
+        "test": kind["test"] * (not aims["tests"]),
+        "history": kind["history"] * (not aims["history"]),
+        "generated": kind["generated"],
+        "run.source": kind["source"] * words["run"],
+    }
+    if evidence.meanings:
+        meaning = _filled(evidence.meanings.own, evidence.meanings.mean)
+        features |= {
+            "meaning": meaning,
+            "meaning.file": _best_in_file(files, meaning),
+            "meaning.translated": (meaning - meaning.mean()) * evidence.translated,
+        }
+    return features
 
 
-def search_features(paths: Sequence[str], scores: Floats, meaning: Floats, cover: float, translated: bool) -> Features:
-    """Of a search whose passages are given best first.
+def search_features(evidence: Evidence, scores: Column) -> Features:
+    """Of the search as a whole, from its best passages."""
+    top = np.argsort(-scores, kind="stable")[:_TOP]
+    words, names = evidence.words, evidence.names
 
-    `cover` is the share of the query's words in or beside a top passage. `translated` is said of the best passage.
-    """
-    by_file: dict[str, float] = {}
-    for path, score in zip(paths, scores.tolist(), strict=True):
-        by_file.setdefault(path, score)
-    best, *rivals = by_file.values()
-    rivals += [min(best, *rivals, INJECT.bars["ordinary_rival"])] * _RIVALS
-    nearest = float(meaning[:TOP].max())
-    cover = max(cover, nearest / INJECT.bars["translated"]) if translated else cover
-    return {"prior": 1, "lead": best - sum(rivals[:_RIVALS]) / _RIVALS, "cover": cover, "meaning": nearest}
+    def most(*columns: Column | None) -> float:
+        return max((float(column[top].max()) for column in columns if column is not None), default=0)
+
+    by_file = np.full(evidence.files.max() + 1, -np.inf)
+    np.maximum.at(by_file, evidence.files, words["keywords"])
+    best, *rivals = [*np.sort(by_file)[::-1].tolist(), *[0.0] * _RIVALS]
+    roles = ("definition", "value", "entry", "file")
+    features = {
+        "prior": 1,
+        "size": math.log(evidence.size) / 10,
+        "length": math.log1p(evidence.length),
+        "translated": float(evidence.translated[top].mean()),
+        "known": evidence.known,
+        "missing_names": evidence.missing_names,
+        "lead": best - sum(rivals[:_RIVALS]) / _RIVALS,
+        **{name: most(words[name]) for name in words},
+        "name.marked": most(*(names.get(f"{role}.marked") for role in roles)),
+        "name.share": most(*(names.get(f"{role}.share") for role in roles)),
+        "name.mentioned": most(names.get("name.mentioned")),
+    }
+    if evidence.meanings:
+        meaning = _filled(evidence.meanings.own, evidence.meanings.mean)
+        features |= {"meaning": most(meaning), "meaning.best": float(meaning.max()), "meaning.mean": evidence.meanings.mean}
+    return features
 
 
-def is_found(features: Features, exactness: float) -> bool:
-    """`exactness` is the most of the query, by rarity, that one passage holds. What many files say has no lead."""
-    return bool(exactness >= INJECT.bars["nearly_all"] or INJECT.score(features) >= 0)
+def confidence(scorer: Scorer, evidence: Evidence) -> Confidence:
+    """Vectors never take back what words alone were sure of, and take back nothing until they are complete."""
+    if not len(evidence.files):
+        return "none"
+    by_words = _verdict(scorer, FOUND_BY_WORDS, replace(evidence, meanings=None))
+    if not evidence.meanings or by_words == "sure":
+        return by_words
+    verdict = _verdict(scorer, FOUND, evidence)
+    return by_words if verdict == "none" and not evidence.meanings.complete else verdict
 
 
-def ordered(query: str, paths: Sequence[str], scores: Sequence[float]) -> list[tuple[int, float]]:
-    """Positions with their final scores, best first, without the weak tail.
-
-    Tests and data repeat the words of what they are about, and so do the passages of one file. Both give way a little.
-    """
-    about_tests = is_about_tests(query)
-    taken: Counter[str] = Counter()
+def ordered(scorer: Scorer, evidence: Evidence) -> list[tuple[int, float]]:
+    """Rows with their scores, best first and without the weak tail. Further passages of one file give way."""
+    rank = scorer[RANK]
+    scores, files = rank.score(passage_features(evidence)).tolist(), evidence.files.tolist()
+    taken: Counter[int] = Counter()
     final = []
-    for at in sorted(range(len(paths)), key=lambda at: -scores[at]):
-        path = paths[at]
-        secondary = path.endswith(_DATA) or (not about_tests and _TESTS.search(path))
-        kept = RANK.bars["each_repeat"] ** taken[path] * (RANK.bars["secondary"] if secondary else 1)
-        final.append((at, max(scores[at], 0) * kept))
-        taken[path] += 1
+    for at in sorted(range(len(files)), key=lambda at: -scores[at]):
+        final.append((at, scores[at] - rank.bars["each_repeat"] * taken[files[at]]))
+        taken[files[at]] += 1
     final.sort(key=lambda entry: -entry[1])
-    return [entry for entry in final if entry[1] >= RANK.bars["weakest_share"] * final[0][1]]
+    return [entry for entry in final if entry[1] >= final[0][1] - rank.bars["furthest_behind"]]
+
+
+def _verdict(scorer: Scorer, head: str, evidence: Evidence) -> Confidence:
+    odds = scorer[head].score(search_features(evidence, scorer[RANK].score(passage_features(evidence))))
+    return "sure" if odds >= scorer[head].bars["sure"] else "weak" if odds >= 0 else "none"
+
+
+def _filled(meanings: Column, mean: float) -> Column:
+    """A passage without a vector counts as its middling rival does."""
+    known = meanings[~np.isnan(meanings)]
+    return np.nan_to_num(meanings, nan=float(np.median(known)) if len(known) else mean)
+
+
+def _best_in_file(files: NDArray[np.int64], values: Column) -> Column:
+    best = np.full(files.max() + 1, -np.inf)
+    np.maximum.at(best, files, values)
+    return best[files]

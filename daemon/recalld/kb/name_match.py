@@ -1,0 +1,81 @@
+"""How the names in a question meet those that a workspace's passages introduce."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recalld.kb.cutting import Passage
+from recalld.kb.question import AskedName
+from recalld.language.identifiers import name_key
+from recalld.ranking.workspace import NameRole
+from recalld.search.keywords import Search
+
+_OWNER_WEIGHT = 0.3
+_STOP_WORD_RARITY = 0.5
+
+
+class _Sought(NamedTuple):
+    name: str
+    owners: list[str]
+    """The keys of what qualifies it in the question."""
+    marked: float
+    share: float
+
+
+class NameMatch:
+    """The names of a question that the workspace introduces somewhere."""
+
+    def __init__(self, search: Search, asked: Sequence[AskedName], other_words: float) -> None:
+        """`other_words` is the weight, by rarity, of what the question has in scripts that names are not in."""
+        self._search = search
+        weights = [one.weight * max(map(search.rarity, one.terms), default=_STOP_WORD_RARITY) for one in asked]
+        shares = np.array(weights) / (sum(weights) + other_words or 1)
+        self._written = [(one, float(share)) for one, share in zip(asked, shares, strict=True) if one.marked]
+        self._sought: dict[str, _Sought] = {}
+        for one, share in zip(asked, shares.tolist(), strict=True):
+            *owners, last = one.parts
+            keys = list(map(name_key, owners))
+            file = _Sought(".".join(one.parts[-2:]), keys[:-1], one.marked, share)
+            if not (self._seek(file._replace(name=one.word, owners=[])) or self._seek(file, "file")):
+                for owner in owners[-1:]:
+                    self._seek(_Sought(owner, [], one.marked * _OWNER_WEIGHT, share * _OWNER_WEIGHT))
+            if owners and f"file={name_key(file.name)}" not in self._sought:
+                self._seek(_Sought(last, keys, one.marked, share))
+
+    def weights(self) -> dict[str, float]:
+        """For a search of the index."""
+        return {term: (one.marked + one.share) / (1 + term.startswith("quoted")) for term, one in self._sought.items()}
+
+    def missing(self) -> float:
+        """The share of the question that is in marked names which no file holds."""
+        return sum(share for one, share in self._written if not all(map(self._search.frequency, one.terms)))
+
+    def features(self, passages: Sequence[Passage], ids: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
+        found: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(ids)))
+        terms = list(self._sought)
+        for row, column in np.argwhere(self._search.presence(terms, ids)).tolist():
+            passage, one, role = passages[row], self._sought[terms[column]], terms[column].partition("=")[0]
+            place = name_key(f"{passage.path} {passage.heading}")
+            asked = max(one.marked, one.share)
+            values = {
+                f"{role}.marked": one.marked,
+                f"{role}.share": one.share,
+                "name.spelling": asked * (f"{role}={one.name} " in f"{passage.names} "),
+                "name.owner": asked * sum(owner in place for owner in one.owners) / max(len(one.owners), 1),
+                "name.alone": asked / self._search.frequency(terms[column]),
+            }
+            for feature, value in values.items():
+                found[feature][row] = max(found[feature][row], value)
+        for written, share in self._written:
+            found["name.mentioned"] += [share * (written.word in passage.text) for passage in passages]
+        return dict(found)
+
+    def _seek(self, sought: _Sought, *roles: NameRole) -> bool:
+        terms = [f"{role}={name_key(sought.name)}" for role in roles or get_args(NameRole)]
+        terms = list(filter(self._search.frequency, terms))
+        for term in terms:
+            self._sought.setdefault(term, sought)
+        return bool(terms)
