@@ -59,8 +59,8 @@ class KbStats(Stats, Reply):
 @action("kb/search")
 @Tool(
     "kb_search",
-    "Search the documents and source in the workspace by keywords and meaning. Gives verbatim passages to cite "
-    "as path:line, or `found: false`: then say that nothing was found, and do not guess.",
+    "Search the workspace's documents and source by name, keywords and meaning. Gives verbatim passages to cite "
+    "as path:line, `weak` if unsure, or `found: false`. Follow its `instruction`.",
     ("query", "limit"),
     read_only=True,
     switch="kb.enabled",

@@ -35,6 +35,7 @@ class Index:
             self.store.note(model=encoder, root=str(root))
             self.store.commit()
         self.files = self.store.files()
+        self.file_count = _searched_among(self.files)
         self.built = bool(facts.get("built"))
         """Whether it has ever held the whole workspace."""
         self._generation = int(facts.get("generation", 0))
@@ -81,6 +82,7 @@ class Index:
         self.store.record(versions)
         self.store.commit()
         self.files = {path: version for path, version in (self.files | versions).items() if version}
+        self.file_count = _searched_among(self.files)
         self._dismiss(gone)
         if added:
             self._admit(after=added[0] - 1)
@@ -140,6 +142,10 @@ class Index:
         passages = self.store.passages([*self._fresh, *self.unembedded])
         changes = ((id, _COLLECTION, _terms_of(passage)) for id, passage in passages.items())
         self._keywords.update(changes, self._generation)
+
+
+def _searched_among(files: Mapping[str, FileVersion]) -> int:
+    return sum(not version.skipped for version in files.values())
 
 
 def _terms_of(passage: Passage) -> list[str]:

@@ -66,6 +66,8 @@ class SearchAnswer(_Report):
     """The answer to a search of a workspace."""
 
     found: bool
+    weak: bool
+    """There are passages, but they may be on another subject."""
     passages: list[CitedPassage]
     instruction: str
     notices: list[str]
@@ -74,6 +76,8 @@ class SearchAnswer(_Report):
     removed: Files
     stale: Files
     """New, changed or removed files that the index does not reflect yet."""
+    skipped: Files
+    """Files that were not searched, and may hold the answer."""
 
 
 class Indexed(Extent):

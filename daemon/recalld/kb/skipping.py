@@ -46,6 +46,8 @@ _FILES: dict[SkipReason, str] = {
     """,
 }
 _TEMPLATES = (".env.example", ".env.sample", ".env.template")
+# Among source, a folder with one of these names is a package. One that a build fills is in .gitignore.
+_PACKAGE = re.compile(r"(?:^|/)(?:src|lib|pkg|internal|cmd)/(?:.*/)?(?:build|target|out)/$")
 # A folder that holds one of these is a Python environment, whatever it is called.
 ENVIRONMENT_MARKS = frozenset({"pyvenv.cfg", "conda-meta"})
 
@@ -57,7 +59,10 @@ def _compiled(table: dict[SkipReason, str]) -> list[tuple[SkipReason, re.Pattern
 _FOLDER_RULES, _FILE_RULES = _compiled(_FOLDERS), _compiled(_FILES)
 
 
-def by_name(name: str, is_folder: bool) -> SkipReason | None:
-    if (name := name.lower()) in _TEMPLATES:
+def by_path(path: str) -> SkipReason | None:
+    """Of its last part. A folder's path ends in a slash."""
+    name = path.lower().removesuffix("/").rpartition("/")[2]
+    if name in _TEMPLATES or _PACKAGE.search(path):
         return None
-    return next((reason for reason, rule in (_FOLDER_RULES if is_folder else _FILE_RULES) if rule.match(name)), None)
+    rules = _FOLDER_RULES if path.endswith("/") else _FILE_RULES
+    return next((reason for reason, rule in rules if rule.match(name)), None)

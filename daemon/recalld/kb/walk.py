@@ -16,6 +16,7 @@ from recalld.client.limits import MIB
 from recalld.errors import Invalid, TooLarge
 from recalld.kb import skipping
 from recalld.kb.skipping import SkipReason
+from recalld.kb.watching import Watcher
 from recalld.memory.checkout import printable, top_of
 
 FILE_BYTES = 512 * 1024
@@ -39,6 +40,12 @@ class FileListing:
     size: int = 0
     entries: int = 0
 
+    def include(self, other: "FileListing") -> None:
+        self.files |= other.files
+        self.skipped |= other.skipped
+        self.size += other.size
+        self.entries += other.entries
+
 
 def workspace_at(folder: str, home: Path) -> Path:
     """The folder's real path, if it may be a workspace."""
@@ -51,7 +58,7 @@ def workspace_at(folder: str, home: Path) -> Path:
         raise Invalid(f"{printable(root)} cannot be searched: its name is not UTF-8.", code="no_workspace")
     if Path.home().resolve().is_relative_to(root):
         raise Invalid(f"{root} is a home or root folder. Name a project's folder.", code="workspace_too_broad")
-    private = any(skipping.by_name(part, is_folder=True) in ("credentials", "notes") for part in root.parts)
+    private = any(skipping.by_path(f"{part}/") in ("credentials", "notes") for part in root.parts)
     if private or root.is_relative_to(home.resolve()):
         raise Invalid(f"{root} holds credentials or memory, and is never indexed.", code="workspace_private")
     return root
@@ -63,58 +70,80 @@ def read_bytes(file: str | Path) -> bytes:
         return stream.read(min(os.fstat(stream.fileno()).st_size, FILE_BYTES) + 1) or b""
 
 
+@dataclass
+class _Folder:
+    """What one folder held, without what its subfolders did."""
+
+    inherited: _Rules
+    rules: _Rules
+    listing: FileListing = field(default_factory=FileListing)
+    subfolders: list[str] = field(default_factory=list)
+    verdicts: dict[str, SkipReason | None] = field(default_factory=dict)
+    """On names. They cost more than the rest of a walk."""
+    watchable: bool = True
+
+
 class Walker:
-    """A lister of a workspace's files. It remembers its verdicts on names, which cost more than the rest of a walk."""
+    """A lister of a workspace's files. It reads again only the folders that may have changed."""
 
     def __init__(self, root: Path, private: Collection[Path]) -> None:
         self._root = root
         self._private = {f"{folder.resolve()}/" for folder in private}
-        self._verdicts: dict[tuple[str, _Rules], dict[str, SkipReason | None]] = {}
+        self._folders: dict[str, _Folder] = {}
 
-    def walk(self) -> FileListing:
-        listing, verdicts = FileListing(), {}
-        folders = [("", _inherited_rules(self._root))]
-        while folders:
-            folder, rules = folders.pop()
-            entries = self._entries(folder, listing)
-            if any(entry.name == ".gitignore" for entry in entries):
-                rules = ((_rules_in(f"{self._root}/{folder}.gitignore"), len(folder), ""), *rules)
-            known = verdicts[folder, rules] = self._verdicts.get((folder, rules), {})
-            for entry in entries:
-                is_folder = entry.is_dir(follow_symlinks=False)
-                path = f"{folder}{entry.name}/" if is_folder else folder + entry.name
-                if path not in known:
-                    known[path] = self._verdict(path, entry.name, rules)
-                if reason := known[path]:
-                    listing.skipped[printable(Path(path)) + "/" * is_folder if reason == "not_utf8" else path] = reason
-                elif is_folder:
-                    folders.append((path, rules))
-                else:
-                    _add_file(listing, path, entry)
+    def walk(self, watcher: Watcher | None = None) -> FileListing:
+        listing, quiet = FileListing(), watcher.quiet_folders() if watcher else frozenset()
+        pending, seen = [("", _inherited_rules(self._root))], {}
+        while pending:
+            path, rules = pending.pop()
+            folder = self._folders.get(path)
+            if not (folder and path in quiet and folder.watchable and folder.inherited == rules):
+                if watcher:
+                    watcher.watch(path)
+                folder = self._folders[path] = self._read(path, rules, folder)
+            seen[path] = folder
+            listing.include(folder.listing)
             self._check_size(listing)
-        self._verdicts = verdicts
+            pending += [(subfolder, folder.rules) for subfolder in folder.subfolders]
+        self._folders = seen
         return listing
 
-    def _entries(self, folder: str, listing: FileListing) -> list[os.DirEntry[str]]:
+    def _read(self, place: str, inherited: _Rules, before: _Folder | None) -> _Folder:
+        folder = _Folder(inherited, inherited)
+        listing = folder.listing
         try:
-            with os.scandir(f"{self._root}/{folder}") as found:
-                entries = list(islice(found, MOST_ENTRIES + 1))
+            with os.scandir(f"{self._root}/{place}") as found:
+                entries = {entry.name: entry for entry in islice(found, MOST_ENTRIES + 1)}
         except OSError:
-            listing.skipped[folder or "./"] = "unreadable"
-            return []
-        if folder and not skipping.ENVIRONMENT_MARKS.isdisjoint([entry.name for entry in entries]):
-            listing.skipped[folder] = "dependency_or_build"
-            return []
-        listing.entries += len(entries)
-        self._check_size(listing)
-        return entries
+            listing.skipped[place or "./"], folder.watchable = "unreadable", False
+            return folder
+        if place and not skipping.ENVIRONMENT_MARKS.isdisjoint(entries):
+            listing.skipped[place] = "dependency_or_build"
+            return folder
+        listing.entries = len(entries)
+        if listing.entries > MOST_ENTRIES:
+            return folder
+        if ".gitignore" in entries:
+            folder.rules = ((_rules_in(f"{self._root}/{place}.gitignore"), len(place), ""), *inherited)
+        known = before.verdicts if before and before.rules == folder.rules else {}
+        for name, entry in entries.items():
+            is_folder = entry.is_dir(follow_symlinks=False)
+            path = f"{place}{name}/" if is_folder else place + name
+            folder.verdicts[path] = known[path] if path in known else self._verdict(path, name, folder.rules)
+            if reason := folder.verdicts[path]:
+                listing.skipped[printable(Path(path)) + "/" * is_folder if reason == "not_utf8" else path] = reason
+            elif is_folder:
+                folder.subfolders.append(path)
+            else:
+                _add_file(folder, path, entry)
+        return folder
 
     def _verdict(self, path: str, name: str, rules: _Rules) -> SkipReason | None:
         if printable(Path(name)) != name:
             return "not_utf8"
         if f"{self._root}/{path}" in self._private:
             return "notes"
-        return skipping.by_name(name, path.endswith("/")) or ("gitignore" if _ignored(path, rules) else None)
+        return skipping.by_path(path) or ("gitignore" if _ignored(path, rules) else None)
 
     def _check_size(self, listing: FileListing) -> None:
         if len(listing.files) > MOST_FILES or listing.size > MOST_BYTES or listing.entries > MOST_ENTRIES:
@@ -125,12 +154,15 @@ class Walker:
             )
 
 
-def _add_file(listing: FileListing, path: str, entry: os.DirEntry[str]) -> None:
+def _add_file(folder: _Folder, path: str, entry: os.DirEntry[str]) -> None:
+    listing = folder.listing
     try:
         status = entry.stat(follow_symlinks=False)
     except OSError:
-        listing.skipped[path] = "unreadable"
+        listing.skipped[path], folder.watchable = "unreadable", False
         return
+    if status.st_nlink > 1:  # It can be written through its other name.
+        folder.watchable = False
     if not stat.S_ISREG(status.st_mode):
         listing.skipped[path] = "symlink" if stat.S_ISLNK(status.st_mode) else "special_file"
     elif status.st_size > FILE_BYTES:

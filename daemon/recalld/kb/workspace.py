@@ -20,8 +20,9 @@ from recalld.client import layout
 from recalld.errors import TryLater, cause_of
 from recalld.kb import notices
 from recalld.kb.backlog import likeliest_first
+from recalld.kb.candidates import Candidates
 from recalld.kb.index import Index
-from recalld.kb.ranking import PassageRanking
+from recalld.kb.question import readings
 from recalld.kb.reports import (
     Extent,
     Files,
@@ -33,10 +34,13 @@ from recalld.kb.reports import (
     Stats,
     VectorState,
 )
-from recalld.kb.store import Store, wording
-from recalld.kb.survey import FileText, survey
+from recalld.kb.skipping import SkipReason
+from recalld.kb.store import Store
+from recalld.kb.survey import FileText, Survey, survey
+from recalld.kb.unsearched import may_hold_the_answer
 from recalld.kb.walk import Walker
-from recalld.language.terms import query_terms
+from recalld.kb.watching import Watcher
+from recalld.ranking.scorer import SCORER
 from recalld.search.keywords import IndexDamaged
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
@@ -68,6 +72,8 @@ class Workspace:
         self._semantic = semantic
         self._synonyms = synonyms
         self._walker = Walker(root, [home, home / layout.NOTES])
+        self._watcher = Watcher(root)
+        self._skipped: dict[str, SkipReason] = {}
         self._thread = ThreadPoolExecutor(1, "workspace")
         self._index: Index | None = None
         self._waiting: dict[str, FileText] = {}
@@ -91,6 +97,7 @@ class Workspace:
         before = self._embedded
         if rebuild:
             await self._in_thread(self._discard)
+        await self._in_thread(self._watcher.distrust)
         removed, changed = await self._with_index(lambda index: (self._take_changes(index), list(self._waiting)))
         if wait:
             await self._semantic.await_encoder()
@@ -114,7 +121,7 @@ class Workspace:
             return
         async with self._embedding:
             passages = await self._with_index(lambda index: index.to_embed(_EMBEDDING_BATCH))
-            texts = [wording(passage) for passage in passages]
+            texts = [passage.gist for passage in passages]
             vectors = await asyncio.to_thread(encoder.encode, texts, self._semantic.priority.give_way)
             await self._with_index(lambda index: index.add_vectors(passages, vectors))
             self._embedded += len(passages)
@@ -124,6 +131,7 @@ class Workspace:
 
     async def close(self) -> None:
         await self._in_thread(self._close_index)
+        await self._in_thread(self._watcher.close)
         self._thread.shutdown(wait=False)
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
@@ -162,10 +170,15 @@ class Workspace:
         self._close_index()
         shutil.rmtree(self.folder, ignore_errors=True)
 
+    def _survey(self, index: Index) -> Survey:
+        with self._semantic.priority.foreground():
+            found = survey(self.root, self._walker.walk(self._watcher), index.files, self._waiting)
+        self._skipped = found.skipped
+        return found
+
     def _take_changes(self, index: Index) -> list[str]:
         """Leaves the changed files waiting, and returns the removed ones."""
-        with self._semantic.priority.foreground():
-            found = survey(self.root, self._walker.walk(), index.files, self._waiting)
+        found = self._survey(index)
         if found.restamped:
             index.update((), found.removed, found.restamped)
         self._waiting = found.changed
@@ -198,44 +211,50 @@ class Workspace:
             encoder = self._semantic.encoder
             if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
                 fresh = index.to_embed(_EMBEDDED_BY_A_SEARCH)
-                index.add_vectors(fresh, encoder.encode([wording(passage) for passage in fresh]))
+                index.add_vectors(fresh, encoder.encode([passage.gist for passage in fresh]))
             vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
-            ranking = PassageRanking(index, text, variants, vector, self._semantic.pretrained.usual_cosine)
-            passages = ranking.cited(limit)
+            candidates = Candidates(index, text, variants, vector, self._semantic.pretrained.usual_cosine)
+            confidence, passages = candidates.cited(SCORER, limit)
+        index.unembedded.hasten(candidates.ids.tolist())
         for passage in passages:
             passage.stale = passage.path in stale
         synonyms = list(dict.fromkeys(variant.phrase for variant in variants))
         searched = Searched(**dict(self._extent(index)), query=text, synonyms=synonyms)
+        skipped = may_hold_the_answer(self._skipped, text, confidence == "sure")
+        limits = [
+            *notices.of_staleness(len(stale), bool(self._waiting)),
+            *notices.of_vectors(searched),
+            *notices.of_skipped(skipped),
+        ]
         return SearchAnswer(
             found=bool(passages),
+            weak=confidence == "weak",
             passages=passages,
-            instruction=notices.FOUND if passages else notices.NOT_FOUND,
-            notices=[
-                *notices.of_staleness(len(stale), bool(self._waiting)),
-                *notices.of_vectors(searched),
-                *notices.of_synonyms(passages, self._synonyms.error()),
-            ],
+            instruction=notices.instruction(confidence, complete=not limits),
+            notices=[*limits, *notices.of_synonyms(passages, self._synonyms.error())],
             searched=searched,
             reindexed=Files.of(reindexed),
             removed=Files.of(removed),
             stale=Files.of(stale),
+            skipped=Files.of(skipped),
         )
 
     def _catch_up(self, index: Index, query: str, reindex: bool) -> tuple[list[str], list[str], set[str]]:
         """The files reindexed, those removed, and those still stale."""
         deadline = time.monotonic() + (0 if self._waiting else _SEARCH_SECONDS)  # Only one search waits long.
         if index.built and not reindex and not self._waiting:
-            found = survey(self.root, self._walker.walk(), index.files, {})
+            found = self._survey(index)
             return [], [], {*found.changed, *found.removed}
         removed = self._take_changes(index)
-        terms = self._synonyms.extra_terms(query) | query_terms(query)
-        order = likeliest_first(self._waiting, terms) if self._waiting else []
+        if not self._waiting:
+            return [], removed, set()
+        asked = {term: one.weight for reading in readings(query) for one in reading for term in one.terms[:2]}
+        order = likeliest_first(self._waiting, self._synonyms.extra_terms(query) | asked)
         deadline = max(deadline, time.monotonic() + _SEARCH_SECONDS / 5)  # Enough for the likeliest files.
         return self._index_until(index, order, deadline), removed, set(self._waiting)
 
     def _extent(self, index: Index) -> Extent:
-        files = sum(not version.skipped for version in index.files.values())
-        return self._extent_of(files, index.size, index.size - len(index.unembedded))
+        return self._extent_of(index.file_count, index.size, index.size - len(index.unembedded))
 
     def _extent_of(self, files: int, passages: int, embedded: int) -> Extent:
         state: VectorState = self._semantic.state

@@ -23,6 +23,8 @@ def search(
 ) -> None:
     """Find passages, and say where they are."""
     reply = ask("kb/search", {"query": " ".join(query), "limit": limit} | where(None, cwd), as_json)
+    if reply["weak"]:
+        output.say("These are weak matches, and may be on another subject.\n", "yellow")
     for passage in reply["passages"]:
         location = f"{passage['path']}:{passage['start_line']}-{passage['end_line']}"
         output.say("  ".join(filter(None, [location, passage["heading"], "(stale)" * passage["stale"]])), "bold")
