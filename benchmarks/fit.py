@@ -1,4 +1,4 @@
-"""Fit the scorer's weights to labelled conversations, and write them to ranking/weights.json.
+"""Fit the scorer's weights to labelled conversations and projects, and write them to ranking/weights.json.
 
 A head is fitted on the files that have labels for it, and keeps its weights if none has. Bars are never changed.
 Each project is measured with weights that were fitted without it. docs/benchmarks.md has the files' form.
@@ -23,14 +23,18 @@ from benchmarks.figures import count_haystack, means, show
 from benchmarks.fitting import common_terms, follow_ups, gate, lasting, notes, recall, replacement, store, workspace
 from benchmarks.fitting.cases import cases_of
 from benchmarks.fitting.left_out import InProcess
-from benchmarks.fitting.solver import listwise, logistic
-from benchmarks.workspace_abstention import corpora
+from benchmarks.fitting.solver import any_first, listwise, logistic
+from benchmarks.repositories import LABELS, encyclopaedias_in, repositories_in
 from recalld.ranking.scorer import SCORER, WEIGHTS_FILE
 from recalld.ranking.scoring import signal_of
+from recalld.ranking.workspace import FOUND, FOUND_BY_WORDS, RANK
+from recalld.search import cache
+from recalld.search.encoder import Encoder
+from recalld.search.models import GRANITE
 
 HEADS = (
     *("common_terms", "rank", *gate.HEADS, "replaces", "follows", "corrects"),
-    *("lasting", "relevance.notes", "inject.workspace"),
+    *("lasting", "relevance.notes", *workspace.SIGNS),
 )
 _STRANGERS, _CHORES = 50, 20
 
@@ -150,13 +154,21 @@ def fit_rules(fit, files):
     fit.head("lasting", sources, lasting.solve, lasting.SIGNS)
 
 
-def fit_workspaces(fit, passages, encoder):
-    """Corpora with the same files are one project."""
-    searches = (
-        (_origin(name, json.dumps(corpus).encode()), workspace.examples(min(corpus), corpus, encoder))
-        for name, corpus in corpora(passages).items()
-    )
-    fit.head("inject.workspace", searches, logistic, workspace.SIGNS)
+def fit_workspaces(fit, repositories):
+    encoder = Encoder(GRANITE, cache.folder_of(GRANITE))
+    asked = [(one, list(workspace.searches(one, encoder))) for one in repositories]
+
+    def sources(examples):
+        for one, searches in asked:
+            yield _origin(one.name, one.labels.read_bytes()), examples(searches, fit.scorer(one.name))
+
+    ranked = sources(lambda searches, _scorer: workspace.rank_examples(searches))
+    fit.head(RANK, ranked, any_first, workspace.SIGNS[RANK])
+    for name, vectors in ((FOUND, 1), (FOUND_BY_WORDS, 0)):
+        found = sources(partial(workspace.found_examples, vectors=vectors))
+        fit.head(name, found, logistic, workspace.SIGNS[name], penalty=0.03)
+    print("With each project left out of its own fit")
+    workspace.report([search for _, searches in asked for search in searches], fit.scorer)
 
 
 def _origin(name, content):
@@ -210,7 +222,10 @@ async def ablate(fit, files, services):
 async def main(options):
     files, fit = sorted(options.files, key=lambda file: file.name), Fit(options.heads)
     fit_rules(fit, [*files, *options.rule_prompts])
-    if set(options.heads) == {"lasting"}:
+    if options.projects:
+        passages = encyclopaedias_in(options.passages) if options.passages else ()
+        fit_workspaces(fit, [*repositories_in(options.projects, options.project_labels), *passages])
+    if not files or set(options.heads) == {"lasting"}:
         fit.write(options.output)
         return
     haystacks = {file: haystacks_in(file) for file in files}
@@ -220,7 +235,6 @@ async def main(options):
     async with store.holding([*own, *young, merged, *chain(*map(haystacks_in, options.held_out))]) as services:
         sets = [await labelled_set(file, some, own, merged, services) for file, some in haystacks.items()]
         fit_conversations(fit, sets, follow_ups.labels_in(options.turn_labels), services.semantic.encoder)
-        fit_workspaces(fit, options.passages, services.semantic.encoder)
         fit.write(options.output)
         await report("With each project left out of its own fit", [*files, *options.held_out], fit.scorer, services)
         if options.ablate:
@@ -230,11 +244,13 @@ async def main(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     files = {"nargs": "+", "type": Path, "metavar": "FILE", "default": []}
-    parser.add_argument("files", **files, help="sets to fit on")
+    parser.add_argument("files", **files | {"nargs": "*"}, help="sets to fit on")
     parser.add_argument("--turn-labels", type=Path, metavar="FILE", help="which prompts of the sets are follow-ups")
     parser.add_argument("--rule-prompts", **files, help="sets of labelled prompts to fit the lasting head on")
     parser.add_argument("--held-out", **files, help="sets to measure, and fit nothing on")
-    parser.add_argument("--passages", type=Path, metavar="FILE", help="one more corpus for workspace search")
+    parser.add_argument("--projects", type=Path, metavar="FOLDER", help="source trees, to fit workspace search on")
+    parser.add_argument("--project-labels", type=Path, default=LABELS, metavar="FOLDER", help="the questions on them")
+    parser.add_argument("--passages", type=Path, metavar="FILE", help="one more corpus, beside the projects")
     parser.add_argument("--heads", nargs="+", default=HEADS, choices=HEADS)
     parser.add_argument("--output", type=Path, default=Path(str(WEIGHTS_FILE)))
     parser.add_argument("--ablate", action="store_true", help="also measure without each signal in turn")

@@ -17,6 +17,7 @@ PASSAGES = 6
 @dataclass(frozen=True)
 class Repository:
     name: str
+    root: Path | None
     labels: Path
     texts: dict
     """By path."""
@@ -33,11 +34,11 @@ def repositories_in(folder, labels=LABELS):
             raise SystemExit(f"{root} is missing. docs/benchmarks.md says where the projects come from.")
         files = survey(root, Walker(root, []).walk(), {}, {}).changed
         texts = {path: files[path].text for path in sorted(files)}
-        found.append(Repository(root.name, file, texts, labelled["questions"]))
+        found.append(Repository(root.name, root, file, texts, labelled["questions"]))
     return found
 
 
-def encyclopaedias_in(file, parts=4):
+def encyclopaedias_in(file, parts=2):
     """From {"passages": [{"title", "text", "queries"}]}. Each part lacks a quarter of the passages that it asks for."""
     passages = json.loads(file.read_bytes())["passages"]
     for part in range(parts):
@@ -48,12 +49,14 @@ def encyclopaedias_in(file, parts=4):
             for at, one in own
             for query in one["queries"]
         ]
-        yield Repository(f"{file.stem} {part + 1}", file, texts, questions)
+        yield Repository(f"{file.stem} {part + 1}", None, file, texts, questions)
 
 
 def answers(question, path, start_line, end_line):
     """Whether a passage is in a right file, and holds the definition if one is asked for."""
-    lines = [int(line) for place, _, line in (one.rpartition(":") for one in question.get("lines", [])) if place == path]
+    lines = [
+        int(line) for place, _, line in (one.rpartition(":") for one in question.get("lines", [])) if place == path
+    ]
     return any(start_line <= line <= end_line for line in lines) if question.get("lines") else path in question["paths"]
 
 

@@ -2,7 +2,7 @@
 
 Run from the repository's top: python -m benchmarks.workspace [--files N] [--keywords-only]
 The workspace is Python's standard library, cut into files of 3.2 kB. The baselines are `grep` for the same
-words, and `find` for the files' times. Embedding the default 5,000 files takes several minutes.
+phrase and words, and `find` for the files' times. Embedding the default 5,000 files takes several minutes.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import quantiles
 from typing import Any
 
+from benchmarks.workload import cpu_seconds
 from tests.support.daemon import Daemon
 from tests.support.workspace import write
 
@@ -68,6 +69,10 @@ def grep(space: Path, query: str) -> None:
     subprocess.run(["grep", "-rniF", *(words or [query]), space], capture_output=True, check=False)
 
 
+def grep_phrase(space: Path, query: str) -> None:
+    subprocess.run(["grep", "-r", query, space], capture_output=True, check=False)
+
+
 def find(space: Path) -> None:
     subprocess.run(["find", space, "-newer", space / NEEDLE[0]], capture_output=True, check=True)
 
@@ -82,8 +87,11 @@ def measure(daemon: Daemon, space: Path, asked: list[str]) -> None:
     once("the rest of the keywords", lambda: kb("index", wait=False))
     each("search, straight after", lambda query: kb("search", query=query), asked)
     whole = once("the rest of the vectors", lambda: kb("index"))
-    print(f"  {whole['embedded']} of {whole['passages']} passages have one")
+    print(
+        f"  {whole['embedded']} of {whole['passages']} passages have one, after {cpu_seconds(daemon.process.pid):.0f} s of CPU"
+    )
     each("warm search, with its staleness check", lambda query: kb("search", query=query), asked)
+    each("baseline: grep -r for the phrase", lambda query: grep_phrase(space, query), asked)
     each("baseline: grep for the words", lambda query: grep(space, query), asked)
     each("baseline: find for the times", lambda _: find(space), asked)
     write(space, {NEEDLE[0]: NEEDLE[1].replace("four", "five")})

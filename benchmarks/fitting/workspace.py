@@ -4,7 +4,7 @@ import random
 import tempfile
 from collections import defaultdict
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +17,33 @@ from recalld.kb.survey import FileText, FileVersion
 from recalld.ranking import workspace
 from recalld.ranking.workspace import Evidence
 
+_RANK = {
+    **dict.fromkeys(("keywords", "cover", "cover.words", "cover.file", "path", "pairs", "run.source"), "+"),
+    **dict.fromkeys(("definition.share", "definition.where", "value.marked", "file.share", "quoted.share"), "+"),
+    **dict.fromkeys(("name.spelling", "name.owner", "name.mentioned", "meaning", "meaning.file"), "+"),
+    **dict.fromkeys(("guide", "guide.how"), "+"),
+    **dict.fromkeys(("guide.where", "guide.named", "example", "other", "generated", "test", "history"), "-"),
+}
+_BY_WORDS = {
+    **dict.fromkeys(("prior", "chinese", "translated", "native.keywords", "native.known", "native.lead"), "any"),
+    **dict.fromkeys(("known", "lead", "cover.words", "cover.file", "heading", "run"), "+"),
+    **dict.fromkeys(("name.marked", "name.mentioned"), "+"),
+    **dict.fromkeys(("size", "missing_names"), "-"),
+}
+SIGNS = {
+    workspace.RANK: _RANK,
+    workspace.FOUND: _BY_WORDS | {"meaning": "+", "native.meaning": "any"},
+    workspace.FOUND_BY_WORDS: _BY_WORDS,
+}
+
 _SMALL_SIZES = (3, 8, 30)
 _VECTOR_SHARES = (0, 0.1, 0.5, 1)
+# What examples weigh. Passages from an encyclopaedia have the kinds `fact` and `absent`, and are many.
+_RANK_WEIGHTS = {0: 0.5, 1: 1}
+_RANK_KINDS = {"fact": 0.2}
+# A false "not found" is the worst result. Passages for a question on a near subject are little harm.
+_ANSWERABLE, _SMALL = 3, 0.5
+_FOUND_KINDS = {"far": 1, "near": 0.2, "fact": 1, "absent": 1.2}
 
 
 @dataclass(frozen=True)
@@ -64,3 +89,36 @@ def searches(repository, encoder):
         others = [one for one in repository.questions if not one["paths"] and one["kind"] != "near"]
         others = chance.sample(others, min(len(others), max(len(answerable), 8)))
         yield from ask({path: repository.texts[path] for path in kept}, answerable + others, False)
+
+
+def rank_examples(searches):
+    for one in searches:
+        if one.whole and one.question["paths"] and one.vectors in _RANK_WEIGHTS and one.places:
+            labels = np.array([answers(one.question, *place) for place in one.places])
+            weight = _RANK_WEIGHTS[one.vectors] * _RANK_KINDS.get(one.question["kind"], 1)
+            yield Example(one.project, workspace.passage_features(one.evidence), labels, weight)
+
+
+def found_examples(searches, scorer, vectors):
+    """`scorer` ranks, and has not seen the project."""
+    for one in searches:
+        if one.vectors == vectors and one.places:
+            scores = scorer[workspace.RANK].score(workspace.passage_features(one.evidence))
+            features = workspace.search_features(one.evidence, scores)
+            weight = _FOUND_KINDS.get(one.question["kind"], _ANSWERABLE) * (1 if one.whole else _SMALL)
+            yield Example(one.project, features, np.array([bool(one.question["paths"])]), weight)
+
+
+def report(searches, scorer_for):
+    """Of the projects as their vectors arrive, of the small workspaces, and of passages that are no project."""
+    figures = defaultdict(Figures)
+    for one in searches:
+        scorer = scorer_for(one.project)
+        confidence = workspace.confidence(scorer, one.evidence)
+        rows = [] if confidence == "none" else workspace.ordered(scorer, one.evidence)[:PASSAGES]
+        corpus = "passages" if one.question["kind"] in ("fact", "absent") else "projects"
+        titles = [f"{corpus}, {'whole' if one.whole else 'a few files'}, {one.vectors:.0%} of vectors"]
+        for title in titles + [one.project] * (one.whole and one.vectors == 1):
+            figures[title].count(one.question, [one.places[at] for at, _ in rows], confidence == "weak")
+    for title, some in sorted(figures.items(), key=lambda entry: ("vectors" in entry[0], entry[0])):
+        print(f"  {title}: {some}")

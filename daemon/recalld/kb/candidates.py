@@ -61,9 +61,9 @@ class Candidates:
             | self._phrase_features(word_pairs(question)),
             names=names.features(self.passages, self.ids),
             translated=np.array([is_cjk(passage.text) != chinese for passage in self.passages], np.bool_),
+            chinese=chinese,
             known=max(match.known() for match in matches),
             missing_names=names.missing(),
-            length=float(matches[-1].words.sum()),
             size=index.size,
             meanings=self._meanings(embedded, nearness, len(embedded) == index.size) if len(embedded) else None,
         )

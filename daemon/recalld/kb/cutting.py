@@ -57,7 +57,9 @@ def cut(path: str, text: str) -> list[Passage]:
     for name in names_in(path, kind, lines, blocks, parsed.definitions):
         names[bisect_left(last_lines, name.line)].append(name)
     return [
-        Passage(path, kind, one.lines.start + 1, one.lines.stop, " > ".join(one.trail), spelled(names[at]), gist, one.text)
+        Passage(
+            path, kind, one.lines.start + 1, one.lines.stop, " > ".join(one.trail), spelled(names[at]), gist, one.text
+        )
         for at, (one, gist) in enumerate(zip(pieces, _gists(kind, pieces, parsed), strict=True))
     ]
 
@@ -116,6 +118,8 @@ def _gists(kind: FileKind, pieces: Sequence[_Piece], parsed: Parsed) -> Iterator
         else:
             is_new = piece.trail != trail or bool(comments) or not piece.trail or not parsed.definitions
         if is_new:
-            gist = gist_of(kind, [*piece.trail, *comments, *(line for at, line in lines if at not in parsed.comment_lines)])
+            gist = gist_of(
+                kind, [*piece.trail, *comments, *(line for at, line in lines if at not in parsed.comment_lines)]
+            )
         trail = piece.trail
         yield gist

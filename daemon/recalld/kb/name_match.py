@@ -1,6 +1,5 @@
 """How the names in a question meet those that a workspace's passages introduce."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
@@ -15,6 +14,10 @@ from recalld.search.keywords import Search
 
 _OWNER_WEIGHT = 0.3
 _STOP_WORD_RARITY = 0.5
+_FEATURES = (
+    *(f"{role}.{measure}" for role in get_args(NameRole) for measure in ("marked", "share")),
+    *("name.spelling", "name.owner", "name.mentioned"),
+)
 
 
 class _Sought(NamedTuple):
@@ -54,24 +57,24 @@ class NameMatch:
         return sum(share for one, share in self._written if not all(map(self._search.frequency, one.terms)))
 
     def features(self, passages: Sequence[Passage], ids: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
-        found: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(len(ids)))
+        found = {feature: np.zeros(len(ids)) for feature in _FEATURES}
         terms = list(self._sought)
         for row, column in np.argwhere(self._search.presence(terms, ids)).tolist():
             passage, one, role = passages[row], self._sought[terms[column]], terms[column].partition("=")[0]
-            place = name_key(f"{passage.path} {passage.heading}")
+            heading, path = name_key(passage.heading), name_key(passage.path)
+            owned = sum(max(owner in heading, (owner in path) / 2) for owner in one.owners)
             asked = max(one.marked, one.share)
             values = {
                 f"{role}.marked": one.marked,
                 f"{role}.share": one.share,
                 "name.spelling": asked * (f"{role}={one.name} " in f"{passage.names} "),
-                "name.owner": asked * sum(owner in place for owner in one.owners) / max(len(one.owners), 1),
-                "name.alone": asked / self._search.frequency(terms[column]),
+                "name.owner": asked * owned / max(len(one.owners), 1),
             }
             for feature, value in values.items():
                 found[feature][row] = max(found[feature][row], value)
         for written, share in self._written:
             found["name.mentioned"] += [share * (written.word in passage.text) for passage in passages]
-        return dict(found)
+        return found
 
     def _seek(self, sought: _Sought, *roles: NameRole) -> bool:
         terms = [f"{role}={name_key(sought.name)}" for role in roles or get_args(NameRole)]

@@ -59,7 +59,9 @@ def _entries(lines: Sequence[str], blocks: Sequence[FileBlock]) -> Iterator[Name
         if block.heading:
             words = _TITLE_WORDS.findall(block.trail[-1])
             short = len(words) <= _SHORT_TITLE_WORDS
-            yield from (Name(block.start, "entry", word) for tick, word in words if short or tick or is_code_shaped(word))
+            yield from (
+                Name(block.start, "entry", word) for tick, word in words if short or tick or is_code_shaped(word)
+            )
         elif not block.code:
             for at in range(block.start, block.stop):
                 if entry := _ENTRY.match(lines[at]):

@@ -148,7 +148,8 @@ def _definition(node: Node, source: bytes, lines: range, trail: tuple[str, ...])
     is_value = kind in _VALUES and not (value and (value.type in _FUNCTIONS or value.type == "class"))
     owner = _text(_owner_of(node, named), source)
     trail = (*trail, *filter(None, [owner]), name)[-_DEEPEST_TRAIL:]
-    return Definition("" if kind == "impl_item" else name, named.start_point[0], lines, trail, is_value)
+    adds_to_a_type = kind == "impl_item" or (kind in _FUNCTIONS and trail[-2:] == (name, name))  # Or constructs it.
+    return Definition("" if adds_to_a_type else name, named.start_point[0], lines, trail, is_value)
 
 
 def _name_of(node: Node | None) -> Node | None:

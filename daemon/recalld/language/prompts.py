@@ -6,7 +6,9 @@ from recalld.language import word_lists
 
 _SEEKS_AN_ANSWER = re.compile(word_lists.pattern("seeks_an_answer"), re.IGNORECASE)
 _LOOKS_BACK = re.compile(word_lists.pattern("looks_back"), re.IGNORECASE)
-_AIMS = {aim: re.compile(word_lists.pattern(f"asks_{aim}"), re.IGNORECASE) for aim in ("how", "where", "tests", "history")}
+_AIMS = {
+    aim: re.compile(word_lists.pattern(f"asks_{aim}"), re.IGNORECASE) for aim in ("how", "where", "tests", "history")
+}
 _QUESTION_BYTES = 200
 
 

@@ -24,6 +24,10 @@ Column = NDArray[np.float64]
 
 _TOP = 3
 _RIVALS = 5
+_NAME_FEATURES = (
+    *("definition.share", "value.marked", "file.share", "quoted.share"),
+    *("name.spelling", "name.owner", "name.mentioned"),
+)
 
 
 @dataclass(frozen=True)
@@ -50,43 +54,35 @@ class Evidence:
     names: Mapping[str, Column]
     translated: NDArray[np.bool_]
     """Whether a passage is in another script than the question."""
+    chinese: bool
+    """Whether the question is."""
     known: float
     """The share of the question's words that the workspace has anywhere."""
     missing_names: float
-    length: float
-    """The question's, in words that count."""
     size: int
     """The workspace's, in passages."""
     meanings: Meanings | None
 
 
 def passage_features(evidence: Evidence) -> Features:
-    files, words, aims = evidence.files, evidence.words, evidence.aims
-    kind = {name: evidence.kinds == name for name in ("guide", "source", "example", "other", "test", "history", "generated")}
-    named = np.max([np.zeros(len(files)), *(evidence.names.get(f"{role}.marked", 0 * files) for role in ("definition", "value"))], axis=0).max()
+    files, words, names, aims = evidence.files, evidence.words, evidence.names, evidence.aims
+    guide, defines = evidence.kinds == "guide", np.maximum(names["definition.marked"], names["definition.share"])
     features: dict[str, Any] = {
-        **words,
-        **evidence.names,
-        "keywords.file": _best_in_file(files, words["keywords"]),
-        "passages.file": np.log(np.bincount(files))[files],
-        "guide": kind["guide"],
-        "guide.how": kind["guide"] * aims["how"],
-        "guide.where": kind["guide"] * aims["where"],
-        "guide.named": kind["guide"] * named,
-        "example": kind["example"],
-        "other": kind["other"],
-        "test": kind["test"] * (not aims["tests"]),
-        "history": kind["history"] * (not aims["history"]),
-        "generated": kind["generated"],
-        "run.source": kind["source"] * words["run"],
+        **{name: words[name] for name in ("keywords", "cover", "cover.words", "cover.file", "path", "pairs")},
+        **{name: names[name] for name in _NAME_FEATURES},
+        "definition.where": defines * aims["where"],
+        "run.source": (evidence.kinds == "source") * words["run"],
+        "guide": guide,
+        "guide.how": guide * aims["how"],
+        "guide.where": guide * aims["where"],
+        "guide.named": guide * max(names["definition.marked"].max(), names["value.marked"].max()),
+        **{kind: evidence.kinds == kind for kind in ("example", "other", "generated")},
+        "test": (evidence.kinds == "test") * (not aims["tests"]),
+        "history": (evidence.kinds == "history") * (not aims["history"]),
     }
     if evidence.meanings:
         meaning = _filled(evidence.meanings.own, evidence.meanings.mean)
-        features |= {
-            "meaning": meaning,
-            "meaning.file": _best_in_file(files, meaning),
-            "meaning.translated": (meaning - meaning.mean()) * evidence.translated,
-        }
+        features |= {"meaning": meaning, "meaning.file": _best_in_file(files, meaning)}
     return features
 
 
@@ -95,29 +91,32 @@ def search_features(evidence: Evidence, scores: Column) -> Features:
     top = np.argsort(-scores, kind="stable")[:_TOP]
     words, names = evidence.words, evidence.names
 
-    def most(*columns: Column | None) -> float:
-        return max((float(column[top].max()) for column in columns if column is not None), default=0)
+    def most(*columns: Column) -> float:
+        return max(float(column[top].max()) for column in columns)
 
-    by_file = np.full(evidence.files.max() + 1, -np.inf)
-    np.maximum.at(by_file, evidence.files, words["keywords"])
-    best, *rivals = [*np.sort(by_file)[::-1].tolist(), *[0.0] * _RIVALS]
-    roles = ("definition", "value", "entry", "file")
+    _, firsts = np.unique(evidence.files, return_index=True)
+    best, *rivals = sorted(_best_in_file(evidence.files, words["keywords"])[firsts].tolist(), reverse=True)
+    lead, translated = best - sum(rivals[:_RIVALS]) / _RIVALS, float(evidence.translated[top].mean())
+    # Chinese is matched by pairs of characters, so its shares are on another scale than those of words.
+    native = evidence.chinese * (1 - translated)
     features = {
         "prior": 1,
         "size": math.log(evidence.size) / 10,
-        "length": math.log1p(evidence.length),
-        "translated": float(evidence.translated[top].mean()),
+        "chinese": evidence.chinese,
+        "translated": translated,
         "known": evidence.known,
         "missing_names": evidence.missing_names,
-        "lead": best - sum(rivals[:_RIVALS]) / _RIVALS,
-        **{name: most(words[name]) for name in words},
-        "name.marked": most(*(names.get(f"{role}.marked") for role in roles)),
-        "name.share": most(*(names.get(f"{role}.share") for role in roles)),
-        "name.mentioned": most(names.get("name.mentioned")),
+        "lead": lead,
+        **{name: most(words[name]) for name in ("cover.words", "cover.file", "heading", "run")},
+        "name.marked": most(*(names[f"{role}.marked"] for role in ("definition", "value", "entry", "file"))),
+        "name.mentioned": most(names["name.mentioned"]),
+        "native.keywords": native * most(words["keywords"]),
+        "native.known": native * evidence.known,
+        "native.lead": native * lead,
     }
     if evidence.meanings:
         meaning = _filled(evidence.meanings.own, evidence.meanings.mean)
-        features |= {"meaning": most(meaning), "meaning.best": float(meaning.max()), "meaning.mean": evidence.meanings.mean}
+        features |= {"meaning": float(meaning.max()), "native.meaning": native * most(meaning)}
     return features
 
 
@@ -147,7 +146,10 @@ def ordered(scorer: Scorer, evidence: Evidence) -> list[tuple[int, float]]:
 
 def _verdict(scorer: Scorer, head: str, evidence: Evidence) -> Confidence:
     odds = scorer[head].score(search_features(evidence, scorer[RANK].score(passage_features(evidence))))
-    return "sure" if odds >= scorer[head].bars["sure"] else "weak" if odds >= 0 else "none"
+    if odds >= scorer[head].bars["sure"]:
+        return "sure"
+    names_something = any(evidence.names[f"{role}.marked"].max() == 1 for role in ("definition", "value", "file"))
+    return "weak" if odds >= 0 or names_something else "none"
 
 
 def _filled(meanings: Column, mean: float) -> Column:
