@@ -42,7 +42,7 @@ class NameMatch:
             *owners, last = one.parts
             keys = list(map(name_key, owners))
             file = _Sought(".".join(one.parts[-2:]), keys[:-1], one.marked, share)
-            if not (self._seek(file._replace(name=one.word, owners=[])) or self._seek(file, "file")):
+            if not self._seek(file, "file") | self._seek(file._replace(name=one.word, owners=[])):
                 for owner in owners[-1:]:
                     self._seek(_Sought(owner, [], one.marked * _OWNER_WEIGHT, share * _OWNER_WEIGHT))
             if owners and f"file={name_key(file.name)}" not in self._sought:

@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,11 @@ Column = NDArray[np.float64]
 
 _TOP = 3
 _RIVALS = 5
+_DEFINING: tuple[NameRole, ...] = ("definition", "value", "file")
+_SHARE_OF_A_SUBJECT = 0.5
+_PLACE_OF_WORDS = 4
+"""The lowest to which vectors can push the passage that words alone put first."""
+_JUST_AHEAD = 0.01
 _NAME_FEATURES = (
     *("definition.share", "value.marked", "file.share", "quoted.share"),
     *("name.spelling", "name.owner", "name.mentioned"),
@@ -121,35 +126,55 @@ def search_features(evidence: Evidence, scores: Column) -> Features:
 
 
 def confidence(scorer: Scorer, evidence: Evidence) -> Confidence:
-    """Vectors never take back what words alone were sure of, and take back nothing until they are complete."""
+    """Vectors can add to what words alone found, and never take it back."""
     if not len(evidence.files):
         return "none"
-    by_words = _verdict(scorer, FOUND_BY_WORDS, replace(evidence, meanings=None))
-    if not evidence.meanings or by_words == "sure":
-        return by_words
-    verdict = _verdict(scorer, FOUND, evidence)
-    return by_words if verdict == "none" and not evidence.meanings.complete else verdict
+    views = {FOUND_BY_WORDS: replace(evidence, meanings=None)} | ({FOUND: evidence} if evidence.meanings else {})
+    odds = {
+        head: scorer[head].score(search_features(view, scorer[RANK].score(passage_features(view))))
+        for head, view in views.items()
+    }
+    if any(odds[head] >= scorer[head].bars["sure"] for head in odds):
+        return "sure"
+    if any(odds[head] >= scorer[head].bars["weak"] for head in odds) or _named(evidence).any():
+        return "weak"
+    return "none"
 
 
 def ordered(scorer: Scorer, evidence: Evidence) -> list[tuple[int, float]]:
     """Rows with their scores, best first and without the weak tail. Further passages of one file give way."""
-    rank = scorer[RANK]
-    scores, files = rank.score(passage_features(evidence)).tolist(), evidence.files.tolist()
-    taken: Counter[int] = Counter()
-    final = []
-    for at in sorted(range(len(files)), key=lambda at: -scores[at]):
-        final.append((at, scores[at] - rank.bars["each_repeat"] * taken[files[at]]))
-        taken[files[at]] += 1
-    final.sort(key=lambda entry: -entry[1])
-    return [entry for entry in final if entry[1] >= final[0][1] - rank.bars["furthest_behind"]]
+    rank, named = scorer[RANK], _named(evidence)
+    scores = rank.score(passage_features(evidence))
+    order, taken = np.argsort(-scores, kind="stable").tolist(), Counter[int]()
+    for at in order:
+        scores[at] -= rank.bars["each_repeat"] * taken[evidence.files[at]]
+        taken[evidence.files[at]] += 1
+
+    def lift(at: int, place: int) -> None:
+        scores[at] = max(scores[at], np.sort(scores)[-place:][0] + _JUST_AHEAD)
+
+    if evidence.meanings:
+        by_words = rank.score(passage_features(replace(evidence, meanings=None)))
+        lift(int(by_words.argmax()), _PLACE_OF_WORDS)
+    if named.any():
+        at = int(np.where(named, scores, -np.inf).argmax())
+        # A name in a pasted error is not its subject, and whoever asks how to use a thing wants the guide first.
+        is_subject = max(evidence.names[f"{role}.share"][at] for role in _DEFINING) >= _SHARE_OF_A_SUBJECT
+        lift(at, 1 if is_subject and not evidence.aims["how"] else _TOP)
+    kept = _introducing(evidence, *get_args(NameRole)) | (scores >= scores.max() - rank.bars["furthest_behind"])
+    return [(at, float(scores[at])) for at in np.argsort(-scores, kind="stable").tolist() if kept[at]]
 
 
-def _verdict(scorer: Scorer, head: str, evidence: Evidence) -> Confidence:
-    odds = scorer[head].score(search_features(evidence, scorer[RANK].score(passage_features(evidence))))
-    if odds >= scorer[head].bars["sure"]:
-        return "sure"
-    names_something = any(evidence.names[f"{role}.marked"].max() == 1 for role in ("definition", "value", "file"))
-    return "weak" if odds >= 0 or names_something else "none"
+def _named(evidence: Evidence) -> NDArray[np.bool_]:
+    """The passages that define what the question is about, or writes as code. Those of tests count last."""
+    named = _introducing(evidence, *_DEFINING) | (evidence.names["definition.share"] >= _SHARE_OF_A_SUBJECT)
+    own = named & ~np.isin(evidence.kinds, ("test", "generated"))
+    return own if own.any() else named
+
+
+def _introducing(evidence: Evidence, *roles: NameRole) -> NDArray[np.bool_]:
+    rows: NDArray[np.bool_] = np.any([evidence.names[f"{role}.marked"] == 1 for role in roles], axis=0)
+    return rows
 
 
 def _filled(meanings: Column, mean: float) -> Column:
