@@ -38,18 +38,20 @@ def repositories_in(folder, labels=LABELS):
     return found
 
 
-def encyclopaedias_in(file, parts=2):
-    """From {"passages": [{"title", "text", "queries"}]}. Each part lacks a quarter of the passages that it asks for."""
-    passages = json.loads(file.read_bytes())["passages"]
-    for part in range(parts):
-        own = list(enumerate(passages[part::parts]))
-        texts = {f"{at}.md": f"# {one['title']}\n\n{one['text']}" for at, one in own if at % 4}
+def encyclopaedias_in(file):
+    """From {"passages": [{"title", "text", "queries"}]}, with a quarter of the passages left out.
+
+    Each half of the questions counts as a project, so that one half can be measured with a fit on the other.
+    """
+    passages = list(enumerate(json.loads(file.read_bytes())["passages"]))
+    texts = {f"{at}.md": f"# {one['title']}\n\n{one['text']}" for at, one in passages if at // 2 % 4}
+    for half in (0, 1):
+        asked = [(query, f"{at}.md") for at, one in passages[half::2] for query in one["queries"]]
         questions = [
-            {"kind": "fact" if at % 4 else "absent", "query": query, "paths": [f"{at}.md"] if at % 4 else []}
-            for at, one in own
-            for query in one["queries"]
+            {"kind": "fact" if path in texts else "absent", "query": query, "paths": [path] * (path in texts)}
+            for query, path in asked
         ]
-        yield Repository(f"{file.stem} {part + 1}", None, file, texts, questions)
+        yield Repository(f"{file.stem} {half + 1}", None, file, texts, questions)
 
 
 def answers(question, path, start_line, end_line):

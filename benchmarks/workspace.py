@@ -87,9 +87,8 @@ def measure(daemon: Daemon, space: Path, asked: list[str]) -> None:
     once("the rest of the keywords", lambda: kb("index", wait=False))
     each("search, straight after", lambda query: kb("search", query=query), asked)
     whole = once("the rest of the vectors", lambda: kb("index"))
-    print(
-        f"  {whole['embedded']} of {whole['passages']} passages have one, after {cpu_seconds(daemon.process.pid):.0f} s of CPU"
-    )
+    print(f"  {whole['embedded']} of {whole['passages']} passages have one")
+    print(f"{'CPU so far':<44}{cpu_seconds(daemon.process.pid):8.0f} s")
     each("warm search, with its staleness check", lambda query: kb("search", query=query), asked)
     each("baseline: grep -r for the phrase", lambda query: grep_phrase(space, query), asked)
     each("baseline: grep for the words", lambda query: grep(space, query), asked)

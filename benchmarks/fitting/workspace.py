@@ -1,4 +1,4 @@
-"""Examples for the heads of workspace search: labelled questions, asked of whole projects and of a few of their files."""
+"""Examples for workspace search: labelled questions, asked of whole projects and of a few of their files."""
 
 import random
 import tempfile

@@ -15,7 +15,8 @@ _KEY = re.compile(rf"[ \t]*+(?:export |- )?[\"']?({NAME})[\"']?[ \t]*+[:=](?!//)
 _QUOTED = re.compile(r"[\"'`](?:--)?([A-Za-z][\w.-]{2,60})(?:[\"'`]| [\[<A-Z])")
 # A line that opens with a term, as those of a reference do: a directive, an item, a table's row or an option.
 _ENTRY = re.compile(
-    rf"[ \t]*+(?:\.\. [\w:]++:: ++(?:[^(\n]{{0,80}}[ *](?=\w++\())?|(?:[-*+|] ++)?(?:\*\*`*+|`++|<code>)|(?:-\w, )?(?=--))({NAME})"
+    rf"[ \t]*+(?:\.\. [\w:]++:: ++(?:[^(\n]{{0,80}}[ *](?=\w++\())?"
+    rf"|(?:[-*+|] ++)?(?:\*\*`*+|`++|<code>)|(?:-\w, )?(?=--))({NAME})"
 )
 _TITLE_WORDS = re.compile(rf"(`?)({NAME})")
 _SHORT_TITLE_WORDS = 2
