@@ -25,7 +25,8 @@ _RANK = {
     **dict.fromkeys(("guide.where", "guide.named", "example", "other", "generated", "test", "history"), "-"),
 }
 _BY_WORDS = {
-    **dict.fromkeys(("prior", "chinese", "translated", "native.keywords", "native.known", "native.lead"), "any"),
+    **dict.fromkeys(("prior", "chinese", "translated"), "any"),
+    **dict.fromkeys(("native.keywords", "native.known", "native.lead", "native.size"), "any"),
     **dict.fromkeys(("known", "lead", "cover.words", "cover.file", "heading", "run"), "+"),
     **dict.fromkeys(("name.marked", "name.mentioned"), "+"),
     **dict.fromkeys(("size", "missing_names"), "-"),
@@ -43,7 +44,7 @@ _RANK_WEIGHTS = {0: 0.5, 1: 1}
 _RANK_KINDS = {"fact": 0.2}
 # A false "not found" is the worst result. Passages for a question on a near subject are little harm.
 _ANSWERABLE, _SMALL = 3, 0.5
-_FOUND_KINDS = {"far": 1, "near": 0.2, "fact": 1, "absent": 1.2}
+_FOUND_KINDS = {"far": 1, "near": 0.2, "fact": 1, "absent": 1.6}
 
 
 @dataclass(frozen=True)

@@ -103,10 +103,10 @@ def search_features(evidence: Evidence, scores: Column) -> Features:
     best, *rivals = sorted(_best_in_file(evidence.files, words["keywords"])[firsts].tolist(), reverse=True)
     lead, translated = best - sum(rivals[:_RIVALS]) / _RIVALS, float(evidence.translated[top].mean())
     # Chinese is matched by pairs of characters, so its shares are on another scale than those of words.
-    native = evidence.chinese * (1 - translated)
+    native, size = evidence.chinese * (1 - translated), math.log(evidence.size) / 10
     features = {
         "prior": 1,
-        "size": math.log(evidence.size) / 10,
+        "size": size,
         "chinese": evidence.chinese,
         "translated": translated,
         "known": evidence.known,
@@ -118,6 +118,7 @@ def search_features(evidence: Evidence, scores: Column) -> Features:
         "native.keywords": native * most(words["keywords"]),
         "native.known": native * evidence.known,
         "native.lead": native * lead,
+        "native.size": native * size,
     }
     if evidence.meanings:
         meaning = _filled(evidence.meanings.own, evidence.meanings.mean)
