@@ -112,6 +112,6 @@ class Candidates:
         return Meanings(own, float(nearness.mean()), complete)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def _terms_of(place: str) -> frozenset[str]:
     return frozenset(index_terms(place))

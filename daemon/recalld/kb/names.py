@@ -39,9 +39,10 @@ def names_in(
     if kind == "guide":
         yield from _entries(lines, blocks)
     elif kind in ("source", "other") and not is_prose(path):
+        has_keys = not has_grammar(path)
         for at, line in enumerate(lines):
             yield from (Name(at, "quoted", name) for name in _QUOTED.findall(line))
-            if not has_grammar(path) and (key := _KEY.match(line)):
+            if has_keys and (key := _KEY.match(line)):
                 yield Name(at, "value", key[1])
 
 

@@ -42,17 +42,24 @@ class Survey:
     """Indexed files that are gone, or are skipped now."""
     restamped: dict[str, FileVersion | None] = field(default_factory=dict)
     """What else is to be recorded, or with None forgotten."""
+    by_stamps: bool = True
+    """Whether no file had to be read."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the same listing and index would show no difference later, either."""
+        return self.by_stamps and not (self.changed or self.restamped)
 
 
 def survey(
     root: Path, listing: FileListing, known: Mapping[str, FileVersion], waiting: Mapping[str, FileText]
 ) -> Survey:
     """`waiting` holds files that were read earlier, and are not indexed yet."""
-    found = Survey(listing.skipped)
+    found = Survey(dict(listing.skipped))
     for path, stamp in listing.files.items():
         version = before = known.get(path)
         if version is None or version.stamp != stamp:
-            file = waiting.get(path)
+            file, found.by_stamps = waiting.get(path), False
             if file is None or file.version.stamp != stamp:
                 file = _read(f"{root}/{path}", stamp)
             version = file.version

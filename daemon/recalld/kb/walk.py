@@ -90,14 +90,23 @@ class Walker:
         self._root = root
         self._private = {f"{folder.resolve()}/" for folder in private}
         self._folders: dict[str, _Folder] = {}
+        self._listing: FileListing | None = None
 
     def walk(self, watcher: Watcher | None = None) -> FileListing:
-        listing, quiet = FileListing(), watcher.quiet_folders() if watcher else frozenset()
-        pending, seen = [("", _inherited_rules(self._root))], {}
+        """The very same listing as last time, if the watcher knows that nothing has changed."""
+        quiet, inherited = watcher.quiet_folders() if watcher else frozenset(), _inherited_rules(self._root)
+
+        def is_current(path: str) -> bool:
+            return path in quiet and path in self._folders and self._folders[path].watchable
+
+        if self._listing and all(map(is_current, self._folders)) and self._folders[""].inherited == inherited:
+            return self._listing
+        self._listing = None
+        listing, pending, seen = FileListing(), [("", inherited)], {}
         while pending:
             path, rules = pending.pop()
             folder = self._folders.get(path)
-            if not (folder and path in quiet and folder.watchable and folder.inherited == rules):
+            if not (folder and is_current(path) and folder.inherited == rules):
                 if watcher:
                     watcher.watch(path)
                 folder = self._folders[path] = self._read(path, rules, folder)
@@ -105,7 +114,7 @@ class Walker:
             listing.include(folder.listing)
             self._check_size(listing)
             pending += [(subfolder, folder.rules) for subfolder in folder.subfolders]
-        self._folders = seen
+        self._folders, self._listing = seen, listing
         return listing
 
     def _read(self, place: str, inherited: _Rules, before: _Folder | None) -> _Folder:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import structlog
 
@@ -34,11 +34,10 @@ from recalld.kb.reports import (
     Stats,
     VectorState,
 )
-from recalld.kb.skipping import SkipReason
 from recalld.kb.store import Store
-from recalld.kb.survey import FileText, Survey, survey
+from recalld.kb.survey import FileText, FileVersion, Survey, survey
 from recalld.kb.unsearched import may_hold_the_answer
-from recalld.kb.walk import Walker
+from recalld.kb.walk import FileListing, Walker
 from recalld.kb.watching import Watcher
 from recalld.ranking.scorer import SCORER
 from recalld.search.keywords import IndexDamaged
@@ -59,6 +58,12 @@ def index_folder(home: Path, root: Path) -> Path:
     return home.absolute() / INDEXES / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
+class _Look(NamedTuple):
+    listing: FileListing
+    known: dict[str, FileVersion]
+    found: Survey
+
+
 class Workspace:
     """A folder that is open for search, with its index and its thread."""
 
@@ -73,7 +78,7 @@ class Workspace:
         self._synonyms = synonyms
         self._walker = Walker(root, [home, home / layout.NOTES])
         self._watcher = Watcher(root)
-        self._skipped: dict[str, SkipReason] = {}
+        self._last = _Look(FileListing(), {}, Survey({}))
         self._thread = ThreadPoolExecutor(1, "workspace")
         self._index: Index | None = None
         self._waiting: dict[str, FileText] = {}
@@ -172,16 +177,17 @@ class Workspace:
 
     def _survey(self, index: Index) -> Survey:
         with self._semantic.priority.foreground():
-            found = survey(self.root, self._walker.walk(self._watcher), index.files, self._waiting)
-        self._skipped = found.skipped
-        return found
+            listing, last = self._walker.walk(self._watcher), self._last
+            if not (last.listing is listing and last.known is index.files and last.found.is_settled):
+                self._last = _Look(listing, index.files, survey(self.root, listing, index.files, self._waiting))
+        return self._last.found
 
     def _take_changes(self, index: Index) -> list[str]:
         """Leaves the changed files waiting, and returns the removed ones."""
         found = self._survey(index)
         if found.restamped:
             index.update((), found.removed, found.restamped)
-        self._waiting = found.changed
+        self._waiting = found.changed  # Emptied as they are indexed, which frees their text.
         self._index_until(index, (), 0)
         return found.removed
 
@@ -215,12 +221,13 @@ class Workspace:
             vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
             candidates = Candidates(index, text, variants, vector, self._semantic.pretrained.usual_cosine)
             confidence, passages = candidates.cited(SCORER, limit)
-        index.unembedded.hasten(candidates.ids.tolist())
+        if index.unembedded:
+            index.unembedded.hasten(candidates.ids.tolist())
         for passage in passages:
             passage.stale = passage.path in stale
         synonyms = list(dict.fromkeys(variant.phrase for variant in variants))
         searched = Searched(**dict(self._extent(index)), query=text, synonyms=synonyms)
-        skipped = may_hold_the_answer(self._skipped, text, confidence == "sure")
+        skipped = may_hold_the_answer(self._last.found.skipped, text, confidence == "sure")
         limits = [
             *notices.of_staleness(len(stale), bool(self._waiting)),
             *notices.of_vectors(searched),
