@@ -77,7 +77,7 @@ def searches(repository, encoder):
                     passages = index.to_embed(64)
                     index.add_vectors(passages, embed([passage.gist for passage in passages]))
                 for question in questions:
-                    vector = embed([question["query"]])[0] if share else None
+                    vector = embed([question["query"]]).squeeze if share else None
                     found = Candidates(index, question["query"], [], vector, encoder.pretrained.usual_cosine)
                     places = [(one.path, one.start_line, one.end_line) for one in found.passages]
                     yield Search(repository.name, question, whole, share, found.evidence, places)

@@ -1,6 +1,6 @@
 """Gather a workspace's candidates for a question, by words, names and meaning, with the evidence for each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby
 
@@ -21,7 +21,7 @@ from recalld.search.lookup import positions_of
 from recalld.search.synonyms import Variant
 from recalld.search.vectors import closeness, cosines
 
-_BY_WORDS, _BY_MEANING, _BY_NAME = 100, 50, 30
+_BY_WORDS, _BY_MEANING, _BY_NAME = 60, 30, 20
 _LONG_RUN = 5
 
 
@@ -29,8 +29,14 @@ class Candidates:
     """The passages that may answer one question, in order of id."""
 
     def __init__(
-        self, index: Index, question: str, variants: Sequence[Variant], vector: Floats | None, usual_cosine: float
+        self,
+        index: Index,
+        question: str,
+        variants: Sequence[Variant],
+        vector: Callable[[], Floats] | None,
+        usual_cosine: float,
     ) -> None:
+        """`vector` is called late, so that the encoder can work meanwhile."""
         search, read = index.keywords(), readings(question)
         matches = [WordMatch(search, reading, variants) for reading in read]
         matches = matches[:1] if matches[-1].terms == matches[0].terms and len(read[0]) == len(read[-1]) else matches
@@ -40,9 +46,9 @@ class Candidates:
         if sought := names.weights():
             found.append(search.best(matches[-1].weights | sought, _BY_NAME)[0])
         embedded, nearness = found[0][:0], np.zeros(0, np.float32)
-        if vector is not None:
+        if vector:
             embedded, matrix = index.vectors()
-            nearness = closeness(cosines(vector, matrix), usual_cosine)
+            nearness = closeness(cosines(vector(), matrix), usual_cosine)
             found.append(embedded[np.argpartition(-nearness, min(_BY_MEANING, len(nearness) - 1))[:_BY_MEANING]])
         self.ids = np.unique(np.concatenate(found))
         by_id = index.store.passages(self.ids.tolist())

@@ -59,6 +59,7 @@ class NameMatch:
     def features(self, passages: Sequence[Passage], ids: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
         found = {feature: np.zeros(len(ids)) for feature in _FEATURES}
         terms = list(self._sought)
+        self._search.prepare(terms)
         for row, column in np.argwhere(self._search.presence(terms, ids)).tolist():
             passage, one, role = passages[row], self._sought[terms[column]], terms[column].partition("=")[0]
             heading, path = name_key(passage.heading), name_key(passage.path)

@@ -80,6 +80,7 @@ class Workspace:
         self._watcher = Watcher(root)
         self._last = _Look(FileListing(), {}, Survey({}))
         self._thread = ThreadPoolExecutor(1, "workspace")
+        self._query_thread = ThreadPoolExecutor(1, "workspace-query")
         self._index: Index | None = None
         self._waiting: dict[str, FileText] = {}
         self._embedding = asyncio.Lock()
@@ -138,6 +139,7 @@ class Workspace:
         await self._in_thread(self._close_index)
         await self._in_thread(self._watcher.close)
         self._thread.shutdown(wait=False)
+        self._query_thread.shutdown(wait=False)
 
     async def _in_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
@@ -218,7 +220,9 @@ class Workspace:
             if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
                 fresh = index.to_embed(_EMBEDDED_BY_A_SEARCH)
                 index.add_vectors(fresh, encoder.encode([passage.gist for passage in fresh]))
-            vector = encoder.encode([text])[0] if encoder and text and len(index.unembedded) < index.size else None
+            vector = None
+            if encoder and text and len(index.unembedded) < index.size:
+                vector = self._query_thread.submit(lambda: encoder.encode([text])[0]).result
             candidates = Candidates(index, text, variants, vector, self._semantic.pretrained.usual_cosine)
             confidence, passages = candidates.cited(SCORER, limit)
         if index.unembedded:

@@ -32,7 +32,7 @@ def _words() -> re.Pattern[str]:
 
 @cache
 def _chinese() -> dict[str, list[str]]:
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for word, terms in _english().items():
         for term in terms:
             found[term] += map("".join, pairwise(word))

@@ -131,15 +131,13 @@ def confidence(scorer: Scorer, evidence: Evidence) -> Confidence:
     if not len(evidence.files):
         return "none"
     views = {FOUND_BY_WORDS: replace(evidence, meanings=None)} | ({FOUND: evidence} if evidence.meanings else {})
-    odds = {
-        head: scorer[head].score(search_features(view, scorer[RANK].score(passage_features(view))))
-        for head, view in views.items()
-    }
-    if any(odds[head] >= scorer[head].bars["sure"] for head in odds):
-        return "sure"
-    if any(odds[head] >= scorer[head].bars["weak"] for head in odds) or _named(evidence).any():
-        return "weak"
-    return "none"
+    verdict: Confidence = "weak" if _named(evidence).any() else "none"
+    for name, view in views.items():
+        odds = scorer[name].score(search_features(view, scorer[RANK].score(passage_features(view))))
+        if odds >= scorer[name].bars["sure"]:
+            return "sure"
+        verdict = "weak" if odds >= scorer[name].bars["weak"] else verdict
+    return verdict
 
 
 def ordered(scorer: Scorer, evidence: Evidence) -> list[tuple[int, float]]:
