@@ -27,7 +27,7 @@ _RANK = {
 _BY_WORDS = {
     **dict.fromkeys(("prior", "chinese", "translated"), "any"),
     **dict.fromkeys(("native.keywords", "native.known", "native.lead", "native.size"), "any"),
-    **dict.fromkeys(("known", "lead", "cover.words", "cover.file", "heading", "run"), "+"),
+    **dict.fromkeys(("known", "lead", "cover.words", "cover.file", "matched", "heading", "run"), "+"),
     **dict.fromkeys(("name.marked", "name.mentioned"), "+"),
     **dict.fromkeys(("size", "missing_names"), "-"),
 }
@@ -37,7 +37,7 @@ SIGNS = {
     workspace.FOUND_BY_WORDS: _BY_WORDS,
 }
 
-_SMALL_SIZES = (3, 8, 30)
+_SMALL_SIZES = (1, 3, 8, 30)
 _VECTOR_SHARES = (0, 0.1, 0.5, 1)
 # What examples weigh. Passages from an encyclopaedia have the kinds `fact` and `absent`, and are many.
 _RANK_WEIGHTS = {0: 0.5, 1: 1}
@@ -88,7 +88,7 @@ def searches(repository, encoder):
         kept = chance.sample(answering, min(size, len(answering)))
         answerable = [one for one in repository.questions if set(one["paths"]) & set(kept)]
         others = [one for one in repository.questions if not one["paths"] and one["kind"] != "near"]
-        others = chance.sample(others, min(len(others), max(len(answerable), 8)))
+        others = chance.sample(others, min(len(others), max(len(answerable), 14)))
         yield from ask({path: repository.texts[path] for path in kept}, answerable + others, False)
 
 

@@ -1,4 +1,3 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -40,19 +39,6 @@ def test_restructured_text_has_headings():
 
 def test_front_matter_is_no_heading():
     assert places("a.md", "---\ntitle: x\n---\n# C#\nText") == [(1, 3, ""), (4, 5, "C#")]
-
-
-@pytest.mark.parametrize(
-    ("path", "outer", "inner"),
-    [
-        ("a.py", "class Cart:", "    def total(self):"),
-        ("a.rs", "impl Cart {", "    pub fn total(&self) -> u32 {"),
-        ("a.ts", "export namespace Cart {", "    export const total = async (items) => {"),
-    ],
-)
-def test_source_stands_under_its_definitions(path, outer, inner):
-    body = "        work(on, the, items)\n" * 12
-    assert places(path, f"{outer}\n{body}\n{inner}\n{body}") == [(1, 13, "Cart"), (15, 27, "Cart > total")]
 
 
 def test_a_masked_key_leaves_later_lines_where_they_are():

@@ -95,6 +95,7 @@ class Candidates:
             "keywords": match.scores(self.ids),
             "cover": (share(own, match.rarities) + share(widened, match.rarities)) / 2,
             "cover.words": share(widened, match.words),
+            "matched": np.log1p(widened @ match.words),
             "cover.file": share(in_file, match.rarities)[files],
             "heading": np.array([in_place[passage.heading] for passage in self.passages]),
             "path": np.array([in_place[passage.path] for passage in self.passages]),

@@ -1,6 +1,6 @@
 """Score a workspace's passages, and decide how sure a search is that it has found anything.
 
-No raw score means the same in two workspaces, so a feature is a share of the question or a closeness to it.
+No raw score means the same in two workspaces, so a feature is a part of the question or a closeness to it.
 """
 
 import math
@@ -112,7 +112,7 @@ def search_features(evidence: Evidence, scores: Column) -> Features:
         "known": evidence.known,
         "missing_names": evidence.missing_names,
         "lead": lead,
-        **{name: most(words[name]) for name in ("cover.words", "cover.file", "heading", "run")},
+        **{name: most(words[name]) for name in ("cover.words", "cover.file", "matched", "heading", "run")},
         "name.marked": most(*(names[f"{role}.marked"] for role in ("definition", "value", "entry", "file"))),
         "name.mentioned": most(names["name.mentioned"]),
         "native.keywords": native * most(words["keywords"]),

@@ -8,7 +8,9 @@ import pytest
 
 from benchmarks.conversations import DATA
 from benchmarks.fitting import follow_ups, gate, lasting, notes, recall, replacement, workspace
+from benchmarks.repositories import LABELS
 from recalld.ranking.scorer import WEIGHTS_FILE
+from tests.support.workspace import write
 
 SIGNS = {
     "rank": recall.RANK_SIGNS,
@@ -18,9 +20,9 @@ SIGNS = {
     "replaces": replacement.SIGNS,
     "lasting": lasting.SIGNS,
     "relevance.notes": notes.SIGNS,
-    "inject.workspace": workspace.SIGNS,
+    **workspace.SIGNS,
 }
-OF_CONVERSATIONS = [name for name in SIGNS if name != "inject.workspace"]
+OF_CONVERSATIONS = [name for name in SIGNS if name not in workspace.SIGNS]
 SHIPPED = json.loads(WEIGHTS_FILE.read_bytes())
 
 
@@ -104,3 +106,37 @@ def test_the_lasting_head_is_fitted_and_measured_from_wording_alone(tmp_path):
     printed = run("benchmarks.rules", *files, prompts)
     assert "each project left out" in printed
     assert "plain: stands" in printed
+
+
+def test_the_shipped_workspace_weights_come_from_the_labels_as_they_are():
+    labelled = {
+        "{project}_{version}".format(**json.loads(file.read_bytes())): hashlib.sha256(file.read_bytes()).hexdigest()[:12]
+        for file in LABELS.glob("*.json")
+    }
+    assert len(labelled) >= 6
+    for name in workspace.SIGNS:
+        assert labelled.items() <= dict(origin.split(" sha256:") for origin in SHIPPED[name]["fitted_on"]).items()
+
+
+def test_workspace_search_is_fitted_and_measured_on_folders_of_source(tmp_path):
+    def run(*arguments):
+        done = subprocess.run([sys.executable, "-m", *arguments], cwd=DATA.parents[1], capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    for name in ("walrus", "narwhal"):
+        files = {"a.py": f"def feed_{name}():\n    pass\n", "b.md": f"# Food\n\nWe feed the {name} with fish."}
+        questions = [
+            {"kind": "named", "query": f"feed_{name}", "paths": ["a.py"], "lines": ["a.py:1"]},
+            {"kind": "far", "query": "Which fish does Kafka log?", "paths": []},
+        ]
+        write(tmp_path / f"{name}_1", files)
+        write(tmp_path, {f"labels/{name}.json": json.dumps({"project": name, "version": "1", "questions": questions})})
+    labels, output = tmp_path / "labels", tmp_path / "weights"
+    printed = run("benchmarks.fit", "--projects", tmp_path, "--project-labels", labels, "--output", output)
+    fitted = json.loads(output.read_bytes())
+    assert {name for name in SHIPPED if fitted[name] != SHIPPED[name]} == set(workspace.SIGNS)
+    assert "walrus_1: definition in 3 1.000" in printed
+    printed = run("benchmarks.workspace_answers", tmp_path, "--labels", labels, "--keywords-only")
+    assert "recalld: definition in 3 1.000  far: not found 1.000" in printed
+    assert "rg: definition in 3 1.000  far: not found 0.000" in printed
