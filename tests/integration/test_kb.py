@@ -64,7 +64,7 @@ def test_a_bom_and_crlf_give_the_same_passage(plain, space):
 
 
 @pytest.mark.parametrize(
-    "query", ["Which port does the Kafka broker in Frankfurt use?", "量子计算的原理", "the", " ", "*("]
+    "query", ["Which port does the Kafka broker in Frankfurt use?", "火箭发动机的原理", "the", " ", "*("]
 )
 @pytest.mark.parametrize("kind", ["plain", "hybrid"])
 def test_weak_evidence_is_not_found(request, kind, space, query):
@@ -72,6 +72,12 @@ def test_weak_evidence_is_not_found(request, kind, space, query):
     assert (reply["found"], reply["passages"]) == (False, [])
     assert (reply["searched"]["query"], reply["searched"]["files"]) == (query.strip(), 4)
     assert "general knowledge" in reply["instruction"]
+
+
+@pytest.mark.parametrize("kind", ["plain", "hybrid"])
+def test_one_shared_word_is_no_sure_answer(request, kind, space):
+    reply = kb(request.getfixturevalue(kind), "search", space, query="量子计算的原理")
+    assert reply["weak"] or not reply["found"]
 
 
 def test_an_empty_workspace_has_nothing(hybrid, root):

@@ -82,7 +82,9 @@ def test_a_question_on_how_to_use_a_name_gets_its_page_and_its_definition(search
     assert {"docs/links.md", "shop/links.py"} <= set(paths(search("How do I use link_to?"))[:3])
 
 
-@pytest.mark.parametrize("query", ["How long should sourdough rise?", "where is parse_invoice defined", "猫为什么不吃东西"])
+@pytest.mark.parametrize(
+    "query", ["How long should sourdough rise?", "where is parse_invoice defined", "猫为什么不吃东西"]
+)
 def test_another_subject_or_an_unknown_name_is_not_found(search, query):
     reply = search(query)
     assert (reply["found"], reply["weak"], reply["passages"]) == (False, False, [])
@@ -90,7 +92,7 @@ def test_another_subject_or_an_unknown_name_is_not_found(search, query):
 
 
 def test_a_name_in_a_question_on_another_subject_gives_passages_that_are_called_weak(search):
-    reply = search("Does the Kafka broker in Frankfurt rebalance partitions when zookeeper_quorum exceeds restart_delay?")
+    reply = search("Does the Kafka broker in Frankfurt rebalance its partitions after restart_delay?")
     assert (reply["found"], reply["weak"]) == (True, True)
     assert "weak" in reply["instruction"]
     assert not search("restart_delay")["weak"]

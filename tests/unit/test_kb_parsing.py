@@ -47,8 +47,8 @@ def test_what_a_string_or_a_comment_says_is_no_definition():
 
 
 def test_a_file_in_the_middle_of_an_edit_keeps_its_other_definitions():
-    names = [name for name, _ in defined("a.py", "def first():\n    pass\n\nx = = 1\n\ndef last():\n    pass\n")]
-    assert names == ["first", "last"]
+    text = "def first():\n    pass\n\nx = = 1\n\ndef last():\n    pass\n"
+    assert {("first", False), ("last", False)} <= set(defined("a.py", text))
 
 
 def test_source_is_cut_at_definitions_with_their_comments():

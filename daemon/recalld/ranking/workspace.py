@@ -133,8 +133,9 @@ def confidence(scorer: Scorer, evidence: Evidence) -> Confidence:
     views = {FOUND_BY_WORDS: replace(evidence, meanings=None)} | ({FOUND: evidence} if evidence.meanings else {})
     verdict: Confidence = "weak" if _named(evidence).any() else "none"
     for name, view in views.items():
-        odds = scorer[name].score(search_features(view, scorer[RANK].score(passage_features(view))))
-        if odds >= scorer[name].bars["sure"]:
+        features = search_features(view, scorer[RANK].score(passage_features(view)))
+        odds = scorer[name].score(features)
+        if odds >= scorer[name].bars["sure"] and features["cover.words"] >= scorer[name].bars["sure_cover"]:
             return "sure"
         verdict = "weak" if odds >= scorer[name].bars["weak"] else verdict
     return verdict

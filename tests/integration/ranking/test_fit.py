@@ -110,7 +110,9 @@ def test_the_lasting_head_is_fitted_and_measured_from_wording_alone(tmp_path):
 
 def test_the_shipped_workspace_weights_come_from_the_labels_as_they_are():
     labelled = {
-        "{project}_{version}".format(**json.loads(file.read_bytes())): hashlib.sha256(file.read_bytes()).hexdigest()[:12]
+        "{project}_{version}".format(**json.loads(file.read_bytes())): hashlib.sha256(file.read_bytes()).hexdigest()[
+            :12
+        ]
         for file in LABELS.glob("*.json")
     }
     assert len(labelled) >= 6
