@@ -15,7 +15,7 @@ ROUTINES = {
     "terms": index_terms,
     "passages": passages,
     "sentences": sentences,
-    "workspace passages": lambda text: (cut("a.md", text), cut("a.py", text)),
+    "workspace passages": lambda text: [cut(f"a.{suffix}", text) for suffix in ("md", "py", "cpp", "ts", "yaml")],
     "blocks": lambda text: indented(without_blocks(text)),
 }
 

@@ -12,7 +12,7 @@ SOURCES = {
     "a.ts": "export const LIMIT = 3;\nexport class Cart {\n  total = (): number => {\n    let local = 1;\n  };\n}\n",
     "a.tsx": "const LIMIT = 3;\nfunction Cart() {\n  function total() {\n    const local = <b/>;\n  }\n}\n",
     "a.go": "package a\nconst LIMIT = 3\ntype Cart struct{}\nfunc (c *Cart) total() {\n\tvar local = 1\n}\n",
-    "a.rs": "const LIMIT: u8 = 3;\nstruct Cart;\nimpl Cart {\n    pub fn total(&self) {\n        let local = 1;\n    }\n}\n",
+    "a.rs": "const LIMIT: u8 = 3;\nstruct Cart;\nimpl Cart {\n  fn total(&self) {\n    let local = 1;\n  }\n}\n",
     "A.java": "class Cart {\n  static int LIMIT = 3;\n  Cart() {}\n  int total() {\n    int local = 1;\n  }\n}\n",
     "A.kt": "val LIMIT = 3\nclass Cart {\n    fun total() {\n        val local = 1\n    }\n}\n",
     "A.cs": "class Cart {\n  const int LIMIT = 3;\n  Cart() {}\n  int total() {\n    var local = 1;\n  }\n}\n",
