@@ -4,26 +4,33 @@ import time
 
 from recalld.client import redact
 from recalld.kb.cutting import cut
+from recalld.kb.parser_process import ParserProcess
+from recalld.kb.parsing import Parsed
 from recalld.language.passages import passages, sentences
 from recalld.language.terms import index_terms
 from recalld.memory.block import indented, without_blocks
 from tests.support.hostile import UNITS, text_of
 
 SMALL = 50_000
+PARSER = ParserProcess()
 ROUTINES = {
     "redaction": redact,
     "terms": index_terms,
     "passages": passages,
     "sentences": sentences,
-    "workspace passages": lambda text: [cut(f"a.{suffix}", text) for suffix in ("md", "py", "cpp", "ts", "yaml")],
+    "workspace passages": lambda text: [cut(f"a.{suffix}", text, parse) for suffix in ("md", "py", "cpp", "yaml")],
     "blocks": lambda text: indented(without_blocks(text)),
 }
 
 
+def parse(path, text):
+    return PARSER.parse(path, text) or Parsed()
+
+
 def seconds(routine, text):
-    began = time.process_time()
+    began = time.perf_counter()
     routine(text)
-    return time.process_time() - began
+    return time.perf_counter() - began
 
 
 if __name__ == "__main__":

@@ -277,3 +277,11 @@ def test_tests_give_way_unless_they_are_asked_for(plain, root):
     write(root, {"tests/cart.py": "discount = discount(discount)", "cart.py": "def discount(total): ..."})
     assert paths(plain, root, "discount") == ["cart.py", "tests/cart.py"]
     assert paths(plain, root, "discount tests")[0] == "tests/cart.py"
+
+
+def test_a_file_that_defeats_the_parser_is_searched_as_text_and_harms_no_other(plain, root):
+    write(root, {"a.java": "// walrus\n" + "a<" * 50_000, "b.c": "int feed_narwhal(void) {\n  return 0;\n}\n"})
+    kb(plain, "index", root)
+    assert "workspace_file_not_parsed" in plain.log.read_text()
+    assert paths(plain, root, "walrus") == ["a.java"]
+    assert kb(plain, "search", root, query="feed_narwhal")["passages"][0]["heading"] == "feed_narwhal"

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
@@ -44,9 +44,9 @@ class _Piece(NamedTuple):
     text: str
 
 
-def cut(path: str, text: str) -> list[Passage]:
+def cut(path: str, text: str, parser: Callable[[str, str], Parsed] = parse) -> list[Passage]:
     text, kind, prose = masked(text), kind_of(path, text), is_prose(path)
-    lines, parsed = text.split("\n"), parse(path, text)
+    lines, parsed = text.split("\n"), parser(path, text)
     blocks = list(prose_blocks(path, lines) if prose else source_blocks(lines, parsed.definitions))
     ends = [0, *accumulate(len(line.encode()) + 1 for line in lines)]
     pieces = [piece for block in _joined(iter(blocks), ends, prose) for piece in _pieces(block, lines)]

@@ -7,17 +7,22 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
+import structlog
 from numpy.typing import NDArray
 
 from recalld.kb.cutting import Passage, cut
 from recalld.kb.embedding_queue import EmbeddingQueue
 from recalld.kb.names import name_terms
+from recalld.kb.parser_process import ParserProcess
+from recalld.kb.parsing import Parsed
 from recalld.kb.store import STORE_FILE, Store, key_of
 from recalld.kb.survey import FileText, FileVersion
 from recalld.language.terms import index_terms
 from recalld.search.encoder import Floats
 from recalld.search.keywords import KeywordIndex, KeywordUpdate, Search
 from recalld.search.vectors import Quantised, quantise, unpack
+
+log = structlog.get_logger()
 
 _COLLECTION = 0
 
@@ -45,11 +50,13 @@ class Index:
         self.unembedded = EmbeddingQueue()
         self.size = 0
         self._untidy = False
+        self._parser = ParserProcess()
         self._admit(after=0)
         if self._keywords.mark != self._generation:
             self._rebuild_keywords()
 
     def close(self) -> None:
+        self._parser.close()
         self.store.close()
         self._keywords.close()
 
@@ -70,7 +77,7 @@ class Index:
             for path, file in changed:
                 gone.extend(self.store.remove_passages(path))
                 versions[path] = file.version
-                for passage in cut(path, file.text):
+                for passage in cut(path, file.text, self._parse):
                     added.append(self.store.add_passage(passage))
                     yield added[-1], _COLLECTION, _terms_of(passage)
             yield from ((id, _COLLECTION, None) for id in gone)
@@ -118,6 +125,12 @@ class Index:
             if id in self.unembedded:
                 self.unembedded.discard(id)
                 self._fresh[id] = vector
+
+    def _parse(self, path: str, text: str) -> Parsed:
+        """A file that defeats the parser is cut as plain text."""
+        if (parsed := self._parser.parse(path, text)) is None:
+            log.warning("workspace_file_not_parsed", path=path)
+        return parsed or Parsed()
 
     def _admit(self, after: int) -> None:
         for id, kind, vector in self.store.vectors(after):

@@ -1,7 +1,6 @@
 """Parse source with tree-sitter, for its definitions and its comments."""
 
 import importlib
-import time
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
@@ -56,9 +55,6 @@ _PREAMBLES = ("comment", "decorator", "attribute_item")
 _DOCSTRINGS, _QUOTES = ("string", "expression_statement"), (b'"""', b"'''")
 _LONGEST_NAME = 120
 _DEEPEST_TRAIL = 6
-# The parser holds the interpreter's lock between reads, and its recovery from errors can take quadratic time.
-_READ_BYTES = 1024
-_LEAST_SECONDS, _SECONDS_A_BYTE = 0.05, 4e-6
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,12 +84,13 @@ def has_grammar(path: str) -> bool:
 
 
 def parse(path: str, text: str) -> Parsed:
-    """Nothing is found without a grammar. Text that is no real source may be read only in part."""
+    """Nothing is found without a grammar. The daemon calls this through `ParserProcess`."""
     found = Parsed()
     if not (grammar := _BY_SUFFIX.get(PurePosixPath(path.lower()).suffix)):
         return found
     source = text.encode()
-    pending: list[tuple[Node, tuple[str, ...], bool, int]] = [(_tree(grammar, source), (), False, 0)]
+    tree = Parser(_language(grammar)).parse(source)
+    pending: list[tuple[Node, tuple[str, ...], bool, int]] = [(tree.root_node, (), False, 0)]
     while pending:
         parent, trail, in_function, parent_start = pending.pop()
         preamble, taken = range(parent_start, parent.start_point[0]), -1
@@ -119,16 +116,6 @@ def parse(path: str, text: str) -> Parsed:
 def _language(grammar: str) -> Language:
     package, function = grammar.split(".")
     return Language(getattr(importlib.import_module(f"tree_sitter_{package}"), function)())
-
-
-def _tree(grammar: str, source: bytes) -> Node:
-    parser = Parser(_language(grammar))
-    deadline = time.thread_time() + _LEAST_SECONDS + _SECONDS_A_BYTE * len(source)
-
-    def read(at: int, _point: object) -> bytes:
-        return source[at : at + _READ_BYTES] if time.thread_time() < deadline else b""
-
-    return parser.parse(read).root_node
 
 
 def _last_line(node: Node) -> int:
