@@ -15,6 +15,8 @@ PROJECT = {
     "shop/cart.py": "class Cart:\n    def total(self):\n        return sum(self.prices)\n",
     "shop/order.py": "class Order:\n    def total(self):\n        return self.cart.total() + self.postage\n",
     "shop/stock.py": 'def take(item):\n    raise KeyError(f"The item {item} is no longer on any shelf")\n',
+    "shop/events.js": "function once(name) {}\n",
+    "shop/private.py": "def _total():\n    pass\n",
     "shop/settings.py": "MAX_BASKET_SIZE = 50\n",
     "shop/cli.go": 'package shop\n\nfunc flags() {\n\tadd("dry-run", "only print what would be done")\n}\n',
     "shop/build/wheel.py": "def pack_wheel():\n    pass\n",
@@ -52,6 +54,9 @@ def paths(reply):
         ("where is link_to implemented", "shop/links.py"),
         ("link_to 在哪里定义", "shop/links.py"),
         ("linkTo", "shop/links.py"),
+        ("where is once implemented", "shop/events.js"),
+        ("once 在哪里定义", "shop/events.js"),
+        ("where is _total defined", "shop/private.py"),
         ("Order.total", "shop/order.py"),
         ("Cart.total()", "shop/cart.py"),
         ("what does MAX_BASKET_SIZE do", "shop/settings.py"),
@@ -99,7 +104,7 @@ def test_a_name_in_a_question_on_another_subject_gives_passages_that_are_called_
 
 
 def test_a_search_names_the_skipped_files_that_may_hold_the_answer(daemon, root):
-    files = {"退款.txt": "退款需要三个工作日".encode("gbk"), "terms.pdf": b"%PDF", "logo.png": b"\0", ".env": "A=1"}
+    files = {"退款.txt": "退款需要三个工作日".encode("gbk"), "退款.pdf": b"%PDF", "logo.png": b"\0", ".env": "A=1"}
     write(root, files | {"a.md": "We deploy with Helm."})
     daemon.call("kb/index", cwd=str(root))
 
@@ -107,11 +112,12 @@ def test_a_search_names_the_skipped_files_that_may_hold_the_answer(daemon, root)
         return daemon.call("kb/search", cwd=str(root), query=query)
 
     reply = search("退款要几天")
-    assert (reply["found"], reply["skipped"]["paths"]) == (False, ["terms.pdf", "退款.txt"])
+    assert (reply["found"], reply["skipped"]["paths"]) == (False, ["退款.pdf", "退款.txt"])
     assert "退款.txt (not_utf8)" in reply["notices"][0]
     assert "Do not say that the workspace lacks" in reply["instruction"]
     assert search("Helm")["skipped"]["paths"] == ["退款.txt"]
     assert ".env (credentials)" in search("what is in .env?")["notices"][0]
+    assert "退款.pdf" in search("Helm 在退款.pdf 里吗")["skipped"]["paths"]
     assert "may hold the answer" in daemon.cli("kb", "search", "Helm", cwd=root).stdout
     write(root, {"退款.txt": "退款需要三个工作日"})
     assert search("Helm")["notices"] == []

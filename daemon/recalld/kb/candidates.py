@@ -71,7 +71,7 @@ class Candidates:
             known=max(match.known() for match in matches),
             missing_names=names.missing(),
             size=index.size,
-            meanings=self._meanings(embedded, nearness, len(embedded) == index.size) if len(embedded) else None,
+            meanings=self._meanings(embedded, nearness) if len(embedded) else None,
         )
 
     def cited(self, scorer: Scorer, limit: int) -> tuple[Confidence, list[CitedPassage]]:
@@ -112,11 +112,11 @@ class Candidates:
                 runs[at] = max(len(list(run)) for is_held, run in groupby(held) if is_held)
         return {"pairs": shares, "run": np.clip((runs - 1) / (_LONG_RUN - 1), 0, 1)}
 
-    def _meanings(self, embedded: NDArray[np.int64], nearness: Floats, complete: bool) -> Meanings:
+    def _meanings(self, embedded: NDArray[np.int64], nearness: Floats) -> Meanings:
         own = np.full(len(self.ids), np.nan)
         at, known = positions_of(self.ids, embedded)
         own[at] = nearness[known]
-        return Meanings(own, float(nearness.mean()), complete)
+        return Meanings(own, float(nearness.mean()))
 
 
 @lru_cache(maxsize=16384)

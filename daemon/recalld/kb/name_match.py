@@ -39,8 +39,10 @@ class NameMatch:
         self._written = [(one, float(share)) for one, share in zip(asked, shares, strict=True) if one.marked]
         self._sought: dict[str, _Sought] = {}
         for one, share in zip(asked, shares.tolist(), strict=True):
+            if one.to_define:
+                self._seek(_Sought(one.word, [], 1, 1), "definition", "value")
             *owners, last = one.parts
-            keys = list(map(name_key, owners))
+            keys = [name_key(owner).lstrip("_") for owner in owners]
             file = _Sought(".".join(one.parts[-2:]), keys[:-1], one.marked, share)
             if not self._seek(file, "file") | self._seek(file._replace(name=one.word, owners=[])):
                 for owner in owners[-1:]:

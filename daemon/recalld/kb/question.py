@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from recalld.language import glossary, word_lists
 from recalld.language.identifiers import NAME, is_code_shaped, name_parts
+from recalld.language.prompts import word_to_define
 from recalld.language.terms import index_terms, query_terms
 
 _ASKING = frozenset(index_terms(" ".join(word_lists.words("asking"))))
@@ -35,6 +36,8 @@ class AskedName(NamedTuple):
     weight: float
     marked: float
     """1 if it is written as code or quoted, a half if it has capitals that its place does not explain, else 0."""
+    to_define: bool
+    """Whether the question asks where it is defined."""
 
 
 def readings(question: str) -> list[list[Concept]]:
@@ -49,13 +52,16 @@ def readings(question: str) -> list[list[Concept]]:
 
 def asked_names(question: str) -> list[AskedName]:
     text, names = unicodedata.normalize("NFKC", question), {}
+    subject = word_to_define(text)
     for found in _NAME.finditer(text):
         word, before, after = found[0], text[: found.start()].rstrip(" "), text[found.end() : found.end() + 1]
         quoted = bool(before and after) and before[-1] in _QUOTES and after in _QUOTES
         capitals = word[1:] != word[1:].lower() or (word[0].isupper() and before[-1:] not in ".?!:" and len(word) > 1)
         marked = 1 if is_code_shaped(word) or quoted or after == "(" else capitals / 2
         terms = index_terms(word)
-        names[word] = AskedName(word, name_parts(word), terms, _weight(terms) if marked < 1 else 1, marked)
+        names[word] = AskedName(
+            word, name_parts(word), terms, _weight(terms) if marked < 1 else 1, marked, word == subject
+        )
     return sorted(names.values(), key=lambda name: (-name.marked, -name.weight))[:_MOST_NAMES]
 
 

@@ -83,14 +83,6 @@ class Store:
         rows = self._db.execute(f"SELECT id, {_COLUMNS} FROM passages WHERE id {AMONG}", (json.dumps(ids),))
         return {id: Passage(*rest) for id, *rest in rows}
 
-    def neighbours(self, passage: int, reach: int) -> list[int]:
-        """It, and those up to `reach` passages from it in its file. A file's passages are numbered in a row."""
-        query = (
-            "SELECT near.id FROM passages AS own JOIN passages AS near USING (path)"
-            " WHERE own.id = ?1 AND near.id BETWEEN ?1 - ?2 AND ?1 + ?2"
-        )
-        return first_column(self._db, query, passage, reach)
-
     def embedded(self) -> int:
         return int(self._db.execute("SELECT count(*) FROM passages JOIN vectors USING (key)").fetchone()[0])
 

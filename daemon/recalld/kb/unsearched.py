@@ -13,11 +13,12 @@ _FILE_NAME = re.compile(r"[\w.@+-]*\w/?", re.ASCII)
 
 def may_hold_the_answer(skipped: Mapping[str, SkipReason], question: str, sure: bool) -> dict[str, SkipReason]:
     """Those that the question names, and text that could not be read. Beside a sure answer, only the likeliest."""
-    named = set(_FILE_NAME.findall(question.lower()))
+    question = question.lower()
+    named = set(_FILE_NAME.findall(question))
 
     def may(path: str, reason: SkipReason) -> bool:
         name = path[path.rfind("/", 0, -1) + 1 :].lower()
-        if name in named:
+        if name in named or (not name.isascii() and name in question):
             return True
         if sure:
             return reason == "not_utf8" and kind_of(path, "") not in ("test", "generated")

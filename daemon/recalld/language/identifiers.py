@@ -17,8 +17,9 @@ def is_code_shaped(word: str) -> bool:
 
 
 def name_key(name: str) -> str:
-    """The same for `max_depth`, `maxDepth` and `--max-depth`."""
-    return _MARKS.sub("", name).lower()[:_LONGEST_KEY]
+    """The same for `max_depth`, `maxDepth` and `--max-depth`. `_depth` is another name than `depth`."""
+    private = name[: len(name) - len(name.lstrip("_"))]
+    return (private + _MARKS.sub("", name).lower())[:_LONGEST_KEY]
 
 
 def name_parts(name: str) -> list[str]:

@@ -43,8 +43,6 @@ class Meanings:
     """For each candidate, or NaN if it has no vector yet."""
     mean: float
     """Of the workspace."""
-    complete: bool
-    """Whether every passage has its vector."""
 
 
 @dataclass(frozen=True)
@@ -166,10 +164,11 @@ def ordered(scorer: Scorer, evidence: Evidence) -> list[tuple[int, float]]:
 
 
 def _named(evidence: Evidence) -> NDArray[np.bool_]:
-    """The passages that define what the question is about, or writes as code. Those of tests count last."""
+    """The passages that define what the question is about, or writes as code. Tests and other spellings come last."""
     named = _introducing(evidence, *_DEFINING) | (evidence.names["definition.share"] >= _SHARE_OF_A_SUBJECT)
-    own = named & ~np.isin(evidence.kinds, ("test", "generated"))
-    return own if own.any() else named
+    for preferred in (~np.isin(evidence.kinds, ("test", "generated")), evidence.names["name.spelling"] > 0):
+        named = named & preferred if (named & preferred).any() else named
+    return named
 
 
 def _introducing(evidence: Evidence, *roles: NameRole) -> NDArray[np.bool_]:
