@@ -73,6 +73,11 @@ def grep_phrase(space: Path, query: str) -> None:
     subprocess.run(["grep", "-r", query, space], capture_output=True, check=False)
 
 
+def with_children(pid: int) -> list[int]:
+    listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False).stdout
+    return [pid, *map(int, listed.split())]
+
+
 def find(space: Path) -> None:
     subprocess.run(["find", space, "-newer", space / NEEDLE[0]], capture_output=True, check=True)
 
@@ -88,7 +93,7 @@ def measure(daemon: Daemon, space: Path, asked: list[str]) -> None:
     each("search, straight after", lambda query: kb("search", query=query), asked)
     whole = once("the rest of the vectors", lambda: kb("index"))
     print(f"  {whole['embedded']} of {whole['passages']} passages have one")
-    print(f"{'CPU so far':<44}{cpu_seconds(daemon.process.pid):8.0f} s")
+    print(f"{'CPU so far':<44}{sum(map(cpu_seconds, with_children(daemon.process.pid))):8.0f} s")
     each("warm search, with its staleness check", lambda query: kb("search", query=query), asked)
     each("baseline: grep -r for the phrase", lambda query: grep_phrase(space, query), asked)
     each("baseline: grep for the words", lambda query: grep(space, query), asked)

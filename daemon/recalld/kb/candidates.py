@@ -1,7 +1,6 @@
 """Gather a workspace's candidates for a question, by words, names and meaning, with the evidence for each."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -13,7 +12,7 @@ from recalld.kb.question import asked_names, readings, word_pairs
 from recalld.kb.reports import CitedPassage
 from recalld.kb.word_match import WordMatch, share
 from recalld.language.prompts import aims_of
-from recalld.language.terms import index_terms, is_cjk
+from recalld.language.terms import is_cjk
 from recalld.ranking.scorer import Scorer
 from recalld.ranking.workspace import Confidence, Evidence, Meanings, confidence, ordered
 from recalld.search.encoder import Floats
@@ -42,11 +41,13 @@ class Candidates:
         matches = matches[:1] if matches[-1].terms == matches[0].terms and len(read[0]) == len(read[-1]) else matches
         unspaced = [not one.terms[0].isascii() or len(one.terms) > 1 for one in read[-1]] if is_cjk(question) else []
         names = NameMatch(search, asked_names(question), float(matches[-1].rarities[np.flatnonzero(unspaced)].sum()))
-        found = [search.best(match.weights, _BY_WORDS)[0] for match in matches]
+        found = [match.best[:_BY_WORDS] for match in matches]
         if sought := names.weights():
             found.append(search.best(matches[-1].weights | sought, _BY_NAME)[0])
         embedded, nearness = found[0][:0], np.zeros(0, np.float32)
         if vector:
+            for match in matches:
+                search.prepare(list(match.weights))
             embedded, matrix = index.vectors()
             nearness = closeness(cosines(vector(), matrix), usual_cosine)
             found.append(embedded[np.argpartition(-nearness, min(_BY_MEANING, len(nearness) - 1))[:_BY_MEANING]])
@@ -90,7 +91,7 @@ class Candidates:
         in_file = np.zeros_like(widened)
         np.logical_or.at(in_file, files, widened)
         places = {place for passage in self.passages for place in (passage.path, passage.heading)}
-        in_place = {place: min(match.share_in(_terms_of(place)), 1) for place in places}
+        in_place = {place: match.share_in(place) for place in places}
         features = {
             "keywords": match.scores(self.ids),
             "cover": (share(own, match.rarities) + share(widened, match.rarities)) / 2,
@@ -117,8 +118,3 @@ class Candidates:
         at, known = positions_of(self.ids, embedded)
         own[at] = nearness[known]
         return Meanings(own, float(nearness.mean()))
-
-
-@lru_cache(maxsize=16384)
-def _terms_of(place: str) -> frozenset[str]:
-    return frozenset(index_terms(place))

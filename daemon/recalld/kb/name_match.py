@@ -50,6 +50,8 @@ class NameMatch:
             if owners and f"file={name_key(file.name)}" not in self._sought:
                 self._seek(_Sought(last, keys, one.marked, share))
 
+        search.prepare(list(self._sought))
+
     def weights(self) -> dict[str, float]:
         """For a search of the index."""
         return {term: (one.marked + one.share) / (1 + term.startswith("quoted")) for term, one in self._sought.items()}
@@ -61,7 +63,6 @@ class NameMatch:
     def features(self, passages: Sequence[Passage], ids: NDArray[np.int64]) -> dict[str, NDArray[np.float64]]:
         found = {feature: np.zeros(len(ids)) for feature in _FEATURES}
         terms = list(self._sought)
-        self._search.prepare(terms)
         for row, column in np.argwhere(self._search.presence(terms, ids)).tolist():
             passage, one, role = passages[row], self._sought[terms[column]], terms[column].partition("=")[0]
             heading, path = name_key(passage.heading), name_key(passage.path)

@@ -1,17 +1,19 @@
 """How the words of one reading of a question meet a workspace's passages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from recalld.kb.question import Concept
 from recalld.language.rarity import rarity
-from recalld.language.terms import query_terms
+from recalld.language.terms import index_terms, query_terms
 from recalld.search.keywords import Search
+from recalld.search.lookup import positions_of
 from recalld.search.synonyms import WEIGHT, Variant
 
 _LATER_TERM_WEIGHT = 0.7
+_SCORED = 500  # Passages behind so many count as 0, which saves a second search.
 
 Held = NDArray[np.bool_]
 """A row for each passage, and a column for each of the question's concepts."""
@@ -40,6 +42,9 @@ class WordMatch:
         total = self.rarities.sum() or 1
         self.weights = {term: weight / total for term, weight in weights.items()}
         """For BM25, such that an average passage that holds each word once scores 1."""
+        self.best, self._scores = search.best(self.weights, _SCORED)
+        """The ids of passages, best first."""
+        self._beginnings = {term[: max(2, len(term) - 2)] for term in self.weights}
 
     def known(self) -> float:
         """The share of the words that the workspace has anywhere."""
@@ -50,8 +55,8 @@ class WordMatch:
 
     def scores(self, ids: NDArray[np.int64]) -> Shares:
         scores = np.zeros(len(ids))
-        matched, bm25 = self._search.best(self.weights, len(ids), among=ids)
-        scores[np.searchsorted(ids, matched)] = bm25
+        at, scored = positions_of(ids, self.best)
+        scores[at] = self._scores[scored]
         return scores
 
     def held(self, ids: NDArray[np.int64]) -> tuple[Held, Held, list[list[str]]]:
@@ -71,9 +76,11 @@ class WordMatch:
                 stand_ins[row].append(phrase)
         return own, widened, stand_ins
 
-    def share_in(self, terms: Collection[str]) -> float:
-        """The share of the question, by rarity, that is among these terms."""
-        return sum(weight for term, weight in self.weights.items() if term in terms)
+    def share_in(self, place: str) -> float:
+        """The share of the question, by rarity, that is in a path or a heading."""
+        if not any(map(place.lower().__contains__, self._beginnings)):  # Most hold none, and stemming is slow.
+            return 0
+        return min(sum(self.weights.get(term, 0) for term in dict.fromkeys(index_terms(place))), 1)
 
 
 def share(held: Held, weights: Shares) -> Shares:

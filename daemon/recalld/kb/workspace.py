@@ -40,6 +40,7 @@ from recalld.kb.unsearched import may_hold_the_answer
 from recalld.kb.walk import FileListing, Walker
 from recalld.kb.watching import Watcher
 from recalld.ranking.scorer import SCORER
+from recalld.search.encoder import Floats
 from recalld.search.keywords import IndexDamaged
 from recalld.search.semantic import Semantic
 from recalld.search.synonyms import Synonyms
@@ -96,7 +97,9 @@ class Workspace:
         return bool(self._waiting or (index and index.unembedded and self._semantic.encoder))
 
     async def search(self, query: str, limit: int, reindex: bool) -> SearchAnswer:
-        return await self._with_index(lambda index: self._search(index, query, limit, reindex))
+        encoder = self._semantic.encoder
+        vector = self._query_thread.submit(lambda: encoder.encode([query])[0]).result if encoder and query else None
+        return await self._with_index(lambda index: self._search(index, query, vector, limit, reindex))
 
     async def index(self, rebuild: bool, wait: bool) -> Indexed:
         """Keywords are complete when it returns. With `wait`, so are vectors."""
@@ -212,7 +215,9 @@ class Workspace:
             index.mark_complete()
         return done
 
-    def _search(self, index: Index, text: str, limit: int, reindex: bool) -> SearchAnswer:
+    def _search(
+        self, index: Index, text: str, vector: Callable[[], Floats] | None, limit: int, reindex: bool
+    ) -> SearchAnswer:
         variants = self._synonyms.variants(text)
         reindexed, removed, stale = self._catch_up(index, text, reindex)
         with self._semantic.priority.foreground():
@@ -220,9 +225,7 @@ class Workspace:
             if encoder and 0 < len(index.unembedded) <= _EMBEDDED_BY_A_SEARCH:
                 fresh = index.to_embed(_EMBEDDED_BY_A_SEARCH)
                 index.add_vectors(fresh, encoder.encode([passage.gist for passage in fresh]))
-            vector = None
-            if encoder and text and len(index.unembedded) < index.size:
-                vector = self._query_thread.submit(lambda: encoder.encode([text])[0]).result
+            vector = vector if len(index.unembedded) < index.size else None
             candidates = Candidates(index, text, variants, vector, self._semantic.pretrained.usual_cosine)
             confidence, passages = candidates.cited(SCORER, limit)
         if index.unembedded:

@@ -159,9 +159,7 @@ class Search:
     def rarity(self, term: str) -> float:
         return rarity(self.frequency(term), self.size)
 
-    def best(
-        self, weights: Mapping[str, float], limit: int, among: NDArray[np.int64] | None = None
-    ) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    def best(self, weights: Mapping[str, float], limit: int) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
         """Ids and BM25 scores, best first. `weights` take the place of the index's own, which span collections."""
         everything = self._searcher.num_docs
         clauses = [
@@ -169,8 +167,7 @@ class Search:
             for term, weight in weights.items()
             for spelling, count in self._spellings(term).items()
         ]
-        only = [] if among is None else [(Occur.Must, _one_of(among))]
-        return self._run(Query.boolean_query([*only, *clauses]), limit if clauses else 0)
+        return self._run(Query.boolean_query(clauses), limit if clauses else 0)
 
     def prepare(self, terms: Sequence[str]) -> None:
         """With time to spare, list all who hold the terms, if they are few enough. `presence` then only looks."""
@@ -198,7 +195,8 @@ class Search:
             ]
             limit = sum(sum(self._spellings(terms[column]).values()) for column in columns)
             if among is not None:
-                clauses, limit = [(Occur.Must, _one_of(among)), *clauses], len(among)
+                only = Query.const_score_query(Query.term_set_query(_SCHEMA, "id", among.tolist()), 0)
+                clauses, limit = [(Occur.Must, only), *clauses], len(among)
             yield columns, *self._run(Query.boolean_query(clauses), limit)
 
     def _spellings(self, term: str) -> dict[str, int]:
@@ -228,10 +226,6 @@ def _verify(folder: Path) -> None:
 
 def _term(spelling: str) -> Query:
     return Query.term_query(_SCHEMA, "terms", spelling, index_option="freq")
-
-
-def _one_of(ids: NDArray[np.int64]) -> Query:
-    return Query.const_score_query(Query.term_set_query(_SCHEMA, "id", ids.tolist()), 0)
 
 
 def _tantivy_weight(holders: int, size: int) -> float:
