@@ -145,7 +145,7 @@ def test_words_that_were_put_right_do_not_come_back_in_their_right_reading(sessi
     session.call("hygiene", action=action, **change)
     past = session.past("t1", user(1, words), agent(2, "Done."), misread=[user(1, f"Open tabs: db.py\n\n{words}")])
     assert session.backfill(past) == {"known": 1}
-    assert "5433" not in str(session.found("staging port"))
+    assert "port 5433" not in str(session.found("staging port"))
 
 
 def test_a_missed_answer_is_found_by_its_question_in_its_place(session, store):

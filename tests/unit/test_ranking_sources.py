@@ -1,4 +1,4 @@
-"""The heads of notes, workspaces and a server's results, on made-up vectors."""
+"""The heads of notes and a server's results, on made-up vectors."""
 
 from datetime import UTC, datetime
 
@@ -7,10 +7,9 @@ import pytest
 
 from recalld.language.terms import index_terms, query_terms
 from recalld.memory.types import GLOBAL, Memory, Query, Source
-from recalld.ranking import notes, workspace
+from recalld.ranking import notes
 from recalld.ranking.scorer import MOST_THREADS, WORTH_INJECTING
 from recalld.ranking.server_results import MOST_ENCODED, candidates_of, judged
-from recalld.ranking.workspace import ordered
 from recalld.search.encoder import DIMENSIONS, unit
 from recalld.search.models import ENCODERS
 from recalld.search.vectors import closeness
@@ -72,7 +71,7 @@ def note_scores(query, *texts, synonyms=""):
 )
 def test_each_encoder_is_judged_on_its_own_scale(encoder, usual, related, repeat):
     model = ENCODERS[encoder]
-    assert workspace.meanings(floats(usual, usual), model.usual_cosine) == pytest.approx([0, 0], abs=1e-6)
+    assert closeness(floats(usual, usual), model.usual_cosine) == pytest.approx([0, 0], abs=1e-6)
 
     meanings = closeness(floats(related - 0.005, related + 0.005), model.related_cosine)
     assert (notes.features({}, {}, [frozenset()] * 2, meanings)["meaning"] > 0).tolist() == [False, True]
@@ -93,27 +92,6 @@ def test_a_note_is_found_by_a_synonym_but_not_by_one_stray_character():
 def test_notes_with_the_same_terms_repeat_each_other_without_vectors():
     terms = [frozenset(index_terms(text)) for text in ("Use tabs in Go", "Deploy on Monday", "In Go, use tabs.")]
     assert notes.repeats(terms, np.zeros((3, 4), np.float32), 0.86, 3) == [(0, 2)]
-
-
-def test_meaning_stands_in_for_words_only_in_another_script():
-    same, other = workspace.passage_features(floats(0, 0), floats(0.6, 0.6), np.array([False, True]))["keywords"]
-    assert other > same == 0
-
-
-def test_a_search_needs_a_lead_over_other_files_or_the_whole_query():
-    def found(paths, exactness=0.5):
-        features = workspace.search_features(paths, np.full(6, 1.2), np.full(6, 0.2), 0.6, False)
-        return workspace.is_found(features, exactness)
-
-    assert found("aaaaaa")
-    assert not found("abcdef")
-    assert found("abcdef", exactness=1)
-
-
-def test_tests_and_further_passages_of_a_file_give_way_and_the_weak_tail_goes():
-    paths, scores = ["tests/a.py", "a.py", "a.py", "b.py", "c.py"], [1.01, 1, 0.99, 0.98, 0.1]
-    assert [at for at, _score in ordered("retry", paths, scores)] == [1, 3, 2, 0]
-    assert ordered("the retry test", paths, scores)[0][0] == 0
 
 
 @pytest.mark.parametrize("usual", [model.usual_cosine for model in ENCODERS.values()])
