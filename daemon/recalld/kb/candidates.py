@@ -36,12 +36,12 @@ class Candidates:
         usual_cosine: float,
     ) -> None:
         """`vector` is called late, so that the encoder can work meanwhile."""
-        search, read = index.keywords(), readings(question)
+        search, read, chinese = index.keywords(), readings(question), is_cjk(question)
         matches = [WordMatch(search, reading, variants) for reading in read]
-        matches = matches[:1] if matches[-1].terms == matches[0].terms and len(read[0]) == len(read[-1]) else matches
-        unspaced = [not one.terms[0].isascii() or len(one.terms) > 1 for one in read[-1]] if is_cjk(question) else []
+        matches = matches[:1] if matches[-1].terms == matches[0].terms else matches
+        unspaced = [not one.terms[0].isascii() or len(one.terms) > 1 for one in read[-1]] if chinese else []
         names = NameMatch(search, asked_names(question), float(matches[-1].rarities[np.flatnonzero(unspaced)].sum()))
-        found = [match.best[:_BY_WORDS] for match in matches]
+        found = [match.best[0][:_BY_WORDS] for match in matches]
         if sought := names.weights():
             found.append(search.best(matches[-1].weights | sought, _BY_NAME)[0])
         embedded, nearness = found[0][:0], np.zeros(0, np.float32)
@@ -59,7 +59,6 @@ class Candidates:
         by_reading = [self._word_features(match, files) for match in matches]
         best = np.argmax([features["cover"] for features, _ in by_reading], axis=0)
         self._stand_ins = by_reading[0][1]
-        chinese = is_cjk(question)
         self.evidence = Evidence(
             files=files,
             kinds=np.array([passage.kind for passage in self.passages]),

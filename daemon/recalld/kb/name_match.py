@@ -44,7 +44,9 @@ class NameMatch:
             *owners, last = one.parts
             keys = [name_key(owner).lstrip("_") for owner in owners]
             file = _Sought(".".join(one.parts[-2:]), keys[:-1], one.marked, share)
-            if not self._seek(file, "file") | self._seek(file._replace(name=one.word, owners=[])):
+            as_file = self._seek(file, "file")
+            as_whole = self._seek(_Sought(one.word, [], one.marked, share))
+            if not (as_file or as_whole):
                 for owner in owners[-1:]:
                     self._seek(_Sought(owner, [], one.marked * _OWNER_WEIGHT, share * _OWNER_WEIGHT))
             if owners and f"file={name_key(file.name)}" not in self._sought:

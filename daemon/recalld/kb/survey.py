@@ -48,7 +48,7 @@ class Survey:
     @property
     def is_settled(self) -> bool:
         """Whether the same listing and index would show no difference later, either."""
-        return self.by_stamps and not (self.changed or self.restamped)
+        return self.by_stamps and not self.restamped
 
 
 def survey(

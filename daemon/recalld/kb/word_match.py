@@ -1,6 +1,7 @@
 """How the words of one reading of a question meet a workspace's passages."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,9 +43,12 @@ class WordMatch:
         total = self.rarities.sum() or 1
         self.weights = {term: weight / total for term, weight in weights.items()}
         """For BM25, such that an average passage that holds each word once scores 1."""
-        self.best, self._scores = search.best(self.weights, _SCORED)
-        """The ids of passages, best first."""
         self._beginnings = {term[: max(2, len(term) - 2)] for term in self.weights}
+
+    @cached_property
+    def best(self) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """The ids of passages and their scores, best first."""
+        return self._search.best(self.weights, _SCORED)
 
     def known(self) -> float:
         """The share of the words that the workspace has anywhere."""
@@ -55,8 +59,9 @@ class WordMatch:
 
     def scores(self, ids: NDArray[np.int64]) -> Shares:
         scores = np.zeros(len(ids))
-        at, scored = positions_of(ids, self.best)
-        scores[at] = self._scores[scored]
+        matched, bm25 = self.best
+        at, scored = positions_of(ids, matched)
+        scores[at] = bm25[scored]
         return scores
 
     def held(self, ids: NDArray[np.int64]) -> tuple[Held, Held, list[list[str]]]:
